@@ -1,0 +1,42 @@
+"""Feedforward neural networks that train fast on a CPU, work on a raw table, and show every number."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from glassnet.core.network import Network
+    from glassnet.errors import DataWarning, DivergenceError, GlassnetError
+    from glassnet.estimators import TabularClassifier, TabularRegressor, load
+
+__version__ = "0.1.0"
+__all__ = [
+    "DataWarning",
+    "DivergenceError",
+    "GlassnetError",
+    "Network",
+    "TabularClassifier",
+    "TabularRegressor",
+    "load",
+]
+
+# Names are imported on first use: scikit-learn alone takes a second, which `glassnet predict` need not pay.
+_HOMES = {
+    "DataWarning": "errors",
+    "DivergenceError": "errors",
+    "GlassnetError": "errors",
+    "Network": "core.network",
+    "TabularClassifier": "estimators",
+    "TabularRegressor": "estimators",
+    "load": "estimators",
+}
+
+if not TYPE_CHECKING:  # or type checkers would accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'glassnet' has no attribute {name!r}")
+        return getattr(import_module(f"glassnet.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,54 @@
+"""Starting weights. They must differ, or every neuron of a layer would learn the same thing."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.core.activations import Activation
+from glassnet.core.layers import Layer, Parameters
+from glassnet.errors import GlassnetError, check_choice, check_count
+
+
+def xavier_normal(random: np.random.Generator, fan_in: int, fan_out: int) -> Array:
+    """N(0, σ²) with σ = √(2 / (fan_in + fan_out)), to keep variance level across layers (Glorot and Bengio, 2010)."""
+    return random.normal(0, (2 / (fan_in + fan_out)) ** 0.5, (fan_in, fan_out))
+
+
+def xavier_uniform(random: np.random.Generator, fan_in: int, fan_out: int) -> Array:
+    """Uniform in ±√(6 / (fan_in + fan_out)), which has the same variance."""
+    bound = (6 / (fan_in + fan_out)) ** 0.5
+    return random.uniform(-bound, bound, (fan_in, fan_out))
+
+
+def he(random: np.random.Generator, fan_in: int, fan_out: int) -> Array:
+    """N(0, σ²) with σ = √(2 / fan_in), which makes up for the half that ReLU cuts off (He et al., 2015)."""
+    return random.normal(0, (2 / fan_in) ** 0.5, (fan_in, fan_out))
+
+
+_BY_FAN = {draw.__name__: draw for draw in (xavier_normal, xavier_uniform, he)}
+INITIALISERS = ("uniform", *_BY_FAN)
+
+
+def initialise(
+    sizes: Sequence[int],
+    activations: Sequence[Activation],
+    name: str,
+    random: np.random.Generator,
+    bounds: tuple[float, float] = (-1.0, 1.0),
+) -> Parameters:
+    """A new stack. "uniform" draws weights and biases between `bounds`; the others start the biases at 0."""
+    check_choice("initialisation", name, INITIALISERS)
+    for size in sizes:
+        check_count("a layer's size", size)
+    if np.shape(bounds) != (2,) or not -np.inf < bounds[0] < bounds[1] < np.inf:
+        raise GlassnetError(f"the range for starting weights must be a low and a higher number, not {bounds!r}")
+    layers = []
+    for (fan_in, fan_out), activation in zip(pairwise(sizes), activations, strict=True):
+        if name == "uniform":
+            weights, biases = random.uniform(*bounds, (fan_in, fan_out)), random.uniform(*bounds, fan_out)
+        else:
+            weights, biases = _BY_FAN[name](random, fan_in, fan_out), np.zeros(fan_out)
+        layers.append(Layer(weights, biases, activation))
+    return Parameters(layers)

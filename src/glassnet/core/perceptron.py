@@ -1,0 +1,83 @@
+"""The perceptron: one neuron, a step, and a rule that learns from each mistake.
+
+Nothing here rounds, so `fractions.Fraction` inputs give exact answers. That matters for hand-sized problems, where a
+net of exactly 0 is common and floating point can put it on either side.
+"""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassnet.core import Array
+from glassnet.errors import GlassnetError, check_count
+
+Number: TypeAlias = Any  # int, float or Fraction
+
+
+def step(net: Number) -> int:
+    """1 when net ≥ 0, and otherwise 0. So step(0) = 1."""
+    return 1 if net >= 0 else 0
+
+
+@dataclass(eq=False)
+class Presentation:
+    """One example shown to the perceptron. The weights and bias are those after it."""
+
+    epoch: int  # from 1
+    net: Number
+    output: int
+    error: int
+    weights: Array
+    bias: Number
+
+
+@dataclass(eq=False)
+class Training:
+    weights: Array
+    bias: Number
+    epochs: int
+    converged: bool
+    presentations: list[Presentation]
+
+
+def check_pass(inputs: Array, targets: Array, weights: Array, bias: Number) -> bool:
+    """Whether every example is right. It moves no weight, and does not count as an epoch."""
+    return all(step(x @ weights + bias) == target for x, target in zip(inputs, targets, strict=True))
+
+
+def train(
+    inputs: ArrayLike,
+    targets: ArrayLike,
+    weights: ArrayLike,
+    bias: Number = 0,
+    *,
+    rate: Number = 1,
+    max_epochs: int = 100,
+    train_bias: bool = True,
+) -> Training:
+    """After each example, w ← w + η·e·x and b ← b + η·e, where e = t − a. A check pass follows each epoch.
+
+    >>> run = train([[1, 0, 0], [1, 0, 1], [1, 1, 0]], [0, 1, 0], weights=[0.3, 0.2, 0.4], bias=0.1, max_epochs=1)
+    >>> run.weights, run.bias, run.converged
+    (array([-0.7, -0.8,  1.4]), -0.9, False)
+    """
+    inputs, targets, weights = np.asarray(inputs), np.asarray(targets), np.asarray(weights)
+    check_count("max_epochs", max_epochs)
+    if weights.ndim != 1 or targets.ndim != 1 or inputs.shape != (len(targets), len(weights)):
+        raise GlassnetError("a perceptron needs one row of inputs for each target, and one weight for each input")
+    if not np.isin(targets, (0, 1)).all():
+        raise GlassnetError("a perceptron's targets must be 0 or 1")
+    presentations = []
+    for epoch in range(1, max_epochs + 1):
+        for x, target in zip(inputs, targets, strict=True):
+            net = x @ weights + bias
+            error = int(target) - step(net)
+            weights = np.asarray(weights + rate * error * x)
+            if train_bias:
+                bias = bias + rate * error
+            presentations.append(Presentation(epoch, net, step(net), error, weights, bias))
+        if converged := check_pass(inputs, targets, weights, bias):
+            break
+    return Training(weights, bias, epoch, converged, presentations)
