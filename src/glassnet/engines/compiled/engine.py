@@ -1,0 +1,91 @@
+"""The engine contract on top of the compiled loop."""
+
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import get_cython_function_address
+
+from glassnet.core import Array
+from glassnet.core.layers import Parameters
+from glassnet.engines.compiled import records
+from glassnet.engines.compiled.job import Job
+from glassnet.engines.compiled.run import run
+from glassnet.engines.contract import Loss, Member
+
+Result = TypeVar("Result")
+
+# Parameters × rows that take under a tenth of a second, and so may keep the caller from seeing Ctrl-C.
+BRIEF_WORK = 100_000_000
+
+
+class CompiledEngine:
+    """Runs up to `threads` members at once, each on a thread of its own.
+
+    With `blas`, a lone member's large products go to BLAS and its threads. Without it, results are the same to the
+    bit for any number of threads.
+    """
+
+    def __init__(self, threads: int = 1, blas: bool = True) -> None:
+        self.threads, self.blas = threads, blas
+
+    def forward(self, members: Sequence[Member], orders: Sequence[Array]) -> list[Array]:
+        return self._each(Job.forward, members, orders)
+
+    def loss_and_gradient(self, members: Sequence[Member], orders: Sequence[Array]) -> list[tuple[Loss, Parameters]]:
+        return self._each(Job.loss_and_gradient, members, orders)
+
+    def train(self, members: Sequence[Member], orders: Sequence[Array], rates: Sequence[Array]) -> list[Loss]:
+        return self._each(Job.train, members, orders, rates)
+
+    def _each(
+        self, operation: Callable[..., Result], members: Sequence[Member], orders: Sequence[Array], *more: Sequence[Any]
+    ) -> list[Result]:
+        stop_flag, work, calls = np.zeros(1, np.uint8), 0, []
+        threads = min(self.threads, len(members))
+        for member, order, *rest in zip(members, orders, *more, strict=True):
+            member.check(order, *rest)
+            _compile(member.parameters.dtype)
+            gemm = _gemm_address(member.parameters.dtype) if self.blas and threads == 1 else 0
+            calls.append(partial(operation, Job(member, order, gemm, stop_flag), *rest))
+            work += len(order) * sum(weights.size for weights in member.parameters.weights)
+        if threads <= 1 and work < BRIEF_WORK:
+            return [call() for call in calls]
+        # Compiled code never sees Ctrl-C, so it runs on other threads while this one waits, ready to stop it.
+        # The pool lasts for one call: threads do not survive a fork.
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                futures = [pool.submit(call) for call in calls]
+                while wait(futures, timeout=0.1).not_done:  # on Windows, an endless wait ignores Ctrl-C too
+                    pass
+            finally:
+                stop_flag[0] = 1
+        return [future.result() for future in futures]
+
+
+@cache
+def _gemm_address(dtype: np.dtype[Any]) -> int:
+    return int(get_cython_function_address("scipy.linalg.cython_blas", "sgemm" if dtype == np.float32 else "dgemm"))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Numba sends these events only when the cache could not help."""
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"] is run:
+            logging.getLogger("glassnet").info("Compiling the engine for this processor. Later runs skip this.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+@cache
+def _compile(dtype: np.dtype[Any]) -> None:
+    arrays = (np.empty(1, kind) for kind in (records.JOB, records.LAYER, records.SEGMENT, dtype))
+    with event.install_listener("numba:compile", _CompileNotice()):
+        run.compile(tuple(map(numba.typeof, arrays)))

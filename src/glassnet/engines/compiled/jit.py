@@ -1,0 +1,38 @@
+"""How kernels are compiled and cached."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without Numba's runtime, a kernel that tried to allocate would not compile.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that only other kernels call."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel small enough to belong inside its caller's loop."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS))
+
+
+def entry_point(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls, and keep it on disk with every kernel under it."""
+    dispatcher = numba.njit(function, **_OPTIONS)
+    with contextlib.suppress(RuntimeError):  # no directory is writable, so each process compiles for itself
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+def source_digest() -> str:
+    """Numba checks only the entry point's own file. Closing over this digest makes it notice all the others."""
+    engines = Path(__file__).parents[1]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(engines.rglob("*.py")))).hexdigest()

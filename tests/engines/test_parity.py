@@ -1,0 +1,70 @@
+"""The compiled engine against the reference engine."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+from glassnet.core.descent import Objective
+from glassnet.core.updates import UpdateRule
+from glassnet.engines.compiled import CompiledEngine, job, products
+from glassnet.engines.reference import ReferenceEngine
+from tests.engines.cases import NEEDS, OPTIONS, assert_close, build, falling_rates, flat, generate
+
+TOLERANCE = {np.float64: 1e-11, np.float32: 2e-4}
+
+
+def observe(engine, case, dtype, **size):
+    """Everything that the three operations give or change. Changes are compared, since the start would hide them."""
+    member, order = build(case, dtype, **size)
+    start = flat(member.parameters)
+    [nets] = engine.forward([member], [order])
+    [(loss, gradient)] = engine.loss_and_gradient([member], [order])
+    losses = [engine.train([member], [rows], [falling_rates(member, rows)])[0] for rows in (order, order[::-1])]
+    seen = {"nets": nets, "loss": loss, "gradient": flat(gradient), "losses": losses, "steps": member.state.steps}
+    seen |= {"change": flat(member.parameters) - start, "velocity": flat(member.state.velocity)}
+    if member.rule.name == "adam":
+        seen["squares"] = flat(member.state.squares)
+    assert nets.dtype == gradient.dtype == member.parameters.dtype == dtype
+    return seen
+
+
+def assert_same(engine, case, dtype, **size):
+    expected, actual = observe(ReferenceEngine(), case, dtype, **size), observe(engine, case, dtype, **size)
+    assert actual.pop("steps") == expected.pop("steps")
+    for name in expected:
+        # A float32 weight near 1 cannot show a small change more finely than this.
+        coarse = 10 if name == "change" and dtype == np.float32 else 1
+        assert_close(actual[name], expected[name], TOLERANCE[dtype] * coarse)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+@pytest.mark.parametrize("case", generate(mixtures=80))
+def test_every_option(case, dtype):
+    assert_same(CompiledEngine(), case, dtype)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+@pytest.mark.parametrize("blas", [False, True])
+def test_large_products_and_batches_of_several_blocks(blas, dtype):
+    case = {"inputs": (331, 50), "hidden": (131, 347), "outputs": 17, "batch_size": 1100, "activation": "silu"}
+    case |= {"dropout": 0.4, "input_scale": True, "sample_weights": "uneven", "name": "adam"}
+    assert case["batch_size"] > job.BLAS_BLOCK
+    assert 131 * 347 * 70 > products.BLAS_FROM
+    assert products.TILE_DEPTH < 331
+    assert_same(CompiledEngine(blas=blas), case, dtype, rows=1100 + 77)
+
+
+def test_the_options_cover_every_setting():
+    settings = {field.name for kind in (Objective, UpdateRule) for field in dataclasses.fields(kind)}
+    assert settings - {"loss"} <= set(OPTIONS)  # the loss is part of "head"
+
+
+@pytest.mark.parametrize("option", sorted(set(OPTIONS) - {"targets"}))
+def test_every_option_has_an_effect(option):
+    """Or its parity test would pass with the option ignored."""
+    first, second = (
+        observe(ReferenceEngine(), NEEDS.get(option, {}) | {option: value}, np.float64)["change"]
+        for value in OPTIONS[option][:2]
+    )
+    assert first.shape != second.shape or not np.allclose(first, second, rtol=1e-4, atol=0)
