@@ -1,4 +1,4 @@
-"""What is particular to compiled code: its own exp, threads, Ctrl-C, the cache, and indices that nothing else checks."""
+"""What is particular to compiled code: its own exp, threads, Ctrl-C, the cache, and unchecked indices."""
 
 import _thread
 import dataclasses

@@ -50,7 +50,7 @@ def test_large_products_and_batches_of_several_blocks(blas, dtype):
     case = {"inputs": (331, 50), "hidden": (131, 347), "outputs": 17, "batch_size": 1100, "activation": "silu"}
     case |= {"dropout": 0.4, "input_scale": True, "sample_weights": "uneven", "name": "adam"}
     assert case["batch_size"] > job.BLAS_BLOCK
-    assert 131 * 347 * 70 > products.BLAS_FROM
+    assert products.BLAS_FROM < 131 * 347 * 70
     assert products.TILE_DEPTH < 331
     assert_same(CompiledEngine(blas=blas), case, dtype, rows=1100 + 77)
 

@@ -3,6 +3,7 @@
 engine        the contract: threads, and stopping on Ctrl-C
 job           one operation on one member
 workspace     one member's arrays, copied into a padded block of memory
+layout        where each array lies in that block
 records       the settings, as compiled code reads them
 run           the entry point: the loop over batches
 passes, losses, updates        `core`'s propagation, losses and updates, on vectors

@@ -1,6 +1,7 @@
 """The engine contract on top of the compiled loop."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
@@ -33,6 +34,7 @@ class CompiledEngine:
 
     def __init__(self, threads: int = 1, blas: bool = True) -> None:
         self.threads, self.blas = threads, blas
+        self._pools: dict[int, ThreadPoolExecutor] = {}
 
     def forward(self, members: Sequence[Member], orders: Sequence[Array]) -> list[Array]:
         return self._each(Job.forward, members, orders)
@@ -57,15 +59,22 @@ class CompiledEngine:
         if threads <= 1 and work < BRIEF_WORK:
             return [call() for call in calls]
         # Compiled code never sees Ctrl-C, so it runs on other threads while this one waits, ready to stop it.
-        # The pool lasts for one call: threads do not survive a fork.
-        with ThreadPoolExecutor(threads) as pool:
-            try:
-                futures = [pool.submit(call) for call in calls]
-                while wait(futures, timeout=0.1).not_done:  # on Windows, an endless wait ignores Ctrl-C too
-                    pass
-            finally:
-                stop_flag[0] = 1
+        futures = []
+        try:
+            for call in calls:
+                futures.append(self._pool().submit(call))
+            while wait(futures, timeout=0.1).not_done:  # on Windows, an endless wait ignores Ctrl-C too
+                pass
+        finally:
+            stop_flag[0] = 1
+            wait(futures)
         return [future.result() for future in futures]
+
+    def _pool(self) -> ThreadPoolExecutor:
+        """Threads last as long as the engine. They do not survive a fork, so each process has its own."""
+        if os.getpid() not in self._pools:
+            self._pools[os.getpid()] = ThreadPoolExecutor(self.threads, "glassnet")
+        return self._pools[os.getpid()]
 
 
 @cache

@@ -24,6 +24,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS))
 
 
+def merged(function: Function) -> Function:
+    """A kernel that is pasted into its caller. Compiled apart, it would compile all that it calls once more."""
+    return cast(Function, numba.njit(function, inline="always"))
+
+
 def entry_point(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls, and keep it on disk with every kernel under it."""
     dispatcher = numba.njit(function, **_OPTIONS)

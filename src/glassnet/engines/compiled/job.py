@@ -10,7 +10,7 @@ from glassnet.core.layers import Parameters
 from glassnet.core.losses import smoothed
 from glassnet.engines.compiled import records
 from glassnet.engines.compiled.run import run
-from glassnet.engines.compiled.workspace import Workspace, as_record
+from glassnet.engines.compiled.workspace import Workspace
 from glassnet.engines.contract import Loss, Member
 
 # The rows that go through the network at once. BLAS packs its operands for each call, and so wants more.
@@ -34,27 +34,26 @@ class Job:
         workspace = self._workspace(len(self.order))
         outcome = self._run(records.GRADIENT, workspace, len(self.order))
         gradient = self.member.parameters.map(np.empty_like)
-        workspace.read(gradient, workspace.offsets["gradient"])
+        workspace.read(gradient, "gradient")
         return _mean_loss(outcome), gradient
 
     def train(self, rates: Array) -> Loss:
         member, batch_size = self.member, min(self.member.batch_size, len(self.order))
         workspace = self._workspace(batch_size)
-        remembered = [(member.state.velocity, workspace.offsets["velocity"])]
+        remembered = [(member.state.velocity, "velocity")]
         if member.rule.name == "adam":
-            remembered.append((member.state.squares, workspace.offsets["squares"]))
-        for tree, offset in remembered:
-            workspace.write(tree, offset)
+            remembered.append((member.state.squares, "squares"))
+        for tree, part in remembered:
+            workspace.write(tree, part)
         outcome = self._run(records.TRAIN, workspace, batch_size, rates=np.ascontiguousarray(rates, np.float64))
-        for tree, offset in [(member.parameters, 0), *remembered]:
-            workspace.read(tree, offset)
+        workspace.read(member.parameters)
+        for tree, part in remembered:
+            workspace.read(tree, part)
         member.state.steps = int(outcome["steps"])
         return _mean_loss(outcome)
 
     def _workspace(self, batch_size: int) -> Workspace:
-        workspace = Workspace(self.member, min(batch_size, BLAS_BLOCK if self.gemm else TILE_BLOCK))
-        workspace.write(self.member.parameters)
-        return workspace
+        return Workspace(self.member, min(batch_size, BLAS_BLOCK if self.gemm else TILE_BLOCK))
 
     def _run(
         self,
@@ -79,9 +78,10 @@ class Job:
             "nets_out": nets_out,
             "stop_flag": self.stop_flag,
         }
+        target_floor = smoothed(np.zeros(member.parameters.sizes[-1]), objective.label_smoothing, objective.loss)[0]
         fields = {
             **{name: 0 if array is None else array.ctypes.data for name, array in arrays.items()},
-            **workspace.offsets,
+            **workspace.layout.offsets,
             "operation": operation,
             "gemm": self.gemm,
             "sparse_inputs": sparse.width if sparse else 0,
@@ -91,9 +91,7 @@ class Job:
             "loss": records.LOSS_CODES[objective.loss],
             "averages": objective.reduction == "mean",
             "target_share": 1 - objective.label_smoothing,
-            "target_floor": smoothed(np.zeros(member.parameters.sizes[-1]), objective.label_smoothing, objective.loss)[
-                0
-            ],
+            "target_floor": target_floor,
             "rule": records.RULE_CODES[rule.name],
             "momentum": rule.momentum,
             "beta1": rule.beta1,
@@ -106,8 +104,8 @@ class Job:
             "loss_total": 0.0,
             "penalty_total": 0.0,
         }
-        job = np.array([as_record(fields, records.JOB)], records.JOB)
-        run(job, workspace.layers, workspace.segments, workspace.memory)
+        job = np.array([records.in_order(fields, records.JOB)], records.JOB)
+        run(job, workspace.layout.layers, workspace.layout.segments, workspace.memory)
         return job[0]
 
 

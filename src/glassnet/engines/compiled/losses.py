@@ -35,7 +35,7 @@ def measure(job: Record, last: Record, memory: Pointer, order: Pointer, rows: in
                 row_loss += t * (log_sum - z)
                 slope = o * target_sum - t
             elif loss == BINARY_CROSS_ENTROPY:
-                row_loss += max(z, 0.0) - t * z + math.log1p(math.exp(-abs(z)))
+                row_loss += max(z, 0.0) - t * z - math.log(o if z > 0 else 1 - o)  # the one that is at least ½
             elif loss == POISSON:
                 row_loss += (t * (math.log(t) - z) if t > 0 else 0.0) - t + o
             elif loss == SSE:

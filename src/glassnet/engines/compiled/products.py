@@ -7,11 +7,12 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from glassnet.engines.compiled.jit import inlined, kernel
+from glassnet.engines.compiled.jit import inlined, kernel, merged
 from glassnet.engines.compiled.machine import (
     REGISTERS,
     Emitter,
     Pointer,
+    Record,
     VectorType,
     instruction,
     lanes,
@@ -61,13 +62,17 @@ def _emit_tile(out: Emitter, rows: int, vectors: int, *operands: Any) -> None:
 
 @instruction(lambda c, c_stride, a, a_row, a_column, b, b_stride, depth, adding, rows, vectors: types.none)
 def _tile(out: Emitter, *arguments: Any) -> None:
-    """`rows` (TILE_ROWS or 1) × `vectors` of C, summed in registers. Each shape gets its own unrolled loop."""
+    """`rows` × `vectors` of C, summed in registers. Each shape gets its own unrolled loop."""
     *operands, rows, vectors = arguments
-    for height in (TILE_ROWS, 1):
+    builder, done = out.builder, out.builder.append_basic_block()
+    shapes = builder.switch(builder.add(builder.mul(rows, rows.type(TILE_VECTORS)), vectors), done)
+    for height in range(1, TILE_ROWS + 1):
         for width in range(1, TILE_VECTORS + 1):
-            matches = [out.builder.icmp_signed("==", got, got.type(n)) for got, n in ((rows, height), (vectors, width))]
-            with out.builder.if_then(out.builder.and_(*matches)):
-                _emit_tile(out, height, width, *operands)
+            builder.position_at_end(builder.append_basic_block())
+            shapes.add_case(height * TILE_VECTORS + width, builder.block)
+            _emit_tile(out, height, width, *operands)
+            builder.branch(done)
+    builder.position_at_end(done)
 
 
 @instruction(lambda gemm, c, a, flip_a, b, flip_b, m, n, depth, adding: types.none)
@@ -93,7 +98,7 @@ def _blas(out: Emitter, *arguments: Any) -> None:
 
 
 @kernel
-def multiply(
+def _multiply(
     gemm: int, out: Matrix, left: Matrix, flip_left: Flag, right: Matrix, m: int, n: int, depth: int, adding: Flag
 ) -> None:
     """out (m × n) = left·right, or leftᵀ·right; added to `out` with `adding`. n is a whole number of vectors."""
@@ -107,12 +112,10 @@ def multiply(
         for j in range(0, n, TILE_VECTORS * lanes(c)):
             vectors = min(TILE_VECTORS, (n - j) // lanes(c))
             b_tile = b + (k * b_stride + j)
-            i = 0
-            while i < m:
-                rows = TILE_ROWS if m - i >= TILE_ROWS else 1
+            for i in range(0, m, TILE_ROWS):
+                rows = min(TILE_ROWS, m - i)
                 c_tile, a_tile = c + (i * c_stride + j), a + (i * a_row + k * a_column)
                 _tile(c_tile, c_stride, a_tile, a_row, a_column, b_tile, b_stride, part, adding or k > 0, rows, vectors)
-                i += rows
 
 
 @inlined
@@ -124,21 +127,69 @@ def dot(a: Pointer, b: Pointer, length: int) -> Any:
 
 
 @kernel
-def multiply_by_transpose(
-    gemm: int, out: Matrix, left: Matrix, right: Matrix, m: int, n: int, depth: int, spare: Matrix
-) -> None:
-    """out (m × n) = left·rightᵀ. `spare` has room for rightᵀ, and its stride is n rounded up to whole vectors."""
-    (c, c_stride), (a, a_stride), (b, b_stride), (flipped, width) = out, left, right, spare
-    if gemm and m * n * depth >= BLAS_FROM:
-        _blas(gemm, out, left, False, right, True, m, n, depth, False)
-    elif m < TRANSPOSE_FROM:
-        for j in range(n):
-            for i in range(m):
-                c[i * c_stride + j] = dot(a + i * a_stride, b + j * b_stride, depth)
+def _dots(out: Matrix, left: Matrix, right: Matrix, m: int, n: int, depth: int) -> None:
+    """out (m × n) = left·rightᵀ, one element at a time. `right` is padded with zeros."""
+    (c, c_stride), (a, a_stride), (b, b_stride) = out, left, right
+    for j in range(n):
+        for i in range(m):
+            c[i * c_stride + j] = dot(a + i * a_stride, b + j * b_stride, depth)
+
+
+@kernel
+def _transpose(out: Matrix, matrix: Matrix, rows: int, columns: int) -> None:
+    """Each row of `out` is padded with zeros to whole vectors."""
+    (c, c_stride), (b, b_stride) = out, matrix
+    for start in range(0, rows, lanes(b)):  # a few rows at a time, so that they stay in the cache
+        for k in range(columns):
+            store(c + (k * c_stride + start), 0.0)
+            for j in range(start, min(start + lanes(b), rows)):
+                c[k * c_stride + j] = b[j * b_stride + k]
+
+
+# A layer's three products. One with only a few neurons would leave most lanes of the tile idle, so its products
+# run along its inputs instead, on transposed weights. `spare` has room for those.
+
+
+@inlined
+def _is_narrow(layer: Record, memory: Pointer, rows: int) -> bool:
+    return bool(layer.neurons * 4 <= lanes(memory) <= layer.inputs and rows >= TRANSPOSE_FROM)
+
+
+@merged
+def compute_nets(job: Record, layer: Record, memory: Pointer, rows: int) -> None:
+    """nets = inputs·weights"""
+    nets, inputs = (memory + layer.net, layer.stride), (memory + layer.input, layer.input_stride)
+    weights, spare = (memory + layer.weights, layer.width), (memory + job.spare, layer.input_stride)
+    if _is_narrow(layer, memory, rows):
+        _transpose(spare, weights, layer.inputs, layer.neurons)
+        _dots(nets, inputs, spare, rows, layer.neurons, layer.inputs)
     else:
-        for start in range(0, width, lanes(b)):  # a few rows at a time, so that they stay in the cache
-            for k in range(depth):
-                store(flipped + (k * width + start), 0.0)
-                for j in range(start, min(start + lanes(b), n)):
-                    flipped[k * width + j] = b[j * b_stride + k]
-        multiply(gemm, out, left, np.False_, spare, m, width, depth, np.False_)
+        _multiply(job.gemm, nets, inputs, np.False_, weights, rows, layer.width, layer.inputs, np.False_)
+
+
+@merged
+def compute_gradient(job: Record, layer: Record, memory: Pointer, rows: int, adding: bool) -> None:
+    """gradient = inputsᵀ·errors, where the errors have taken the nets' place."""
+    errors, inputs = (memory + layer.net, layer.stride), (memory + layer.input, layer.input_stride)
+    gradient, spare = (memory + layer.gradient, layer.width), (memory + job.spare, layer.input_stride)
+    if _is_narrow(layer, memory, rows):
+        if adding:
+            _transpose(spare, gradient, layer.inputs, layer.neurons)
+        _multiply(job.gemm, spare, errors, np.True_, inputs, layer.neurons, layer.input_stride, rows, adding)
+        _transpose(gradient, spare, layer.neurons, layer.inputs)
+    else:
+        _multiply(job.gemm, gradient, inputs, np.True_, errors, layer.inputs, layer.width, rows, adding)
+
+
+@merged
+def pass_errors_down(job: Record, layer: Record, below: Record, memory: Pointer, rows: int) -> None:
+    """The errors of the layer below = errors·weightsᵀ"""
+    earlier, errors = (memory + below.net, below.stride), (memory + layer.net, layer.stride)
+    weights, spare = (memory + layer.weights, layer.width), (memory + job.spare, below.width)
+    if job.gemm and rows * below.neurons * layer.neurons >= BLAS_FROM:
+        _blas(job.gemm, earlier, errors, False, weights, True, rows, below.neurons, layer.neurons, False)
+    elif rows < TRANSPOSE_FROM:
+        _dots(earlier, errors, weights, rows, below.neurons, layer.neurons)
+    else:
+        _transpose(spare, weights, below.neurons, layer.neurons)
+        _multiply(job.gemm, earlier, errors, np.False_, spare, rows, below.width, layer.neurons, np.False_)

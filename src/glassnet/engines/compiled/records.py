@@ -4,6 +4,8 @@ An "offset" counts numbers from the start of the workspace's memory. An "address
 or 0 for none: passing the array itself would compile again for each read-only or memory-mapped one.
 """
 
+from typing import Any
+
 import numpy as np
 
 IDENTITY, SIGMOID, TANH, RELU, LEAKY_RELU, SILU, EXP, SOFTMAX = range(8)
@@ -86,7 +88,7 @@ JOB = np.dtype(
         ("velocity", np.int64),
         ("squares", np.int64),
         ("input_scale", np.int64),  # 0 for none
-        ("transposed", np.int64),  # room for one layer's weights
+        ("spare", np.int64),  # room for any layer's weights, transposed
         ("target_row", np.int64),
         # Sizes.
         ("sparse_inputs", np.int64),
@@ -112,3 +114,8 @@ JOB = np.dtype(
         ("penalty_total", np.float64),
     ]
 )
+
+
+def in_order(fields: dict[str, Any], record: np.dtype[np.void]) -> tuple[Any, ...]:
+    """A record's values. A field left out is an error here, where NumPy would leave it 0."""
+    return tuple([fields[name] for name in record.names or ()])

@@ -18,17 +18,17 @@ from glassnet.engines.compiled.machine import (
     store,
 )
 from glassnet.engines.compiled.passes import activate, back_through_activation, gather, scramble, sparse_product
-from glassnet.engines.compiled.products import multiply, multiply_by_transpose
+from glassnet.engines.compiled.products import compute_gradient, compute_nets, pass_errors_down
 from glassnet.engines.compiled.records import ADAM, FORWARD, HALF_SSE, SSE, TRAIN
 from glassnet.engines.compiled.updates import adam_corrections, scale_weights, split_scaled_gradient, update
 
 
 def _define(digest: str) -> Any:
-    # One function, because Numba optimises a kernel again inside each of its callers: every level costs seconds.
+    # One function, because Numba optimises a kernel again inside each of its callers, which costs compile time.
     def run(jobs: Array, layers: Array, segments: Array, workspace: Array) -> None:
         digest  # noqa: B018 (part of the cache's key)
         job, first, last = jobs[0], layers[0], layers[len(layers) - 1]
-        memory, gemm, training = pointer_at(workspace.ctypes.data, workspace), job.gemm, job.operation == TRAIN
+        memory, training = pointer_at(workspace.ctypes.data, workspace), job.operation == TRAIN
         order, sample_weights = pointer_at(job.order, np.int64), pointer_at(job.sample_weights, memory)
         callers_mode = float_mode()
         set_float_mode(callers_mode | FLUSH_SUBNORMALS)
@@ -57,9 +57,7 @@ def _define(digest: str) -> Any:
                 gather(job, first, memory, block, rows)
                 for index in range(len(layers)):
                     layer = layers[index]
-                    nets, inputs = (memory + layer.net, layer.stride), (memory + layer.input, layer.input_stride)
-                    weights = (memory + layer.weights, layer.width)
-                    multiply(gemm, nets, inputs, np.False_, weights, rows, layer.width, layer.inputs, np.False_)
+                    compute_nets(job, layer, memory, rows)
                     if index == 0 and job.sparse_inputs:
                         sparse_product(job, first, memory, block, rows, np.False_)
                     drop_below = layer.drop_below if training else 0
@@ -76,14 +74,9 @@ def _define(digest: str) -> Any:
                     layer = layers[index]
                     if index < len(layers) - 1 or job.loss == HALF_SSE or job.loss == SSE:
                         back_through_activation(layer, memory, rows)
-                    errors, inputs = (memory + layer.net, layer.stride), (memory + layer.input, layer.input_stride)
-                    gradient = (memory + layer.gradient, layer.width)
-                    multiply(gemm, gradient, inputs, np.True_, errors, layer.inputs, layer.width, rows, block_start > 0)
+                    compute_gradient(job, layer, memory, rows, block_start > 0)
                     if index > 0:
-                        below = layers[index - 1]
-                        earlier, spare = (memory + below.net, below.stride), (memory + job.transposed, below.width)
-                        weights = (memory + layer.weights, layer.width)
-                        multiply_by_transpose(gemm, earlier, errors, weights, rows, below.neurons, layer.neurons, spare)
+                        pass_errors_down(job, layer, layers[index - 1], memory, rows)
                 if job.sparse_inputs:
                     if block_start == 0:
                         table = memory + (first.gradient + first.inputs * first.width)
