@@ -1,0 +1,94 @@
+"""Dates as people write them. A time zone is dropped: the hour on the local clock is what predicts."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.errors import GlassnetError
+from glassnet.tables.table import Column
+from glassnet.tables.text import is_missing_value, tidy
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
+_TIME = (
+    r"(?:,?[ t](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
+)
+_YEAR, _DAY, _WEEKDAY = r"(?P<year>\d{4}|\d\d)", r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?:[a-z]{3,9},? )?"
+_FORMS = [
+    re.compile(form + _TIME, re.ASCII)
+    for form in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+        rf"(?P<day>\d\d?(?=\.\d\d?\.\d{{4}})|\d\d(?=\.\d\d))\.(?P<month>\d\d?)\.{_YEAR}",  # and not version 1.2.10
+        rf"(?P<one>\d\d?)[-/](?P<other>\d\d?)[-/]{_YEAR}",
+        rf"{_WEEKDAY}{_DAY}[- ]?(?P<month>[a-z]{{3,9}})\.?,?[- ]?{_YEAR}",
+        rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.? {_DAY},? {_YEAR}",
+    )
+]
+
+
+def _moment(parts: dict[str, str], day: str, month: str) -> datetime | None:
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 1900 if year >= 69 else 2000  # as POSIX reads them
+    hour, minute, second = (int(parts[name] or 0) for name in ("hour", "minute", "second"))
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"] == "pm")
+    try:
+        return datetime(year, _MONTH_NUMBERS.get(month) or int(month), int(day), hour, minute, second)
+    except ValueError:
+        return None
+
+
+def _both_readings(spelling: str) -> tuple[datetime | None, datetime | None, bool]:
+    """The moment with the day first and with the month first, and whether the spelling leaves that order open."""
+    spelling = tidy(spelling).lower()
+    for form in _FORMS:
+        if match := form.fullmatch(spelling):
+            parts = match.groupdict()
+            if "one" in parts:
+                return _moment(parts, parts["one"], parts["other"]), _moment(parts, parts["other"], parts["one"]), True
+            moment = _moment(parts, parts["day"], parts["month"])
+            return moment, moment, False
+    return None, None, False
+
+
+def date_share(spellings: list[str]) -> float:
+    """The share of the spellings that are dates, among a sample of those that are not gaps."""
+    sample = [each for each in spellings[:: max(1, len(spellings) // 200)] if not is_missing_value(each)]
+    return sum(any(_both_readings(each)[:2]) for each in sample) / max(1, len(sample))
+
+
+@dataclass(frozen=True, eq=False)
+class Dates:
+    moments: Array  # datetime64[s] for each row; NaT for words and gaps
+    is_word: Array
+    day_first: bool | None  # the order used, if any spelling needed one
+
+
+def read_dates(column: Column, day_first: bool | None) -> Dates:
+    """By the order that the spellings show, or else by `day_first`."""
+    if column.values.dtype.kind == "M":
+        return Dates(column.values.astype("datetime64[s]"), np.zeros(len(column.values), bool), None)
+    spellings, codes = column.text()
+    by_days, by_months, is_open = zip(*map(_both_readings, spellings), strict=True)
+    days, months = np.array(by_days, "datetime64[s]"), np.array(by_months, "datetime64[s]")
+    only_days, only_months = ~np.isnat(days) & np.isnat(months), np.isnat(days) & ~np.isnat(months)
+    if only_days.any() and only_months.any():
+        raise GlassnetError(
+            f"column {column.name!r} has the day first in {spellings[only_days.argmax()]!r} and the month first in"
+            f" {spellings[only_months.argmax()]!r}; use one order throughout"
+        )
+    if only_days.any() or only_months.any():
+        day_first = bool(only_days.any())
+    elif day_first is None and (unclear := (days != months) & ~np.isnat(days)).any():
+        raise GlassnetError(
+            f"{spellings[unclear.argmax()]!r} in column {column.name!r} may have the day or the month first; say which"
+            " with --dates day-first or --dates month-first (in Python, convert the column to dates)"
+        )
+    moments = days if day_first else months
+    is_word = np.isnat(moments) & ~np.array([is_missing_value(each) for each in spellings], bool)
+    return Dates(moments[codes], is_word[codes], day_first if any(is_open) else None)

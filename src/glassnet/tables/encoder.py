@@ -1,0 +1,169 @@
+"""The encoder: all that was learned about a table's columns, and the matrix that it makes of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.errors import GlassnetError, counted, listed
+from glassnet.rows import Rows, SparseRows
+from glassnet.tables.dates import read_dates
+from glassnet.tables.features import CategoryFeature, NumberFeature
+from glassnet.tables.kinds import Reading, read_levels, refuse_words
+from glassnet.tables.table import Column, Notify, Table
+
+# kind: (the parts of a column that are numbers, the parts that are categories)
+PARTS = {
+    "number": (("value",), ()),
+    "category": ((), ("value",)),
+    "date": (("seconds", "day_of_year"), ("date", "weekday", "hour")),
+    "ignore": ((), ()),
+}
+
+Levels: TypeAlias = tuple[list[str], Array]
+
+
+@dataclass(frozen=True)
+class EncodedColumn:
+    reading: Reading
+    numbers: list[NumberFeature]
+    categories: list[CategoryFeature]
+
+    def describe(self) -> str:
+        """What was done with the column, in a few words."""
+        reading, details = self.reading, [self.reading.reason]
+        if reading.kind == "ignore":
+            return f"left out: {reading.reason}"
+        if reading.kind == "category":
+            levels = [level for feature in self.categories for level in feature.levels]
+            details += [counted(len(set(levels) - {""}), "level"), "gaps are a level too" * ("" in levels)]
+        elif reading.day_first is not None:
+            details.append("day first" if reading.day_first else "month first")
+        details.append("gaps are filled and flagged" * any(feature.flags_gaps for feature in self.numbers))
+        return ", ".join([reading.kind, *filter(None, details)])
+
+
+@dataclass(frozen=True)
+class Encoder:
+    columns: list[EncodedColumn]
+    is_named: bool
+
+    @classmethod
+    def fit(cls, table: Table, readings: list[Reading]) -> "Encoder":
+        columns = []
+        for column, reading in zip(table.columns, readings, strict=True):
+            numbers, levels = _parts(column, reading, table)
+            number_features = [NumberFeature.fit(part, values) for part, values in numbers.items()]
+            category_features = [CategoryFeature.fit(part, *values) for part, values in levels.items()]
+            if reading.kind == "date":  # the hour of dates that have none, for one
+                category_features = [feature for feature in category_features if len(levels[feature.part][0]) > 1]
+            columns.append(EncodedColumn(reading, number_features, category_features))
+        return cls(columns, table.is_named)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.reading.name for column in self.columns]
+
+    @property
+    def dense_width(self) -> int:
+        # With nothing else to read, one input that is always 0 lets a network learn the average.
+        return sum(feature.width for column in self.columns for feature in column.numbers) or int(not self.sparse_width)
+
+    @property
+    def sparse_width(self) -> int:
+        return sum(feature.width for column in self.columns for feature in column.categories)
+
+    def encode(self, table: Table, dtype: type[np.floating[Any]], notify: Notify, block: int = 0) -> Iterator[Rows]:
+        """The table's matrix, `block` rows at a time, or all at once."""
+        numbers: list[tuple[NumberFeature, Array]] = []
+        active, offset = [], 0
+        for encoded, column in self._match(table):
+            values, levels = _parts(column, encoded.reading, table)
+            numbers += [(feature, values[feature.part]) for feature in encoded.numbers]
+            if encoded.numbers:
+                _notice_numbers(column, encoded.numbers[0], values[encoded.numbers[0].part], notify)
+            for feature in encoded.categories:
+                positions = feature.positions(*levels[feature.part])
+                active.append(np.where(positions < 0, -1, positions + offset))
+                offset += feature.width
+                if encoded.reading.kind == "category":
+                    _notice_levels(column, levels[feature.part], positions < 0, notify)
+
+        dense_width = self.dense_width
+        for start in range(0, table.rows, block or table.rows):
+            rows = slice(start, min(table.rows, start + (block or table.rows)))
+            dense, at = np.zeros((rows.stop - start, dense_width), dtype), 0
+            for number_feature, cells in numbers:
+                number_feature.write(cells[rows], dense[:, at : at + number_feature.width])
+                at += number_feature.width
+            fields = [each[rows] for each in active]
+            yield Rows(dense, SparseRows.one_hot(np.stack(fields, 1), offset, dense.dtype) if offset else None)
+
+    def _match(self, table: Table) -> list[tuple[EncodedColumn, Column]]:
+        """Each column that the model uses, beside the table's: by name where both have names."""
+        found: list[Column | None] = list(table.columns)
+        if self.is_named and table.is_named:
+            found = table.find(self.names)
+        elif len(found) != len(self.columns):
+            raise GlassnetError(
+                f"got {counted(len(found), 'column')}, but the model was trained on {len(self.columns)};"
+                " where either has no column names, they are matched by position"
+            )
+        pairs = [pair for pair in zip(self.columns, found, strict=True) if pair[0].reading.kind != "ignore"]
+        if missing := [encoded.reading.name for encoded, column in pairs if column is None]:
+            unused = [column.name for column in table.columns if column not in found]
+            hint = f"add {'it' if len(missing) == 1 else 'them'}, even if empty"
+            raise GlassnetError(
+                f"the data lacks {counted(len(missing), 'column')} that the model needs: {listed(missing)}; {hint}"
+                + (f" (not used: {listed(unused, 4)})" if unused else "")
+            )
+        return [(encoded, column) for encoded, column in pairs if column is not None]
+
+
+def _parts(column: Column, reading: Reading, table: Table) -> tuple[dict[str, Array], dict[str, Levels]]:
+    """The column's `PARTS`, by name."""
+    if reading.kind == "ignore":
+        return {}, {}
+    if reading.kind == "category":
+        return {}, {"value": read_levels(column, reading.keeps_case)}
+    if reading.kind == "number":
+        values, is_word = column.numbers(table.decimal)
+        parts: tuple[dict[str, Array], dict[str, Levels]] = {"value": values}, {}
+    else:
+        dates = read_dates(column, reading.day_first if table.day_first is None else table.day_first)
+        parts, is_word = _date_parts(dates.moments), dates.is_word
+    if not reading.words_are_gaps:
+        refuse_words(column, is_word, reading.kind, cure="mend those cells, or empty them")
+    return parts
+
+
+def _date_parts(moments: Array) -> tuple[dict[str, Array], dict[str, Levels]]:
+    days, one_day = moments.astype("datetime64[D]"), np.timedelta64(1, "D")
+    seconds = (moments - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    numbers = {"seconds": seconds, "day_of_year": (days - moments.astype("datetime64[Y]")) / one_day}
+    day_count = np.floor(seconds / 86400)  # from a Thursday
+    categories = {"date": days, "weekday": (day_count + 3) % 7, "hour": np.floor(seconds / 3600) % 24}
+    return numbers, {part: read_levels(Column(part, values), keeps_case=True) for part, values in categories.items()}
+
+
+def _notice_numbers(column: Column, feature: NumberFeature, values: Array, notify: Notify) -> None:
+    if wild := feature.is_wild(values).sum():
+        first = int(feature.is_wild(values).argmax()) + 1
+        notify(
+            f"Column {column.name!r} has {counted(wild, 'value')} far outside the range seen in training, first in"
+            f" row {first}. The effect is capped."
+        )
+    if not feature.flags_gaps and (gaps := np.isnan(values).sum()):
+        notify(f"Column {column.name!r} has {counted(gaps, 'gap')}, and had none in training. The median stands in.")
+
+
+def _notice_levels(column: Column, levels: Levels, is_unknown: Array, notify: Notify) -> None:
+    if is_unknown.any():
+        names, codes = levels
+        unknown = listed((names[code] or "(empty)" for code in np.unique(codes[is_unknown])), 3)
+        notify(
+            f"Column {column.name!r} has {counted(is_unknown.sum(), 'row')} with a value that training saw rarely or"
+            f" never: {unknown}. The column is passed over for those."
+        )

@@ -1,0 +1,83 @@
+"""How one number or one category becomes a network's inputs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glassnet.core import Array
+
+BINS = 8
+CLIP = 3.0
+_LARGEST = 1e150  # differences and squares of numbers up to this are finite
+
+
+@dataclass(frozen=True)
+class NumberFeature:
+    """A robustly scaled value, a ramp from 0 to 1 across each quantile bin, and a flag for gaps; all centred."""
+
+    part: str  # what is read from the column: see `encoder.PARTS`
+    median: float
+    scale: float  # 1 / the interquartile range; 0 for a constant
+    edges: list[float]  # the quantiles, lowest and highest value included
+    flags_gaps: bool
+    means: list[float]
+
+    @classmethod
+    def fit(cls, part: str, values: Array) -> "NumberFeature":
+        finite = values[np.isfinite(values)].clip(-_LARGEST, _LARGEST)
+        quantiles = np.quantile(finite, np.linspace(0, 1, BINS + 1)) if len(finite) else np.zeros(BINS + 1)
+        lower, median, upper = quantiles[[BINS // 4, BINS // 2, 3 * BINS // 4]].tolist()
+        spread = upper - lower or float(quantiles[-1] - quantiles[0]) / 2  # mostly one value: fall back on the range
+        scale = 1 / spread if spread > 1 / _LARGEST else 0.0
+        feature = cls(part, median, scale, np.unique(quantiles).tolist(), bool(np.isnan(values).any()), [])
+        return replace(feature, means=[float(each.mean()) for each in feature._uncentred(values)])
+
+    @property
+    def width(self) -> int:
+        return 1 + (len(self.edges) - 1 if len(self.edges) > 2 else 0) + self.flags_gaps
+
+    def write(self, values: Array, out: Array) -> None:
+        """Fill `out`, which is (rows, width)."""
+        out[...] = (self._uncentred(values) - np.array(self.means)[:, None]).T
+
+    def is_wild(self, values: Array) -> Array:
+        """Which values lie further outside the training range than that range is long."""
+        low, high = self.edges[0], self.edges[-1]
+        return np.asarray(((values < 2 * low - high) | (values > 2 * high - low)) & (high > low))
+
+    def _uncentred(self, values: Array) -> Array:
+        """(width, rows)"""
+        gaps = np.isnan(values)
+        values = np.where(gaps, self.median, values).clip(-_LARGEST, _LARGEST)
+        scaled = ((values - self.median) * self.scale).clip(-1e6, 1e6)
+        inputs = [(scaled / np.sqrt(1 + (scaled / CLIP) ** 2))[None]]
+        if len(self.edges) > 2:  # a single ramp would only repeat the value
+            low, high = np.array(self.edges[:-1])[:, None], np.array(self.edges[1:])[:, None]
+            inputs.append((values.clip(low, high) - low) / (high - low))
+        if self.flags_gaps:
+            inputs.append(gaps[None])
+        return np.concatenate(inputs)
+
+
+@dataclass(frozen=True)
+class CategoryFeature:
+    """One-hot. A level that is not listed turns nothing on."""
+
+    part: str
+    levels: list[str]
+
+    @classmethod
+    def fit(cls, part: str, levels: list[str], codes: Array) -> "CategoryFeature":
+        # A level seen once or twice would only memorise its rows, unless those are a fair part of the table.
+        needed = 3 if len(codes) >= 60 else 1
+        counts = np.bincount(codes, minlength=len(levels))
+        return cls(part, [level for level, count in zip(levels, counts, strict=True) if count >= needed])
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
+
+    def positions(self, levels: list[str], codes: Array) -> Array:
+        """Each row's place among this feature's levels, or −1."""
+        known = {level: position for position, level in enumerate(self.levels)}
+        return np.array([known.get(level, -1) for level in levels], np.int32)[codes]

@@ -1,0 +1,69 @@
+"""A `Table` from a dataframe of any kind, an array or a list of rows."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.exceptions import DuplicateError
+
+from glassnet.core import Array
+from glassnet.errors import GlassnetError
+from glassnet.tables.table import Column, Table
+
+
+def as_table(data: Any) -> Table:
+    try:
+        frame = nw.from_native(data, pass_through=True)
+    except DuplicateError as error:
+        raise GlassnetError(f"give each column its own name: {' '.join(str(error).split())}") from None
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, nw.DataFrame):
+        return Table([_from_series(str(series.name), series) for series in frame.iter_columns()], len(frame))
+    if hasattr(data, "toarray"):
+        raise GlassnetError("a sparse matrix is not a table; pass a dataframe or a dense array")
+    array = _as_array(data)
+    if array.ndim != 2:
+        raise GlassnetError(
+            f"expected a table with rows and columns, but got the shape {array.shape}."
+            " Reshape your data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row"
+        )
+    return Table([column_from_array(f"x{index}", cells) for index, cells in enumerate(array.T)], len(array), False)
+
+
+def _as_array(data: Any) -> Array:
+    array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)  # keeps numbers beside text
+    if array.dtype.names:
+        raise GlassnetError("a structured array is not a table; make a dataframe of it")
+    if np.ma.is_masked(data):
+        return np.where(data.mask, np.array(None), array.astype(object))
+    return array
+
+
+def column_from_array(name: str, cells: Array) -> Column:
+    if cells.dtype.kind == "c":
+        raise GlassnetError(f"Complex data not supported: column {name!r}")
+    if cells.dtype.kind == "O" and all(type(cell) in (int, float) for cell in cells):
+        cells = np.array(cells.tolist())
+    if cells.dtype.kind in "iufM":
+        return Column(name, cells)
+    if cells.dtype.kind == "m":
+        return Column(name, cells / np.timedelta64(1, "s"))
+    return Column.of_text(name, cells.astype(str) if cells.dtype.kind == "S" else cells.tolist())
+
+
+def _from_series(name: str, series: Any) -> Column:
+    dtype = series.dtype
+    if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128) and not series.null_count():
+        return Column(name, series.to_numpy())
+    if dtype.is_float() and not series.null_count():
+        return Column(name, series.to_numpy())
+    if dtype.is_numeric():
+        return Column(name, series.cast(nw.Float64).to_numpy().astype(np.float64))
+    if dtype == nw.Datetime:
+        return Column(name, series.dt.replace_time_zone(None).to_numpy())
+    if dtype == nw.Duration:
+        return column_from_array(name, series.to_numpy())
+    if dtype in (nw.Categorical, nw.Enum):
+        return Column.of_text(name, series.to_list(), is_categorical=True)
+    return column_from_array(name, np.fromiter(series.to_list(), object, len(series)))

@@ -1,0 +1,163 @@
+"""How each column is read, and why."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.errors import GlassnetError, check_choice, counted
+from glassnet.tables import text
+from glassnet.tables.dates import date_share, read_dates
+from glassnet.tables.numbers import looks_numeric
+from glassnet.tables.table import Column, Table
+
+KINDS = ("number", "category", "date", "ignore")
+
+# With fewer rows than this, values that never repeat are no sign of anything.
+_ENOUGH_TO_JUDGE = 20
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|idx|index|key)|id[\W_].*|row[\W_]?(names?|no|num|number)?|unnamed.*)|.*[a-z]I[dD]"
+)
+_ZERO_PADDED = re.compile(r"0\d+")
+
+
+@dataclass(frozen=True)
+class Reading:
+    name: str
+    kind: str
+    reason: str = ""  # why it is ignored, or is not what it seems
+    words_are_gaps: bool = False  # among numbers or dates; otherwise they are an error
+    keeps_case: bool = False
+    day_first: bool | None = None
+
+    @property
+    def may_surprise(self) -> bool:
+        """Whether the column is left out though it seems to hold something."""
+        return self.kind == "ignore" and self.reason not in ("as asked", "empty", "always the same")
+
+
+def infer_readings(table: Table, kinds: Mapping[str, str] | None = None) -> list[Reading]:
+    """A reading for each column. `kinds` overrides by name. The target plays no part."""
+    given = {}
+    for name, kind in (kinds or {}).items():
+        check_choice("column kind", kind, KINDS)
+        given[table.column(str(name)).name] = kind
+    readings = [
+        _as_given(column, table, given[column.name]) if column.name in given else _inferred(column, table)
+        for column in table.columns
+    ]
+    counters = [
+        index
+        for index, (column, reading) in enumerate(zip(table.columns, readings, strict=True))
+        if reading.kind == "number" and column.name not in given and _numbers_the_rows(column)
+    ]
+    if len(counters) < sum(reading.kind != "ignore" for reading in readings):  # a lone 0, 1, 2, … is the input
+        for index in counters:
+            readings[index] = Reading(readings[index].name, "ignore", "it numbers the rows")
+    return readings
+
+
+def _as_given(column: Column, table: Table, kind: str) -> Reading:
+    if kind == "category":
+        return _category(column, "as asked")
+    day_first, is_word, values = None, np.zeros(0), np.zeros(1)
+    if kind == "date":
+        dates = read_dates(column, table.day_first)
+        day_first, is_word, values = dates.day_first, dates.is_word, dates.moments
+    elif kind == "number":
+        values, is_word = column.numbers(table.decimal)
+    if is_word.any() and np.isnan(values).all():
+        example = "2024-03-31" if kind == "date" else "1.5"
+        raise GlassnetError(f"nothing in column {column.name!r} reads as a {kind}; write its values like {example}")
+    return Reading(column.name, kind, "as asked", words_are_gaps=True, day_first=day_first)
+
+
+def _category(column: Column, reason: str = "") -> Reading:
+    return Reading(column.name, "category", reason, keeps_case=text.case_matters(column.text()[0]))
+
+
+def _inferred(column: Column, table: Table) -> Reading:
+    if column.values.dtype.kind == "M":
+        return _unless_constant(Reading(column.name, "date"), column.values)
+    if column.spellings is None:
+        return _unless_constant(Reading(column.name, "number"), column.values)
+    if column.is_categorical:
+        return _inferred_category(column)
+    if date_share(column.spellings) > 0.5:
+        dates = read_dates(column, table.day_first)
+        refuse_words(column, dates.is_word, "date")
+        return _unless_constant(Reading(column.name, "date", day_first=dates.day_first), dates.moments)
+    if not holds_numbers(column):
+        return _inferred_category(column)
+    if any(_ZERO_PADDED.fullmatch(spelling.strip()) for spelling in column.spellings):
+        return _inferred_category(column, "codes with leading zeros")
+    numbers, is_word = column.numbers(table.decimal)
+    refuse_words(column, is_word, "number")
+    is_boolean = {text.key(each) for each in column.spellings} >= {"true", "false"}
+    return _unless_constant(Reading(column.name, "number", "true or false" if is_boolean else ""), numbers)
+
+
+def holds_numbers(column: Column) -> bool:
+    """Whether text is numbers throughout, or measurements with a few words among them (unlike 1, 2, 3, "4+")."""
+    spellings, codes = column.text()
+    if not looks_numeric(spellings):
+        return False
+    spelt = column.spelt
+    is_word, is_number = spelt.is_word, spelt.is_number
+    if not is_word.any():
+        return bool(is_number.any())
+    are_measurements = is_number.sum() > 12 or (np.modf(np.fmax(spelt.point, spelt.comma))[0] > 0).sum() > 2
+    words_are_few = is_word.sum() <= min(5, is_number.sum() / 2) or is_word[codes].sum() <= is_number[codes].sum() / 20
+    return bool(are_measurements and words_are_few)
+
+
+def refuse_words(column: Column, is_word: Array, kind: str, cure: str = "") -> None:
+    if is_word.any():
+        spellings, codes = column.text()
+        row = int(is_word.argmax())
+        cure = cure or f"mend them, or set the column's kind (--kind, column_kinds): {kind!r} reads them as missing"
+        raise GlassnetError(
+            f"column {column.name!r} holds {kind}s, but has something else in {counted(is_word.sum(), 'row')},"
+            f" such as {spellings[codes[row]][:40]!r} in row {row + 1}; {cure}"
+        )
+
+
+def _unless_constant(reading: Reading, values: Array) -> Reading:
+    present = values[~np.isnan(values)]
+    if not len(present):
+        return Reading(reading.name, "ignore", "empty")
+    if len(present) == len(values) and present.min() == present.max():
+        return Reading(reading.name, "ignore", "always the same")
+    return reading
+
+
+def _inferred_category(column: Column, reason: str = "") -> Reading:
+    reading = _category(column, reason)
+    levels, codes = read_levels(column, reading.keeps_case)
+    counts = np.bincount(codes)[[level != "" for level in levels]]
+    if len(levels) == 1:
+        return Reading(column.name, "ignore", "always the same" if len(counts) else "empty")
+    if counts.sum() >= max(_ENOUGH_TO_JUDGE, len(codes) / 2) and (counts == 1).sum() > 0.9 * counts.sum():
+        return Reading(column.name, "ignore", "its values almost never repeat, like names or IDs")
+    return reading
+
+
+def read_levels(column: Column, keeps_case: bool) -> tuple[list[str], Array]:
+    """The column's categories, sorted, and each row's position among them. A gap is the category ""."""
+    spellings, codes = column.text()
+    keys = ["" if spelling.strip() in text.MISSING else text.key(spelling, keeps_case) for spelling in spellings]
+    positions = {level: position for position, level in enumerate(sorted(set(keys)))}
+    return list(positions), np.array([positions[key] for key in keys], np.intp)[codes]
+
+
+def _numbers_the_rows(column: Column) -> bool:
+    """In a file sorted by its target, a row number predicts the target perfectly, and means nothing for new rows."""
+    values = column.values
+    if column.spellings is not None or values.dtype.kind not in "iu" or len(values) < _ENOUGH_TO_JUDGE:
+        return False
+    if len(np.unique(values)) < len(values):
+        return False
+    counts_from_the_start = values.min() in (0, 1) and values.max() - values.min() < 1.1 * len(values)
+    return bool(counts_from_the_start or _ID_NAME.fullmatch(column.name))

@@ -1,0 +1,192 @@
+"""What a model predicts: one of some classes, or a quantity."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.errors import GlassnetError, check_choice, counted, listed
+from glassnet.tables import text
+from glassnet.tables.kinds import holds_numbers, refuse_words
+from glassnet.tables.table import Column, Notify, Table
+
+TASKS = ("classification", "regression")
+# Whole numbers with more values than this are counts or amounts, more often than classes.
+_MOST_NUMBERED_CLASSES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    name: str
+    labels: Array
+    shares: list[float]  # in training: the baseline's guess
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    """The networks learn (value − mean) / scale."""
+
+    name: str
+    mean: float
+    scale: float
+
+
+Target: TypeAlias = Classes | Quantity
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Every row's target: a position in `labels`, or a quantity when there are none."""
+
+    name: str
+    values: Array
+    labels: Array | None = None
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.labels is None else "classification"
+
+    @property
+    def known(self) -> Array:
+        """The rows that have a target. The others hold −1 or NaN."""
+        return np.flatnonzero(~np.isnan(self.values) if self.labels is None else self.values >= 0)
+
+    def take(self, rows: Array) -> "Answers":
+        return Answers(self.name, self.values[rows], self.labels)
+
+    def summary(self) -> Target:
+        if self.labels is not None:
+            shares = np.bincount(self.values, minlength=len(self.labels)) / len(self.values)
+            return Classes(self.name, self.labels, shares.tolist())
+        size = float(np.abs(self.values).max()) or 1.0  # so that squares neither overflow nor vanish
+        return Quantity(self.name, float((self.values / size).mean()) * size, float((self.values / size).std()) * size)
+
+
+def drop_unanswered(table: Table, answers: Answers, notify: Notify) -> tuple[Table, Answers]:
+    known = answers.known
+    if not len(known):
+        raise GlassnetError(f"no row has a value for {answers.name!r}")
+    if len(known) == table.rows:
+        return table, answers
+    notify(f"Left out {counted(table.rows - len(known), 'row')} with no value for {answers.name!r}.")
+    return table.take(known), answers.take(known)
+
+
+def check_learnable(answers: Answers) -> None:
+    if answers.labels is not None and len(answers.labels) < 2:
+        raise GlassnetError(
+            f"{answers.name!r} has only one class, {listed(answers.labels)}; training needs two or more"
+        )
+    if len(answers.values) < 2:
+        raise GlassnetError("training needs at least 2 rows, but got 1 sample")
+
+
+def infer_task(column: Column, table: Table) -> tuple[str, str]:
+    """The task, and the reason."""
+    if column.is_categorical or not (column.spellings is None or holds_numbers(column)):
+        return "classification", "it holds labels"
+    values = quantities(column, table).values
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) <= 2:
+        return "classification", f"it has only {counted(len(distinct), 'value')}"
+    if len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(values) / 2) and (distinct % 1 == 0).all():
+        return "classification", f"it holds only {len(distinct)} different whole numbers"
+    return "regression", f"it holds {len(distinct):,} different numbers"
+
+
+def read_answers(column: Column, table: Table, task: str, notify: Notify) -> Answers:
+    check_choice("task", task, TASKS)
+    if task == "regression":
+        return quantities(column, table)
+    answers = _labels(column, table, notify)
+    counts = np.bincount(answers.values[answers.known])
+    if counts.sum() >= 20 and (counts == 1).sum() > counts.sum() / 2:
+        raise GlassnetError(
+            f"{column.name!r} has {len(counts):,} different values in {counts.sum():,} rows, too few of each to learn"
+            " as classes; choose another target" + (", or --task regression" if holds_numbers(column) else "")
+        )
+    return answers
+
+
+def quantities(column: Column, table: Table) -> Answers:
+    if (
+        column.spellings is not None
+        and not holds_numbers(column)
+        and not all(map(text.is_missing_value, column.spellings))
+    ):
+        raise GlassnetError(f"regression needs numbers, but {column.name!r} holds {listed(column.spellings, 3)}")
+    values, is_word = column.numbers(table.decimal)
+    refuse_words(column, is_word, "number", cure="mend those cells, or empty them")
+    if np.isinf(values).any():
+        raise GlassnetError(f"{column.name!r} is infinite in row {np.isinf(values).argmax() + 1}; mend or empty that")
+    return Answers(column.name, values)
+
+
+def _labels(column: Column, table: Table, notify: Notify) -> Answers:
+    """Classes from a file's column. Spellings of one word are one class, named by the commonest."""
+    spellings, codes = column.text()
+    gaps = _gap_spellings(column, table)
+    keep_case = text.case_matters(spellings)
+    spellings_by_key: dict[str, Counter[str]] = {}
+    for spelling, count in zip(spellings, np.bincount(codes).tolist(), strict=True):
+        if spelling not in gaps:
+            spellings_by_key.setdefault(text.key(spelling, keep_case), Counter())[text.tidy(spelling)] += count
+    if merged := [each for each in spellings_by_key.values() if len(each) > 1]:
+        notify(f"Read {listed(merged[0])} as one class" + (", and others likewise." if merged[1:] else "."))
+    if doubtful := sorted((set(spellings) - gaps) & text.MISSING):
+        notify(f"Read {listed(doubtful)} as a class of {column.name!r}. If it means no value, empty those cells.")
+
+    names = [max(sorted(each), key=each.__getitem__) for each in spellings_by_key.values()]
+    labels, places = np.unique(_typed(names), return_inverse=True)
+    place_of_key = dict(zip(spellings_by_key, places.tolist(), strict=True))
+    positions = [-1 if each in gaps else place_of_key[text.key(each, keep_case)] for each in spellings]
+    return Answers(column.name, np.array(positions, np.int32)[codes], labels)
+
+
+def _gap_spellings(column: Column, table: Table) -> set[str]:
+    """NA can be a label, such as North America. It is a gap among numbers, or where the file writes gaps that way."""
+    spellings, _ = column.text()
+    if column.spellings is None or holds_numbers(column):
+        return set(filter(text.is_missing_value, spellings))
+    return {each for each in spellings if not each.strip()} | (table.gap_marks | {"NaN", "#N/A", "<NA>"})
+
+
+def _typed(names: list[str]) -> Array:
+    """Labels as the numbers or booleans that they spell, where those print the same."""
+    kind: Any
+    for kind in (int, float, {"True": True, "False": False}.__getitem__):
+        try:
+            values = [kind(name) for name in names]
+        except (ValueError, KeyError):
+            continue
+        if list(map(str, values)) == names and np.array(values).dtype.kind in "ifb":
+            return np.array(values)
+    return np.array(names, object)
+
+
+def answers_for(target: Target, column: Column, table: Table, notify: Notify) -> Answers:
+    """A model's target in new rows. A label that it has never seen gets a position past its own."""
+    if isinstance(target, Quantity):
+        return quantities(column, table)
+    names = [str(label) for label in target.labels]
+    keep_case = len({text.key(name) for name in names}) < len(names)
+    places = {text.key(name, keep_case): place for place, name in enumerate(names)}
+    places |= {name: place for place, name in enumerate(names)}
+    spellings, codes = column.text()
+    gaps = (_gap_spellings(column, table) | text.MISSING) - set(names)
+    positions = []
+    for spelling in spellings:
+        key = spelling if spelling in places else text.key(spelling, keep_case)
+        if spelling not in gaps and key not in places:
+            places[key] = len(names)
+            names.append(spelling)
+        positions.append(-1 if spelling in gaps else places[key])
+    values, new = np.array(positions, np.int32)[codes], names[len(target.labels) :]
+    if new:
+        if not ((values >= 0) & (values < len(target.labels))).any():
+            raise GlassnetError(f"{target.name!r} holds {listed(new, 3)}, but the model knows {listed(target.labels)}")
+        rows = counted((values >= len(target.labels)).sum(), "row")
+        notify(f"Counted as wrong: {rows} of a class that training never saw ({listed(new, 3)}).")
+    return Answers(target.name, values, np.array(names, object))

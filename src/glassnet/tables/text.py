@@ -1,0 +1,41 @@
+"""When two spellings are the same word."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# How programs write "no value". In a column of words, "None" and "-" are often real answers, so they are not here.
+MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "?"})
+# Among numbers or dates, these mean nothing else in any letter case.
+_MISSING_VALUE = frozenset({*map(str.casefold, MISSING), "none", "n.a.", "missing", "-", "--", "–", "—", ".", "\\n"})
+_SHORT_ANSWERS = frozenset({"y", "n", "no", "t", "f", "m", "ok"})
+_WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
+
+
+def tidy(spelling: str) -> str:
+    """One Unicode form, and single spaces."""
+    return " ".join(unicodedata.normalize("NFC", spelling).split())
+
+
+def key(spelling: str, keep_case: bool = False) -> str:
+    """What equal categories share. A gap in a dataframe's whole numbers turns 2 into 2.0, so those are equal too."""
+    spelling = tidy(spelling)
+    if whole := _WHOLE_FLOAT.fullmatch(spelling):
+        return whole[1]
+    return spelling if keep_case else spelling.casefold()
+
+
+def is_missing_value(spelling: str) -> bool:
+    return spelling.strip().casefold() in _MISSING_VALUE
+
+
+def case_matters(spellings: Iterable[str]) -> bool:
+    """Whether these are short codes that letter case tells apart, such as the genotypes AA, Aa and aa."""
+    codes = set()
+    for spelling in map(tidy, spellings):
+        if spelling not in MISSING:
+            if len(spelling) > 2:
+                return False
+            codes.add(spelling)
+    folded = {code.casefold() for code in codes}
+    return len(folded) < len(codes) and not folded <= _SHORT_ANSWERS
