@@ -1,0 +1,30 @@
+"""Predictions as CSV that is safe to open in a spreadsheet."""
+
+import re
+from typing import BinaryIO
+
+import polars as pl
+
+from glassnet.core import Array
+from glassnet.errors import listed
+from glassnet.model import Model
+from glassnet.tables.table import Notify
+from glassnet.tables.targets import Classes
+
+_FORMULA = re.compile(r"(?![-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$)\s*[-+=@].|[\t\r]", re.DOTALL)
+_ROWS_AT_ONCE = 50_000
+
+
+def write_predictions(model: Model, outputs: Array, file: BinaryIO, notify: Notify) -> None:
+    """A "prediction" column, then for classes a "probability_LABEL" column for each."""
+    if isinstance(model.target, Classes):
+        labels = [str(label) for label in model.target.labels]
+        if formulas := [label for label in labels if _FORMULA.match(label)]:
+            notify(f"Put ' before {listed(formulas, 3)}, which a spreadsheet would otherwise run as a formula.")
+        cells = pl.Series([f"'{label}" if label in formulas else label for label in labels], dtype=pl.String)
+        probabilities = {f"probability_{label}": column for label, column in zip(labels, outputs.T, strict=True)}
+        frame = pl.DataFrame({"prediction": cells.gather(outputs.argmax(axis=1)), **probabilities})
+    else:
+        frame = pl.DataFrame({"prediction": outputs})
+    for index, part in enumerate(frame.iter_slices(_ROWS_AT_ONCE)):
+        file.write(part.write_csv(include_header=index == 0).encode())

@@ -1,0 +1,1 @@
+"""Policy: which rows, how many epochs, which weights to keep. Engines do the arithmetic."""

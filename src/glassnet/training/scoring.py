@@ -1,0 +1,85 @@
+"""Honest scores: from rows that played no part in the fit, beside a guess that needs no model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+from glassnet.core import Array
+from glassnet.model import Model
+from glassnet.tables.table import Table
+from glassnet.tables.targets import Answers, Classes, Target
+from glassnet.training.holdout import deal
+
+FOLDS = 5
+# A fifth of fewer rows than this gives too noisy a score, so every fifth takes a turn.
+CROSS_VALIDATE_BELOW = 2000
+# Below this, a score would say more about the split than about the model.
+FEWEST_TO_SCORE = 10
+_LEAST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A score is None where the rows do not define it, such as AUC with one class."""
+
+    rows: int
+    metrics: dict[str, Any]
+    baseline: dict[str, Any]  # always the training rows' class shares, or their mean
+
+
+def scoring_splits(answers: Answers, seed: int) -> list[Array]:
+    """The rows that each scoring fit leaves out."""
+    rows = len(answers.values)
+    if rows < FEWEST_TO_SCORE:
+        return []
+    folds = deal(answers, FOLDS, np.random.default_rng([seed, 1]))
+    return [np.flatnonzero(folds == fold) for fold in range(FOLDS if rows < CROSS_VALIDATE_BELOW else 1)]
+
+
+def score_unseen(table: Table, answers: Answers, splits: list[Array], fit: Callable[[Table, Answers], Model]) -> Scores:
+    """Fit without each split's rows, predict them, and score all those predictions together."""
+    outputs, guesses = [], []
+    for unseen in splits:
+        seen = np.delete(np.arange(table.rows), unseen)
+        model = fit(table.take(seen), answers.take(seen))
+        outputs.append(model.outputs(table.take(unseen), notify=lambda notice: None))
+        guesses.append(guess(model.target, len(unseen)))
+    return score(answers.take(np.concatenate(splits)), np.concatenate(outputs), np.concatenate(guesses))
+
+
+def guess(target: Target, rows: int) -> Array:
+    return np.tile(target.shares, (rows, 1)) if isinstance(target, Classes) else np.full(rows, target.mean)
+
+
+def score(answers: Answers, outputs: Array, guesses: Array) -> Scores:
+    if answers.labels is None:
+        ours, baseline = (_regression(answers.values, each) for each in (outputs, guesses))
+    else:
+        ours, baseline = (_classification(answers.values, each, answers.labels) for each in (outputs, guesses))
+        if baseline["auc"] is not None:
+            baseline["auc"] = 0.5  # of any constant guess; pooling the folds' slightly different guesses would blur it
+    return Scores(len(answers.values), ours, baseline)
+
+
+def _regression(truth: Array, predictions: Array) -> dict[str, Any]:
+    return {
+        "rmse": float(metrics.root_mean_squared_error(truth, predictions)),
+        "mae": float(metrics.mean_absolute_error(truth, predictions)),
+        "r2": float(metrics.r2_score(truth, predictions)) if np.ptp(truth) else None,
+    }
+
+
+def _classification(truth: Array, probabilities: Array, labels: Array) -> dict[str, Any]:
+    # Classes that the model never saw have probability 0.
+    probabilities = np.pad(probabilities, [(0, 0), (0, len(labels) - probabilities.shape[1])])
+    is_right, present = probabilities.argmax(axis=1) == truth, np.unique(truth)
+    areas = [metrics.roc_auc_score(truth == each, probabilities[:, each]) for each in present if len(present) > 1]
+    return {
+        "accuracy": float(is_right.mean()),
+        "log_loss": float(-np.log(probabilities[np.arange(len(truth)), truth].clip(_LEAST_PROBABILITY)).mean()),
+        "auc": float(np.mean(areas)) if areas else None,  # each class against the rest, averaged
+        "recall": {str(labels[each]): float(is_right[truth == each].mean()) for each in present},
+    }
