@@ -1,0 +1,135 @@
+"""Training speed beside scikit-learn's MLPClassifier.
+
+    python benchmarks/speed.py [--repeats N] [--only NAME ...]
+
+Both train the same float32 network on the same data with the same solver, L2 penalty and epochs. A timing covers
+initialisation, shuffling and training, but not glassnet's one-off compilation. Runs alternate between the two, at
+one BLAS thread and at all of them, and each keeps its best time. Exits 1 if a target is missed.
+"""
+
+import argparse
+import os
+import platform
+import sys
+import time
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+import sklearn
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from glassnet.core.activations import one_per_layer
+from glassnet.core.descent import Objective
+from glassnet.core.initialisers import initialise
+from glassnet.core.layers import PerGroup
+from glassnet.core.schedules import Schedule
+from glassnet.core.updates import OptimiserState, UpdateRule
+from glassnet.engines.compiled import CompiledEngine
+from glassnet.engines.compiled.machine import VECTOR_BYTES
+from glassnet.engines.contract import Examples, Member
+from glassnet.rows import Rows
+from glassnet.training.loop import Run, descend
+
+EPOCHS, RATE, L2 = 10, 1e-3, 1e-4
+
+
+class Workload(NamedTuple):
+    sizes: tuple[int, ...]
+    batch: int
+    solver: str
+    rows: int
+    target: float
+
+
+WORKLOADS = {
+    "online": Workload((20, 32, 3), 1, "sgd", 2_000, 100),
+    "default": Workload((20, 100, 2), 200, "adam", 50_000, 7),
+    "deep": Workload((54, 256, 256, 256, 7), 256, "adam", 20_000, 2),
+    "wide": Workload((784, 256, 10), 128, "adam", 20_000, 2),
+}
+
+
+def make_data(workload):
+    """Classes from a noisy linear rule, so that there is something to learn and a loss to compare."""
+    random, inputs, classes = np.random.default_rng(0), workload.sizes[0], workload.sizes[-1]
+    X = random.normal(size=(workload.rows, inputs)).astype(np.float32)
+    scores = X @ random.normal(size=(inputs, classes)) * 2 / inputs**0.5 + random.gumbel(size=(workload.rows, classes))
+    return X, scores.argmax(axis=1).astype(np.int32)
+
+
+def train_glassnet(workload, X, y):
+    random, sizes = np.random.default_rng(0), list(workload.sizes)
+    output, loss, targets = "softmax", "cross_entropy", y
+    if sizes[-1] == 2:  # scikit-learn gives two classes one logistic output
+        sizes[-1], output, loss, targets = 1, "sigmoid", "binary_cross_entropy", y[:, None].astype(np.float32)
+    activations = one_per_layer(["relu"] * (len(sizes) - 2) + [output], len(sizes) - 1)
+    parameters = initialise(sizes, activations, "xavier_uniform", random).map(lambda array: array.astype(np.float32))
+    rule = UpdateRule("adam", epsilon_hat=True) if workload.solver == "adam" else UpdateRule("nesterov", momentum=0.9)
+    objective = Objective(loss, "mean", l2=PerGroup(weights=L2))
+    state, examples = OptimiserState.at_rest(parameters), Examples(Rows(X), targets)
+    member = Member(parameters, state, examples, objective, rule, workload.batch)
+    run = Run(member, np.arange(len(X)), Schedule(RATE), random.permutation)
+    descend(CompiledEngine(), [run], EPOCHS)
+    return run.losses
+
+
+def train_sklearn(workload, X, y):
+    settings = {"solver": workload.solver, "batch_size": workload.batch, "learning_rate_init": RATE, "alpha": L2}
+    model = MLPClassifier(workload.sizes[1:-1], max_iter=EPOCHS, n_iter_no_change=EPOCHS, random_state=0, **settings)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return model.fit(X, y).loss_curve_
+
+
+def measure(workload, repeats):
+    """Each trainer's best seconds by thread count, and its losses."""
+    X, y = make_data(workload)
+    train_glassnet(workload, X[:500], y[:500])
+    seconds, losses = {train_glassnet: {}, train_sklearn: {}}, {}
+    for _ in range(repeats):
+        for threads in sorted({1, os.cpu_count()}):
+            for trainer, best in seconds.items():
+                time.sleep(0.3)  # the other's BLAS threads spin for a while after their last product
+                with threadpool_limits(threads):
+                    start = time.perf_counter()
+                    losses[trainer] = trainer(workload, X, y)
+                    best[threads] = min(best.get(threads, np.inf), time.perf_counter() - start)
+    return seconds.values(), losses.values()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    arguments = parser.parse_args()
+    blas = {
+        f"{pool['internal_api']} {pool.get('architecture')}" for pool in threadpool_info() if pool["user_api"] == "blas"
+    }
+    print(f"{platform.machine()}, {os.cpu_count()} cores, {VECTOR_BYTES * 8}-bit vectors, {', '.join(blas)},", end=" ")
+    print(f"scikit-learn {sklearn.__version__}\n")
+    print(
+        "| workload | layers | batch | solver | glassnet | scikit-learn | times as fast | on one thread | last loss |"
+    )
+    print("|---" * 9 + "|")
+    failures = []
+    for name in arguments.only:
+        workload = WORKLOADS[name]
+        (ours, theirs), (our_losses, their_losses) = measure(workload, arguments.repeats)
+        our_best, their_best = min(ours.values()), min(theirs.values())
+        print(
+            f"| {name} | {'-'.join(map(str, workload.sizes))} | {workload.batch} | {workload.solver}"
+            f" | {our_best:.3f} s | {their_best:.3f} s | **{their_best / our_best:.1f}** | {theirs[1] / ours[1]:.1f}"
+            f" | {our_losses[-1]:.3f} against {their_losses[-1]:.3f} |",
+            flush=True,
+        )
+        if not their_best / our_best >= workload.target:
+            failures.append(f"{name} is under its target of {workload.target}")
+        if len(their_losses) != EPOCHS or not abs(our_losses[-1] - their_losses[-1]) < 0.1 * their_losses[0]:
+            failures.append(f"{name}: the two did not do the same work")
+    sys.exit("\n".join(failures) or None)
+
+
+if __name__ == "__main__":
+    main()

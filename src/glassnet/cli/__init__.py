@@ -1,0 +1,65 @@
+"""The `glassnet` command: arguments and printing only. Each command imports what it needs, to start quickly."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from glassnet import __version__
+from glassnet.cli.train import train
+from glassnet.cli.use import evaluate, predict
+from glassnet.errors import GlassnetError
+
+app = App(
+    name="glassnet",
+    help="Train a neural network on a table, and predict with it.",
+    version=__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    print_error=False,
+    exit_on_error=False,
+    suppress_keyboard_interrupt=False,
+    result_action="return_none",
+)
+app.command(train, sort_key=1)
+app.command(predict, sort_key=2)
+app.command(evaluate, sort_key=3)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and return its exit status."""
+    logger, handler = logging.getLogger("glassnet"), logging.StreamHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        app(list(arguments))
+        sys.stdout.flush()
+    except CycloptsError as error:
+        return _fail(f"{error} See --help.", 2)
+    except GlassnetError as error:
+        return _fail(str(error))
+    except BrokenPipeError:  # such as `| head`; Python would meet it again when it flushes on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        return _fail(f"cannot use {error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        return _fail("out of memory; use fewer rows or columns, or a smaller network")
+    except KeyboardInterrupt:
+        return _fail("interrupted; no file was changed", 130)
+    finally:
+        logger.removeHandler(handler)
+    return 0
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print("error:", *message.splitlines(), file=sys.stderr)
+    return status
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may have letters that the console's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,67 @@
+"""Results to stdout; notices and progress to stderr."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+
+from glassnet.errors import counted
+
+if TYPE_CHECKING:
+    from glassnet.training.scoring import Scores
+
+_SCORE_NAMES = {"accuracy": "accuracy", "log_loss": "log loss", "auc": "AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
+
+
+def notify(notice: str) -> None:
+    print(notice, file=sys.stderr)
+
+
+def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:
+    """Indented columns. A control character in a user's text is shown, not sent to the terminal."""
+    rows = [["".join(c if c.isprintable() else repr(c)[1:-1] for c in cell) for cell in row] for row in rows]
+    widths = [min(48, max(map(cell_len, column))) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [
+            gap + cell if numbers and index else cell + gap
+            for index, (cell, gap) in enumerate(zip(row, gaps, strict=True))
+        ]
+        lines.append(("  " + "  ".join(cells)).rstrip())
+    return "\n".join(lines)
+
+
+def print_scores(scores: "Scores", source: str) -> None:
+    ours, baseline = scores.metrics, scores.baseline
+    rows = [("", "model", "baseline")]
+    for name, title in _SCORE_NAMES.items():
+        if name in ours:
+            rows.append((title, _shown(name, ours[name]), _shown(name, baseline[name])))
+    for label, recall in ours.get("recall", {}).items():
+        rows.append((f"recall of {label}", _shown("recall", recall), _shown("recall", baseline["recall"][label])))
+    print(f"Scores on {counted(scores.rows, 'row')}{source}:")
+    print(aligned(rows, numbers=True))
+    print(f"The baseline always predicts the training rows' {'commonest class' if 'recall' in ours else 'mean'}.")
+
+
+def _shown(name: str, score: float | None) -> str:
+    if score is None:
+        return "n/a"
+    if name not in ("rmse", "mae"):
+        return f"{score:z.3f}"
+    return f"{score:,.0f}" if 1000 <= score < 1e15 else f"{score:#.4g}"  # in the target's units, large or small
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float], None]]:
+    """A function that takes the share done. It draws on a terminal only."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=False, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("Training", total=1)
+        yield lambda share: bar.update(task, completed=share)
