@@ -18,6 +18,7 @@ from glassnet.tables.text import MISSING, key, tidy
 
 _SEPARATORS = "\t;|,"  # a tie goes to the first, since commas also turn up inside numbers and names
 _SAMPLE_ROWS = 200
+_END = "\uffff"  # no character; as an added last row, it shows whether a quote was left open
 _TOTALS = re.compile(r"(grand )?(totals?|sum|average|mean):?")
 
 
@@ -120,11 +121,11 @@ def _tokenise(text: str, separator: str, header_line: int, header: list[str]) ->
 
 def _checked_rows(text: str, separator: str, header_line: int, header: list[str]) -> Iterator[list[str]]:
     named, previous_line = _width(header), header_line
-    for line, cells in _rows(text + '\n"\x00"', separator):  # the extra row shows whether a quote was left open
-        if cells == ["\x00"]:
+    for line, cells in _rows(f'{text}\n"{_END}"', separator):
+        if cells == [_END]:
             return
         if line > header_line:
-            if "\x00" in cells[-1]:
+            if _END in cells[-1]:
                 break
             if len(cells) < named or _width(cells) > len(header):
                 raise GlassnetError(

@@ -33,7 +33,7 @@ class EncodedColumn:
 
     def describe(self) -> str:
         """What was done with the column, in a few words."""
-        reading, details = self.reading, [self.reading.reason]
+        reading, details = self.reading, [self.reading.reason, self.reading.unit and f"in {self.reading.unit}"]
         if reading.kind == "ignore":
             return f"left out: {reading.reason}"
         if reading.kind == "category":
@@ -129,7 +129,7 @@ def _parts(column: Column, reading: Reading, table: Table) -> tuple[dict[str, Ar
     if reading.kind == "category":
         return {}, {"value": read_levels(column, reading.keeps_case)}
     if reading.kind == "number":
-        values, is_word = column.numbers(table.decimal)
+        values, is_word = column.without_unit(reading.unit).numbers(table.decimal)
         parts: tuple[dict[str, Array], dict[str, Levels]] = {"value": values}, {}
     else:
         dates = read_dates(column, reading.day_first if table.day_first is None else table.day_first)

@@ -10,7 +10,7 @@ from glassnet.core import Array
 from glassnet.errors import GlassnetError, check_choice, counted
 from glassnet.tables import text
 from glassnet.tables.dates import date_share, read_dates
-from glassnet.tables.numbers import looks_numeric
+from glassnet.tables.numbers import common_unit, looks_numeric
 from glassnet.tables.table import Column, Table
 
 KINDS = ("number", "category", "date", "ignore")
@@ -29,6 +29,7 @@ class Reading:
     kind: str
     reason: str = ""  # why it is ignored, or is not what it seems
     words_are_gaps: bool = False  # among numbers or dates; otherwise they are an error
+    unit: str = ""  # may follow each number; any other unit is an error
     keeps_case: bool = False
     day_first: bool | None = None
 
@@ -62,16 +63,17 @@ def infer_readings(table: Table, kinds: Mapping[str, str] | None = None) -> list
 def _as_given(column: Column, table: Table, kind: str) -> Reading:
     if kind == "category":
         return _category(column, "as asked")
-    day_first, is_word, values = None, np.zeros(0), np.zeros(1)
+    unit, day_first, is_word, values = "", None, np.zeros(0), np.zeros(1)
     if kind == "date":
         dates = read_dates(column, table.day_first)
         day_first, is_word, values = dates.day_first, dates.is_word, dates.moments
     elif kind == "number":
-        values, is_word = column.numbers(table.decimal)
+        unit = common_unit(column.spellings or [])
+        values, is_word = column.without_unit(unit).numbers(table.decimal)
     if is_word.any() and np.isnan(values).all():
         example = "2024-03-31" if kind == "date" else "1.5"
         raise GlassnetError(f"nothing in column {column.name!r} reads as a {kind}; write its values like {example}")
-    return Reading(column.name, kind, "as asked", words_are_gaps=True, day_first=day_first)
+    return Reading(column.name, kind, "as asked", words_are_gaps=True, unit=unit, day_first=day_first)
 
 
 def _category(column: Column, reason: str = "") -> Reading:
@@ -89,14 +91,16 @@ def _inferred(column: Column, table: Table) -> Reading:
         dates = read_dates(column, table.day_first)
         refuse_words(column, dates.is_word, "date")
         return _unless_constant(Reading(column.name, "date", day_first=dates.day_first), dates.moments)
-    if not holds_numbers(column):
+    unit = "" if holds_numbers(column) else common_unit(column.spellings)
+    bare = column.without_unit(unit)
+    if not holds_numbers(bare):
         return _inferred_category(column)
-    if any(_ZERO_PADDED.fullmatch(spelling.strip()) for spelling in column.spellings):
+    if any(_ZERO_PADDED.fullmatch(spelling.strip()) for spelling in bare.text()[0]):
         return _inferred_category(column, "codes with leading zeros")
-    numbers, is_word = column.numbers(table.decimal)
+    numbers, is_word = bare.numbers(table.decimal)
     refuse_words(column, is_word, "number")
     is_boolean = {text.key(each) for each in column.spellings} >= {"true", "false"}
-    return _unless_constant(Reading(column.name, "number", "true or false" if is_boolean else ""), numbers)
+    return _unless_constant(Reading(column.name, "number", "true or false" if is_boolean else "", unit=unit), numbers)
 
 
 def holds_numbers(column: Column) -> bool:

@@ -1,6 +1,7 @@
 """Numbers as people write them: 1,234.5 or 1.234,5 or $12 or 40% or −3."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,10 +9,13 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.errors import GlassnetError
-from glassnet.tables.text import is_missing_value
+from glassnet.tables.text import FROM_FULL_WIDTH, is_missing_value
 
-_UNIT = r"\s*(?:US\$|R\$|[$€£¥₹₩₽%])?\s*"
-_DECORATED = re.compile(rf"(?P<open>\()?(?P<sign>[-+]?){_UNIT}(?P<digits>[-+]?[\d.,].*?){_UNIT}(?(open)\))", re.ASCII)
+_SYMBOL = r"\s*(?:US\$|R\$|[$€£¥₹₩₽%])?\s*"
+_DECORATED = re.compile(
+    rf"(?P<open>\()?(?P<sign>[-+]?){_SYMBOL}(?P<digits>[-+]?[\d.,].*?){_SYMBOL}(?(open)\))", re.ASCII
+)
+_WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d ?([^\d\s.,][^\d]{0,11})")
 _PLAIN_SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
 _WORDS = {"true": 1.0, "false": 0.0, "inf": np.inf, "+inf": np.inf, "-inf": -np.inf}
 _WORDS |= {"infinity": np.inf, "-infinity": -np.inf}
@@ -30,7 +34,9 @@ _STYLES = {
 
 def _both_readings(spelling: str) -> tuple[float, float]:
     """The value with a decimal point, and with a decimal comma. NaN where the text is no such number."""
-    spelling = spelling.translate(_PLAIN_SIGNS).strip()
+    spelling = spelling.translate(FROM_FULL_WIDTH).translate(_PLAIN_SIGNS).strip()
+    if spelling.endswith("-"):  # as some ledgers write −3
+        spelling = "-" + spelling[:-1]
     if (word := _WORDS.get(spelling.casefold())) is not None:
         return word, word
     parts = _DECORATED.fullmatch(spelling) if len(spelling) < 60 else None
@@ -86,6 +92,13 @@ class Spelt:
                 " say which with --decimal point or --decimal comma"
             )
         return self.comma if mark == "," else self.point
+
+
+def common_unit(spellings: list[str]) -> str:
+    """What follows the number in nearly all of the spellings, such as "mm" in "39.1 mm"; or ""."""
+    sample = [each for each in spellings[:: max(1, len(spellings) // 200)] if not is_missing_value(each)]
+    units = Counter(match[1] for each in sample if (match := _WITH_UNIT.fullmatch(each.strip())))
+    return next((unit for unit, count in units.most_common(1) if count > max(4, 0.8 * len(sample))), "")
 
 
 def looks_numeric(spellings: list[str]) -> bool:

@@ -42,6 +42,11 @@ class Column:
     def spelt(self) -> Spelt:
         return Spelt.read(self.text()[0])
 
+    def without_unit(self, unit: str) -> "Column":
+        if self.spellings is None or not unit:
+            return self
+        return replace(self, spellings=[each.strip().removesuffix(unit) for each in self.spellings])
+
     def numbers(self, decimal: str | None) -> tuple[Array, Array]:
         """Each row's number or NaN, and which rows hold a word instead."""
         if self.spellings is None and self.values.dtype.kind != "M":

@@ -9,17 +9,19 @@ MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT"
 # Among numbers or dates, these mean nothing else in any letter case.
 _MISSING_VALUE = frozenset({*map(str.casefold, MISSING), "none", "n.a.", "missing", "-", "--", "–", "—", ".", "\\n"})
 _SHORT_ANSWERS = frozenset({"y", "n", "no", "t", "f", "m", "ok"})
+# East Asian keyboards type ４２ for 42.
+FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
 
 
 def tidy(spelling: str) -> str:
-    """One Unicode form, and single spaces."""
-    return " ".join(unicodedata.normalize("NFC", spelling).split())
+    """One Unicode form, single spaces, and no invisible padding."""
+    return " ".join(unicodedata.normalize("NFC", spelling).split()).strip(" \0\u200b\ufeff")
 
 
 def key(spelling: str, keep_case: bool = False) -> str:
     """What equal categories share. A gap in a dataframe's whole numbers turns 2 into 2.0, so those are equal too."""
-    spelling = tidy(spelling)
+    spelling = tidy(spelling).translate(FROM_FULL_WIDTH)
     if whole := _WHOLE_FLOAT.fullmatch(spelling):
         return whole[1]
     return spelling if keep_case else spelling.casefold()

@@ -1,0 +1,246 @@
+import csv
+import io
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import glassnet
+from glassnet import cli
+
+QUICK = "--hidden 16 --epochs 10 --members 2"
+GLASSNET = [sys.executable, "-m", "glassnet"]
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out, parse_constant=pytest.fail)
+
+    def rows(self):
+        assert self.status == 0, self.err
+        return list(csv.reader(io.StringIO(self.out)))
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, penguins_csv):
+    path = tmp_path_factory.mktemp("model") / "model.glassnet"
+    assert cli.run(["train", str(penguins_csv), "--target", "species", "--out", str(path)]) == 0
+    return path
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, penguins_csv, trained):
+    """Runs a command in a folder that has penguins.csv and model.glassnet."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(penguins_csv, ".")
+    shutil.copy(trained, ".")
+
+    def run(command):
+        capsys.readouterr()
+        return Result(cli.run(shlex.split(command)), *capsys.readouterr())
+
+    return run
+
+
+def test_train_says_what_it_did(run):
+    status, out, err = run("train penguins.csv --target species --out new.glassnet")
+    assert status == 0
+    assert "Task: classification of 'species' into 3 classes" in err
+    assert all(name in err for name in pd.read_csv("penguins.csv"))
+    scores = {line[:22].strip(): line[22:].split() for line in out.splitlines()[2:-1]}
+    assert list(scores) == [
+        "accuracy",
+        "log loss",
+        "AUC",
+        *(f"recall of {s}" for s in ("Adelie", "Chinstrap", "Gentoo")),
+    ]
+    assert float(scores["accuracy"][0]) > 0.97
+    assert scores["accuracy"][1] == f"{152 / 344:.3f}"
+
+
+def test_regression_counts_rows_with_no_target(run):
+    result = run("train penguins.csv --target body_mass_g --json")
+    report = result.json()
+    assert "Left out 2 rows" in result.err
+    assert (report["task"], report["rows"], list(report["metrics"])) == ("regression", 342, ["rmse", "mae", "r2"])
+    assert report["metrics"]["r2"] > 0.8
+    assert report["baseline"]["rmse"] == pytest.approx(pd.read_csv("penguins.csv")["body_mass_g"].std(), rel=0.01)
+
+
+def test_the_task_can_be_overridden(run):
+    assert run(f"train penguins.csv --target year --json {QUICK}").json()["task"] == "classification"
+    assert run(f"train penguins.csv --target year --task regression --json {QUICK}").json()["task"] == "regression"
+
+
+@pytest.mark.parametrize(("rows", "method"), [(400, "5-fold cross-validation"), (2000, "a held-out fifth")])
+def test_random_labels_score_at_chance_though_the_file_is_sorted(run, rows, method):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 20))).add_prefix("x")
+    frame.assign(y=np.arange(rows) >= rows // 2).to_csv("noise.csv")  # with pandas's unnamed row numbers
+    report = run("train noise.csv --target y --json --members 2").json()
+    assert report["scoring"]["method"] == method
+    assert report["metrics"]["accuracy"] == pytest.approx(0.5, abs=0.075)  # three standard errors
+    assert report["metrics"]["log_loss"] > 0.68
+
+
+def test_the_saved_model_is_pythons_on_all_rows(run):
+    frame = pd.read_csv("penguins.csv")
+    fitted = glassnet.TabularClassifier(random_state=0).fit(frame.drop(columns="species"), frame["species"])
+    header, *rows = run("predict model.glassnet penguins.csv").rows()
+    assert header == ["prediction", "probability_Adelie", "probability_Chinstrap", "probability_Gentoo"]
+    assert [row[0] for row in rows] == fitted.predict(frame).tolist()
+    assert_allclose(np.array(rows)[:, 1:].astype(float), fitted.predict_proba(frame), rtol=1e-12)
+    assert glassnet.load("model.glassnet").get_params() == fitted.get_params()
+
+
+def test_parquet_gives_the_same_model_and_predictions(run):
+    pl.read_csv("penguins.csv", null_values="NA").write_parquet("penguins.parquet")
+    for kind in ("csv", "parquet"):
+        run(f"train penguins.{kind} --target sex --out {kind}.glassnet {QUICK}")
+    assert Path("csv.glassnet").read_bytes() == Path("parquet.glassnet").read_bytes()
+    assert run("predict csv.glassnet penguins.parquet --out out.csv").out == ""
+    assert Path("out.csv").read_text() == run("predict csv.glassnet penguins.csv").out
+
+
+@pytest.mark.parametrize(
+    ("before", "option"),
+    [
+        *[("", each) for each in ("--hidden none", "--hidden 5,4", "--activation relu", "--dropout 0.5", "--init he")],
+        *[("", each) for each in ("--optimiser adam", "--rate 0.1", "--schedule time", "--batch full", "--seed 1")],
+        *[("", each) for each in ("--weight-decay 0", "--epochs 3", "--members 2", "--kind year=category")],
+        ("--activation leaky_relu", "--leaky-slope 0.5"),
+        ("--optimiser sgd", "--momentum 0"),
+        ("--schedule exponential", "--decay 0.01"),
+    ],
+)
+def test_each_option_changes_the_model_as_it_does_in_python(run, before, option):
+    frame = pd.read_csv("penguins.csv").dropna()[::8]
+    frame.to_csv("few.csv", index=False)
+    X, outputs = frame.drop(columns="sex"), []
+    base = {"--hidden": "6", "--epochs": "2", "--members": "1"}
+    for words in (before.split(), f"{before} {option}".split()):
+        options = base | dict(zip(words[::2], words[1::2], strict=True))
+        run("train few.csv --target sex --out m " + " ".join(map(" ".join, options.items())))
+        outputs.append(glassnet.load("m").predict_proba(X))
+    assert not np.allclose(*outputs)
+    assert_array_equal(glassnet.load("m").fit(X, frame["sex"]).predict_proba(X), outputs[1])
+
+
+def test_evaluate_counts_an_unknown_class_as_wrong(run):
+    frame = pd.read_csv("penguins.csv").iloc[[0, 1, 2, 4, 200]]
+    frame.assign(species=["adelie ", "Adelie", "Emperor", None, "Gentoo"]).to_csv("new.csv", index=False)
+    result = run("evaluate model.glassnet new.csv --json")
+    assert result.json()["metrics"]["recall"] == {"Adelie": 1, "Gentoo": 1, "Emperor": 0}
+    assert (result.json()["metrics"]["accuracy"], result.json()["baseline"]["accuracy"]) == (0.75, 0.5)
+    assert "1 row of a class that training never saw" in result.err
+
+
+def test_an_undefined_score_is_not_a_number(run):
+    pd.read_csv("penguins.csv").head(1).rename(columns={"species": "truth"}).to_csv("one.csv", index=False)
+    assert run("evaluate model.glassnet one.csv --target truth --json").json()["metrics"]["auc"] is None
+    assert "n/a" in run("evaluate model.glassnet one.csv --target truth").out
+
+
+def test_labels_stay_text_in_a_spreadsheet_and_a_terminal(run):
+    Path("odd.csv").write_text('x,y\n0.5,=1+1\n1.5,-2\n2.5,"a,""b"""\n3.5,007\n4.5,\x1b[2J\n')
+    assert "too few to hold any out" in run("train odd.csv --target y --members 1").err
+    result = run("predict odd.glassnet odd.csv")
+    assert [row[0] for row in result.rows()[1:5]] == ["'=1+1", "-2", 'a,"b"', "007"]
+    assert "formula" in result.err
+    assert "recall of \\x1b[2J" in run("evaluate odd.glassnet odd.csv").out
+
+
+def test_with_no_out_an_earlier_model_is_kept(run):
+    names = [run(f"train penguins.csv --target sex --json {QUICK}").json()["model"] for _ in range(2)]
+    assert names == ["penguins.glassnet", "penguins-2.glassnet"]
+
+
+TRAIN = "--target species --out model.glassnet"
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (f"train nowhere.csv {TRAIN}", "no file 'nowhere.csv'"),
+        (f"train . {TRAIN}", "cannot use ."),
+        ("train penguins.csv --target speces --out model.glassnet", "did you mean 'species'?"),
+        ("train penguins.csv", "--target"),
+        (f"train adelie.csv {TRAIN}", "only one class"),
+        (f"train header.csv {TRAIN}", "no rows"),
+        (f"train species.csv {TRAIN}", "no column to learn from"),
+        (f"train penguins.csv {TRAIN} --task regression", "regression needs numbers"),
+        (f"train penguins.csv {TRAIN} --hidden 3x3", "write it like 64,32"),
+        (f"train penguins.csv {TRAIN} --activation rleu", "did you mean 'relu'?"),
+        (f"train penguins.csv {TRAIN} --epochs 0", "at least 1"),
+        (f"train penguins.csv {TRAIN} --kind year", "zip=category"),
+        ("train penguins.csv --target species --out penguins.csv", "also an input"),
+        ("train penguins.csv --target species --out nowhere/m", "no folder 'nowhere'"),
+        ("predict nowhere.glassnet penguins.csv", "no model"),
+        ("predict penguins.csv model.glassnet", "penguins.csv is not a glassnet model"),
+        ("predict model.glassnet no-sex.csv --out header.csv", "lacks 1 column that the model needs: 'sex'"),
+        ("predict model.glassnet penguins.csv --out ./model.glassnet", "also an input"),
+        ("evaluate model.glassnet no-species.csv", "no column 'species'"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_no_file(run, command, message):
+    frame = pd.read_csv("penguins.csv")
+    parts = {"adelie": frame[:50], "header": frame[:0], "species": frame[["species"]]}
+    for name, part in (parts | {f"no-{name}": frame.drop(columns=name) for name in ("sex", "species")}).items():
+        part.to_csv(f"{name}.csv", index=False)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    status, out, err = run(command)
+    assert (status != 0, out, err.count("\n")) == (True, "", 1)
+    assert message in err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("command", ["--help", "predict model.glassnet penguins.csv"])
+def test_quick_commands_load_no_heavy_library(run, command):
+    result = subprocess.run([sys.executable, "-X", "importtime", *GLASSNET[1:], *command.split()], capture_output=True)
+    loaded = {line.split("|")[-1].strip() for line in result.stderr.decode().splitlines()}
+    assert (result.returncode, "cyclopts" in loaded) == (0, True)
+    assert not loaded & {"sklearn", "numba", "scipy", "pandas"}
+
+
+def test_another_process_makes_the_same_file(run):
+    run(f"train penguins.csv --target species --out here {QUICK}")
+    subprocess.run(
+        [*GLASSNET, *f"train penguins.csv --target species --out there --jobs 1 {QUICK}".split()], check=True
+    )
+    assert Path("here").read_bytes() == Path("there").read_bytes()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal and signals")
+def test_a_terminal_gets_a_progress_bar_and_ctrl_c_keeps_the_old_model(run):
+    before, (screen, terminal) = Path("model.glassnet").read_bytes(), os.openpty()
+    command = [*GLASSNET, *f"train penguins.csv {TRAIN} --epochs 20000".split()]
+    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(terminal)
+        shown = b""
+        while b"Training" not in shown or b"%" not in shown:
+            shown += os.read(screen, 4096)
+        process.send_signal(2)
+        assert process.wait(60) == 130
+    os.close(screen)
+    assert Path("model.glassnet").read_bytes() == before
+
+
+def test_a_closed_pipe_is_no_error(run):
+    command = [*GLASSNET, "predict", "model.glassnet", "penguins.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

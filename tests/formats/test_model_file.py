@@ -1,0 +1,140 @@
+import dataclasses
+import errno
+import hashlib
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors
+import safetensors.numpy
+from numpy.testing import assert_allclose, assert_array_equal
+
+import glassnet
+from glassnet import GlassnetError, TabularClassifier, TabularRegressor
+from glassnet.formats import model_file
+
+KEPT = Path(__file__).parent / "format-1"
+
+
+@pytest.fixture(scope="module")
+def frame(penguins_csv):
+    frame = pd.read_csv(penguins_csv).dropna(subset="body_mass_g")
+    return frame.assign(seen=pd.date_range("2020-01-01", periods=len(frame), freq="7h"), tagged=frame["year"] > 2007)
+
+
+@pytest.fixture
+def saved(frame, tmp_path):
+    TabularClassifier(8, epochs=2, random_state=0).fit(frame, frame["species"]).save(tmp_path / "m.glassnet")
+    return tmp_path / "m.glassnet"
+
+
+def opened(path):
+    with safetensors.safe_open(path, "numpy") as file:
+        return json.loads(file.metadata()["glassnet"]), safetensors.numpy.load(path.read_bytes())
+
+
+def checksum(document, tensors):
+    """As docs/model-file.md defines it."""
+    layout = {name: [array.dtype.name, array.shape] for name, array in tensors.items()}
+    rest = {key: value for key, value in document.items() if key != "sha256"}
+    text = json.dumps([rest, layout], sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode() + b"".join(tensors[name].tobytes() for name in sorted(tensors))).hexdigest()
+
+
+@pytest.mark.parametrize(("kind", "target"), [(TabularClassifier, "species"), (TabularRegressor, "body_mass_g")])
+def test_a_loaded_model_is_the_saved_one(kind, target, frame, tmp_path):
+    X, params = frame.drop(columns=target), {"epochs": np.int64(3), "column_kinds": {"year": "category"}}
+    fitted = kind((9, 5), ("leaky_relu", "tanh"), leaky_slope=0.2, random_state=0, **params).fit(X, frame[target])
+    fitted.save(tmp_path / "first")
+    loaded = glassnet.load(str(tmp_path / "first"))
+    method = "predict_proba" if kind is TabularClassifier else "predict"
+    assert_array_equal(getattr(loaded, method)(X), getattr(fitted, method)(X))
+    assert (type(loaded), loaded.get_params(), loaded.history_) == (kind, fitted.get_params(), fitted.history_)
+    loaded.save(tmp_path / "second")
+    assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["classifier", "regressor"])
+def test_format_1_still_opens(name):
+    """Never make these files again: they stand for the files that users have."""
+    rows = pd.read_csv(KEPT / "rows.csv")
+    loaded = glassnet.load(KEPT / f"{name}.glassnet")
+    outputs = loaded.predict_proba(rows)[:, 0] if name == "classifier" else loaded.predict(rows)
+    assert_allclose(outputs, rows[f"{name}_output"], rtol=1e-9)
+
+
+def test_the_checksum_is_as_documented(saved):
+    document, tensors = opened(saved)
+    assert (document["format"], document["sha256"]) == (1, checksum(document, tensors))
+
+
+def test_the_file_does_not_grow_with_the_rows(tmp_path):
+    def size(rows):
+        X = pd.DataFrame({"x": np.random.default_rng(0).random(rows), "name": [f"secret {n}" for n in range(rows)]})
+        with pytest.warns(glassnet.DataWarning):
+            TabularRegressor(8, epochs=1).fit(X, X["x"]).save(tmp_path / "m")
+        assert b"secret" not in (tmp_path / "m").read_bytes()
+        return (tmp_path / "m").stat().st_size
+
+    assert size(10_000) < 1.05 * size(100)
+
+
+def test_there_is_room_for_the_state_that_resumes_a_run(saved):
+    state, moments = (
+        {"steps": 12, "generator": np.random.default_rng(0).bit_generator.state},
+        np.arange(6.0).reshape(2, 3).T,
+    )
+    model_file.write(dataclasses.replace(model_file.read(saved), resume=state, resume_arrays={"m": moments}), saved)
+    assert model_file.read(saved).resume == state
+    assert_array_equal(model_file.read(saved).resume_arrays["m"], moments)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda data: data[:-1], "not a glassnet model, or is cut short"),
+        (lambda data: b"", "not a glassnet model"),
+        (lambda data: b"a,b\n1,2\n" * 9, "not a glassnet model"),
+        (lambda data: safetensors.numpy.save({"w": np.ones(1)}), "not a glassnet model"),
+        (lambda data: data[:-1] + bytes([data[-1] ^ 1]), "checksum"),
+        (lambda data: data.replace(b"Adelie", b"Adelia"), "checksum"),
+        (lambda data: data.replace(b'format\\":1', b'format\\":2'), "format 2.*upgrade"),
+    ],
+)
+def test_a_spoilt_file_is_refused_by_name(saved, spoil, message):
+    saved.write_bytes(spoil(saved.read_bytes()))
+    with pytest.raises(GlassnetError, match=rf"m\.glassnet .*{message}"):
+        glassnet.load(saved)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda document, tensors: tensors.pop("networks.0.1.weights"),
+        lambda document, tensors: tensors.update({"networks.0.0.biases": np.ones(3)}),
+        lambda document, tensors: document["target"]["labels"].pop(),
+        lambda document, tensors: document["encoder"]["columns"][2]["numbers"][0]["means"].pop(),
+        lambda document, tensors: document["networks"].clear(),
+    ],
+)
+def test_parts_that_do_not_fit_are_refused_even_with_a_good_checksum(saved, spoil):
+    document, tensors = opened(saved)
+    spoil(document, tensors)
+    metadata = {"glassnet": json.dumps(document | {"sha256": checksum(document, tensors)})}
+    saved.write_bytes(safetensors.numpy.save(tensors, metadata))
+    with pytest.raises(GlassnetError, match="does not describe a whole model"):
+        glassnet.load(saved)
+
+
+def test_a_failed_save_leaves_the_earlier_file(saved, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before, loaded = saved.read_bytes(), glassnet.load(saved).set_params(epochs=9)
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match=r"No space.*m\.glassnet"):
+        loaded.save(saved)
+    assert (saved.read_bytes(), list(saved.parent.iterdir())) == (before, [saved])

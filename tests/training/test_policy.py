@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn import metrics
+
+from glassnet.core.activations import softmax
+from glassnet.core.schedules import Schedule
+from glassnet.engines.compiled import CompiledEngine
+from glassnet.engines.reference import ReferenceEngine
+from glassnet.errors import DivergenceError
+from glassnet.tables.frames import as_table
+from glassnet.tables.kinds import infer_readings
+from glassnet.tables.targets import Answers
+from glassnet.training import scoring, tabular
+from glassnet.training.calibration import sharpness
+from glassnet.training.holdout import Holdout, KeepBest, deal
+from glassnet.training.loop import Run, descend
+from glassnet.training.recipe import Recipe
+from tests.engines.cases import build
+
+RANDOM = np.random.default_rng
+
+
+def new_run(rate=0.1, **case):
+    member, order = build(case)
+    return Run(member, order, Schedule(rate), RANDOM(0).permutation)
+
+
+def test_folds_share_out_every_class():
+    answers = Answers("y", np.repeat([0, 1, 2], [83, 12, 5]), np.array(list("abc")))
+    folds = deal(answers, 5, RANDOM(0))
+    assert np.bincount(folds).tolist() == [20] * 5
+    for label in range(3):
+        assert np.ptp(np.bincount(folds[answers.values == label], minlength=5)) <= 1
+
+
+def test_a_callback_stops_one_member():
+    runs = [new_run(), new_run()]
+    descend(CompiledEngine(), runs, 5, [lambda _: setattr(runs[0], "is_finished", len(runs[0].losses) >= 2)])
+    assert [len(run.losses) for run in runs] == [2, 5]
+    assert runs[0].losses == runs[1].losses[:2]
+
+
+def test_the_best_epochs_weights_are_kept():
+    run, holdout, errors, engine = new_run(), Holdout(np.arange(9)), iter([3, 1, 2, 5]), CompiledEngine()
+    descend(engine, [run], 4, [KeepBest(engine, {run: holdout}, lambda nets, targets: next(errors))])
+    two_epochs = new_run()
+    descend(engine, [two_epochs], 2)
+    assert holdout.best_epoch == 2
+    assert_allclose(holdout.best.weights[0], two_epochs.member.parameters.weights[0], rtol=0)
+
+
+def test_a_loss_that_explodes_but_stays_finite_is_divergence():
+    with pytest.raises(DivergenceError, match="epoch 2 with the learning rate 3: the loss rose"):
+        descend(CompiledEngine(), [new_run(3, head=("sse", "identity"), hidden=())], 2)
+
+
+def test_the_temperature_undoes_overconfidence():
+    nets = RANDOM(0).normal(size=(20_000, 3))
+    classes = (nets + RANDOM(1).gumbel(size=nets.shape)).argmax(axis=1)  # a draw from softmax(nets)
+    assert sharpness(4 * nets, classes) == pytest.approx(0.25, rel=0.05)
+
+
+def test_the_recipe_gives_one_model_on_either_engine():
+    X = RANDOM(0).normal(size=(80, 3)).astype(object)
+    X[:, 2] = ["a", "b"] * 40
+    table, answers = as_table(X), Answers("y", (X[:, 0] > 0).astype(int), np.array([0, 1]))
+    recipe = Recipe((9, 5), epochs=3, n_members=2, solver="sgd")
+    plain, compiled = (
+        tabular.fit(table, infer_readings(table), answers, recipe, engine, seed=0).model.outputs(table, print)
+        for engine in (ReferenceEngine(), CompiledEngine(2))
+    )
+    assert_allclose(compiled, plain, atol=1e-4)
+    assert plain.std() > 0.01
+
+
+@pytest.mark.parametrize(("rows", "fits", "scored"), [(100, 5, 100), (2000, 1, 400)])
+def test_no_scoring_fit_sees_the_rows_that_it_is_scored_on(rows, fits, scored):
+    table, answers = as_table(np.arange(rows)[:, None] + 0.5), Answers("y", np.arange(rows) + 0.5)
+    splits, seen = scoring.scoring_splits(answers, seed=0), []
+
+    def fit(their_table, their_answers):
+        seen.append((their_table.columns[0].values.astype(int), their_answers.values.astype(int)))
+        recipe = Recipe((), epochs=1, n_members=1)
+        return tabular.fit(their_table, infer_readings(table), their_answers, recipe, CompiledEngine(), 0).model
+
+    assert (scoring.score_unseen(table, answers, splits, fit).rows, len(seen)) == (scored, fits)
+    for (inputs, targets), unseen in zip(seen, splits, strict=True):
+        assert inputs.tolist() == targets.tolist() == sorted(set(range(rows)) - set(unseen))
+
+
+def test_scores_match_scikit_learn():
+    probabilities, truth = softmax(RANDOM(0).normal(size=(200, 3))), RANDOM(1).integers(3, size=200)
+    ours = scoring.score(Answers("y", truth, np.array(list("abc"))), probabilities, probabilities).metrics
+    assert ours["accuracy"] == metrics.accuracy_score(truth, probabilities.argmax(axis=1))
+    assert ours["log_loss"] == pytest.approx(metrics.log_loss(truth, probabilities))
+    assert ours["auc"] == pytest.approx(metrics.roc_auc_score(truth, probabilities, multi_class="ovr"))
+    assert_allclose(list(ours["recall"].values()), metrics.recall_score(truth, probabilities.argmax(1), average=None))
