@@ -114,6 +114,8 @@ def test_parquet_gives_the_same_model_and_predictions(run):
     assert Path("csv.glassnet").read_bytes() == Path("parquet.glassnet").read_bytes()
     assert run("predict csv.glassnet penguins.parquet --out out.csv").out == ""
     assert Path("out.csv").read_text() == run("predict csv.glassnet penguins.csv").out
+    run("predict csv.glassnet penguins.csv --out out.parquet")
+    assert pl.read_parquet("out.parquet").equals(pl.read_csv("out.csv"))
 
 
 @pytest.mark.parametrize(
@@ -134,7 +136,7 @@ def test_each_option_changes_the_model_as_it_does_in_python(run, before, option)
     base = {"--hidden": "6", "--epochs": "2", "--members": "1"}
     for words in (before.split(), f"{before} {option}".split()):
         options = base | dict(zip(words[::2], words[1::2], strict=True))
-        run("train few.csv --target sex --out m " + " ".join(map(" ".join, options.items())))
+        assert run("train few.csv --target sex --out m " + " ".join(map(" ".join, options.items()))).status == 0
         outputs.append(glassnet.load("m").predict_proba(X))
     assert not np.allclose(*outputs)
     assert_array_equal(glassnet.load("m").fit(X, frame["sex"]).predict_proba(X), outputs[1])
@@ -156,12 +158,12 @@ def test_an_undefined_score_is_not_a_number(run):
 
 
 def test_labels_stay_text_in_a_spreadsheet_and_a_terminal(run):
-    Path("odd.csv").write_text('x,y\n0.5,=1+1\n1.5,-2\n2.5,"a,""b"""\n3.5,007\n4.5,\x1b[2J\n')
+    Path("odd.csv").write_text('x,y\n0.5,=1+1\n1.5,-2\n2.5,"a,""b"""\n3.5,007\n4.5,a\u202eb\n', "utf-8")
     assert "too few to hold any out" in run("train odd.csv --target y --members 1").err
     result = run("predict odd.glassnet odd.csv")
     assert [row[0] for row in result.rows()[1:5]] == ["'=1+1", "-2", 'a,"b"', "007"]
     assert "formula" in result.err
-    assert "recall of \\x1b[2J" in run("evaluate odd.glassnet odd.csv").out
+    assert "recall of a\\u202eb" in run("evaluate odd.glassnet odd.csv").out
 
 
 def test_with_no_out_an_earlier_model_is_kept(run):
@@ -189,6 +191,8 @@ TRAIN = "--target species --out model.glassnet"
         (f"train penguins.csv {TRAIN} --kind year", "zip=category"),
         ("train penguins.csv --target species --out penguins.csv", "also an input"),
         ("train penguins.csv --target species --out nowhere/m", "no folder 'nowhere'"),
+        ("train penguins.csv --target species --out adelie.csv", "exists and is not a model"),
+        (f"train penguins.csv {TRAIN} --kind species=category", "is the target"),
         ("predict nowhere.glassnet penguins.csv", "no model"),
         ("predict penguins.csv model.glassnet", "penguins.csv is not a glassnet model"),
         ("predict model.glassnet no-sex.csv --out header.csv", "lacks 1 column that the model needs: 'sex'"),
@@ -237,6 +241,18 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_keeps_the_old_model(run):
         assert process.wait(60) == 130
     os.close(screen)
     assert Path("model.glassnet").read_bytes() == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_while_compiling(run):
+    command, environment = (
+        [*GLASSNET, *f"train penguins.csv {TRAIN}".split()],
+        os.environ | {"NUMBA_CACHE_DIR": "cache"},
+    )
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
+        assert any("Compiling" in line for line in process.stderr)
+        process.send_signal(2)
+        assert (process.stderr.read(), process.wait()) == ("error: interrupted; no file was changed\n", 130)
 
 
 def test_a_closed_pipe_is_no_error(run):

@@ -61,7 +61,7 @@ def test_xor_from_four_rows(seed):
 
 def test_a_weekly_pattern_is_learned_from_dates():
     days = pd.Series(pd.date_range("2020-01-01", periods=800))
-    X, y = days.dt.strftime("%Y-%m-%d").to_frame("day"), days.dt.weekday >= 5
+    X, y = days.dt.strftime("%Y-%m-%d").to_frame("day"), days.dt.day_of_week >= 5
     assert TabularClassifier(random_state=0).fit(X[:700], y[:700]).score(X[700:], y[700:]) == 1
 
 
@@ -88,12 +88,22 @@ def test_labels_keep_their_type_through_a_file(y, tmp_path):
     assert_array_equal(glassnet.load(tmp_path / "m").predict([[0.1], [0.9]]), y, strict=True)
 
 
-@pytest.mark.parametrize("wrap", [list, pd.Series, pl.Series, lambda y: pd.Series(y, dtype="Int64")])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        list,
+        pd.Series,
+        pl.Series,
+        lambda y: pd.Series(y, dtype="Int64"),
+        lambda y: np.ma.masked_equal([n or -9 for n in y], -9),
+    ],
+)
 def test_rows_with_no_target_are_left_out_and_counted(wrap):
     X, y = [[0.1], [0.5], [0.9], [0.7]], [1, None, 2, None]
     with pytest.warns(DataWarning, match="Left out 2 rows") as caught:
         fitted = TabularClassifier(**QUICK).fit(X, wrap(y))
     assert caught[0].filename == __file__
+    assert fitted.score(X, wrap(y)) == fitted.score(X[::2], y[::2])
     assert_array_equal(
         fitted.predict_proba(X[::2]), TabularClassifier(**QUICK).fit(X[::2], y[::2]).predict_proba(X[::2])
     )
@@ -175,6 +185,11 @@ def test_divergence_names_the_epoch_and_the_rate():
         ({"dropout": (0.1, 0.1)}, [[1.0], [2.0]], [1, 2], "2 dropout rates for 3 hidden layers"),
         ({"momentum": 0.9}, [[1.0], [2.0]], [1, 2], "adamw takes no momentum"),
         ({"schedule_decay": 0.1}, [[1.0], [2.0]], [1, 2], "cosine schedule takes no decay"),
+        ({}, [[1.0], [2.0, 3.0]], [1, 2], "differ in length"),
+        ({}, "table.csv", [1, 2], "not the path"),
+        ({"column_kinds": ["x0"]}, [[1.0], [2.0]], [1, 2], "must map names to kinds"),
+        ({"random_state": -1}, [[1.0], [2.0]], [1, 2], "random_state must be"),
+        ({"hidden_layer_sizes": 10**20}, [[1.0], [2.0]], [1, 2], "two billion"),
         ({"n_jobs": 0}, [[1.0], [2.0]], [1, 2], "other than 0"),
     ],
 )

@@ -60,7 +60,7 @@ def test_dates(spelling, moment):
 
 
 def test_one_date_settles_the_order_of_the_others():
-    assert str(read_dates(column(["03/04/2024", "13/04/2024"]), day_first=False).moments[0])[:10] == "2024-04-03"
+    assert str(read_dates(column(["03/04/2024", "13/04/2024"]), day_first=None).moments[0])[:10] == "2024-04-03"
     assert str(read_dates(column(["03/04/2024"]), day_first=False).moments[0])[:10] == "2024-03-04"
 
 
@@ -80,7 +80,11 @@ def test_one_date_settles_the_order_of_the_others():
         (np.arange(ROWS) * 17 + 5000, "customerId", "ignore"),
         (np.arange(ROWS) * 17 + 5000, "paid", "number"),
         (np.arange(ROWS) + 1980, "year", "number"),
-        (np.arange(ROWS) * 1.0, "c", "number"),
+        (np.arange(ROWS), "day", "number"),
+        (np.arange(ROWS) + 0.5, "c", "number"),
+        (np.r_[np.nan, 1, 1, 3:ROWS, 9999], "No", "ignore"),
+        (np.delete(np.arange(1000, 1100), slice(None, None, 3)), "Sample", "ignore"),
+        (np.random.default_rng(0).integers(20, 80, ROWS), "c", "number"),
         (np.full(ROWS, 2007), "c", "ignore"),
         (np.full(ROWS, np.nan), "c", "ignore"),
         (np.array([1, np.nan] * 20), "c", "number"),
@@ -141,6 +145,7 @@ def test_which_spellings_are_one_category(cells, levels):
         (list("0123456789") * 3, "classification"),
         ([str(n) for n in range(11)] * 3, "regression"),
         (["3", "10", "250"], "regression"),
+        ([f"{n:03}" for n in range(15)] * 3, "classification"),
         (MEASURED, "regression"),
     ],
 )
@@ -155,6 +160,7 @@ def test_tasks(cells, task):
         (["EU", "NA"], (), ["EU", "NA"], [0, 1]),
         (["EU", "NA"], ["NA"], ["EU"], [0, -1]),
         (["10", "9", "NA"], (), [9, 10], [1, 0, -1]),
+        (["+1", "-1", "1", "1"], (), [-1, 1], [1, 0, 1, 1]),
         (["01", "02"], (), ["01", "02"], [0, 1]),
         (["True", "False"], (), [False, True], [1, 0]),
         (["Cat", "cat ", "Cat", "dog"], (), ["Cat", "dog"], [0, 0, 0, 1]),

@@ -45,6 +45,8 @@ FORMS = {
     "polars, text": POLARS.cast(pl.String),
     "array": PANDAS.to_numpy(),
     "rows": POLARS.rows(),
+    "dicts": POLARS.to_dicts(),
+    "columns": COLUMNS,
 }
 
 
@@ -72,6 +74,20 @@ def test_dates_give_their_weekday_and_hour():
 def test_later_dates_follow_the_trainings_order():
     encoder = fitted([["13/04/2024"], ["01/05/2024"], ["20/06/2024"]])
     assert_array_equal(matrix(encoder, [["01/05/2024"]]), matrix(encoder, [["2024-05-01"]]))
+    with pytest.raises(GlassnetError, match="should have the day first, but '01/13/2024'"):
+        matrix(encoder, [["01/05/2024"], ["01/13/2024"]])
+
+
+def test_later_numbers_follow_the_trainings_decimal_mark():
+    encoder = fitted([["1.200,5"], ["4.000"], ["9.100"]])
+    assert_array_equal(matrix(encoder, [["4.500"]]), matrix(encoder, [[4500]]))
+
+
+def test_matching_by_position_is_noticed():
+    matrix(fitted(POLARS), POLARS.rows(), notices := [])
+    assert notices == [
+        "Columns are matched by position, since only training had names: 'count', 'size', 'colour', 'flag' and 1 more."
+    ]
 
 
 def test_a_unit_may_be_left_off_but_not_changed():

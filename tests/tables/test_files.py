@@ -73,13 +73,17 @@ def test_everyday_spellings(read, content):
     assert table.names == ["town", "mass", "length"]
     assert [reading.kind for reading in infer_readings(table)] == ["category", "number", "number"]
     assert cells(table.columns[0]) == ["Zürich", "Málaga", "Besançon"]
-    assert_array_equal(table.columns[1].numbers(table.decimal)[0], [3750, 4250, np.nan])
-    assert_array_equal(table.columns[2].numbers(table.decimal)[0], [39.1, -40.25, 1200.5])
+    assert_array_equal(table.columns[1].numbers(table.mark())[0], [3750, 4250, np.nan])
+    assert_array_equal(table.columns[2].numbers(table.mark())[0], [39.1, -40.25, 1200.5])
 
 
 def test_what_is_skipped_is_said(read):
-    read("Birds\n" + CLEAN + "Total,1,2\n", notices := [])
-    assert notices == ["Skipped 1 line above the header.", "Left out the last row, which holds totals."]
+    read("Birds\n" + CLEAN.replace("\nM", "\n,,\nM") + "Total,1,2\n,,\n", notices := [])
+    assert notices == [
+        "Skipped 1 line above the header.",
+        "Skipped 1 empty row.",
+        "Left out the last row, which holds totals.",
+    ]
 
 
 @pytest.mark.parametrize("content", ["a;b\n3.750;x\n4.250;y\n", 'a,b\n"3,750",x\n"4,250",y\n'])
@@ -92,7 +96,7 @@ def test_an_open_decimal_mark_must_be_settled(read, content):
 
 def test_three_decimals_in_a_comma_file_are_decimals(read):
     table = read("a,b\n3.750,x\n4.250,y\n")
-    assert table.columns[0].numbers(table.decimal)[0].tolist() == [3.75, 4.25]
+    assert table.columns[0].numbers(table.mark())[0].tolist() == [3.75, 4.25]
 
 
 def test_text_keeps_its_spelling(read):

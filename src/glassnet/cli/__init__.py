@@ -6,12 +6,14 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from glassnet import __version__
 from glassnet.cli.train import train
 from glassnet.cli.use import evaluate, predict
 from glassnet.errors import GlassnetError
+
+_INTERRUPTED = 130
 
 app = App(
     name="glassnet",
@@ -37,6 +39,10 @@ def run(arguments: Sequence[str]) -> int:
     try:
         app(list(arguments))
         sys.stdout.flush()
+    except MissingArgumentError as error:
+        return _fail(
+            f"{error.argument.name} needs a value, and none was given. See --help." if error.argument else str(error), 2
+        )
     except CycloptsError as error:
         return _fail(f"{error} See --help.", 2)
     except GlassnetError as error:
@@ -48,7 +54,7 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         return _fail("out of memory; use fewer rows or columns, or a smaller network")
     except KeyboardInterrupt:
-        return _fail("interrupted; no file was changed", 130)
+        return _fail("interrupted; no file was changed", _INTERRUPTED)
     finally:
         logger.removeHandler(handler)
     return 0
@@ -62,4 +68,7 @@ def _fail(message: str, status: int = 1) -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may have letters that the console's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    if status == _INTERRUPTED:  # an orderly exit would wait for the compiler's thread
+        os._exit(status)
+    sys.exit(status)

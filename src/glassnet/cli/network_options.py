@@ -1,5 +1,6 @@
 """The options that choose the network and its training by hand."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -67,7 +68,7 @@ def _per_layer(option: str, text: str | None, convert: Callable[[str], Any]) -> 
     if text is None:
         return None
     try:
-        first, *rest = map(convert, text.replace(",", " ").split())
+        first, *rest = map(convert, re.split(r" *, *| +", text.strip()))
     except ValueError:
         example = {"--hidden": "64,32", "--activation": "relu,tanh", "--dropout": "0.2,0.1"}[option]
         raise GlassnetError(f"cannot read {option} {text!r}; write it like {example}") from None

@@ -53,6 +53,7 @@ def train(
     kind
         Read a column as a number, category or date, or ignore it, as in --kind zip=category. May be repeated.
     """
+    from glassnet.formats import model_file
     from glassnet.tables.kinds import infer_readings
     from glassnet.training.recipe import Recipe
 
@@ -61,6 +62,10 @@ def train(
     check_count("--seed", seed, low=0)
     out = out or _free_name(data)
     check_destination(out, data)
+    if out.suffix != ".glassnet" and out.is_file() and out.stat().st_size and not model_file.is_model(out):
+        raise GlassnetError(f"{out} exists and is not a model; give --out another name")
+    if target in kinds:
+        raise GlassnetError(f"{target!r} is the target; use --task for it, not --kind")
     table = file.read(data, keep_text=[target, *(name for name in kinds if kinds[name] == "category")])
     table, answers, task_notice = _split_off_target(table, target, task)
     readings = infer_readings(table, kinds)
@@ -68,7 +73,6 @@ def train(
         reasons = "".join(f"; {reading.name!r}: {reading.reason}" for reading in readings[:3])
         raise GlassnetError(f"{data} has no column to learn from besides the target{reasons}")
 
-    from glassnet.formats import model_file
     from glassnet.training.scoring import CROSS_VALIDATE_BELOW
     from glassnet.training.study import score_then_fit
     from glassnet.training.tabular import default_engine
@@ -83,6 +87,8 @@ def train(
 
     columns = {column.reading.name: column.describe() for column in fitted.model.encoder.columns}
     notify("Columns:\n" + aligned(list(columns.items())))
+    if any(reading.may_surprise for reading in readings):
+        notify("To keep a column that was left out, pass --kind COLUMN=number or --kind COLUMN=category.")
     method = "5-fold cross-validation" if table.rows < CROSS_VALIDATE_BELOW else "a held-out fifth"
     if json:
         scoring = {"method": method, "rows": scores.rows} if scores else None

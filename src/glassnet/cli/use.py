@@ -2,6 +2,7 @@
 
 import json as json_text
 import sys
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,20 +26,20 @@ def predict(model: Path, data: Path, /, *, out: Path | None = None, file: FileOp
     data
         A CSV or Parquet file with the model's columns, in any order.
     out
-        Where to write. Default: standard output.
+        Where to write; Parquet if the name ends in .parquet. Default: standard output.
     """
     from glassnet.formats.atomic import replacing
-    from glassnet.formats.predictions import write_predictions
+    from glassnet.formats.predictions import write_csv, write_parquet
 
     if out:
         check_destination(out, model, data)
     trained, table = _open(model, data, file)
     outputs = trained.outputs(table, notify)
-    if out:
-        with replacing(out) as destination:
-            write_predictions(trained, outputs, destination, notify)
-    else:
-        write_predictions(trained, outputs, sys.stdout.buffer, notify)
+    with replacing(out) if out else nullcontext(sys.stdout.buffer) as destination:
+        if out and out.suffix.lower() == ".parquet":
+            write_parquet(trained, outputs, destination)
+        else:
+            write_csv(trained, outputs, destination, notify)
 
 
 def evaluate(

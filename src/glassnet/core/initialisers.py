@@ -42,6 +42,8 @@ def initialise(
     check_choice("initialisation", name, INITIALISERS)
     for size in sizes:
         check_count("a layer's size", size)
+    if sum(int(fan_in) * int(fan_out) for fan_in, fan_out in pairwise(sizes)) >= 2**31:
+        raise GlassnetError(f"layers of {list(sizes)} would have over two billion weights; make them smaller")
     if np.shape(bounds) != (2,) or not -np.inf < bounds[0] < bounds[1] < np.inf:
         raise GlassnetError(f"the range for starting weights must be a low and a higher number, not {bounds!r}")
     layers = []

@@ -15,8 +15,8 @@ from glassnet.core.layers import Layer, Parameters, PerGroup
 from glassnet.core.losses import check_output
 from glassnet.core.propagation import ForwardPass, forward
 from glassnet.core.records import Backward, Forward, Step
-from glassnet.core.updates import OptimiserState, UpdateRule, update
-from glassnet.errors import GlassnetError, check_choice, check_count, check_range, counted
+from glassnet.core.updates import RULES, OptimiserState, UpdateRule, update
+from glassnet.errors import DivergenceError, GlassnetError, check_choice, check_count, check_range, counted
 
 Masks: TypeAlias = Sequence[ArrayLike | None] | None
 
@@ -46,13 +46,16 @@ class Network:
         loss: str = "half_sse",
         leaky_slope: float = 0.01,
         init: str = "xavier_normal",
-        init_range: tuple[float, float] = (-1.0, 1.0),
+        init_range: tuple[float, float] | None = None,
         random_state: int | None = None,
     ) -> None:
         if np.ndim(sizes) != 1 or len(sizes) < 2:
             raise GlassnetError(f"sizes must list the inputs and then each layer, such as [3, 2, 1], not {sizes!r}")
         activations = one_per_layer(activation, len(sizes) - 1, leaky_slope)
-        self._adopt(initialise(sizes, activations, init, np.random.default_rng(random_state), init_range), loss)
+        if init_range is not None and init != "uniform":
+            raise GlassnetError(f"{init} takes no range; pass init='uniform' with init_range")
+        random = np.random.default_rng(random_state)
+        self._adopt(initialise(sizes, activations, init, random, (-1, 1) if init_range is None else init_range), loss)
 
     @classmethod
     def from_weights(
@@ -82,6 +85,8 @@ class Network:
     def _adopt(self, parameters: Parameters, loss: str) -> None:
         parameters.check_shapes()
         check_output(loss, parameters.layers[-1].activation)
+        if parameters.layers[-1].activation.name == "softmax" and parameters.sizes[-1] == 1:
+            raise GlassnetError("a lone softmax output is always 1; give each class an output, or use one sigmoid")
         self.parameters = parameters
         self.loss = loss
         self._state = OptimiserState.at_rest(parameters)
@@ -126,10 +131,14 @@ class Network:
         momentum and Adam need from one call to the next.
         """
         check_range("the learning rate", learning_rate)
-        check_choice("solver", solver, ("sgd", "nesterov", "adam"))
+        check_choice("solver", solver, RULES)
+        if momentum and solver == "adam":
+            raise GlassnetError("adam takes no momentum; choose the solver 'sgd' or 'nesterov' with it")
         rates = PerGroup(weights=1.0, biases=1.0 if train_biases else 0.0)
         rule = UpdateRule(solver, momentum, rate_factor=rates, decay=PerGroup(weights=weight_decay))
         values = self._backpropagate(inputs, targets, reduction, masks)
+        if not np.isfinite(values.loss):
+            raise DivergenceError(f"the loss is no longer finite; start again with a rate below {learning_rate:g}")
         if self._state_is_adams != (solver == "adam"):  # Adam's means and momentum's changes mean different things
             self._state, self._state_is_adams = OptimiserState.at_rest(self.parameters), solver == "adam"
         if not train_biases:  # or earlier steps' momentum would still move them
@@ -205,7 +214,7 @@ class Network:
             return [None] * len(hidden)
         arrays = [None if mask is None else _numbers("masks", mask) for mask in masks]
         if len(arrays) != len(hidden) or any(
-            mask is not None and mask.shape not in ((size,), (examples, size))
+            mask is not None and (mask.shape not in ((size,), (examples, size)) or not np.isin(mask, (0, 1)).all())
             for mask, size in zip(arrays, hidden, strict=True)
         ):
             raise GlassnetError(f"masks needs a list for each hidden layer, with a 0 or 1 for each neuron: {hidden}")

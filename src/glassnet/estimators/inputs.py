@@ -8,7 +8,7 @@ from sklearn.utils.validation import column_or_1d
 
 from glassnet.core import Array
 from glassnet.errors import GlassnetError
-from glassnet.tables.frames import column_from_array
+from glassnet.tables.frames import as_array, column_from_array
 from glassnet.tables.table import Table
 from glassnet.tables.targets import Answers, quantities
 
@@ -25,18 +25,30 @@ def _vector(y: Any, rows: int) -> tuple[str, Array, Array]:
         name = name if series.name in (None, "") else str(series.name)
         # With a gap among them, to_numpy would turn whole numbers into floats.
         y = np.array(series.to_list(), object) if series.null_count() else series.to_numpy()
-    elif isinstance(y, list | tuple) and np.asarray(y).dtype.kind == "U":
-        y = np.array(y, object)  # or a NaN among words would become the word "nan"
-    values = np.asarray(y)
+    values = as_array(y)
     if values.ndim == 2 and values.shape[1] == 1:
         values = column_or_1d(values, warn=True)
     if values.ndim != 1:
         raise GlassnetError(f"y should be a 1d array with one target for each row, but has the shape {values.shape}")
     if len(values) != rows:
         raise GlassnetError(f"X has {rows:,} rows, but y has {len(values):,}")
-    if values.dtype.kind != "O":
+    if values.dtype.kind not in "OU":
         return name, values, values != values
-    return name, values, np.array([each is None or (each == each) is not True for each in map(_python, values)], bool)
+    return name, values, np.array([_is_gap(each) for each in values.tolist()], bool)
+
+
+def _is_gap(value: Any) -> bool:
+    value = _python(value)
+    return value is None or (value == value) is not True or value == ""  # pandas's NA is not even unequal to itself
+
+
+def answered_rows(y: Any, rows: int) -> tuple[str, Array, Array]:
+    """The target's name, its values that are not missing, and their row numbers."""
+    name, values, is_missing = _vector(y, rows)
+    present = values[~is_missing]
+    if present.dtype.kind == "O" and all(isinstance(_python(each), int | float) for each in present):
+        present = np.array(present.tolist())
+    return name, present, np.flatnonzero(~is_missing)
 
 
 def _python(value: Any) -> Any:
@@ -44,10 +56,7 @@ def _python(value: Any) -> Any:
 
 
 def class_answers(y: Any, table: Table) -> Answers:
-    name, values, is_missing = _vector(y, table.rows)
-    present = values[~is_missing]
-    if present.dtype.kind == "O" and all(isinstance(_python(each), int | float) for each in present):
-        present = np.array(present.tolist())
+    name, present, rows = answered_rows(y, table.rows)
     if present.dtype.kind == "f" and not (np.isfinite(present).all() and (present % 1 == 0).all()):
         raise GlassnetError(f"Unknown label type: {name!r} is continuous; use TabularRegressor, or give labels as text")
     try:
@@ -55,7 +64,7 @@ def class_answers(y: Any, table: Table) -> Answers:
     except TypeError:
         raise GlassnetError(f"the labels in {name!r} mix types; make them all text or all numbers") from None
     classes = np.full(table.rows, -1, np.int32)
-    classes[~is_missing] = positions
+    classes[rows] = positions
     return Answers(name, classes, labels)
 
 

@@ -10,11 +10,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from glassnet.core import Array
-from glassnet.errors import DataWarning, GlassnetError
-from glassnet.estimators.inputs import class_answers, quantity_answers
+from glassnet.errors import DataWarning, GlassnetError, check_count
+from glassnet.estimators.inputs import answered_rows, class_answers, quantity_answers
 from glassnet.formats import model_file
 from glassnet.model import Model
 from glassnet.tables.frames import as_table
@@ -141,6 +142,7 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
                 _warn(f"Left out column {reading.name!r}: {reading.reason}. Set column_kinds to keep it.")
         given = self.random_state
         seed = given if isinstance(given, int | np.integer) else check_random_state(given).randint(2**31)
+        check_count("random_state", seed, low=0)
         fitted = tabular.fit(table, readings, answers, recipe, tabular.default_engine(self.n_jobs), int(seed))
         return self._adopt(fitted.model, fitted.history)
 
@@ -149,12 +151,22 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
         outputs = self._outputs(X)
         return self.model_.decide(outputs)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy or R², over the rows that have a `y`."""
+        predictions = self.predict(X)
+        _, truth, rows = answered_rows(y, len(predictions))
+        metric = accuracy_score if isinstance(self.model_.target, Classes) else r2_score
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(metric(truth, predictions[rows], sample_weight=weights))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, which `glassnet.load` and `glassnet predict` read."""
         check_is_fitted(self)
         params = {name: getattr(self, name) for name in _Tabular._get_param_names()}
         if not isinstance(self.random_state, int | np.integer):
             params["random_state"] = None
+        if self.column_kinds:
+            params["column_kinds"] = {str(name): kind for name, kind in self.column_kinds.items()}
         kind = TabularClassifier if isinstance(self.model_.target, Classes) else TabularRegressor
         model_file.write(model_file.ModelFile(self.model_, kind.__name__, params, self.history_), Path(path))
 
@@ -209,6 +221,8 @@ class TabularClassifier(ClassifierMixin, _Tabular):  # type: ignore[misc]
     def _answers(self, y: Any, table: Table) -> Answers:
         return class_answers(y, table)
 
+    score = _Tabular.score  # the mixin's would come first
+
     def predict_proba(self, X: Any) -> Array:
         """Each row's probabilities, in the order of `classes_`."""
         return self._outputs(X)
@@ -219,3 +233,5 @@ class TabularRegressor(RegressorMixin, _Tabular):  # type: ignore[misc]
 
     def _answers(self, y: Any, table: Table) -> Answers:
         return quantity_answers(y, table)
+
+    score = _Tabular.score

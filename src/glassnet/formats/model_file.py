@@ -63,6 +63,12 @@ def write(contents: ModelFile, path: Path) -> None:
         file.write(data)
 
 
+def is_model(path: Path) -> bool:
+    """A glance at the file's start, with no check of the rest."""
+    with path.open("rb") as file:
+        return f'{{"{_KEY}":'.encode() in file.read(64)
+
+
 def read(path: Path) -> ModelFile:
     path.open("rb").close()  # safetensors words a missing file or a folder less clearly
     try:

@@ -1,5 +1,6 @@
-"""Predictions as CSV that is safe to open in a spreadsheet."""
+"""Predictions as Parquet, or as CSV that is safe to open in a spreadsheet."""
 
+import io
 import re
 from typing import BinaryIO
 
@@ -15,16 +16,27 @@ _FORMULA = re.compile(r"(?![-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$)\s*[-+=@].
 _ROWS_AT_ONCE = 50_000
 
 
-def write_predictions(model: Model, outputs: Array, file: BinaryIO, notify: Notify) -> None:
-    """A "prediction" column, then for classes a "probability_LABEL" column for each."""
+def write_csv(model: Model, outputs: Array, file: BinaryIO, notify: Notify) -> None:
+    frame = _frame(model, outputs)
     if isinstance(model.target, Classes):
         labels = [str(label) for label in model.target.labels]
         if formulas := [label for label in labels if _FORMULA.match(label)]:
             notify(f"Put ' before {listed(formulas, 3)}, which a spreadsheet would otherwise run as a formula.")
         cells = pl.Series([f"'{label}" if label in formulas else label for label in labels], dtype=pl.String)
-        probabilities = {f"probability_{label}": column for label, column in zip(labels, outputs.T, strict=True)}
-        frame = pl.DataFrame({"prediction": cells.gather(outputs.argmax(axis=1)), **probabilities})
-    else:
-        frame = pl.DataFrame({"prediction": outputs})
+        frame = frame.with_columns(prediction=cells.gather(outputs.argmax(axis=1)))
     for index, part in enumerate(frame.iter_slices(_ROWS_AT_ONCE)):
         file.write(part.write_csv(include_header=index == 0).encode())
+
+
+def write_parquet(model: Model, outputs: Array, file: BinaryIO) -> None:
+    _frame(model, outputs).write_parquet(buffer := io.BytesIO())
+    file.write(buffer.getbuffer())
+
+
+def _frame(model: Model, outputs: Array) -> pl.DataFrame:
+    """A "prediction" column, then for classes a "probability_LABEL" column for each."""
+    if not isinstance(model.target, Classes):
+        return pl.DataFrame({"prediction": outputs})
+    labels = model.target.labels
+    probabilities = {f"probability_{label}": column for label, column in zip(labels, outputs.T, strict=True)}
+    return pl.DataFrame({"prediction": pl.Series(labels.tolist()).gather(outputs.argmax(axis=1)), **probabilities})

@@ -70,7 +70,7 @@ class Dates:
 
 
 def read_dates(column: Column, day_first: bool | None) -> Dates:
-    """By the order that the spellings show, or else by `day_first`."""
+    """`day_first` is the order to expect, if any. The spellings may show it too."""
     if column.values.dtype.kind == "M":
         return Dates(column.values.astype("datetime64[s]"), np.zeros(len(column.values), bool), None)
     spellings, codes = column.text()
@@ -82,13 +82,21 @@ def read_dates(column: Column, day_first: bool | None) -> Dates:
             f"column {column.name!r} has the day first in {spellings[only_days.argmax()]!r} and the month first in"
             f" {spellings[only_months.argmax()]!r}; use one order throughout"
         )
-    if only_days.any() or only_months.any():
-        day_first = bool(only_days.any())
-    elif day_first is None and (unclear := (days != months) & ~np.isnat(days)).any():
+    unclear = (days != months) & ~np.isnat(days) & ~np.isnat(months)
+    shown = bool(only_days.any()) if only_days.any() or only_months.any() else None
+    if unclear.any() and shown is None and day_first is None:
         raise GlassnetError(
             f"{spellings[unclear.argmax()]!r} in column {column.name!r} may have the day or the month first; say which"
             " with --dates day-first or --dates month-first (in Python, convert the column to dates)"
         )
+    if unclear.any() and {shown, day_first} == {True, False}:  # one typing mistake must not turn all the others round
+        expected, other = ("day", "month") if day_first else ("month", "day")
+        odd_one = spellings[(only_days | only_months).argmax()]
+        raise GlassnetError(
+            f"column {column.name!r} should have the {expected} first, but {odd_one!r} does not;"
+            f" mend it, or pass --dates {other}-first (in Python, convert the column to dates)"
+        )
+    day_first = day_first if shown is None else shown
     moments = days if day_first else months
     is_word = np.isnat(moments) & ~np.array([is_missing_value(each) for each in spellings], bool)
     return Dates(moments[codes], is_word[codes], day_first if any(is_open) else None)

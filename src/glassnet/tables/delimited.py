@@ -37,7 +37,10 @@ def read_delimited(text: str, notify: Notify, keep_text: Collection[str]) -> Tab
     frame = _tokenise(text, separator, header_line, header)
 
     if _width(header) > 1:  # in a lone column, a blank line is a row with its value missing
-        frame = frame.filter(~pl.all_horizontal(pl.all() == ""))
+        is_blank = frame.select(pl.all_horizontal(pl.all() == "")).to_series()
+        frame = frame.filter(~is_blank)
+        if between_rows := np.trim_zeros(~is_blank.to_numpy(), "b").size - len(frame):
+            notify(f"Skipped {counted(between_rows, 'empty row')}.")
     if _ends_in_totals(frame):
         frame = frame[:-1]
         notify("Left out the last row, which holds totals.")
@@ -49,7 +52,13 @@ def read_delimited(text: str, notify: Notify, keep_text: Collection[str]) -> Tab
             columns.append(_column(name or f"Unnamed: {number - 1}", cells, key(name) in kept_keys))
             if marks := set(cells.filter(cells.is_in(MISSING - {""})).unique()):
                 gap_marks |= marks if columns[-1].spellings is None or holds_numbers(columns[-1]) else set()
-    return Table(columns, len(frame), decimal=_decimal_mark(columns, separator), gap_marks=frozenset(gap_marks))
+    return Table(
+        columns,
+        len(frame),
+        decimal=_decimal_mark(columns, separator),
+        is_text_file=True,
+        gap_marks=frozenset(gap_marks),
+    )
 
 
 def _decimal_mark(columns: list[Column], separator: str) -> str | None:
@@ -67,12 +76,12 @@ def _decimal_mark(columns: list[Column], separator: str) -> str | None:
     return None if separator == ";" or any(re.fullmatch(r"\W*\d+,\d{3}\W*", cell) for cell in cells) else "."
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with the number of its last line."""
+def _rows(text: str, separator: str, blank_too: bool = False) -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the number of its last line."""
     lines = (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        yield from ((reader.line_num, cells) for cells in reader if _width(cells))
+        yield from ((reader.line_num, cells) for cells in reader if blank_too or _width(cells))
     except csv.Error:
         raise GlassnetError(f"a cell that reaches line {reader.line_num} is too long; is a quote left open?") from None
 
@@ -110,7 +119,7 @@ def _tokenise(text: str, separator: str, header_line: int, header: list[str]) ->
             frame = pl.read_csv(body.encode(), has_header=False, separator=separator, schema=schema)
     # Polars pads a short row silently, refuses a quote inside a cell, and cannot name the line at fault.
     if frame is None or (len(header) > 1 and frame[:, -1].has_nulls()):
-        rows = _checked_rows(text, separator, header_line, header)
+        rows = _checked_rows(text.rstrip("\n"), separator, header_line, header)
         if frame is None:
             frame = pl.DataFrame(list(rows), schema, orient="row")
         else:
@@ -121,13 +130,13 @@ def _tokenise(text: str, separator: str, header_line: int, header: list[str]) ->
 
 def _checked_rows(text: str, separator: str, header_line: int, header: list[str]) -> Iterator[list[str]]:
     named, previous_line = _width(header), header_line
-    for line, cells in _rows(f'{text}\n"{_END}"', separator):
+    for line, cells in _rows(f'{text}\n"{_END}"', separator, blank_too=True):
         if cells == [_END]:
             return
         if line > header_line:
-            if _END in cells[-1]:
+            if cells and _END in cells[-1]:
                 break
-            if len(cells) < named or _width(cells) > len(header):
+            if (len(cells) < named and _width(cells)) or _width(cells) > len(header):
                 raise GlassnetError(
                     f"line {line} has {counted(len(cells), 'cell')}, but the header has {named}; mend or remove"
                     f" that line, and put quotes around any text that contains {separator!r}"

@@ -79,7 +79,7 @@ class Encoder:
         """The table's matrix, `block` rows at a time, or all at once."""
         numbers: list[tuple[NumberFeature, Array]] = []
         active, offset = [], 0
-        for encoded, column in self._match(table):
+        for encoded, column in self._match(table, notify):
             values, levels = _parts(column, encoded.reading, table)
             numbers += [(feature, values[feature.part]) for feature in encoded.numbers]
             if encoded.numbers:
@@ -101,7 +101,7 @@ class Encoder:
             fields = [each[rows] for each in active]
             yield Rows(dense, SparseRows.one_hot(np.stack(fields, 1), offset, dense.dtype) if offset else None)
 
-    def _match(self, table: Table) -> list[tuple[EncodedColumn, Column]]:
+    def _match(self, table: Table, notify: Notify) -> list[tuple[EncodedColumn, Column]]:
         """Each column that the model uses, beside the table's: by name where both have names."""
         found: list[Column | None] = list(table.columns)
         if self.is_named and table.is_named:
@@ -111,6 +111,9 @@ class Encoder:
                 f"got {counted(len(found), 'column')}, but the model was trained on {len(self.columns)};"
                 " where either has no column names, they are matched by position"
             )
+        elif self.is_named != table.is_named:
+            side, names = ("training", self.names) if self.is_named else ("this table", table.names)
+            notify(f"Columns are matched by position, since only {side} had names: {listed(names, 4)}.")
         pairs = [pair for pair in zip(self.columns, found, strict=True) if pair[0].reading.kind != "ignore"]
         if missing := [encoded.reading.name for encoded, column in pairs if column is None]:
             unused = [column.name for column in table.columns if column not in found]
@@ -129,7 +132,7 @@ def _parts(column: Column, reading: Reading, table: Table) -> tuple[dict[str, Ar
     if reading.kind == "category":
         return {}, {"value": read_levels(column, reading.keeps_case)}
     if reading.kind == "number":
-        values, is_word = column.without_unit(reading.unit).numbers(table.decimal)
+        values, is_word = column.without_unit(reading.unit).numbers(table.mark(reading.decimal))
         parts: tuple[dict[str, Array], dict[str, Levels]] = {"value": values}, {}
     else:
         dates = read_dates(column, reading.day_first if table.day_first is None else table.day_first)

@@ -1,5 +1,7 @@
-"""A `Table` from a dataframe of any kind, an array or a list of rows."""
+"""A `Table` from a dataframe of any kind, an array, a list of rows or a dict of columns."""
 
+import os
+from collections.abc import Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -22,7 +24,19 @@ def as_table(data: Any) -> Table:
         return Table([_from_series(str(series.name), series) for series in frame.iter_columns()], len(frame))
     if hasattr(data, "toarray"):
         raise GlassnetError("a sparse matrix is not a table; pass a dataframe or a dense array")
-    array = _as_array(data)
+    if isinstance(data, str | os.PathLike):
+        raise GlassnetError(f"expected a table, not the path {str(data)!r}; read it with pandas or Polars first")
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        data = {name: [row.get(name) for row in data] for name in {name: None for row in data for name in row}}
+    if isinstance(data, Mapping):
+        columns = {str(name): as_array(cells) for name, cells in data.items()}
+        shapes = {cells.shape for cells in columns.values()}
+        if len(shapes) != 1 or len(shape := shapes.pop()) != 1:
+            raise GlassnetError("a dict of columns needs a list for each, all of one length; for one row, pass [row]")
+        return Table([column_from_array(*pair) for pair in columns.items()], shape[0])
+    array = as_array(data)
+    if array.ndim == 1 and any(isinstance(row, list | tuple) for row in array):
+        raise GlassnetError("the rows differ in length; give each the same number of values, with None for a gap")
     if array.ndim != 2:
         raise GlassnetError(
             f"expected a table with rows and columns, but got the shape {array.shape}."
@@ -31,7 +45,7 @@ def as_table(data: Any) -> Table:
     return Table([column_from_array(f"x{index}", cells) for index, cells in enumerate(array.T)], len(array), False)
 
 
-def _as_array(data: Any) -> Array:
+def as_array(data: Any) -> Array:
     array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)  # keeps numbers beside text
     if array.dtype.names:
         raise GlassnetError("a structured array is not a table; make a dataframe of it")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ _ENOUGH_TO_JUDGE = 20
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|idx|index|key)|id[\W_].*|row[\W_]?(names?|no|num|number)?|unnamed.*)|.*[a-z]I[dD]"
 )
+_TIME_NAME = re.compile(r"(?<![a-z])(year|month|week|day|date|hour|minute|second|time|age)", re.IGNORECASE)
 _ZERO_PADDED = re.compile(r"0\d+")
 
 
@@ -30,6 +31,7 @@ class Reading:
     reason: str = ""  # why it is ignored, or is not what it seems
     words_are_gaps: bool = False  # among numbers or dates; otherwise they are an error
     unit: str = ""  # may follow each number; any other unit is an error
+    decimal: str | None = None  # how the training text was written, for new text that leaves it open
     keeps_case: bool = False
     day_first: bool | None = None
 
@@ -41,6 +43,8 @@ class Reading:
 
 def infer_readings(table: Table, kinds: Mapping[str, str] | None = None) -> list[Reading]:
     """A reading for each column. `kinds` overrides by name. The target plays no part."""
+    if not isinstance(kinds, Mapping | None):
+        raise GlassnetError(f"column_kinds must map names to kinds, as in {{'zip': 'category'}}, not {kinds!r}")
     given = {}
     for name, kind in (kinds or {}).items():
         check_choice("column kind", kind, KINDS)
@@ -52,7 +56,7 @@ def infer_readings(table: Table, kinds: Mapping[str, str] | None = None) -> list
     counters = [
         index
         for index, (column, reading) in enumerate(zip(table.columns, readings, strict=True))
-        if reading.kind == "number" and column.name not in given and _numbers_the_rows(column)
+        if reading.kind == "number" and column.name not in given and _numbers_the_rows(column, table.mark())
     ]
     if len(counters) < sum(reading.kind != "ignore" for reading in readings):  # a lone 0, 1, 2, … is the input
         for index in counters:
@@ -61,19 +65,33 @@ def infer_readings(table: Table, kinds: Mapping[str, str] | None = None) -> list
 
 
 def _as_given(column: Column, table: Table, kind: str) -> Reading:
+    if kind == "ignore":
+        return Reading(column.name, kind, "as asked")
     if kind == "category":
         return _category(column, "as asked")
-    unit, day_first, is_word, values = "", None, np.zeros(0), np.zeros(1)
-    if kind == "date":
-        dates = read_dates(column, table.day_first)
-        day_first, is_word, values = dates.day_first, dates.is_word, dates.moments
-    elif kind == "number":
-        unit = common_unit(column.spellings or [])
-        values, is_word = column.without_unit(unit).numbers(table.decimal)
+    reading, values, is_word = (_date if kind == "date" else _number)(column, table)
     if is_word.any() and np.isnan(values).all():
         example = "2024-03-31" if kind == "date" else "1.5"
         raise GlassnetError(f"nothing in column {column.name!r} reads as a {kind}; write its values like {example}")
-    return Reading(column.name, kind, "as asked", words_are_gaps=True, unit=unit, day_first=day_first)
+    return replace(reading, reason="as asked", words_are_gaps=True)
+
+
+def _date(column: Column, table: Table) -> tuple[Reading, Array, Array]:
+    """The reading, the values, and which rows hold words."""
+    dates = read_dates(column, table.day_first)
+    return Reading(column.name, "date", day_first=dates.day_first), dates.moments, dates.is_word
+
+
+def _number(column: Column, table: Table) -> tuple[Reading, Array, Array]:
+    if column.spellings is None:
+        return Reading(column.name, "number"), *column.numbers(None)
+    unit = common_unit(column.spellings)
+    bare = column.without_unit(unit)
+    values, is_word = bare.numbers(table.mark())
+    has_marks = any("." in spelling or "," in spelling for spelling in column.spellings)
+    decimal = next(iter(bare.spelt.marks_shown()), table.mark()) if has_marks else None
+    is_boolean = {each.casefold() for each in column.spellings} >= {"true", "false"}
+    return Reading(column.name, "number", "true or false" * is_boolean, unit=unit, decimal=decimal), values, is_word
 
 
 def _category(column: Column, reason: str = "") -> Reading:
@@ -81,26 +99,19 @@ def _category(column: Column, reason: str = "") -> Reading:
 
 
 def _inferred(column: Column, table: Table) -> Reading:
-    if column.values.dtype.kind == "M":
-        return _unless_constant(Reading(column.name, "date"), column.values)
-    if column.spellings is None:
-        return _unless_constant(Reading(column.name, "number"), column.values)
     if column.is_categorical:
         return _inferred_category(column)
-    if date_share(column.spellings) > 0.5:
-        dates = read_dates(column, table.day_first)
-        refuse_words(column, dates.is_word, "date")
-        return _unless_constant(Reading(column.name, "date", day_first=dates.day_first), dates.moments)
-    unit = "" if holds_numbers(column) else common_unit(column.spellings)
-    bare = column.without_unit(unit)
-    if not holds_numbers(bare):
-        return _inferred_category(column)
-    if any(_ZERO_PADDED.fullmatch(spelling.strip()) for spelling in bare.text()[0]):
-        return _inferred_category(column, "codes with leading zeros")
-    numbers, is_word = bare.numbers(table.decimal)
-    refuse_words(column, is_word, "number")
-    is_boolean = {text.key(each) for each in column.spellings} >= {"true", "false"}
-    return _unless_constant(Reading(column.name, "number", "true or false" if is_boolean else "", unit=unit), numbers)
+    if column.spellings is None:
+        is_date = column.values.dtype.kind == "M"
+    elif not (is_date := date_share(column.spellings) > 0.5):
+        bare = column.without_unit(common_unit(column.spellings))
+        if not holds_numbers(bare):
+            return _inferred_category(column)
+        if is_zero_padded(bare):
+            return _inferred_category(column, "codes with leading zeros")
+    reading, values, is_word = (_date if is_date else _number)(column, table)
+    refuse_words(column, is_word, reading.kind)
+    return _unless_constant(reading, values)
 
 
 def holds_numbers(column: Column) -> bool:
@@ -115,6 +126,10 @@ def holds_numbers(column: Column) -> bool:
     are_measurements = is_number.sum() > 12 or (np.modf(np.fmax(spelt.point, spelt.comma))[0] > 0).sum() > 2
     words_are_few = is_word.sum() <= min(5, is_number.sum() / 2) or is_word[codes].sum() <= is_number[codes].sum() / 20
     return bool(are_measurements and words_are_few)
+
+
+def is_zero_padded(column: Column) -> bool:
+    return any(_ZERO_PADDED.fullmatch(spelling.strip()) for spelling in column.spellings or [])
 
 
 def refuse_words(column: Column, is_word: Array, kind: str, cure: str = "") -> None:
@@ -156,12 +171,15 @@ def read_levels(column: Column, keeps_case: bool) -> tuple[list[str], Array]:
     return list(positions), np.array([positions[key] for key in keys], np.intp)[codes]
 
 
-def _numbers_the_rows(column: Column) -> bool:
+def _numbers_the_rows(column: Column, decimal: str | None) -> bool:
     """In a file sorted by its target, a row number predicts the target perfectly, and means nothing for new rows."""
-    values = column.values
-    if column.spellings is not None or values.dtype.kind not in "iu" or len(values) < _ENOUGH_TO_JUDGE:
+    values, _ = column.numbers(decimal)
+    values = values[np.isfinite(values)]
+    if len(values) < _ENOUGH_TO_JUDGE or (values % 1).any() or len(np.unique(values)) < 0.95 * len(values):
         return False
-    if len(np.unique(values)) < len(values):
-        return False
-    counts_from_the_start = values.min() in (0, 1) and values.max() - values.min() < 1.1 * len(values)
-    return bool(counts_from_the_start or _ID_NAME.fullmatch(column.name))
+    if _ID_NAME.fullmatch(column.name):
+        return True
+    # Measurements that filled so much of their range would repeat. The quartiles pass over a mistyped number.
+    lower, upper = np.quantile(values, [0.25, 0.75])
+    fills_its_range = 2 * (upper - lower) < len(values) * (2 if len(values) >= 50 else 1.1)
+    return bool(fills_its_range and not _TIME_NAME.search(column.name))

@@ -97,7 +97,8 @@ class Spelt:
 def common_unit(spellings: list[str]) -> str:
     """What follows the number in nearly all of the spellings, such as "mm" in "39.1 mm"; or ""."""
     sample = [each for each in spellings[:: max(1, len(spellings) // 200)] if not is_missing_value(each)]
-    units = Counter(match[1] for each in sample if (match := _WITH_UNIT.fullmatch(each.strip())))
+    words = (each.strip() for each, is_word in zip(sample, Spelt.read(sample).is_word, strict=True) if is_word)
+    units = Counter(match[1] for each in words if (match := _WITH_UNIT.fullmatch(each)))
     return next((unit for unit, count in units.most_common(1) if count > max(4, 0.8 * len(sample))), "")
 
 

@@ -60,7 +60,8 @@ class Table:
     columns: list[Column]
     rows: int
     is_named: bool = True  # an array's columns have made-up names, and are matched by position
-    decimal: str | None = "."  # the mark to assume for a column such as 3.750, 4.250 that does not show its own
+    decimal: str | None = None  # the mark that the user named, or that the file shows
+    is_text_file: bool = False
     day_first: bool | None = None  # the user's word on dates such as 03/04/2024
     gap_marks: frozenset[str] = frozenset()  # what a file writes in its number columns for "no value", such as NA
 
@@ -71,6 +72,10 @@ class Table:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    def mark(self, remembered: str | None = None) -> str | None:
+        """The decimal mark for a column such as 3.750, 4.250, which does not show its own. None is "ask"."""
+        return self.decimal or remembered or (None if self.is_text_file else ".")
 
     def find(self, names: Iterable[str]) -> list[Column | None]:
         """Columns by name. Where nothing matches exactly, spaces and letter case may differ."""

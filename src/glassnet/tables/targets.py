@@ -9,7 +9,7 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, check_choice, counted, listed
 from glassnet.tables import text
-from glassnet.tables.kinds import holds_numbers, refuse_words
+from glassnet.tables.kinds import holds_numbers, is_zero_padded, refuse_words
 from glassnet.tables.table import Column, Notify, Table
 
 TASKS = ("classification", "regression")
@@ -85,7 +85,7 @@ def check_learnable(answers: Answers) -> None:
 
 def infer_task(column: Column, table: Table) -> tuple[str, str]:
     """The task, and the reason."""
-    if column.is_categorical or not (column.spellings is None or holds_numbers(column)):
+    if column.is_categorical or is_zero_padded(column) or not (column.spellings is None or holds_numbers(column)):
         return "classification", "it holds labels"
     values = quantities(column, table).values
     distinct = np.unique(values[~np.isnan(values)])
@@ -107,6 +107,9 @@ def read_answers(column: Column, table: Table, task: str, notify: Notify) -> Ans
             f"{column.name!r} has {len(counts):,} different values in {counts.sum():,} rows, too few of each to learn"
             " as classes; choose another target" + (", or --task regression" if holds_numbers(column) else "")
         )
+    if counts.sum() >= 20 and answers.labels is not None and (counts == 1).any():
+        lone = listed(answers.labels[counts == 1])
+        notify(f"Only one row has each of these classes, which may be typing mistakes: {lone}.")
     return answers
 
 
@@ -117,7 +120,7 @@ def quantities(column: Column, table: Table) -> Answers:
         and not all(map(text.is_missing_value, column.spellings))
     ):
         raise GlassnetError(f"regression needs numbers, but {column.name!r} holds {listed(column.spellings, 3)}")
-    values, is_word = column.numbers(table.decimal)
+    values, is_word = column.numbers(table.mark())
     refuse_words(column, is_word, "number", cure="mend those cells, or empty them")
     if np.isinf(values).any():
         raise GlassnetError(f"{column.name!r} is infinite in row {np.isinf(values).argmax() + 1}; mend or empty that")
@@ -186,7 +189,7 @@ def answers_for(target: Target, column: Column, table: Table, notify: Notify) ->
     values, new = np.array(positions, np.int32)[codes], names[len(target.labels) :]
     if new:
         if not ((values >= 0) & (values < len(target.labels))).any():
-            raise GlassnetError(f"{target.name!r} holds {listed(new, 3)}, but the model knows {listed(target.labels)}")
+            raise GlassnetError(f"{column.name!r} holds {listed(new, 3)}, but the model knows {listed(target.labels)}")
         rows = counted((values >= len(target.labels)).sum(), "row")
         notify(f"Counted as wrong: {rows} of a class that training never saw ({listed(new, 3)}).")
-    return Answers(target.name, values, np.array(names, object))
+    return Answers(column.name, values, np.array(names, object))

@@ -11,7 +11,7 @@ _MISSING_VALUE = frozenset({*map(str.casefold, MISSING), "none", "n.a.", "missin
 _SHORT_ANSWERS = frozenset({"y", "n", "no", "t", "f", "m", "ok"})
 # East Asian keyboards type ４２ for 42.
 FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
+_WHOLE_NUMBER = re.compile(r"(?:\+(?=\d))?(-?\d+)(?:\.0+)?")
 
 
 def tidy(spelling: str) -> str:
@@ -22,7 +22,7 @@ def tidy(spelling: str) -> str:
 def key(spelling: str, keep_case: bool = False) -> str:
     """What equal categories share. A gap in a dataframe's whole numbers turns 2 into 2.0, so those are equal too."""
     spelling = tidy(spelling).translate(FROM_FULL_WIDTH)
-    if whole := _WHOLE_FLOAT.fullmatch(spelling):
+    if whole := _WHOLE_NUMBER.fullmatch(spelling):
         return whole[1]
     return spelling if keep_case else spelling.casefold()
 

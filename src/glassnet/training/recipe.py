@@ -16,6 +16,7 @@ from glassnet.core.schedules import SCHEDULES, Schedule
 from glassnet.core.updates import UpdateRule
 from glassnet.errors import GlassnetError, check_choice, check_count, check_range, counted
 
+HIDDEN_ACTIVATIONS = ("silu", "relu", "leaky_relu", "tanh", "sigmoid", "identity")
 SOLVERS = ("adamw", "adam", "sgd", "nesterov")
 
 
@@ -43,6 +44,8 @@ class Recipe:
             check_count("a hidden layer's size", size)
         for rate in self.dropout_rates:
             check_range("dropout", rate, below=1)
+        for name in np.atleast_1d(self.activation).tolist():
+            check_choice("activation", name, HIDDEN_ACTIVATIONS)
         one_per_layer(self.activation, len(self.hidden), self.leaky_slope)
         if self.init is not None:
             check_choice("initialisation", self.init, INITIALISERS)

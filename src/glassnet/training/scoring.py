@@ -65,9 +65,11 @@ def score(answers: Answers, outputs: Array, guesses: Array) -> Scores:
 
 
 def _regression(truth: Array, predictions: Array) -> dict[str, Any]:
+    size = float(np.abs([truth, predictions]).max()) or 1.0  # so that squares neither overflow nor vanish
+    truth, predictions = truth / size, predictions / size
     return {
-        "rmse": float(metrics.root_mean_squared_error(truth, predictions)),
-        "mae": float(metrics.mean_absolute_error(truth, predictions)),
+        "rmse": float(metrics.root_mean_squared_error(truth, predictions)) * size,
+        "mae": float(metrics.mean_absolute_error(truth, predictions)) * size,
         "r2": float(metrics.r2_score(truth, predictions)) if np.ptp(truth) else None,
     }
 

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -63,8 +63,7 @@ class CompiledEngine:
         try:
             for call in calls:
                 futures.append(self._pool().submit(call))
-            while wait(futures, timeout=0.1).not_done:  # on Windows, an endless wait ignores Ctrl-C too
-                pass
+            _wait_for(futures)
         finally:
             stop_flag[0] = 1
             wait(futures)
@@ -96,5 +95,15 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 @cache
 def _compile(dtype: np.dtype[Any]) -> None:
     arrays = (np.empty(1, kind) for kind in (records.JOB, records.LAYER, records.SEGMENT, dtype))
+    # On another thread, because LLVM calls back into Python, where Ctrl-C would be lost or would wreck the build.
+    compiler = ThreadPoolExecutor(1)
     with event.install_listener("numba:compile", _CompileNotice()):
-        run.compile(tuple(map(numba.typeof, arrays)))
+        compiled = compiler.submit(run.compile, tuple(map(numba.typeof, arrays)))
+        compiler.shutdown(wait=False)
+        _wait_for([compiled])
+    compiled.result()
+
+
+def _wait_for(futures: Sequence[Future[Any]]) -> None:
+    while wait(futures, timeout=0.1).not_done:  # on Windows, an endless wait would ignore Ctrl-C
+        pass
