@@ -138,6 +138,7 @@ def test_kernels_specialise_on_dtype_alone():
         lambda member, order: setattr(member, "parameters", member.parameters.map(np.float32)),
         lambda member, order: dataclasses.replace(member.examples, weights=np.ones(3)),
         lambda member, order: dataclasses.replace(member.examples, weights=np.full(len(order), np.nan)),
+        lambda member, order: setattr(member.state.velocity.layers[0], "weights", np.ones((1, 19))),
         lambda member, order: Rows(np.ones((3, 4)).T),
         lambda member, order: SparseRows(np.array([0, 1]), np.array([4], np.int32), np.ones(1), 4),
         lambda member, order: SparseRows(np.array([0, 2]), np.array([0], np.int32), np.ones(1), 4),
@@ -161,13 +162,25 @@ def python(*arguments, **environment):
     return result
 
 
+def test_a_fit_may_outlive_the_main_thread_and_its_engine_pickles():
+    script = (
+        "import pickle, threading; from tests.engines.test_compiled import CompiledEngine, build\n"
+        "member, order = build({}); engine = CompiledEngine(2); engine.forward([member] * 2, [order] * 2)\n"
+        "def late():\n"
+        "    threading.main_thread().join()\n"
+        "    print(len(pickle.loads(pickle.dumps(engine)).forward([member] * 2, [order] * 2)))\n"
+        "threading.Thread(target=late).start()"
+    )
+    assert python("-c", script).stdout == "2\n"
+
+
 def test_parity_holds_with_the_generic_processor(tmp_path):
     tests = ["tests/engines/test_parity.py", f"{__file__}::test_vector_functions_are_right_to_the_last_places"]
     result = python("-m", "pytest", "-q", *tests, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))
     assert " passed" in result.stdout
 
 
-def test_the_cache_is_used_until_any_kernel_changes(tmp_path):
+def test_the_cache_is_used_until_it_is_damaged_or_any_kernel_changes(tmp_path):
     package = shutil.copytree(Path(glassnet.__file__).parent, tmp_path / "glassnet", ignore=lambda *_: ["__pycache__"])
     script = (
         "import logging; logging.basicConfig(level='INFO'); import numpy as np\n"
@@ -180,6 +193,9 @@ def test_the_cache_is_used_until_any_kernel_changes(tmp_path):
 
     assert compiled_and_result() == (True, "[0.5]")
     assert compiled_and_result() == (False, "[0.5]")
+    for cached in package.rglob("*.nbc"):
+        cached.write_bytes(cached.read_bytes()[:100])
+    assert compiled_and_result() == (True, "[0.5]")
     callee = package / "engines" / "compiled" / "elementary.py"
     callee.write_text(callee.read_text("utf-8").replace("return 1.0 / (exp", "return 4.0 / (exp"), "utf-8")
     assert compiled_and_result() == (True, "[2.]")

@@ -36,12 +36,10 @@ def opened(path):
         return json.loads(file.metadata()["glassnet"]), safetensors.numpy.load(path.read_bytes())
 
 
-def checksum(document, tensors):
-    """As docs/model-file.md defines it."""
-    layout = {name: [array.dtype.name, array.shape] for name, array in tensors.items()}
-    rest = {key: value for key, value in document.items() if key != "sha256"}
-    text = json.dumps([rest, layout], sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode() + b"".join(tensors[name].tobytes() for name in sorted(tensors))).hexdigest()
+def signed(document, tensors):
+    """A file with the checksum that docs/model-file.md defines."""
+    data = safetensors.numpy.save(tensors, {"glassnet": json.dumps(document | {"sha256": "0" * 64})})
+    return data.replace(b"0" * 64, hashlib.sha256(data).hexdigest().encode(), 1)
 
 
 @pytest.mark.parametrize(("kind", "target"), [(TabularClassifier, "species"), (TabularRegressor, "body_mass_g")])
@@ -57,18 +55,29 @@ def test_a_loaded_model_is_the_saved_one(kind, target, frame, tmp_path):
     assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
 
 
+@pytest.mark.filterwarnings("ignore::glassnet.DataWarning")  # the rows have wild values and unseen levels
 @pytest.mark.parametrize("name", ["classifier", "regressor"])
 def test_format_1_still_opens(name):
     """Never make these files again: they stand for the files that users have."""
-    rows = pd.read_csv(KEPT / "rows.csv")
+    rows = pd.read_csv(KEPT / "rows.csv", dtype=str)
     loaded = glassnet.load(KEPT / f"{name}.glassnet")
     outputs = loaded.predict_proba(rows)[:, 0] if name == "classifier" else loaded.predict(rows)
-    assert_allclose(outputs, rows[f"{name}_output"], rtol=1e-9)
+    assert_allclose(outputs, rows[f"{name}_output"].astype(float), rtol=1e-9)
 
 
 def test_the_checksum_is_as_documented(saved):
     document, tensors = opened(saved)
-    assert (document["format"], document["sha256"]) == (1, checksum(document, tensors))
+    document["estimator"]["params"]["epochs"] = 77
+    saved.write_bytes(signed(document, tensors))
+    assert glassnet.load(saved).epochs == 77
+
+
+def test_a_parameter_from_the_future_asks_for_an_upgrade(saved):
+    document, tensors = opened(saved)
+    document["estimator"]["params"]["unheard_of"] = 1
+    saved.write_bytes(signed(document, tensors))
+    with pytest.raises(GlassnetError, match="upgrade glassnet"):
+        glassnet.load(saved)
 
 
 def test_the_file_does_not_grow_with_the_rows(tmp_path):
@@ -118,13 +127,14 @@ def test_a_spoilt_file_is_refused_by_name(saved, spoil, message):
         lambda document, tensors: document["target"]["labels"].pop(),
         lambda document, tensors: document["encoder"]["columns"][2]["numbers"][0]["means"].pop(),
         lambda document, tensors: document["networks"].clear(),
+        lambda document, tensors: document["networks"][0][-1].update(name="identity"),
+        lambda document, tensors: document["encoder"].update(kind="other"),
     ],
 )
 def test_parts_that_do_not_fit_are_refused_even_with_a_good_checksum(saved, spoil):
     document, tensors = opened(saved)
     spoil(document, tensors)
-    metadata = {"glassnet": json.dumps(document | {"sha256": checksum(document, tensors)})}
-    saved.write_bytes(safetensors.numpy.save(tensors, metadata))
+    saved.write_bytes(signed(document, tensors))
     with pytest.raises(GlassnetError, match="does not describe a whole model"):
         glassnet.load(saved)
 

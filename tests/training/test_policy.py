@@ -50,9 +50,18 @@ def test_the_best_epochs_weights_are_kept():
     assert_allclose(holdout.best.weights[0], two_epochs.member.parameters.weights[0], rtol=0)
 
 
-def test_a_loss_that_explodes_but_stays_finite_is_divergence():
-    with pytest.raises(DivergenceError, match="epoch 2 with the learning rate 3: the loss rose"):
-        descend(CompiledEngine(), [new_run(3, head=("sse", "identity"), hidden=())], 2)
+def test_a_loss_that_explodes_but_stays_finite_stops_the_run_at_once():
+    run = new_run(5, head=("sse", "identity"), hidden=())
+    with pytest.raises(DivergenceError, match="epoch 1 with the learning rate 5: the loss rose"):
+        descend(CompiledEngine(), [run], 50)
+
+
+def test_rare_large_targets_are_not_taken_for_divergence():
+    member, _ = build({"head": ("sse", "identity"), "hidden": ()}, rows=1024)
+    member.examples.targets[1::64] = 1000  # between the rows that are sampled
+    run = Run(member, np.arange(1024), Schedule(1e-5), RANDOM(0).permutation)
+    descend(CompiledEngine(), [run], 2)
+    assert run.losses[-1] > 10_000
 
 
 def test_the_temperature_undoes_overconfidence():

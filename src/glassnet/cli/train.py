@@ -99,7 +99,7 @@ def train(
         print_scores(scores, f" that the model had not seen ({method})")
     if not scores:
         notify(f"No scores: {table.rows} rows are too few to hold any out.")
-    notify(f"Saved {out}, trained on all {table.rows:,} rows.")
+    notify(f"Saved {out}, fitted with all {table.rows:,} rows.")
 
 
 def _kinds(assignments: list[str]) -> dict[str, str]:

@@ -71,8 +71,13 @@ class Member:
         targets = examples.targets
         if not (_within(targets, outputs) if targets.ndim == 1 else targets.shape[1] == outputs):
             raise ValueError("the targets do not match the network's outputs")
-        if rates is not None and rates.shape != (self.steps_for(order),):
+        if rates is None:
+            return
+        if rates.shape != (self.steps_for(order),):
             raise ValueError("there must be one rate for each batch")
+        trees = (parameters, self.state.velocity, self.state.squares)
+        if len({tuple(array.shape for array in tree.arrays()) for tree in trees}) > 1:
+            raise ValueError("the optimiser's state must have the parameters' shapes")
 
 
 def _within(indices: Array, count: int) -> bool:

@@ -18,6 +18,7 @@ _BY_NAME: dict[str, type[TabularClassifier | TabularRegressor]] = {
 def load(path: str | os.PathLike[str]) -> TabularClassifier | TabularRegressor:
     """The fitted estimator that `save` or `glassnet train` wrote. Loading runs no code from the file."""
     contents = model_file.read(Path(path))
-    if contents.estimator not in _BY_NAME:
-        raise GlassnetError(f"{path} holds a {contents.estimator}, which this glassnet lacks; upgrade glassnet")
-    return _BY_NAME[contents.estimator]._from_file(contents)
+    kind = _BY_NAME.get(contents.estimator)
+    if kind is None or not contents.params.keys() <= kind().get_params().keys():
+        raise GlassnetError(f"{path} holds a {contents.estimator} that is newer than this glassnet; upgrade glassnet")
+    return kind._from_file(contents)

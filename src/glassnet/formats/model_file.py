@@ -10,6 +10,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from glassnet import __version__
 from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.core.layers import Layer, Parameters
@@ -21,8 +22,10 @@ from glassnet.tables.features import CategoryFeature, NumberFeature
 from glassnet.tables.kinds import Reading
 from glassnet.tables.targets import Classes, Quantity, Target
 
+# The fields of the dataclasses in the document are part of the format. Changing one needs a migration here.
 FORMAT = 1
 _KEY = "glassnet"
+_UNSIGNED = "0" * 64  # stands in for the checksum while it is worked out
 _RESUME = "resume."
 
 
@@ -41,14 +44,16 @@ def write(contents: ModelFile, path: Path) -> None:
     model = contents.model
     tensors = {_RESUME + name: array for name, array in contents.resume_arrays.items()}
     for number, network in enumerate(model.networks):
-        for index, layer in enumerate(network.layers):
+        for index, layer in enumerate(network.folded().layers):
             tensors[f"networks.{number}.{index}.weights"] = layer.weights
             if layer.biases is not None:
                 tensors[f"networks.{number}.{index}.biases"] = layer.biases
     # safetensors would silently scramble any other order.
     tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
     described = {
+        "sha256": _UNSIGNED,
         "format": FORMAT,
+        "written_by": f"glassnet {__version__}",
         "estimator": {"class": contents.estimator, "params": contents.params},
         "encoder": {"kind": "table", **asdict(model.encoder)},
         "networks": [[asdict(layer.activation) for layer in network.layers] for network in model.networks],
@@ -56,11 +61,10 @@ def write(contents: ModelFile, path: Path) -> None:
         "history": contents.history,
         "resume": contents.resume,
     }
-    document = json.loads(json.dumps(described, default=_plain))  # as a reader will see it
-    document["sha256"] = _digest(document, tensors)
-    data = safetensors.numpy.save(tensors, {_KEY: json.dumps(document, separators=(",", ":"))})
+    document = json.dumps(described, default=_plain, allow_nan=False, separators=(",", ":"))
+    data = safetensors.numpy.save(tensors, {_KEY: document})
     with replacing(path) as file:
-        file.write(data)
+        file.write(data.replace(_UNSIGNED.encode(), hashlib.sha256(data).hexdigest().encode(), 1))
 
 
 def is_model(path: Path) -> bool:
@@ -70,17 +74,17 @@ def is_model(path: Path) -> bool:
 
 
 def read(path: Path) -> ModelFile:
-    path.open("rb").close()  # safetensors words a missing file or a folder less clearly
+    data = path.read_bytes()
     try:
-        with safetensors.safe_open(path, "numpy") as file:
-            document = json.loads((file.metadata() or {})[_KEY])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-        version, recorded = int(document["format"]), document.pop("sha256", None)
+        # The safetensors library gives the metadata only of a file that it opens itself.
+        document = json.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"][_KEY])
+        version, recorded = int(document["format"]), str(document["sha256"])
+        tensors = safetensors.numpy.load(data)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
         raise GlassnetError(f"{path} is not a glassnet model, or is cut short; `glassnet train` makes one") from None
     if version > FORMAT:
         raise GlassnetError(f"{path} has format {version}, and this glassnet reads up to {FORMAT}; upgrade glassnet")
-    if recorded != _digest(document, tensors):
+    if recorded != hashlib.sha256(data.replace(recorded.encode(), _UNSIGNED.encode(), 1)).hexdigest():
         raise GlassnetError(f"{path} is damaged: its checksum does not match; restore it from a copy, or train again")
     try:
         return ModelFile(
@@ -98,15 +102,9 @@ def read(path: Path) -> ModelFile:
 def _plain(value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biufU":
         return value.tolist()
+    if isinstance(value, range):
+        return list(value)
     raise GlassnetError(f"a model file holds text, numbers and booleans, not {value!r}; convert it and fit again")
-
-
-def _digest(document: dict[str, Any], tensors: dict[str, Array]) -> str:
-    layout = {name: [array.dtype.name, array.shape] for name, array in tensors.items()}
-    digest = hashlib.sha256(json.dumps([document, layout], sort_keys=True, separators=(",", ":")).encode())
-    for name in sorted(tensors):
-        digest.update(tensors[name].astype(tensors[name].dtype.newbyteorder("<"), copy=False).tobytes())
-    return digest.hexdigest()
 
 
 def _describe_target(target: Target) -> dict[str, Any]:
@@ -134,6 +132,8 @@ def _model(document: dict[str, Any], tensors: dict[str, Array]) -> Model:
         ]
         networks.append(Parameters(layers))
     described = document["target"]
+    if document["encoder"]["kind"] != "table" or described["kind"] not in ("classes", "quantity"):
+        raise ValueError("its encoder or its target is of an unknown kind")
     target: Target
     if described["kind"] == "classes":
         target = Classes(described["name"], np.array(described["labels"], described["dtype"]), described["shares"])
@@ -152,8 +152,9 @@ def _check_parts_fit(model: Model) -> None:
         ):
             raise ValueError(f"column {column.reading.name!r} has features that do not fit it")
     inputs = model.encoder.dense_width + model.encoder.sparse_width
-    outputs = len(model.target.labels) if isinstance(model.target, Classes) else 1
+    outputs = (len(model.target.labels), "softmax") if isinstance(model.target, Classes) else (1, "identity")
     for network in model.networks:
         network.check_shapes()
-    if {(network.sizes[0], network.sizes[-1]) for network in model.networks} != {(inputs, outputs)}:
+    ends = {(each.sizes[0], each.sizes[-1], each.layers[-1].activation.name) for each in model.networks}
+    if ends != {(inputs, *outputs)}:
         raise ValueError("its networks do not fit its encoder and its target")

@@ -18,6 +18,7 @@ class NumberFeature:
     part: str  # what is read from the column: see `encoder.PARTS`
     median: float
     scale: float  # 1 / the interquartile range; 0 for a constant
+    clip: float  # the scaled value bends smoothly toward ± this
     edges: list[float]  # the quantiles, lowest and highest value included
     flags_gaps: bool
     means: list[float]
@@ -29,7 +30,7 @@ class NumberFeature:
         lower, median, upper = quantiles[[BINS // 4, BINS // 2, 3 * BINS // 4]].tolist()
         spread = upper - lower or float(quantiles[-1] - quantiles[0]) / 2  # mostly one value: fall back on the range
         scale = 1 / spread if spread > 1 / _LARGEST else 0.0
-        feature = cls(part, median, scale, np.unique(quantiles).tolist(), bool(np.isnan(values).any()), [])
+        feature = cls(part, median, scale, CLIP, np.unique(quantiles).tolist(), bool(np.isnan(values).any()), [])
         return replace(feature, means=[float(each.mean()) for each in feature._uncentred(values)])
 
     @property
@@ -50,7 +51,7 @@ class NumberFeature:
         gaps = np.isnan(values)
         values = np.where(gaps, self.median, values).clip(-_LARGEST, _LARGEST)
         scaled = ((values - self.median) * self.scale).clip(-1e6, 1e6)
-        inputs = [(scaled / np.sqrt(1 + (scaled / CLIP) ** 2))[None]]
+        inputs = [(scaled / np.sqrt(1 + (scaled / self.clip) ** 2))[None]]
         if len(self.edges) > 2:  # a single ramp would only repeat the value
             low, high = np.array(self.edges[:-1])[:, None], np.array(self.edges[1:])[:, None]
             inputs.append((values.clip(low, high) - low) / (high - low))

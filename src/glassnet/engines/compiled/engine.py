@@ -1,20 +1,19 @@
 """The engine contract on top of the compiled loop."""
 
-import logging
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache, partial
 from typing import Any, TypeVar
 
-import numba
 import numpy as np
-from numba.core import event
 from numba.extending import get_cython_function_address
 
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.engines.compiled import records
+from glassnet.engines.compiled.jit import compile_for
 from glassnet.engines.compiled.job import Job
 from glassnet.engines.compiled.run import run
 from glassnet.engines.contract import Loss, Member
@@ -23,6 +22,7 @@ Result = TypeVar("Result")
 
 # Parameters × rows that take under a tenth of a second, and so may keep the caller from seeing Ctrl-C.
 BRIEF_WORK = 100_000_000
+ROW_WORK = 500  # what even the smallest layer costs for a row, in parameters
 
 
 class CompiledEngine:
@@ -35,6 +35,9 @@ class CompiledEngine:
     def __init__(self, threads: int = 1, blas: bool = True) -> None:
         self.threads, self.blas = threads, blas
         self._pools: dict[int, ThreadPoolExecutor] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.threads, self.blas)
 
     def forward(self, members: Sequence[Member], orders: Sequence[Array]) -> list[Array]:
         return self._each(Job.forward, members, orders)
@@ -55,14 +58,14 @@ class CompiledEngine:
             _compile(member.parameters.dtype)
             gemm = _gemm_address(member.parameters.dtype) if self.blas and threads == 1 else 0
             calls.append(partial(operation, Job(member, order, gemm, stop_flag), *rest))
-            work += len(order) * sum(weights.size for weights in member.parameters.weights)
+            work += len(order) * sum(ROW_WORK + weights.size for weights in member.parameters.weights)
         if threads <= 1 and work < BRIEF_WORK:
             return [call() for call in calls]
         # Compiled code never sees Ctrl-C, so it runs on other threads while this one waits, ready to stop it.
         futures = []
         try:
             for call in calls:
-                futures.append(self._pool().submit(call))
+                futures.append(_start(self._pool(), call))
             _wait_for(futures)
         finally:
             stop_flag[0] = 1
@@ -81,27 +84,21 @@ def _gemm_address(dtype: np.dtype[Any]) -> int:
     return int(get_cython_function_address("scipy.linalg.cython_blas", "sgemm" if dtype == np.float32 else "dgemm"))
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Numba sends these events only when the cache could not help."""
-
-    def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"] is run:
-            logging.getLogger("glassnet").info("Compiling the engine for this processor. Later runs skip this.")
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
 @cache
 def _compile(dtype: np.dtype[Any]) -> None:
     arrays = (np.empty(1, kind) for kind in (records.JOB, records.LAYER, records.SEGMENT, dtype))
     # On another thread, because LLVM calls back into Python, where Ctrl-C would be lost or would wreck the build.
-    compiler = ThreadPoolExecutor(1)
-    with event.install_listener("numba:compile", _CompileNotice()):
-        compiled = compiler.submit(run.compile, tuple(map(numba.typeof, arrays)))
-        compiler.shutdown(wait=False)
-        _wait_for([compiled])
+    compiled = _start(ThreadPoolExecutor(1), partial(compile_for, run, *arrays))
+    _wait_for([compiled])
     compiled.result()
+
+
+def _start(pool: ThreadPoolExecutor, call: Callable[[], Result]) -> Future[Result]:
+    if threading.main_thread().is_alive():
+        return pool.submit(call)
+    done: Future[Result] = Future()  # pools take no work once the main thread has ended, though a fit may outlive it
+    done.set_result(call())
+    return done
 
 
 def _wait_for(futures: Sequence[Future[Any]]) -> None:

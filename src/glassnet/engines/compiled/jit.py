@@ -2,11 +2,16 @@
 
 import contextlib
 import hashlib
+import logging
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from glassnet.errors import GlassnetError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,10 +36,40 @@ def merged(function: Function) -> Function:
 
 def entry_point(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls, and keep it on disk with every kernel under it."""
+    if numba.config.DISABLE_JIT:
+        raise GlassnetError("training needs Numba's compiler; unset NUMBA_DISABLE_JIT")
     dispatcher = numba.njit(function, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # no directory is writable, so each process compiles for itself
         dispatcher.enable_caching()
     return dispatcher
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Numba sends these events only when the cache could not help."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        self.dispatcher = dispatcher
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"] is self.dispatcher:
+            logging.getLogger("glassnet").info("Compiling the engine for this processor. Later runs skip this.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+def compile_for(dispatcher: Any, *arguments: Any) -> None:
+    """Load or compile an entry point for arguments of these types. A fault in the cache costs only time."""
+    signature = tuple(map(numba.typeof, arguments))
+    with event.install_listener("numba:compile", _CompileNotice(dispatcher)):
+        try:
+            dispatcher.compile(signature)
+        except (EOFError, pickle.UnpicklingError):
+            dispatcher.recompile()  # which empties the cache
+            dispatcher.compile(signature)
+        except OSError:
+            if signature not in dispatcher.signatures:  # otherwise only the saving failed
+                raise
 
 
 def source_digest() -> str:

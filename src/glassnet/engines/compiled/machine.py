@@ -229,7 +229,8 @@ def is_raised(out: Emitter, flag: Any) -> Any:
 FLUSH_SUBNORMALS = 0x8040
 
 
-def _on_control_register(out: Emitter, name: str, value: Any) -> Any:
+def on_control_register(out: Emitter, name: str, value: Any) -> Any:
+    """Run "stmxcsr", which reads the register, or "ldmxcsr", which sets it. Off x86, nothing happens."""
     cell = cgutils.alloca_once_value(out.builder, value)
     if _IS_X86:
         out.call(f"llvm.x86.sse.{name}", ir.VoidType(), out.builder.bitcast(cell, cgutils.voidptr_t))
@@ -239,9 +240,9 @@ def _on_control_register(out: Emitter, name: str, value: Any) -> Any:
 @instruction(lambda: types.uint32)
 def float_mode(out: Emitter) -> Any:
     """This thread's floating-point control bits, on x86."""
-    return _on_control_register(out, "stmxcsr", _INT32(0))
+    return on_control_register(out, "stmxcsr", _INT32(0))
 
 
 @instruction(lambda mode: types.none)
 def set_float_mode(out: Emitter, mode: Any) -> None:
-    _on_control_register(out, "ldmxcsr", out.context.cast(out.builder, mode, out.kinds[0], types.uint32))
+    on_control_register(out, "ldmxcsr", out.context.cast(out.builder, mode, out.kinds[0], types.uint32))

@@ -9,6 +9,7 @@ from numba.core import cgutils
 
 from glassnet.engines.compiled.jit import inlined, kernel, merged
 from glassnet.engines.compiled.machine import (
+    FLUSH_SUBNORMALS,
     REGISTERS,
     Emitter,
     Pointer,
@@ -17,6 +18,7 @@ from glassnet.engines.compiled.machine import (
     instruction,
     lanes,
     load,
+    on_control_register,
     spread,
     store,
     total,
@@ -94,7 +96,11 @@ def _blas(out: Emitter, *arguments: Any) -> None:
     alpha, beta = cgutils.alloca_once_value(builder, real(1)), choice(adding, real(1), real(0))
     references = [*flips, size(n), size(m), size(depth), alpha, *matrix(b), *matrix(a), beta, *matrix(c)]
     signature = ir.FunctionType(ir.VoidType(), [reference.type for reference in references])
+    # BLAS may start threads here. They would inherit the flushing of subnormals, and keep it for its other callers.
+    mode = on_control_register(out, "stmxcsr", ir.IntType(32)(0))
+    on_control_register(out, "ldmxcsr", builder.and_(mode, mode.type(~FLUSH_SUBNORMALS)))
     builder.call(builder.inttoptr(gemm, signature.as_pointer()), references)
+    on_control_register(out, "ldmxcsr", mode)
 
 
 @kernel
