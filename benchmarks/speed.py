@@ -10,7 +10,9 @@ one BLAS thread and at all of them, and each keeps its best time. Exits 1 if a t
 import argparse
 import os
 import platform
+import subprocess
 import sys
+import tempfile
 import time
 import warnings
 from typing import NamedTuple
@@ -34,6 +36,7 @@ from glassnet.rows import Rows
 from glassnet.training.loop import Run, descend
 
 EPOCHS, RATE, L2 = 10, 1e-3, 1e-4
+MOST_COMPILE_SECONDS = 15
 
 
 class Workload(NamedTuple):
@@ -99,6 +102,17 @@ def measure(workload, repeats):
     return seconds.values(), losses.values()
 
 
+def compile_seconds():
+    """How much longer a tiny fit takes in a new process when the cache is empty."""
+    script, seconds = "import glassnet; glassnet.TabularClassifier(epochs=1).fit([[0.5], [1.5]], [0, 1])", []
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(2):
+            start = time.perf_counter()
+            subprocess.run([sys.executable, "-c", script], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+            seconds.append(time.perf_counter() - start)
+    return seconds[0] - seconds[1]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--repeats", type=int, default=3)
@@ -128,6 +142,9 @@ def main():
             failures.append(f"{name} is under its target of {workload.target}")
         if len(their_losses) != EPOCHS or not abs(our_losses[-1] - their_losses[-1]) < 0.1 * their_losses[0]:
             failures.append(f"{name}: the two did not do the same work")
+    print(f"\nCompiling for float32 took {(compiling := compile_seconds()):.1f} s.")
+    if compiling > MOST_COMPILE_SECONDS:
+        failures.append(f"compiling took over {MOST_COMPILE_SECONDS} s")
     sys.exit("\n".join(failures) or None)
 
 

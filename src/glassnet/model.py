@@ -12,7 +12,7 @@ from glassnet.tables.table import Notify, Table
 from glassnet.tables.targets import Classes, Target
 
 # The numbers in one block of the widest layer. Memory stays bounded, and a block stays near the cache.
-_BLOCK_NUMBERS = 2**19
+_BLOCK_NUMBERS = 2**17
 
 
 @dataclass(frozen=True, eq=False)

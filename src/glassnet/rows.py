@@ -75,5 +75,7 @@ class Rows:
             for position in range(lengths.max(initial=0)):  # every row's first entry, then every row's second
                 rows = np.flatnonzero(lengths > position)
                 entries = sparse.starts[rows] + position
-                product[rows] += sparse.values[entries, None] * weights[dense_width + sparse.columns[entries]]
+                looked_up = weights.take(dense_width + sparse.columns[entries], axis=0)
+                looked_up *= sparse.values[entries, None]
+                product[rows if len(rows) < len(self) else slice(None)] += looked_up  # a slice adds in place
         return product

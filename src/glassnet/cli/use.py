@@ -81,9 +81,11 @@ def evaluate(
 
 def _open(path: Path, data: Path, options: FileOptions, target: str | None = None) -> tuple["Model", "Table"]:
     from glassnet.formats import model_file
+    from glassnet.tables.targets import Classes
 
     if not path.exists():
         raise GlassnetError(f"there is no model {str(path)!r}; check its name, or make it with `glassnet train`")
     model = model_file.read(path).model
     categories = [column.reading.name for column in model.encoder.columns if column.reading.kind == "category"]
-    return model, options.read(data, keep_text=[target or model.target.name, *categories])
+    labels = [target or model.target.name] if isinstance(model.target, Classes) else []
+    return model, options.read(data, keep_text=labels + categories)
