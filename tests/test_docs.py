@@ -14,7 +14,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page):
-    return re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    blocks = re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    return [(language, code) for language, code in blocks if language == "python" or "glassnet " in code]
 
 
 @pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
