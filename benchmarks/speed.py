@@ -76,7 +76,7 @@ def train_glassnet(workload, X, y):
     member = Member(parameters, state, examples, objective, rule, workload.batch)
     run = Run(member, np.arange(len(X)), Schedule(RATE), random.permutation)
     descend(CompiledEngine(), [run], EPOCHS)
-    return run.losses
+    return [loss.total for loss in run.losses]
 
 
 def train_sklearn(workload, X, y):

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from glassnet.core.network import Network
     from glassnet.errors import DataWarning, DivergenceError, GlassnetError
-    from glassnet.estimators import TabularClassifier, TabularRegressor, load
+    from glassnet.estimators import MLPClassifier, MLPRegressor, Perceptron, TabularClassifier, TabularRegressor, load
 
 __version__ = "0.1.0"
 __all__ = [
     "DataWarning",
     "DivergenceError",
     "GlassnetError",
+    "MLPClassifier",
+    "MLPRegressor",
     "Network",
+    "Perceptron",
     "TabularClassifier",
     "TabularRegressor",
     "load",
@@ -24,7 +27,10 @@ _HOMES = {
     "DataWarning": "errors",
     "DivergenceError": "errors",
     "GlassnetError": "errors",
+    "MLPClassifier": "estimators",
+    "MLPRegressor": "estimators",
     "Network": "core.network",
+    "Perceptron": "estimators",
     "TabularClassifier": "estimators",
     "TabularRegressor": "estimators",
     "load": "estimators",

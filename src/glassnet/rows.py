@@ -1,6 +1,7 @@
 """The matrix that a network reads: dense columns first, then sparse ones."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -48,6 +49,20 @@ class Rows:
             raise ValueError("dense rows must be a C-contiguous matrix of float32 or float64")
         if self.sparse and (len(self.sparse.starts) != len(self) + 1 or self.sparse.values.dtype != self.dense.dtype):
             raise ValueError("the dense and the sparse part must have the same rows and dtype")
+
+    @classmethod
+    def of(cls, matrix: Any) -> "Rows":
+        """From an array or one of SciPy's CSR matrices, with no copy of what already fits."""
+        if isinstance(matrix, np.ndarray):
+            return cls(np.ascontiguousarray(matrix))
+        entries, (rows, columns) = slice(matrix.nnz), matrix.shape
+        sparse = SparseRows(
+            np.ascontiguousarray(matrix.indptr, np.int64),
+            np.ascontiguousarray(matrix.indices[entries], np.int32),
+            np.ascontiguousarray(matrix.data[entries]),
+            columns,
+        )
+        return cls(np.empty((rows, 0), matrix.dtype), sparse)
 
     def __len__(self) -> int:
         return len(self.dense)

@@ -124,7 +124,7 @@ def test_a_spoilt_file_is_refused_by_name(saved, spoil, message):
     [
         lambda document, tensors: tensors.pop("networks.0.1.weights"),
         lambda document, tensors: tensors.update({"networks.0.0.biases": np.ones(3)}),
-        lambda document, tensors: document["target"]["labels"].pop(),
+        lambda document, tensors: document["targets"][0]["labels"].pop(),
         lambda document, tensors: document["encoder"]["columns"][2]["numbers"][0]["means"].pop(),
         lambda document, tensors: document["networks"].clear(),
         lambda document, tensors: document["networks"][0][-1].update(name="identity"),

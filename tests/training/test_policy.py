@@ -13,6 +13,7 @@ from glassnet.tables.kinds import infer_readings
 from glassnet.tables.targets import Answers
 from glassnet.training import scoring, tabular
 from glassnet.training.calibration import sharpness
+from glassnet.training.divergence import Explosion
 from glassnet.training.holdout import Holdout, KeepBest, deal
 from glassnet.training.loop import Run, descend
 from glassnet.training.recipe import Recipe
@@ -53,15 +54,15 @@ def test_the_best_epochs_weights_are_kept():
 def test_a_loss_that_explodes_but_stays_finite_stops_the_run_at_once():
     run = new_run(5, head=("sse", "identity"), hidden=())
     with pytest.raises(DivergenceError, match="epoch 1 with the learning rate 5: the loss rose"):
-        descend(CompiledEngine(), [run], 50)
+        descend(CompiledEngine(), [run], 50, [Explosion(CompiledEngine(), run).check_epoch])
 
 
 def test_rare_large_targets_are_not_taken_for_divergence():
     member, _ = build({"head": ("sse", "identity"), "hidden": ()}, rows=1024)
     member.examples.targets[1::64] = 1000  # between the rows that are sampled
     run = Run(member, np.arange(1024), Schedule(1e-5), RANDOM(0).permutation)
-    descend(CompiledEngine(), [run], 2)
-    assert run.losses[-1] > 10_000
+    descend(CompiledEngine(), [run], 2, [Explosion(CompiledEngine(), run).check_epoch])
+    assert run.losses[-1].total > 10_000
 
 
 def test_the_temperature_undoes_overconfidence():

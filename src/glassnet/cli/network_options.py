@@ -15,6 +15,8 @@ from glassnet.errors import GlassnetError
 class NetworkOptions:
     hidden: Annotated[str | None, Parameter(metavar="SIZES")] = None
     """Neurons in each hidden layer, or "none". Default: 128,128,128."""
+    grow_to: Annotated[int | None, Parameter(metavar="SIZE")] = None
+    """Start from --hidden (default: 2) and double the layers, up to this size, while that helps on held-out rows."""
     activation: Annotated[str | None, Parameter(metavar="NAMES")] = None
     """silu (the default), relu, leaky_relu, tanh, sigmoid or identity: one for all hidden layers, or one for each."""
     leaky_slope: float | None = None
@@ -44,8 +46,10 @@ class NetworkOptions:
 
     def as_params(self) -> dict[str, Any]:
         """The options that were given, under the estimators' names."""
+        hidden = "2" if self.grow_to is not None and self.hidden is None else self.hidden
         params = {
-            "hidden_layer_sizes": () if self.hidden in ("none", "0") else _per_layer("--hidden", self.hidden, int),
+            "hidden_layer_sizes": () if hidden in ("none", "0") else _per_layer("--hidden", hidden, int),
+            "grow_to": self.grow_to,
             "activation": _per_layer("--activation", self.activation, str),
             "leaky_slope": self.leaky_slope,
             "dropout": _per_layer("--dropout", self.dropout, float),

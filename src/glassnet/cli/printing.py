@@ -1,9 +1,8 @@
-"""Results to stdout; notices and progress to stderr."""
+"""Results to stdout; notices to stderr."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
@@ -34,6 +33,14 @@ def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:
     return "\n".join(lines)
 
 
+def growth_table(stages: list[dict[str, Any]]) -> str:
+    rows = [("neurons", "from epoch", "held-out error", "")]
+    for stage in stages:
+        sizes = ",".join(map(str, stage["hidden_layer_sizes"]))
+        rows.append((sizes, str(stage["first_epoch"]), f"{stage['error']:#.4g}", "kept" * stage["is_kept"]))
+    return aligned(rows, numbers=True)
+
+
 def print_scores(scores: "Scores", source: str) -> None:
     ours, baseline = scores.metrics, scores.baseline
     rows = [("", "model", "baseline")]
@@ -53,15 +60,3 @@ def _shown(name: str, score: float | None) -> str:
     if name not in ("rmse", "mae"):
         return f"{score:z.3f}"
     return f"{score:,.0f}" if 1000 <= score < 1e15 else f"{score:#.4g}"  # in the target's units, large or small
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[[float], None]]:
-    """A function that takes the share done. It draws on a terminal only."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, redirect_stdout=False, disable=not sys.stderr.isatty()) as bar:
-        task = bar.add_task("Training", total=1)
-        yield lambda share: bar.update(task, completed=share)

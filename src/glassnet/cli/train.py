@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 from glassnet.cli.files import READING, FileOptions, check_destination
 from glassnet.cli.network_options import NetworkOptions
-from glassnet.cli.printing import aligned, notify, print_scores, progress_bar
+from glassnet.cli.printing import aligned, growth_table, notify, print_scores
 from glassnet.errors import GlassnetError, check_count
 
 if TYPE_CHECKING:
@@ -73,27 +73,31 @@ def train(
         reasons = "".join(f"; {reading.name!r}: {reading.reason}" for reading in readings[:3])
         raise GlassnetError(f"{data} has no column to learn from besides the target{reasons}")
 
+    from glassnet.progress import progress_bar
     from glassnet.training.scoring import CROSS_VALIDATE_BELOW
     from glassnet.training.study import score_then_fit
     from glassnet.training.tabular import default_engine
 
     engine = default_engine(jobs)
     notify(task_notice)
-    with progress_bar() as progress:
+    with progress_bar(stays=False) as progress:
         scores, fitted = score_then_fit(table, readings, answers, recipe, engine, seed, progress)
     estimator = "TabularRegressor" if answers.labels is None else "TabularClassifier"
     params |= {"column_kinds": kinds or None, "random_state": seed}
     model_file.write(model_file.ModelFile(fitted.model, estimator, params, fitted.history), out)
 
-    columns = {column.reading.name: column.describe() for column in fitted.model.encoder.columns}
+    columns = fitted.model.encoder.describe()
     notify("Columns:\n" + aligned(list(columns.items())))
     if any(reading.may_surprise for reading in readings):
         notify("To keep a column that was left out, pass --kind COLUMN=number or --kind COLUMN=category.")
+    if growth := fitted.history[0].get("growth"):
+        notify(f"Growth:\n{growth_table(growth)}")
     method = "5-fold cross-validation" if table.rows < CROSS_VALIDATE_BELOW else "a held-out fifth"
     if json:
         scoring = {"method": method, "rows": scores.rows} if scores else None
         results = asdict(scores) if scores else {"metrics": None, "baseline": None}
         results |= {"scoring": scoring, "task": answers.task, "target": answers.name, "rows": table.rows}
+        results |= {"growth": growth} if growth else {}
         print(json_text.dumps(results | {"columns": columns, "model": str(out)}, indent=2))
     elif scores:
         print_scores(scores, f" that the model had not seen ({method})")

@@ -61,18 +61,23 @@ def evaluate(
     from glassnet.tables.targets import answers_for, drop_unanswered
 
     trained, table = _open(model, data, file, target)
-    [column] = table.find([target or trained.target.name])
+    if len(trained.targets) > 1:
+        raise GlassnetError(f"{model} predicts several targets, and evaluate scores one; use its `score` in Python")
+    [learned] = trained.targets
+    [column] = table.find([target or learned.name])
     if column is None:
         raise GlassnetError(
-            f"{data} has no column {target or trained.target.name!r} with the answers; add it, or name it with --target"
+            f"{data} has no column {target or learned.name!r} with the answers; add it, or name it with --target"
         )
-    answers = answers_for(trained.target, column, table, notify)
+    answers = answers_for(learned, column, table, notify)
     outputs = trained.outputs(table.without(column), notify)[answers.known]
     _, answers = drop_unanswered(table, answers, notify)
 
     from glassnet.training.scoring import guess, score
 
-    scores = score(answers, outputs, guess(trained.target, len(outputs)))
+    scores = score(answers, outputs, guess(learned, len(outputs)))
+    if answers.labels is not None and not trained.gives_probabilities:
+        scores.metrics.update(log_loss=None, auc=None)
     if json:
         print(json_text.dumps({**asdict(scores), "task": answers.task, "target": answers.name}, indent=2))
     else:
@@ -86,6 +91,5 @@ def _open(path: Path, data: Path, options: FileOptions, target: str | None = Non
     if not path.exists():
         raise GlassnetError(f"there is no model {str(path)!r}; check its name, or make it with `glassnet train`")
     model = model_file.read(path).model
-    categories = [column.reading.name for column in model.encoder.columns if column.reading.kind == "category"]
-    labels = [target or model.target.name] if isinstance(model.target, Classes) else []
-    return model, options.read(data, keep_text=labels + categories)
+    labels = [target or each.name for each in model.targets if isinstance(each, Classes)]
+    return model, options.read(data, keep_text=labels + model.encoder.category_names)

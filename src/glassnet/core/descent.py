@@ -61,15 +61,20 @@ def backpropagate(
     objective: Objective,
     sample_weights: Array | None = None,
     masks: Sequence[Array | None] = (),
+    emphasis: Array | None = None,
 ) -> BackwardPass:
-    """Run a batch forward, measure its loss, and run the error backward. No weight moves."""
+    """Run a batch forward, measure its loss, and run the error backward. No weight moves.
+
+    `emphasis` is one more factor on each example's loss, which the batch's total weight leaves out.
+    """
     if sample_weights is None:
         sample_weights = np.ones(len(inputs), parameters.dtype)
+    factors = sample_weights if emphasis is None else sample_weights * emphasis
     values = forward(parameters, inputs, masks)
     targets = smoothed(targets, objective.label_smoothing, objective.loss)
     activation = parameters.layers[-1].activation
     losses, output_delta = LOSSES[objective.loss](values.nets[-1], values.outputs[-1], targets, activation)
-    deltas = backward(parameters, values, output_delta * sample_weights[:, None])
+    deltas = backward(parameters, values, output_delta * factors[:, None])
     gradient = summed_gradient(parameters, values, deltas)
 
     divisor = float(sample_weights.sum(dtype=np.float64)) if objective.reduction == "mean" else 1.0
@@ -79,5 +84,5 @@ def backpropagate(
             penalty += l2 * float(np.sum(array**2, dtype=np.float64)) / 2
             slope += l2 * array
         slope /= divisor
-    loss = float(np.sum(losses * sample_weights, dtype=np.float64))
+    loss = float(np.sum(losses * factors, dtype=np.float64))
     return BackwardPass(values, deltas, gradient, loss / divisor, penalty / divisor)

@@ -11,6 +11,20 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
+from glassnet.errors import GlassnetError, check_range, counted
+
+
+def rates_by_layer(rates: float | Sequence[float], hidden_layers: int) -> list[float]:
+    """From one rate for all the hidden layers, or a rate for each."""
+    given: list[float] = np.atleast_1d(rates).tolist()
+    for rate in given:
+        check_range("dropout", rate, below=1)
+    if np.ndim(rates) and len(given) != hidden_layers:
+        raise GlassnetError(
+            f"got {counted(len(given), 'dropout rate')} for {counted(hidden_layers, 'hidden layer')};"
+            " give one, or one for each layer"
+        )
+    return given if np.ndim(rates) else given * hidden_layers
 
 
 def inverted_mask(kept: Array, rate: float) -> Array:

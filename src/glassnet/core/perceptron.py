@@ -1,6 +1,6 @@
 """The perceptron: one neuron, a step, and a rule that learns from each mistake.
 
-Nothing here rounds, so `fractions.Fraction` inputs give exact answers. That matters for hand-sized problems, where a
+`train` never rounds, so `fractions.Fraction` inputs give exact answers. That matters for hand-sized problems, where a
 net of exactly 0 is common and floating point can put it on either side.
 """
 
@@ -19,6 +19,20 @@ Number: TypeAlias = Any  # int, float or Fraction
 def step(net: Number) -> int:
     """1 when net ≥ 0, and otherwise 0. So step(0) = 1."""
     return 1 if net >= 0 else 0
+
+
+# In floating point, a sum that has cancelled to within this share of its terms is taken for exactly 0.
+TIE = 1e-12
+
+
+def rounded_nets(inputs: Array, weights: Array, biases: Array) -> Array:
+    """Nets in floating point, with a tie where exact arithmetic has one. `weights` is (inputs, neurons).
+
+    >>> 0.3 - 0.1 - 0.2, rounded_nets(np.ones((1, 2)), np.array([[0.3], [-0.1]]), np.array([-0.2])).item()
+    (-2.7755575615628914e-17, 0.0)
+    """
+    nets, terms = inputs @ weights + biases, abs(inputs) @ abs(weights) + abs(biases)
+    return np.where(abs(nets) <= TIE * terms, 0.0, nets)
 
 
 @dataclass(eq=False)

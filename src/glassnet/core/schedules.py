@@ -32,6 +32,11 @@ def cosine(rate: float, progress: Array) -> Array:
     return np.asarray(rate * (1 + np.cos(np.pi * np.clip(progress, 0, 1))) / 2)
 
 
+def default_decay(name: str, epochs: int) -> float:
+    """The d that leaves about a hundredth of the rate after `epochs`."""
+    return 4.6 / epochs if name == "exponential" else 9.2 / epochs**2
+
+
 @dataclass(frozen=True)
 class Schedule:
     """One of `SCHEDULES`. Cosine and the warm-up move at every step; the others hold for an epoch."""

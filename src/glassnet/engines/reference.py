@@ -66,6 +66,7 @@ def _batch_gradient(member: Member, batch: Array, masks: Sequence[Array]) -> tup
     targets = examples.targets[batch]
     if targets.ndim == 1:
         targets = (targets[:, None] == np.arange(parameters.sizes[-1])).astype(parameters.dtype)
-    values = backpropagate(parameters, examples.rows.matrix(batch), targets, member.objective, weights, masks)
+    emphasis = None if examples.emphasis is None else examples.emphasis[batch]
+    values = backpropagate(parameters, examples.rows.matrix(batch), targets, member.objective, weights, masks, emphasis)
     divisor = total_weight if member.objective.reduction == "sum" else 1
     return Loss(values.loss / divisor, values.penalty / divisor), values.gradient

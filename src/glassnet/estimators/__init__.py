@@ -2,23 +2,25 @@
 
 import os
 from pathlib import Path
+from typing import TypeAlias, get_args
 
 from glassnet.errors import GlassnetError
+from glassnet.estimators.mlp import MLPClassifier, MLPRegressor
+from glassnet.estimators.perceptron import Perceptron
 from glassnet.estimators.tabular import TabularClassifier, TabularRegressor
 from glassnet.formats import model_file
 
-__all__ = ["TabularClassifier", "TabularRegressor", "load"]
+__all__ = ["MLPClassifier", "MLPRegressor", "Perceptron", "TabularClassifier", "TabularRegressor", "load"]
 
-_BY_NAME: dict[str, type[TabularClassifier | TabularRegressor]] = {
-    "TabularClassifier": TabularClassifier,
-    "TabularRegressor": TabularRegressor,
-}
+Estimator: TypeAlias = TabularClassifier | TabularRegressor | MLPClassifier | MLPRegressor | Perceptron
+_BY_NAME: dict[str, type[Estimator]] = {kind.__name__: kind for kind in get_args(Estimator)}
 
 
-def load(path: str | os.PathLike[str]) -> TabularClassifier | TabularRegressor:
+def load(path: str | os.PathLike[str]) -> Estimator:
     """The fitted estimator that `save` or `glassnet train` wrote. Loading runs no code from the file."""
     contents = model_file.read(Path(path))
     kind = _BY_NAME.get(contents.estimator)
     if kind is None or not contents.params.keys() <= kind().get_params().keys():
         raise GlassnetError(f"{path} holds a {contents.estimator} that is newer than this glassnet; upgrade glassnet")
-    return kind._from_file(contents)
+    with model_file.whole(Path(path)):
+        return kind._from_file(contents)

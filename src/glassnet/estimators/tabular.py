@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from glassnet.core import Array
 from glassnet.errors import DataWarning, GlassnetError, check_count
 from glassnet.estimators.inputs import answered_rows, class_answers, quantity_answers
+from glassnet.estimators.saving import loaded_params, saved_params
 from glassnet.formats import model_file
 from glassnet.model import Model
 from glassnet.tables.frames import as_table
@@ -56,6 +57,8 @@ _REFERENCE = """
         None is 64, or enough for 600 steps. Each member keeps its best epoch.
     n_members : int
         How many networks are averaged. Each holds out a different fifth of the rows.
+    grow_to : int or None
+        Start at `hidden_layer_sizes` and double the layers, up to this size, while that helps on held-out rows.
     column_kinds : mapping or None
         Overrides by column name ("x0", "x1", … for an array): "number", "category", "date" or "ignore".
     n_jobs : int or None
@@ -68,7 +71,7 @@ _REFERENCE = """
     columns_ : dict
         What was done with each column, in words.
     history_ : list of dict
-        For each member, its "loss" and "holdout_error" by epoch, and its "best_epoch".
+        For each member, its "loss" and "holdout_error" by epoch, its "best_epoch", and any "growth".
     model_ : Model
         The encoder, the networks and the target.
     n_features_in_, feature_names_in_
@@ -102,6 +105,7 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
         batch_size: int | str | None = None,
         epochs: int | None = None,
         n_members: int = Recipe.n_members,
+        grow_to: int | None = None,
         column_kinds: Mapping[str, str] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
@@ -120,6 +124,7 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
         self.batch_size = batch_size
         self.epochs = epochs
         self.n_members = n_members
+        self.grow_to = grow_to
         self.column_kinds = column_kinds
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -155,38 +160,31 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
         """Accuracy or R², over the rows that have a `y`."""
         predictions = self.predict(X)
         _, truth, rows = answered_rows(y, len(predictions))
-        metric = accuracy_score if isinstance(self.model_.target, Classes) else r2_score
+        metric = accuracy_score if is_classifier(self) else r2_score
         weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
         return float(metric(truth, predictions[rows], sample_weight=weights))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, which `glassnet.load` and `glassnet predict` read."""
         check_is_fitted(self)
-        params = {name: getattr(self, name) for name in _Tabular._get_param_names()}
-        if not isinstance(self.random_state, int | np.integer):
-            params["random_state"] = None
-        if self.column_kinds:
-            params["column_kinds"] = {str(name): kind for name, kind in self.column_kinds.items()}
-        kind = TabularClassifier if isinstance(self.model_.target, Classes) else TabularRegressor
+        kind = TabularClassifier if is_classifier(self) else TabularRegressor
+        params = saved_params(self, kind)
         model_file.write(model_file.ModelFile(self.model_, kind.__name__, params, self.history_), Path(path))
 
     @classmethod
     def _from_file(cls, contents: model_file.ModelFile) -> Self:
-        params: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value for name, value in contents.params.items()
-        }
-        return cls(**params)._adopt(contents.model, contents.history)
+        return cls(**loaded_params(contents))._adopt(contents.model, contents.history)
 
     def _adopt(self, model: Model, history: list[dict[str, Any]]) -> Self:
         self.model_, self.history_ = model, history
-        self.columns_ = {column.reading.name: column.describe() for column in model.encoder.columns}
-        self.n_features_in_ = len(model.encoder.columns)
+        self.columns_ = model.encoder.describe()
+        self.n_features_in_ = len(self.columns_)
         if model.encoder.is_named:
             self.feature_names_in_ = np.array(model.encoder.names, object)
         elif hasattr(self, "feature_names_in_"):  # from an earlier fit
             del self.feature_names_in_
-        if isinstance(model.target, Classes):
-            self.classes_ = model.target.labels
+        if isinstance(target := model.targets[0], Classes):
+            self.classes_ = target.labels
         return self
 
     def _outputs(self, X: Any) -> Array:

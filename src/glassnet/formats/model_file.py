@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,12 +16,15 @@ from glassnet import __version__
 from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.core.layers import Layer, Parameters
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, check_choice
+from glassnet.formats import values
 from glassnet.formats.atomic import replacing
 from glassnet.model import Model
+from glassnet.scaling import Scaling
 from glassnet.tables.encoder import PARTS, EncodedColumn, Encoder
 from glassnet.tables.features import CategoryFeature, NumberFeature
 from glassnet.tables.kinds import Reading
+from glassnet.tables.matrix import MatrixEncoder
 from glassnet.tables.targets import Classes, Quantity, Target
 
 # The fields of the dataclasses in the document are part of the format. Changing one needs a migration here.
@@ -42,12 +47,20 @@ class ModelFile:
 
 def write(contents: ModelFile, path: Path) -> None:
     model = contents.model
+    try:
+        model.check()
+    except ValueError as error:  # its attributes may have been set by hand
+        raise GlassnetError(f"this model cannot be saved: {error}") from None
     tensors = {_RESUME + name: array for name, array in contents.resume_arrays.items()}
     for number, network in enumerate(model.networks):
         for index, layer in enumerate(network.folded().layers):
             tensors[f"networks.{number}.{index}.weights"] = layer.weights
             if layer.biases is not None:
                 tensors[f"networks.{number}.{index}.biases"] = layer.biases
+    scalings = {"input": getattr(model.encoder, "scaling", None), "output": model.output_scaling}
+    for side, scaling in scalings.items():
+        if scaling:
+            tensors |= {f"{side}.offset": scaling.offset, f"{side}.spread": scaling.spread}
     # safetensors would silently scramble any other order.
     tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
     described = {
@@ -55,13 +68,13 @@ def write(contents: ModelFile, path: Path) -> None:
         "format": FORMAT,
         "written_by": f"glassnet {__version__}",
         "estimator": {"class": contents.estimator, "params": contents.params},
-        "encoder": {"kind": "table", **asdict(model.encoder)},
+        "encoder": _describe_encoder(model.encoder),
         "networks": [[asdict(layer.activation) for layer in network.layers] for network in model.networks],
-        "target": _describe_target(model.target),
+        "targets": [_describe_target(target) for target in model.targets],
         "history": contents.history,
         "resume": contents.resume,
     }
-    document = json.dumps(described, default=_plain, allow_nan=False, separators=(",", ":"))
+    document = values.dumps(described)
     data = safetensors.numpy.save(tensors, {_KEY: document})
     with replacing(path) as file:
         file.write(data.replace(_UNSIGNED.encode(), hashlib.sha256(data).hexdigest().encode(), 1))
@@ -77,7 +90,7 @@ def read(path: Path) -> ModelFile:
     data = path.read_bytes()
     try:
         # The safetensors library gives the metadata only of a file that it opens itself.
-        document = json.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"][_KEY])
+        document = values.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"][_KEY])
         version, recorded = int(document["format"]), str(document["sha256"])
         tensors = safetensors.numpy.load(data)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
@@ -86,7 +99,7 @@ def read(path: Path) -> ModelFile:
         raise GlassnetError(f"{path} has format {version}, and this glassnet reads up to {FORMAT}; upgrade glassnet")
     if recorded != hashlib.sha256(data.replace(recorded.encode(), _UNSIGNED.encode(), 1)).hexdigest():
         raise GlassnetError(f"{path} is damaged: its checksum does not match; restore it from a copy, or train again")
-    try:
+    with whole(path):
         return ModelFile(
             _model(document, tensors),
             document["estimator"]["class"],
@@ -95,16 +108,21 @@ def read(path: Path) -> ModelFile:
             document["resume"],
             {name.removeprefix(_RESUME): array for name, array in tensors.items() if name.startswith(_RESUME)},
         )
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[None]:
+    """Around code that takes a file's contents apart, and so finds out if they are not as they should be."""
+    try:
+        yield
     except (LookupError, TypeError, ValueError) as error:
         raise GlassnetError(f"{path} does not describe a whole model ({error}); train again") from None
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biufU":
-        return value.tolist()
-    if isinstance(value, range):
-        return list(value)
-    raise GlassnetError(f"a model file holds text, numbers and booleans, not {value!r}; convert it and fit again")
+def _describe_encoder(encoder: Encoder | MatrixEncoder) -> dict[str, Any]:
+    if isinstance(encoder, MatrixEncoder):
+        return {"kind": "matrix", "width": encoder.dense_width, "names": encoder.given_names}
+    return {"kind": "table", **asdict(encoder)}
 
 
 def _describe_target(target: Target) -> dict[str, Any]:
@@ -115,14 +133,6 @@ def _describe_target(target: Target) -> dict[str, Any]:
 
 
 def _model(document: dict[str, Any], tensors: dict[str, Array]) -> Model:
-    columns = [
-        EncodedColumn(
-            Reading(**column["reading"]),
-            [NumberFeature(**feature) for feature in column["numbers"]],
-            [CategoryFeature(**feature) for feature in column["categories"]],
-        )
-        for column in document["encoder"]["columns"]
-    ]
     networks = []
     for number, activations in enumerate(document["networks"]):
         names = (f"networks.{number}.{index}" for index in range(len(activations)))
@@ -131,30 +141,39 @@ def _model(document: dict[str, Any], tensors: dict[str, Array]) -> Model:
             for name, activation in zip(names, activations, strict=True)
         ]
         networks.append(Parameters(layers))
-    described = document["target"]
-    if document["encoder"]["kind"] != "table" or described["kind"] not in ("classes", "quantity"):
-        raise ValueError("its encoder or its target is of an unknown kind")
-    target: Target
-    if described["kind"] == "classes":
-        target = Classes(described["name"], np.array(described["labels"], described["dtype"]), described["shares"])
-    else:
-        target = Quantity(described["name"], float(described["mean"]), float(described["scale"]))
-    model = Model(Encoder(columns, document["encoder"]["is_named"]), networks, target)
-    _check_parts_fit(model)
+    encoder = _encoder(document["encoder"], _scaling("input", tensors))
+    model = Model(encoder, networks, list(map(_target, document["targets"])), _scaling("output", tensors))
+    model.check()
     return model
 
 
-def _check_parts_fit(model: Model) -> None:
-    for column in model.encoder.columns:
+def _scaling(side: str, tensors: dict[str, Array]) -> Scaling | None:
+    return Scaling(tensors[f"{side}.offset"], tensors[f"{side}.spread"]) if f"{side}.offset" in tensors else None
+
+
+def _encoder(described: dict[str, Any], scaling: Scaling | None) -> Encoder | MatrixEncoder:
+    check_choice("kind of encoder", described["kind"], ("table", "matrix"))
+    if described["kind"] == "matrix":
+        return MatrixEncoder(described["width"], described["names"], scaling)
+    columns = [
+        EncodedColumn(
+            Reading(**column["reading"]),
+            [NumberFeature(**feature) for feature in column["numbers"]],
+            [CategoryFeature(**feature) for feature in column["categories"]],
+        )
+        for column in described["columns"]
+    ]
+    for column in columns:
         number_parts, category_parts = PARTS[column.reading.kind]
         if any(each.part not in number_parts or len(each.means) != each.width for each in column.numbers) or any(
             each.part not in category_parts for each in column.categories
         ):
             raise ValueError(f"column {column.reading.name!r} has features that do not fit it")
-    inputs = model.encoder.dense_width + model.encoder.sparse_width
-    outputs = (len(model.target.labels), "softmax") if isinstance(model.target, Classes) else (1, "identity")
-    for network in model.networks:
-        network.check_shapes()
-    ends = {(each.sizes[0], each.sizes[-1], each.layers[-1].activation.name) for each in model.networks}
-    if ends != {(inputs, *outputs)}:
-        raise ValueError("its networks do not fit its encoder and its target")
+    return Encoder(columns, described["is_named"])
+
+
+def _target(described: dict[str, Any]) -> Target:
+    check_choice("kind of target", described["kind"], ("classes", "quantity"))
+    if described["kind"] == "classes":
+        return Classes(described["name"], np.array(described["labels"], described["dtype"]), described["shares"])
+    return Quantity(described["name"], float(described["mean"]))

@@ -17,9 +17,9 @@ _ROWS_AT_ONCE = 50_000
 
 
 def write_csv(model: Model, outputs: Array, file: BinaryIO, notify: Notify) -> None:
-    frame = _frame(model, outputs)
-    if isinstance(model.target, Classes):
-        labels = [str(label) for label in model.target.labels]
+    frame, [target, *others] = _frame(model, outputs), model.targets
+    if isinstance(target, Classes) and not others:  # several targets' labels are 0 and 1
+        labels = [str(label) for label in target.labels]
         if formulas := [label for label in labels if _FORMULA.match(label)]:
             notify(f"Put ' before {listed(formulas, 3)}, which a spreadsheet would otherwise run as a formula.")
         cells = pl.Series([f"'{label}" if label in formulas else label for label in labels], dtype=pl.String)
@@ -34,9 +34,16 @@ def write_parquet(model: Model, outputs: Array, file: BinaryIO) -> None:
 
 
 def _frame(model: Model, outputs: Array) -> pl.DataFrame:
-    """A "prediction" column, then for classes a "probability_LABEL" column for each."""
-    if not isinstance(model.target, Classes):
-        return pl.DataFrame({"prediction": outputs})
-    labels = model.target.labels
-    probabilities = {f"probability_{label}": column for label, column in zip(labels, outputs.T, strict=True)}
-    return pl.DataFrame({"prediction": pl.Series(labels.tolist()).gather(outputs.argmax(axis=1)), **probabilities})
+    """A "prediction" column, then a "probability_LABEL" column for each class. Several targets get these by name."""
+    target = model.targets[0]
+    if len(model.targets) > 1:
+        names = [each.name for each in model.targets]
+        columns = {f"prediction_{name}": each for name, each in zip(names, model.decide(outputs).T, strict=True)}
+    elif isinstance(target, Classes):
+        names = [str(label) for label in target.labels]
+        columns = {"prediction": pl.Series(target.labels.tolist()).gather(outputs.argmax(axis=1))}
+    else:
+        columns = {"prediction": outputs}
+    if model.gives_probabilities:
+        columns |= {f"probability_{name}": each for name, each in zip(names, outputs.T, strict=True)}
+    return pl.DataFrame(columns)

@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.errors import GlassnetError, counted, listed
+from glassnet.errors import counted, listed
 from glassnet.rows import Rows, SparseRows
 from glassnet.tables.dates import read_dates
 from glassnet.tables.features import CategoryFeature, NumberFeature
 from glassnet.tables.kinds import Reading, read_levels, refuse_words
+from glassnet.tables.matching import match_columns
 from glassnet.tables.table import Column, Notify, Table
 
 # kind: (the parts of a column that are numbers, the parts that are categories)
@@ -66,6 +67,13 @@ class Encoder:
     def names(self) -> list[str]:
         return [column.reading.name for column in self.columns]
 
+    def describe(self) -> dict[str, str]:
+        return {column.reading.name: column.describe() for column in self.columns}
+
+    @property
+    def category_names(self) -> list[str]:
+        return [column.reading.name for column in self.columns if column.reading.kind == "category"]
+
     @property
     def dense_width(self) -> int:
         # With nothing else to read, one input that is always 0 lets a network learn the average.
@@ -79,7 +87,11 @@ class Encoder:
         """The table's matrix, `block` rows at a time, or all at once."""
         numbers: list[tuple[NumberFeature, Array]] = []
         active, offset = [], 0
-        for encoded, column in self._match(table, notify):
+        used = [column for column in self.columns if column.reading.kind != "ignore"]
+        found = match_columns(
+            self.names, self.is_named, [each.reading.name for each in used], table, notify, takes_gaps=True
+        )
+        for encoded, column in zip(used, found, strict=True):
             values, levels = _parts(column, encoded.reading, table)
             numbers += [(feature, values[feature.part]) for feature in encoded.numbers]
             if encoded.numbers:
@@ -100,29 +112,6 @@ class Encoder:
                 at += number_feature.width
             fields = [each[rows] for each in active]
             yield Rows(dense, SparseRows.one_hot(np.stack(fields, 1), offset, dense.dtype) if offset else None)
-
-    def _match(self, table: Table, notify: Notify) -> list[tuple[EncodedColumn, Column]]:
-        """Each column that the model uses, beside the table's: by name where both have names."""
-        found: list[Column | None] = list(table.columns)
-        if self.is_named and table.is_named:
-            found = table.find(self.names)
-        elif len(found) != len(self.columns):
-            raise GlassnetError(
-                f"got {counted(len(found), 'column')}, but the model was trained on {len(self.columns)};"
-                " where either has no column names, they are matched by position"
-            )
-        elif self.is_named != table.is_named:
-            side, names = ("training", self.names) if self.is_named else ("this table", table.names)
-            notify(f"Columns are matched by position, since only {side} had names: {listed(names, 4)}.")
-        pairs = [pair for pair in zip(self.columns, found, strict=True) if pair[0].reading.kind != "ignore"]
-        if missing := [encoded.reading.name for encoded, column in pairs if column is None]:
-            unused = [column.name for column in table.columns if column not in found]
-            hint = f"add {'it' if len(missing) == 1 else 'them'}, even if empty"
-            raise GlassnetError(
-                f"the data lacks {counted(len(missing), 'column')} that the model needs: {listed(missing)}; {hint}"
-                + (f" (not used: {listed(unused, 4)})" if unused else "")
-            )
-        return [(encoded, column) for encoded, column in pairs if column is not None]
 
 
 def _parts(column: Column, reading: Reading, table: Table) -> tuple[dict[str, Array], dict[str, Levels]]:

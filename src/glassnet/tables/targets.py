@@ -8,6 +8,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, check_choice, counted, listed
+from glassnet.scaling import Scaling
 from glassnet.tables import text
 from glassnet.tables.kinds import holds_numbers, is_zero_padded, refuse_words
 from glassnet.tables.table import Column, Notify, Table
@@ -26,11 +27,8 @@ class Classes:
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
-    """The networks learn (value − mean) / scale."""
-
     name: str
-    mean: float
-    scale: float
+    mean: float  # in training: the baseline's guess
 
 
 Target: TypeAlias = Classes | Quantity
@@ -60,8 +58,13 @@ class Answers:
         if self.labels is not None:
             shares = np.bincount(self.values, minlength=len(self.labels)) / len(self.values)
             return Classes(self.name, self.labels, shares.tolist())
+        return Quantity(self.name, float(self.scaling().offset[0]))
+
+    def scaling(self) -> Scaling:
+        """A quantity's mean and standard deviation."""
         size = float(np.abs(self.values).max()) or 1.0  # so that squares neither overflow nor vanish
-        return Quantity(self.name, float((self.values / size).mean()) * size, float((self.values / size).std()) * size)
+        column = self.values[:, None] / size
+        return Scaling(column.mean(axis=0) * size, column.std(axis=0) * size)
 
 
 def drop_unanswered(table: Table, answers: Answers, notify: Notify) -> tuple[Table, Answers]:

@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.core.schedules import Schedule
-from glassnet.engines.contract import Engine, Member
+from glassnet.engines.contract import Engine, Loss, Member
 from glassnet.errors import DivergenceError
-
-# An epoch whose loss is this many times the starting loss has diverged, though it is still finite.
-_EXPLOSION = 100
 
 
 @dataclass(eq=False)
@@ -24,9 +21,28 @@ class Run:
     rows: Array
     schedule: Schedule
     shuffle: Callable[[Array], Array]  # from the last epoch's order to the next
-    losses: list[float] = field(default_factory=list)  # one for each finished epoch
+    epoch: int = 0  # how many are finished, with any from before this run
+    schedule_start: int = 0  # how many were finished when the schedule began
+    rate_factor: float = 1.0  # on the schedule's rates, for a callback to lower
+    losses: list[Loss] = field(default_factory=list)  # one for each epoch of this run
     is_finished: bool = False  # a callback sets this to stop the member
-    start: "_Start | None" = field(default=None, init=False)
+    cure: str = "try a rate ten times smaller"  # should it diverge
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return self.member.steps_for(self.rows)
+
+    @property
+    def has_spent_schedule(self) -> bool:
+        """Whether the rate has come down to 0."""
+        return self.schedule.name == "cosine" and self.epoch - self.schedule_start >= self.schedule.horizon
+
+    def next_rates(self) -> Array:
+        return self.schedule.rates(self.epoch - self.schedule_start, self.steps_per_epoch) * self.rate_factor
+
+    def diverged(self, sign: str, epoch: int | None = None) -> DivergenceError:
+        where = f"in epoch {epoch or self.epoch} with the learning rate {self.schedule.rate:g}"
+        return DivergenceError(f"training diverged {where}: {sign}; {self.cure}")
 
 
 Callback: TypeAlias = Callable[[Sequence[Run]], None]  # called after each epoch, with the runs that took part
@@ -42,43 +58,16 @@ def descend(engine: Engine, runs: Sequence[Run], epochs: int, callbacks: Sequenc
         if not active:
             break
         for run in active:
-            run.start = run.start or _Start(engine, run)
             run.rows = run.shuffle(run.rows)
-        rates = [run.schedule.rates(len(run.losses), run.member.steps_for(run.rows)) for run in active]
+        rates = [run.next_rates() for run in active]
         losses = engine.train([run.member for run in active], [run.rows for run in active], rates)
         for run, loss in zip(active, losses, strict=True):
-            run.losses.append(loss.total)
+            run.epoch += 1
+            run.losses.append(loss)
             if not math.isfinite(loss.total):
-                raise _diverged(run, "the loss is no longer finite")
-            if run.start and run.start.is_far_below(loss.total):
-                raise _diverged(run, f"the loss rose from {run.start.loss:.3g} to {loss.total:.3g}")
+                raise run.diverged("the loss is no longer finite")
         for callback in callbacks:
             callback(active)
     for run in runs:  # no loss has seen the very last step
         if not all(np.isfinite(array).all() for array in run.member.parameters.arrays()):
-            raise _diverged(run, "the weights are no longer finite")
-
-
-class _Start:
-    """A run's loss before its first step. A sample gives it cheaply, and all the rows confirm any alarm."""
-
-    def __init__(self, engine: Engine, run: Run) -> None:
-        self._engine, self._rows = engine, run.rows
-        self._member = replace(run.member, parameters=run.member.parameters.map(np.copy))
-        self.loss, self._is_exact = self._measure(run.rows[:: max(1, len(run.rows) // 256)]), False
-
-    def is_far_below(self, loss: float) -> bool:
-        if loss > _EXPLOSION * self.loss and not self._is_exact:
-            self.loss, self._is_exact = self._measure(self._rows), True
-        return loss > _EXPLOSION * self.loss
-
-    def _measure(self, rows: Array) -> float:
-        [(loss, _)] = self._engine.loss_and_gradient([self._member], [rows])
-        return loss.total
-
-
-def _diverged(run: Run, sign: str) -> DivergenceError:
-    return DivergenceError(
-        f"training diverged in epoch {len(run.losses)} with the learning rate {run.schedule.rate:g}: {sign};"
-        " try a rate ten times smaller"
-    )
+            raise run.diverged("the weights are no longer finite")

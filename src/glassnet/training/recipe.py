@@ -10,11 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet.core.activations import Activation, one_per_layer
+from glassnet.core.dropout import rates_by_layer
 from glassnet.core.initialisers import INITIALISERS, initialise
 from glassnet.core.layers import Parameters, PerGroup
-from glassnet.core.schedules import SCHEDULES, Schedule
+from glassnet.core.schedules import SCHEDULES, Schedule, default_decay
 from glassnet.core.updates import UpdateRule
-from glassnet.errors import GlassnetError, check_choice, check_count, check_range, counted
+from glassnet.errors import GlassnetError, check_choice, check_count, check_range
+from glassnet.training.growth import check_room
 
 HIDDEN_ACTIVATIONS = ("silu", "relu", "leaky_relu", "tanh", "sigmoid", "identity")
 SOLVERS = ("adamw", "adam", "sgd", "nesterov")
@@ -38,12 +40,12 @@ class Recipe:
     batch_size: int | str | None = None
     epochs: int | None = None
     n_members: int = 5
+    grow_to: int | None = None
 
     def __post_init__(self) -> None:
         for size in self.hidden:
             check_count("a hidden layer's size", size)
-        for rate in self.dropout_rates:
-            check_range("dropout", rate, below=1)
+        rates_by_layer(self.dropout, len(self.hidden))
         for name in np.atleast_1d(self.activation).tolist():
             check_choice("activation", name, HIDDEN_ACTIVATIONS)
         one_per_layer(self.activation, len(self.hidden), self.leaky_slope)
@@ -58,6 +60,9 @@ class Recipe:
         if self.epochs is not None:
             check_count("the number of epochs", self.epochs)
         check_count("the number of members", self.n_members)
+        if self.grow_to is not None:
+            check_count("the size to grow to", self.grow_to)
+            check_room(self.hidden, self.grow_to)
         # A choice that would do nothing is a mistake.
         if self.momentum is not None and self.solver.startswith("adam"):
             raise GlassnetError(f"{self.solver} takes no momentum; choose the solver 'sgd' or 'nesterov' with it")
@@ -74,16 +79,7 @@ class Recipe:
 
     @property
     def dropout_rates(self) -> list[float]:
-        rates: list[float] = np.atleast_1d(self.dropout).tolist()
-        if np.ndim(self.dropout) == 0:
-            check_range("dropout", self.dropout, below=1)
-            return rates * len(self.hidden)
-        if len(rates) != len(self.hidden):
-            raise GlassnetError(
-                f"got {counted(len(rates), 'dropout rate')} for {counted(len(self.hidden), 'hidden layer')};"
-                " give one, or one for each layer"
-            )
-        return rates
+        return rates_by_layer(self.dropout, len(self.hidden))
 
     def batch_for(self, rows: int) -> int:
         if self.batch_size is None:
@@ -103,20 +99,18 @@ class Recipe:
         return UpdateRule(self.solver, momentum, decay=PerGroup(decay, 0, decay / 2))
 
     def rate_schedule(self, epochs: int) -> Schedule:
-        # By default a decay leaves about a hundredth of the rate at the end.
-        default_decay = 4.6 / epochs if self.schedule == "exponential" else 9.2 / epochs**2
         return Schedule(
             self.learning_rate or 0.01,
             self.schedule,
-            default_decay if self.schedule_decay is None else self.schedule_decay,
+            default_decay(self.schedule, epochs) if self.schedule_decay is None else self.schedule_decay,
             horizon=epochs,
             warm_up=epochs / 20 if self.schedule == "cosine" else 0,
         )
 
-    def network(self, inputs: int, outputs: int, output: Activation, random: np.random.Generator) -> Parameters:
+    def network(self, sizes: Sequence[int], output: Activation, random: np.random.Generator) -> Parameters:
         activations = [*one_per_layer(self.activation, len(self.hidden), self.leaky_slope), output]
-        parameters = initialise([inputs, *self.hidden, outputs], activations, self.init or "xavier_uniform", random)
+        parameters = initialise(sizes, activations, self.init or "xavier_uniform", random)
         if self.init is None:
             parameters.layers[-1].weights[...] = 0  # start from no opinion
-        parameters.input_scale = np.ones(inputs)
+        parameters.input_scale = np.ones(sizes[0])
         return parameters.map(lambda array: array.astype(np.float32))

@@ -46,7 +46,7 @@ def score_unseen(table: Table, answers: Answers, splits: list[Array], fit: Calla
         seen = np.delete(np.arange(table.rows), unseen)
         model = fit(table.take(seen), answers.take(seen))
         outputs.append(model.outputs(table.take(unseen), notify=lambda notice: None))
-        guesses.append(guess(model.target, len(unseen)))
+        guesses.append(guess(model.targets[0], len(unseen)))
     return score(answers.take(np.concatenate(splits)), np.concatenate(outputs), np.concatenate(guesses))
 
 

@@ -11,6 +11,9 @@ products      matrix products: a register tile, or BLAS
 elementary    exp, sigmoid and tanh on vectors
 machine       the vector type and pointers, as LLVM instructions
 jit           how Numba is called, and its cache
+waiting       work on another thread, while this one listens for Ctrl-C
+
+perceptron    the perceptron's rule, which stands beside the engine
 """
 
 from glassnet.engines.compiled.engine import CompiledEngine

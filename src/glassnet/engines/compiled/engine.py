@@ -1,9 +1,8 @@
 """The engine contract on top of the compiled loop."""
 
 import os
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -16,6 +15,7 @@ from glassnet.engines.compiled import records
 from glassnet.engines.compiled.jit import compile_for
 from glassnet.engines.compiled.job import Job
 from glassnet.engines.compiled.run import run
+from glassnet.engines.compiled.waiting import start, wait_for
 from glassnet.engines.contract import Loss, Member
 
 Result = TypeVar("Result")
@@ -61,12 +61,11 @@ class CompiledEngine:
             work += len(order) * sum(ROW_WORK + weights.size for weights in member.parameters.weights)
         if threads <= 1 and work < BRIEF_WORK:
             return [call() for call in calls]
-        # Compiled code never sees Ctrl-C, so it runs on other threads while this one waits, ready to stop it.
         futures = []
         try:
             for call in calls:
-                futures.append(_start(self._pool(), call))
-            _wait_for(futures)
+                futures.append(start(self._pool(), call))
+            wait_for(futures)
         finally:
             stop_flag[0] = 1
             wait(futures)
@@ -87,20 +86,4 @@ def _gemm_address(dtype: np.dtype[Any]) -> int:
 @cache
 def _compile(dtype: np.dtype[Any]) -> None:
     arrays = (np.empty(1, kind) for kind in (records.JOB, records.LAYER, records.SEGMENT, dtype))
-    # On another thread, because LLVM calls back into Python, where Ctrl-C would be lost or would wreck the build.
-    compiled = _start(ThreadPoolExecutor(1), partial(compile_for, run, *arrays))
-    _wait_for([compiled])
-    compiled.result()
-
-
-def _start(pool: ThreadPoolExecutor, call: Callable[[], Result]) -> Future[Result]:
-    if threading.main_thread().is_alive():
-        return pool.submit(call)
-    done: Future[Result] = Future()  # pools take no work once the main thread has ended, though a fit may outlive it
-    done.set_result(call())
-    return done
-
-
-def _wait_for(futures: Sequence[Future[Any]]) -> None:
-    while wait(futures, timeout=0.1).not_done:  # on Windows, an endless wait would ignore Ctrl-C
-        pass
+    compile_for(run, *arrays)

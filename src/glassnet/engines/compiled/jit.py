@@ -5,12 +5,15 @@ import hashlib
 import logging
 import pickle
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 
+from glassnet.engines.compiled.waiting import start, wait_for
 from glassnet.errors import GlassnetError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -60,7 +63,13 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
 def compile_for(dispatcher: Any, *arguments: Any) -> None:
     """Load or compile an entry point for arguments of these types. A fault in the cache costs only time."""
-    signature = tuple(map(numba.typeof, arguments))
+    # On another thread, because LLVM calls back into Python, where Ctrl-C would be lost or would wreck the build.
+    compiled = start(ThreadPoolExecutor(1), partial(_compile, dispatcher, tuple(map(numba.typeof, arguments))))
+    wait_for([compiled])
+    compiled.result()
+
+
+def _compile(dispatcher: Any, signature: tuple[Any, ...]) -> None:
     with event.install_listener("numba:compile", _CompileNotice(dispatcher)):
         try:
             dispatcher.compile(signature)

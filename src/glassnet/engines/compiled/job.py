@@ -73,6 +73,7 @@ class Job:
             "targets": None if has_classes else examples.targets,
             "classes": examples.targets if has_classes else None,
             "sample_weights": None if operation == records.FORWARD else examples.weights,
+            "emphasis": examples.emphasis,
             "order": np.ascontiguousarray(self.order, np.int64),
             "rates": rates,
             "nets_out": nets_out,

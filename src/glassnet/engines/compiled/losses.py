@@ -20,6 +20,8 @@ def measure(job: Record, last: Record, memory: Pointer, order: Pointer, rows: in
         row = order[i]
         net, output = memory + (last.net + i * last.stride), memory + (last.output + i * last.stride)
         weight = weights[row] if job.sample_weights else 1.0
+        if job.emphasis:
+            weight *= pointer_at(job.emphasis, memory)[row]
         target_sum, peak, peak_output = 0.0, -math.inf, 0.0
         for j in range(neurons):
             target[j] = share * (targets[row * neurons + j] if job.targets else j == classes[row]) + floor

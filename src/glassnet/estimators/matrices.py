@@ -1,0 +1,127 @@
+"""What the estimators that take a matrix of numbers share: their input, their labels and their place in a file."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import type_of_target, unique_labels
+from sklearn.utils.validation import check_array, validate_data
+
+from glassnet.core import Array
+from glassnet.errors import GlassnetError, listed
+from glassnet.model import Model
+from glassnet.scaling import Scaling
+from glassnet.tables.matrix import MatrixEncoder
+from glassnet.tables.targets import Classes, Quantity, Target
+
+
+class MatrixEstimator(BaseEstimator):  # type: ignore[misc]
+    def _validated(self, *X_and_y: Any, reset: bool = False, **checks: Any) -> Any:
+        return validate_data(self, *X_and_y, accept_sparse="csr", dtype=(np.float64, np.float32), reset=reset, **checks)
+
+    def _encoder(self, width: int, scaling: Scaling | None = None) -> MatrixEncoder:
+        names = getattr(self, "feature_names_in_", None)
+        return MatrixEncoder(width, None if names is None else list(names), scaling)
+
+    def _adopt_columns(self, model: Model) -> None:
+        self.n_features_in_ = model.encoder.dense_width
+        if model.encoder.is_named:
+            self.feature_names_in_ = np.array(model.encoder.names, object)
+
+    def _restore(self, attributes: dict[str, Any]) -> None:
+        """Go back to an earlier `vars(self)`, so that a failed fit loses nothing."""
+        self.__dict__.clear()
+        self.__dict__.update(attributes)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def sample_weights(given: Any, rows: int, name: str) -> Array | None:
+    if given is None:
+        return None
+    given = np.full(rows, given) if np.isscalar(given) else given
+    weights: Array = check_array(given, ensure_2d=False, dtype=np.float64, input_name=name)
+    if weights.shape != (rows,):
+        raise GlassnetError(f"{name}.shape == {weights.shape}, expected {(rows,)}!")
+    if (weights < 0).any():
+        raise GlassnetError(f"{name} is negative in row {(weights < 0).argmax() + 1}; give 0 to leave a row out")
+    if not weights.any():
+        raise GlassnetError(f"every weight in {name} is zero; at least one must be a non-zero number")
+    return weights
+
+
+def classes_in(y: Any) -> Array:
+    kind = type_of_target(y, input_name="y")
+    if kind not in ("binary", "multiclass", "multilabel-indicator"):
+        raise GlassnetError(
+            f"Unknown label type: {kind}. A classifier takes a column of whole numbers or of text, or for several"
+            " labels a matrix of 0 and 1"
+        )
+    return np.asarray(unique_labels(y))
+
+
+def declared_classes(declared: Any, known: Array | None) -> Array:
+    """The classes for `partial_fit`."""
+    if declared is None:
+        if known is None:
+            raise GlassnetError("classes must be passed on the first call to partial_fit.")
+        return known
+    classes = classes_in(declared)
+    if known is not None and not np.array_equal(classes, known):
+        raise GlassnetError(f"`classes={declared!r}` is not the same as on last call to partial_fit, was: {known!r}")
+    return classes
+
+
+def class_positions(y: Array, classes: Array, name: str = "y") -> Array:
+    try:
+        sorter = np.argsort(classes)
+        positions: Array = sorter.take(np.searchsorted(classes, y, sorter=sorter), mode="clip")
+        is_unknown = classes[positions] != y
+    except TypeError:  # text beside numbers
+        is_unknown = np.ones(len(y), bool)
+    if is_unknown.any():
+        unknown = listed(dict.fromkeys(y[is_unknown].tolist()))
+        raise GlassnetError(f"`{name}` has classes not in `self.classes_`: {unknown}. It has {listed(classes)}")
+    return positions.astype(np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The targets' names and means, or the classes' shares, for a model file and so for `glassnet evaluate`."""
+
+    names: list[str]
+    means: Array
+    rows: int = 0
+
+    @classmethod
+    def empty(cls, y: Any, targets: int, means: int) -> "Baseline":
+        names: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+        if not (len(set(names)) == targets and all(isinstance(name, str) and name for name in names)):
+            names = [f"y{index}" for index in range(targets)] if targets > 1 else ["y"]
+        return cls(names, np.zeros(means))
+
+    @classmethod
+    def of(cls, targets: list[Target], rows: int) -> "Baseline":
+        means = [[each.mean] if isinstance(each, Quantity) else each.shares[len(targets) > 1 :] for each in targets]
+        return cls([each.name for each in targets], np.concatenate(means), rows)
+
+    def including(self, targets: Array) -> "Baseline":
+        """`targets` is classes by position, or a matrix."""
+        rows = self.rows + len(targets)
+        if targets.ndim == 1:
+            added = np.bincount(targets, minlength=len(self.means)) / rows
+        else:
+            added = (targets / rows).sum(axis=0, dtype=np.float64)
+        return replace(self, means=self.means * (self.rows / rows) + added, rows=rows)
+
+    def targets(self, classes: Array | None) -> list[Target]:
+        means = self.means.tolist()
+        if classes is None:
+            return [Quantity(*pair) for pair in zip(self.names, means, strict=True)]
+        if len(self.names) == 1:
+            return [Classes(self.names[0], np.asarray(classes), means)]
+        return [Classes(name, np.arange(2), [1 - mean, mean]) for name, mean in zip(self.names, means, strict=True)]

@@ -1,0 +1,63 @@
+"""An MLP's course as the `resume` part of a model file, beside the `Model` that holds the weights which predict."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.core.layers import Layer, Parameters
+from glassnet.core.updates import OptimiserState
+from glassnet.formats.model_file import ModelFile
+from glassnet.training.growth import Growth, Stage
+from glassnet.training.mlp.course import Course, History, Records, Tally
+from glassnet.training.mlp.shuffles import Shuffles
+from glassnet.training.plateau import Plateau
+
+
+def describe(course: Course) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The values and the arrays. The fields of these dataclasses are part of the format."""
+    values = {
+        "tally": asdict(course.tally),
+        "records": asdict(course.records),
+        "plateau": asdict(course.plateau),
+        "growth": course.growth and asdict(course.growth),
+        "shuffles": {"rows": course.shuffles.rows, "count": course.shuffles.count},
+        "steps": course.optimiser.steps,
+        "is_under_way": course.is_under_way,
+        "has_best": course.best is not None,
+    }
+    arrays = {"seed_state": course.seed_state, "shuffle_state": course.shuffles.origin}
+    trees = {"latest": course.latest, "best": course.best, **vars(course.optimiser)}
+    for name, tree in trees.items():
+        if isinstance(tree, Parameters) and tree is not course.network and any(map(np.any, tree.arrays())):
+            arrays |= {f"{name}.{index}": array for index, array in enumerate(tree.arrays())}
+    return values, arrays
+
+
+def restore(contents: ModelFile) -> Course:
+    values, arrays, [network] = contents.resume, contents.resume_arrays, contents.model.networks
+
+    def tree(name: str, otherwise: Parameters) -> Parameters:
+        if f"{name}.0" not in arrays:
+            return otherwise
+        pairs = ((arrays[f"{name}.{2 * n}"], arrays[f"{name}.{2 * n + 1}"]) for n in range(len(network.layers)))
+        return Parameters([Layer(*pair, layer.activation) for pair, layer in zip(pairs, network.layers, strict=True)])
+
+    latest, growth = tree("latest", network), values["growth"]
+    rest = OptimiserState.at_rest(latest)
+    return Course(
+        latest,
+        OptimiserState(tree("velocity", rest.velocity), tree("squares", rest.squares), values["steps"]),
+        arrays["seed_state"],
+        Shuffles(arrays["shuffle_state"], **values["shuffles"]),
+        getattr(contents.model.encoder, "scaling", None),
+        contents.model.output_scaling,
+        tree("best", network) if values["has_best"] else None,
+        values["is_under_way"],
+        Tally(**values["tally"]),
+        Records(**values["records"]),
+        Plateau(**values["plateau"]),
+        growth and Growth([Stage(**each) for each in growth["stages"]], growth["kept"], Plateau(**growth["plateau"])),
+        History(**contents.history[0]),
+    )

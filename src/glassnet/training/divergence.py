@@ -1,0 +1,68 @@
+"""Noticing a loss that has exploded but is still finite. The loop itself notices one that is not."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.engines.contract import Engine, Member
+from glassnet.training.loop import Run
+
+EXPLOSION = 100  # times the starting loss
+# A first row or two may happen to have almost no loss. Ordinary noise must not then count as an explosion.
+_LEAST_START = 0.01
+
+
+class Explosion:
+    """Make one before a run's first step. `start` is the starting loss, if an earlier run began the training.
+
+    Losses come cheaply from a sample of the rows, and all the rows confirm any alarm.
+    """
+
+    def __init__(self, engine: Engine, run: Run, start: float | None = None) -> None:
+        self._engine, self._run = engine, run
+        self._before = replace(run.member, parameters=run.member.parameters.map(np.copy))
+        self._is_first, self._is_confirmed = start is None, False
+        self.start = start or max(_LEAST_START, self._loss(self._before, self._sample()))
+
+    def check_epoch(self, _: Sequence[Run]) -> None:
+        """A callback that allows no explosion, however brief."""
+        if self._is_beyond(loss := self._run.losses[-1].total):
+            raise self._run.diverged(f"the loss rose from {self.start:.3g} to {loss:.3g}")
+
+    def check_end(self, curve: Sequence[float], unit: float, is_thorough: bool) -> None:
+        """Allow an explosion that passed. `curve` has every epoch's loss so far, times `unit`.
+
+        Only a thorough check sees what the last steps did to an epoch that had looked well.
+        """
+        run = self._run
+        if not (
+            self._is_beyond(run.losses[-1].total)
+            or (is_thorough and self._is_beyond(self._loss(run.member, self._sample())))
+        ):
+            return
+        before, after = self._loss(self._before, run.rows), self._loss(run.member, run.rows)
+        exploded = len(list(takewhile(lambda loss: loss > EXPLOSION * self.start * unit, reversed(curve))))
+        # New rows may have a large loss of their own, so this run must also have made theirs worse.
+        if self._is_beyond(after) and not after <= before * (1 if exploded >= 3 else EXPLOSION):
+            sign = f"the loss rose from {self.start * unit:.3g} to {after * unit:.3g}"
+            raise run.diverged(sign, epoch=run.epoch - max(0, exploded - 1))
+
+    def _is_beyond(self, loss: float) -> bool:
+        if not loss <= EXPLOSION * self.start and not self._is_confirmed:
+            # A run that began from good weights has not exploded by being as bad as a network of zeros.
+            yardsticks = [replace(self._before, parameters=self._before.parameters.map(np.zeros_like))]
+            yardsticks += [self._before] * self._is_first
+            self.start = max(self.start, *(self._loss(member, self._run.rows) for member in yardsticks))
+            self._is_confirmed = True
+        return not loss <= EXPLOSION * self.start
+
+    def _sample(self) -> Array:
+        return self._run.rows[:: max(1, len(self._run.rows) // 256)]
+
+    def _loss(self, member: Member, rows: Array) -> float:
+        [(loss, _)] = self._engine.loss_and_gradient([member], [rows])
+        # An epoch's loss has the penalty once for each batch.
+        return loss.data + loss.penalty * member.steps_for(rows)

@@ -1,0 +1,100 @@
+"""Growing the hidden layers: train until the held-out error levels off, double them, and stop when that is no help."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from glassnet.core.layers import Parameters
+from glassnet.core.updates import OptimiserState
+from glassnet.errors import GlassnetError
+from glassnet.training.loop import Run
+from glassnet.training.plateau import Plateau, patience
+
+GAIN = 0.01  # the share of the error that more epochs, or more neurons, must take off
+MISSES = 2  # doublings in a row that may fail to
+FEWEST_STEPS = 300  # at each size, since new neurons start with no say
+
+
+@dataclass
+class Stage:
+    hidden_layer_sizes: list[int]
+    first_epoch: int  # from 1
+    error: float = math.inf  # its least
+
+
+@dataclass
+class Growth:
+    stages: list[Stage] = field(default_factory=list)
+    kept: int = 0  # the last stage that helped
+    plateau: Plateau = field(default_factory=Plateau)
+
+    def begin(self, run: Run) -> None:
+        self.stages.append(Stage(run.member.parameters.sizes[1:-1], run.epoch + 1))
+        self.plateau = Plateau()
+
+    def record(self, error: float, least_gain: float = 0.0) -> bool:
+        """Take in an epoch's held-out error, and say whether its weights are now the ones to keep."""
+        gain, stage = max(GAIN * error, least_gain), self.stages[-1]
+        self.plateau.record(error, gain, adds_up=True)
+        is_best = error + (0 if stage is self.stages[self.kept] else gain) < self.stages[self.kept].error
+        stage.error = min(stage.error, error)
+        if is_best:
+            self.kept = len(self.stages) - 1
+        return is_best
+
+    def has_levelled_off(self, run: Run, epochs: float = 10) -> bool:
+        if run.schedule.name == "cosine":  # the error settles only as the rate does
+            return run.has_spent_schedule
+        steps = (run.epoch + 1 - self.stages[-1].first_epoch) * run.steps_per_epoch
+        return steps >= FEWEST_STEPS and self.plateau.stalls > patience(epochs, run.steps_per_epoch)
+
+    def next_sizes(self, run: Run, limit: int) -> list[int] | None:
+        """Every layer's size at the next stage, inputs first, or None if growth is over."""
+        inputs, *hidden, outputs = run.member.parameters.sizes
+        if len(self.stages) - 1 - self.kept >= MISSES or min(hidden) >= limit:
+            return None
+        return [inputs, *(max(size, min(2 * size, int(limit))) for size in hidden), outputs]
+
+    def describe(self, unit: float = 1.0) -> list[dict[str, Any]]:
+        return [
+            asdict(stage) | {"error": stage.error * unit, "is_kept": index == self.kept}
+            for index, stage in enumerate(self.stages)
+        ]
+
+
+def check_room(hidden: Sequence[int], limit: int) -> None:
+    if not hidden or min(hidden) >= limit:
+        raise GlassnetError(
+            f"hidden layers of {list(hidden)} cannot grow to {limit} neurons; start from a small layer, such as 2"
+        )
+
+
+def count_sizes(hidden: Sequence[int], limit: int | None) -> int:
+    """The most stages that there can be."""
+    return 1 + max(0, math.ceil(math.log2(limit / min(hidden)))) if limit else 1
+
+
+def widened(network: Parameters, larger: Parameters) -> Parameters:
+    """Write `network` into the newly drawn `larger`, so that it computes the same.
+
+    New neurons keep their random incoming weights, and send nothing to the old ones.
+    """
+    is_ignored = ~network.weights[0].any(axis=1)
+    for old, new in zip(network.layers, larger.layers, strict=True):
+        inputs, neurons = old.weights.shape
+        new.weights[:, :neurons] = 0
+        new.weights[:inputs, :neurons] = old.weights
+        if new.biases is not None:
+            new.biases[:neurons] = old.biases
+    if not is_ignored.all():
+        larger.weights[0][is_ignored] = 0
+    return Parameters(larger.layers, network.input_scale)
+
+
+def grow(run: Run, larger: Parameters) -> None:
+    """Carry a run on in a larger network, with its optimiser at rest and its schedule from the top."""
+    member = run.member
+    member.parameters = widened(member.parameters, larger)
+    member.state = OptimiserState.at_rest(member.parameters)
+    run.schedule_start, run.is_finished = run.epoch, False

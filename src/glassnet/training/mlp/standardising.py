@@ -1,0 +1,112 @@
+"""When to standardise inside the model, by how much, and the weights that do the same for raw data."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from glassnet.core import Array
+from glassnet.core.layers import Parameters
+from glassnet.scaling import Scaling
+
+# "auto" leaves data alone if its largest column's root mean square is between these.
+TINY, LARGE = 0.1, 10.0
+# A stream's first rows show little of its spread when there are fewer than this.
+GLIMPSE = 32
+_BLOCK_NUMBERS = 2**16
+
+
+def is_far_from_unit(matrix: Any, weights: Array, is_glimpse: bool) -> bool:
+    """`weights` sum to 1, and are 0 for the rows to leave out."""
+    with np.errstate(over="ignore", under="ignore"):
+        if sparse.issparse(matrix):
+            squares = weights @ matrix.multiply(matrix)
+        else:
+            squares = sum(share.astype(rows.dtype) @ np.square(rows) for rows, share in _blocks(matrix, weights))
+    # One value in twelve from a standard normal is under 0.1, but few in a row are, and hardly any is under 10⁻⁵.
+    tiny = min(TINY, 1e-5 ** (1 / np.count_nonzero(weights))) if is_glimpse else TINY
+    return not tiny**2 <= np.max(squares) <= LARGE**2
+
+
+def measure(matrix: Any, weights: Array, is_glimpse: bool) -> tuple[Scaling | None, Array]:
+    """The scaling, or None if all is 0, and which columns told nothing: those that are 0 once scaled."""
+    size, offset, spread = (_sparse_moments if sparse.issparse(matrix) else _dense_moments)(matrix, weights)
+    if not size.any():
+        return None, np.zeros(len(size), bool)
+    is_constant = spread <= 4 * np.finfo(float).eps * size
+    if is_glimpse:
+        spread = np.maximum(spread, size / np.count_nonzero(weights))
+    # Should a constant column vary later, the likeliest spread is its own size, or failing that the others'.
+    guess = np.where(size > 0, size, np.median(size[size > 0]))
+    return Scaling(offset, np.where(is_constant, guess, spread)), is_constant & (not is_glimpse)
+
+
+def _dense_moments(matrix: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Each column's largest size, its mean and its standard deviation."""
+    size = np.max([np.abs(rows).max(axis=0) for rows, _ in _blocks(matrix, weights)], axis=0).astype(float)
+    # In powers of two near the size, squares neither overflow nor vanish. From a real row, a constant is exactly 0.
+    unit = np.ldexp(0.5, np.frexp(size)[1])
+    origin = matrix[weights.argmax()] / unit
+    shift = sum(share @ (rows / unit - origin) for rows, share in _blocks(matrix, weights))
+    mean = origin + shift
+    variance = sum(share @ np.square(rows / unit - mean) for rows, share in _blocks(matrix, weights))
+    return size, mean * unit, np.sqrt(variance) * unit
+
+
+def _sparse_moments(matrix: Any, weights: Array) -> tuple[Array, Array, Array]:
+    """The spread is the root mean square of the entries that are not 0. With the zeros, rare columns would be huge."""
+    entries, columns = matrix.tocoo(), matrix.shape[1]
+    counts = (weights[entries.row] > 0) & (entries.data != 0)
+    values, places, shares = entries.data[counts].astype(float), entries.col[counts], weights[entries.row[counts]]
+    size = np.zeros(columns)
+    np.maximum.at(size, places, np.abs(values))
+    squares = np.bincount(places, shares * np.square(values / size[places]), columns)
+    totals = np.bincount(places, shares, columns)
+    return size, np.zeros(columns), size * np.sqrt(squares / np.where(totals > 0, totals, 1))
+
+
+def _blocks(matrix: Array, weights: Array) -> Iterator[tuple[Array, Array]]:
+    step = max(16, _BLOCK_NUMBERS // matrix.shape[1])
+    for start in range(0, len(matrix), step):
+        rows, share = matrix[start : start + step], weights[start : start + step]
+        if share.all():
+            yield rows, share
+        elif share.any():
+            yield rows[share > 0], share[share > 0]
+
+
+def scaled(matrix: Any, scaling: Scaling | None, dtype: np.dtype[Any]) -> Any:
+    """An array or a CSR matrix as the network sees it."""
+    if scaling is None:
+        return matrix.astype(dtype, copy=False)
+    if not sparse.issparse(matrix):
+        return scaling.apply(matrix, dtype)
+    if scaling.offset.any():  # the model began on dense rows
+        return scaling.apply(matrix.toarray(), dtype)
+    values = (matrix.data / scaling.spread[matrix.indices]).astype(dtype)
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def for_raw_data(inner: Parameters, inputs: Scaling | None, outputs: Scaling | None) -> Parameters:
+    """A copy with the scalings folded in."""
+    return _folded(inner, inputs, outputs) if inputs or outputs else inner.map(np.copy)
+
+
+def for_scaled_data(raw: Parameters, inputs: Scaling | None, outputs: Scaling | None) -> Parameters:
+    """The inverse of `for_raw_data`."""
+    inverses = (each and Scaling(-each.offset / each.spread, 1 / each.spread) for each in (inputs, outputs))
+    return for_raw_data(raw, *inverses)
+
+
+@np.errstate(over="ignore")  # float32 may not hold the raw weights, but prediction does without them
+def _folded(network: Parameters, inputs: Scaling | None, outputs: Scaling | None) -> Parameters:
+    folded = network.map(lambda array: array.astype(np.float64))
+    first, last = folded.layers[0], folded.layers[-1]
+    if inputs:
+        first.weights /= inputs.spread[:, None]
+        first.biases = first.biases - inputs.offset @ first.weights
+    if outputs and last.biases is not None:
+        last.weights *= outputs.spread
+        last.biases = outputs.undo(last.biases)
+    return folded.map(lambda array: array.astype(network.dtype, copy=False))
