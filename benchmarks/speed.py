@@ -3,7 +3,7 @@
     python benchmarks/speed.py [--repeats N] [--only NAME ...]
 
 Both train the same float32 network on the same data with the same solver, L2 penalty and epochs. A timing covers
-initialisation, shuffling and training, but not glassnet's one-off compilation. Runs alternate between the two, at
+the whole call of `fit`, but not glassnet's one-off compilation. Runs alternate between the two, at
 one BLAS thread and at all of them, and each keeps its best time. Exits 1 if a target is missed.
 """
 
@@ -23,19 +23,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from glassnet.core.activations import one_per_layer
-from glassnet.core.descent import Objective
-from glassnet.core.initialisers import initialise
-from glassnet.core.layers import PerGroup
-from glassnet.core.schedules import Schedule
-from glassnet.core.updates import OptimiserState, UpdateRule
-from glassnet.engines.compiled import CompiledEngine
+import glassnet
 from glassnet.engines.compiled.machine import VECTOR_BYTES
-from glassnet.engines.contract import Examples, Member
-from glassnet.rows import Rows
-from glassnet.training.loop import Run, descend
 
-EPOCHS, RATE, L2 = 10, 1e-3, 1e-4
+EPOCHS = 10
 MOST_COMPILE_SECONDS = 15
 
 
@@ -63,41 +54,24 @@ def make_data(workload):
     return X, scores.argmax(axis=1).astype(np.int32)
 
 
-def train_glassnet(workload, X, y):
-    random, sizes = np.random.default_rng(0), list(workload.sizes)
-    output, loss, targets = "softmax", "cross_entropy", y
-    if sizes[-1] == 2:  # scikit-learn gives two classes one logistic output
-        sizes[-1], output, loss, targets = 1, "sigmoid", "binary_cross_entropy", y[:, None].astype(np.float32)
-    activations = one_per_layer(["relu"] * (len(sizes) - 2) + [output], len(sizes) - 1)
-    parameters = initialise(sizes, activations, "xavier_uniform", random).map(lambda array: array.astype(np.float32))
-    rule = UpdateRule("adam", epsilon_hat=True) if workload.solver == "adam" else UpdateRule("nesterov", momentum=0.9)
-    objective = Objective(loss, "mean", l2=PerGroup(weights=L2))
-    state, examples = OptimiserState.at_rest(parameters), Examples(Rows(X), targets)
-    member = Member(parameters, state, examples, objective, rule, workload.batch)
-    run = Run(member, np.arange(len(X)), Schedule(RATE), random.permutation)
-    descend(CompiledEngine(), [run], EPOCHS)
-    return [loss.total for loss in run.losses]
-
-
-def train_sklearn(workload, X, y):
-    settings = {"solver": workload.solver, "batch_size": workload.batch, "learning_rate_init": RATE, "alpha": L2}
-    model = MLPClassifier(workload.sizes[1:-1], max_iter=EPOCHS, n_iter_no_change=EPOCHS, random_state=0, **settings)
+def train(kind, workload, X, y):
+    settings = {"solver": workload.solver, "batch_size": workload.batch, "max_iter": EPOCHS, "n_iter_no_change": EPOCHS}
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return model.fit(X, y).loss_curve_
+        return kind(workload.sizes[1:-1], random_state=0, **settings).fit(X, y).loss_curve_
 
 
 def measure(workload, repeats):
     """Each trainer's best seconds by thread count, and its losses."""
     X, y = make_data(workload)
-    train_glassnet(workload, X[:500], y[:500])
-    seconds, losses = {train_glassnet: {}, train_sklearn: {}}, {}
+    train(glassnet.MLPClassifier, workload, X[:500], y[:500])
+    seconds, losses = {glassnet.MLPClassifier: {}, MLPClassifier: {}}, {}
     for _ in range(repeats):
         for threads in sorted({1, os.cpu_count()}):
             for trainer, best in seconds.items():
                 time.sleep(0.3)  # the other's BLAS threads spin for a while after their last product
                 with threadpool_limits(threads):
                     start = time.perf_counter()
-                    losses[trainer] = trainer(workload, X, y)
+                    losses[trainer] = train(trainer, workload, X, y)
                     best[threads] = min(best.get(threads, np.inf), time.perf_counter() - start)
     return seconds.values(), losses.values()
 

@@ -212,6 +212,50 @@ def test_bad_input_gets_one_line_and_changes_no_file(run, command, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+def test_growth_is_shown_and_saved(run):
+    result = run("train penguins.csv --target species --out grown --grow-to 8 --epochs 10 --members 2 --json")
+    stages, loaded = result.json()["growth"], glassnet.load("grown")
+    assert [(stage["hidden_layer_sizes"], stage["first_epoch"]) for stage in stages] == [([2], 1), ([4], 11), ([8], 21)]
+    assert (loaded.history_[0]["growth"], loaded.grow_to, len(loaded.history_[0]["loss"])) == (stages, 8, 30)
+    assert [each["hidden_layer_sizes"] for each in stages if each["is_kept"]] == [loaded.model_.networks[0].sizes[1:2]]
+    assert "from epoch" in result.err
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("estimator", "target"),
+    [
+        (glassnet.MLPClassifier(), "species"),
+        (glassnet.MLPClassifier(loss="squared_error"), "species"),
+        (glassnet.MLPClassifier(), "sex"),
+        (glassnet.MLPClassifier(), ["is_male", "is_adelie"]),
+        (glassnet.MLPRegressor(), "body_mass_g"),
+        (glassnet.MLPRegressor(), ["body_mass_g", "year"]),
+        (glassnet.Perceptron(), "sex"),
+        (glassnet.Perceptron(), "species"),
+    ],
+    ids=str,
+)
+def test_the_commands_use_a_model_that_was_fitted_on_a_matrix(run, estimator, target):
+    frame = pd.read_csv("penguins.csv").dropna().eval("is_male = sex == 'male'").eval("is_adelie = species == 'Adelie'")
+    frame.to_csv("whole.csv", index=False)
+    X, y = frame[["flipper_length_mm", "bill_depth_mm", "bill_length_mm"]], frame[target]
+    estimator.set_params(max_iter=20).fit(X, y).save("matrix")
+    predicted = pd.read_csv(io.StringIO(run("predict matrix whole.csv").out))
+    expected = pd.DataFrame(estimator.predict(X))
+    pd.testing.assert_frame_equal(predicted.filter(like="prediction").set_axis(expected.columns, axis=1), expected)
+    probabilities = estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else np.empty((len(X), 0))
+    assert_allclose(predicted.filter(like="probability"), probabilities)
+    assert "has no finite number in row 4" in run("predict matrix penguins.csv").err
+    scored = run("evaluate matrix whole.csv --json")
+    if isinstance(target, list):
+        assert (list(predicted)[1], "several targets" in scored.err) == (f"prediction_{target[1]}", True)
+    else:
+        metrics = scored.json()["metrics"]
+        assert metrics.get("r2", metrics.get("accuracy")) == pytest.approx(estimator.score(X, y))
+        assert (metrics.get("log_loss") is not None) == hasattr(estimator, "predict_proba")
+
+
 @pytest.mark.parametrize("command", ["--help", "predict model.glassnet penguins.csv"])
 def test_quick_commands_load_no_heavy_library(run, command):
     result = subprocess.run([sys.executable, "-X", "importtime", *GLASSNET[1:], *command.split()], capture_output=True)

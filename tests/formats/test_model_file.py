@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet
 from glassnet import GlassnetError, TabularClassifier, TabularRegressor
-from glassnet.formats import model_file
+from glassnet.formats import model_file, values
 
 KEPT = Path(__file__).parent / "format-1"
 
@@ -63,6 +63,26 @@ def test_format_1_still_opens(name):
     loaded = glassnet.load(KEPT / f"{name}.glassnet")
     outputs = loaded.predict_proba(rows)[:, 0] if name == "classifier" else loaded.predict(rows)
     assert_allclose(outputs, rows[f"{name}_output"].astype(float), rtol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("name", ["mlp-classifier", "mlp-regressor", "perceptron"])
+def test_format_1_still_predicts_and_resumes(name):
+    """Nor these."""
+    rows, loaded = pd.read_csv(KEPT / "matrix.csv"), glassnet.load(KEPT / f"{name}.glassnet")
+    X, y = rows[["a", "b"]], rows["amount" if name == "mlp-regressor" else "label"]
+    output = getattr(
+        loaded, {"mlp-classifier": "predict_proba", "perceptron": "decision_function"}.get(name, "predict")
+    )
+    assert_allclose(output(X).reshape(len(X), -1)[:, 0], rows[name], rtol=1e-9)
+    (loaded.partial_fit if name == "perceptron" else loaded.fit)(X, y)
+    assert_allclose(output(X).reshape(len(X), -1)[:, 0], rows[f"{name} resumed"], rtol=1e-7)
+
+
+def test_values_that_json_would_change_come_back_as_they_were():
+    given = {"a": [np.inf, -np.inf, {1: 2, "1": 3, False: 4}], "b": {"$float": "x"}, "c": {"$pairs": []}}
+    assert values.loads(text := values.dumps(given)) == given
+    assert json.loads(text, parse_constant=pytest.fail)
 
 
 def test_the_checksum_is_as_documented(saved):

@@ -12,11 +12,11 @@ from glassnet.training.loop import Run
 
 EXPLOSION = 100  # times the starting loss
 # A first row or two may happen to have almost no loss. Ordinary noise must not then count as an explosion.
-_LEAST_START = 0.01
+LEAST_START = 0.01
 
 
 class Explosion:
-    """Make one before a run's first step. `start` is the starting loss, if an earlier run began the training.
+    """Make one before a run's first step. `start` is None for new weights, and else the starting loss so far.
 
     Losses come cheaply from a sample of the rows, and all the rows confirm any alarm.
     """
@@ -25,7 +25,7 @@ class Explosion:
         self._engine, self._run = engine, run
         self._before = replace(run.member, parameters=run.member.parameters.map(np.copy))
         self._is_first, self._is_confirmed = start is None, False
-        self.start = start or max(_LEAST_START, self._loss(self._before, self._sample()))
+        self.start = start or max(LEAST_START, self._loss(self._before, self._sample()))
 
     def check_epoch(self, _: Sequence[Run]) -> None:
         """A callback that allows no explosion, however brief."""
@@ -52,10 +52,10 @@ class Explosion:
 
     def _is_beyond(self, loss: float) -> bool:
         if not loss <= EXPLOSION * self.start and not self._is_confirmed:
-            # A run that began from good weights has not exploded by being as bad as a network of zeros.
-            yardsticks = [replace(self._before, parameters=self._before.parameters.map(np.zeros_like))]
-            yardsticks += [self._before] * self._is_first
-            self.start = max(self.start, *(self._loss(member, self._run.rows) for member in yardsticks))
+            yardstick = self._before
+            if not self._is_first:  # new rows may be harder, and to be as bad as zeros on them is no explosion
+                yardstick = replace(yardstick, parameters=yardstick.parameters.map(np.zeros_like))
+            self.start = max(self.start, self._loss(yardstick, self._run.rows))
             self._is_confirmed = True
         return not loss <= EXPLOSION * self.start
 

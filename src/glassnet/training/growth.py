@@ -46,8 +46,15 @@ class Growth:
     def has_levelled_off(self, run: Run, epochs: float = 10) -> bool:
         if run.schedule.name == "cosine":  # the error settles only as the rate does
             return run.has_spent_schedule
-        steps = (run.epoch + 1 - self.stages[-1].first_epoch) * run.steps_per_epoch
+        steps = self._epochs_at_size(run) * run.steps_per_epoch
         return steps >= FEWEST_STEPS and self.plateau.stalls > patience(epochs, run.steps_per_epoch)
+
+    def is_out_of_time(self, run: Run) -> bool:
+        """A few neurons at a low rate can creep down for thousands of epochs."""
+        return self._epochs_at_size(run) >= run.schedule.horizon
+
+    def _epochs_at_size(self, run: Run) -> int:
+        return run.epoch + 1 - self.stages[-1].first_epoch
 
     def next_sizes(self, run: Run, limit: int) -> list[int] | None:
         """Every layer's size at the next stage, inputs first, or None if growth is over."""

@@ -18,7 +18,7 @@ _SHARED = """
     power_t : float
         For "invscaling".
     max_iter : int
-        The most epochs in one call of `fit`. With `grow_to`, there are this many for each possible size.
+        The most epochs in one call of `fit`. With `grow_to`, the most at each size.
     shuffle : bool
         Take the rows in a new order each epoch.
     random_state : int, RandomState or None

@@ -23,7 +23,8 @@ def solve(lesson: Lesson, engine: Engine, report: Callable[[float], bool]) -> st
     request, course, settings = lesson.request, lesson.course, lesson.request.settings
     run = _run(lesson)
     policy = _Policy(lesson, engine, run)
-    epochs = 1 if request.is_partial else settings.max_iter * count_sizes(hidden_sizes(settings), settings.grow_to)
+    sizes = count_sizes(hidden_sizes(settings), settings.grow_to)
+    epochs = 1 if request.is_partial else settings.max_iter * sizes
 
     def after_epoch(_: Sequence[Run]) -> None:
         policy.after_epoch()
@@ -36,9 +37,12 @@ def solve(lesson: Lesson, engine: Engine, report: Callable[[float], bool]) -> st
     unit = course.loss_unit * request.task.reported_share
     explosion.check_end(course.history.loss, unit, is_thorough=not request.is_partial)
     course.tally.start_loss = explosion.start
-    if run.is_finished or request.is_partial:
+    if (run.is_finished and not policy.was_cut_short) or request.is_partial:
         return None
-    return f"Stochastic Optimizer: Maximum iterations ({epochs}) reached and the optimization hasn't converged yet."
+    return (
+        f"Stochastic Optimizer: Maximum iterations ({settings.max_iter}) reached and the optimization hasn't"
+        " converged yet."
+    )
 
 
 def _run(lesson: Lesson) -> Run:
@@ -72,7 +76,7 @@ class _Policy:
     def __init__(self, lesson: Lesson, engine: Engine, run: Run) -> None:
         self.lesson, self.engine, self.run = lesson, engine, run
         self.course, self.settings = lesson.course, lesson.request.settings
-        self.least_gain = float(self.settings.tol)
+        self.least_gain, self.was_cut_short = float(self.settings.tol), False
         self.patience = self.settings.n_iter_no_change
         if lesson.validation and lesson.request.keeps_best:
             self.least_gain *= lesson.validation.tolerance_unit
@@ -119,9 +123,11 @@ class _Policy:
         if growth.record(validation_loss, self.least_gain):
             course.records.validation_loss, course.records.epoch = validation_loss, run.epoch
             course.best = course.latest.map(np.copy)
-        if not growth.has_levelled_off(run, self.settings.n_iter_no_change):
+        is_level = growth.has_levelled_off(run, self.settings.n_iter_no_change)
+        if not (is_level or growth.is_out_of_time(run)):
             return
         if not (sizes := growth.next_sizes(run, self.settings.grow_to or 0)):
+            self.was_cut_short = not is_level and growth.kept == len(growth.stages) - 1
             self._stop(f"Keeping hidden layers of {growth.stages[growth.kept].hidden_layer_sizes}.")
             return
         grow(run, larger_network(course, self.lesson.request, sizes))
@@ -131,7 +137,7 @@ class _Policy:
             run.member.state,
             run.epoch,
         )
-        self._say(f"Validation loss has levelled off. Growing the hidden layers to {sizes[1:-1]}.")
+        self._say(f"Growing the hidden layers to {sizes[1:-1]}.")
 
     def _set_rate(self) -> None:
         tally, policy = self.course.tally, rate_policy(self.settings)

@@ -13,6 +13,7 @@ from glassnet.core.layers import Parameters, PerGroup
 from glassnet.core.updates import OptimiserState
 from glassnet.engines.contract import Engine, Examples, Loss, Member
 from glassnet.errors import GlassnetError
+from glassnet.training.divergence import LEAST_START
 from glassnet.training.growth import widened
 from glassnet.training.mlp import standardising
 from glassnet.training.mlp.course import Course
@@ -99,7 +100,9 @@ def prepare(request: Request, earlier: Course | None, assigned: Parameters | Non
     tally, hidden_layers = course.tally, len(course.latest.layers) - 1
     tally.settings, tally.subject, tally.epochs_of_call, course.is_under_way = watched, subject, 0, True
     if "schedule" in changed:
-        tally.schedule_start, tally.horizon = tally.epochs, int(settings.max_iter)
+        tally.schedule_start = tally.epochs
+    if "schedule" in changed or rate_policy(settings) not in ("time", "exponential", "cosine"):
+        tally.horizon = int(settings.max_iter)
     if task.class_weights is None:
         tally.emphasis_unit = None
     elif not (request.is_partial and tally.emphasis_unit):  # one chunk of a stream is no guide to the mean
@@ -197,5 +200,5 @@ def _standardise(course: Course, request: Request, rows: Array, is_new: bool) ->
     if not is_new:
         raw = standardising.for_raw_data(course.network, *course.scalings)
         course.go_on_from(standardising.for_scaled_data(raw, input_scaling, output_scaling))
-        course.optimiser, course.tally.start_loss = OptimiserState.at_rest(course.latest), None
+        course.optimiser, course.tally.start_loss = OptimiserState.at_rest(course.latest), LEAST_START
     course.input_scaling, course.output_scaling = input_scaling, output_scaling

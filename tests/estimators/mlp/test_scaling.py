@@ -1,0 +1,142 @@
+"""Standardising inside, and the weights for raw data that stand in front of it."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import neural_network as theirs
+from sklearn.preprocessing import StandardScaler
+
+import glassnet
+from glassnet import GlassnetError, MLPClassifier, MLPRegressor
+from tests.estimators.mlp.problems import few_epochs, model, problem, weights
+
+pytestmark = few_epochs
+
+
+def by_hand(fitted, X):
+    for index, (matrix, biases) in enumerate(zip(fitted.coefs_, fitted.intercepts_, strict=True)):
+        X = (np.maximum(X, 0) if index else X) @ matrix + biases
+    return X.squeeze()
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(1e3, 0), (1e-4, 0), (1, 1e6), (1e200, 0), (1e-200, 0)])
+def test_it_equals_scikit_learn_on_standardised_data(factor, shift):
+    X, y = problem("multioutput")
+    scaler = StandardScaler().fit(y)
+    expected = model("multioutput", theirs).fit(inner := StandardScaler().fit_transform(X), scaler.transform(y))
+    fitted = model("multioutput").fit(X * factor + shift, y * factor + shift)
+    predictions = (fitted.predict(X * factor + shift) - shift) / factor
+    assert_allclose(predictions, scaler.inverse_transform(expected.predict(inner)), atol=1e-7)
+
+
+@pytest.mark.parametrize(("size", "is_scaled"), [(0.09, True), (0.11, False), (9.9, False), (10.1, True)])
+@pytest.mark.parametrize("side", [0, 1])
+def test_auto_judges_each_side_by_its_largest_column(side, size, is_scaled):
+    data = list(problem("multioutput"))
+    data[side][:, 0] /= 1000
+    data[side] *= size / np.sqrt(np.mean(data[side] ** 2, axis=0)).max()
+    auto, never, always = (weights(model("multioutput", scale=each).fit(*data)) for each in ("auto", False, True))
+    assert np.array_equal(auto, never) != is_scaled
+    assert not np.array_equal(auto, always)
+
+
+def test_it_judges_once():
+    X, y = problem("regression")
+    auto, never = (model("regression", scale=each).partial_fit(X, y).partial_fit(X * 99, y) for each in ("auto", False))
+    assert_array_equal(weights(auto), weights(never))
+
+
+def test_held_out_and_weightless_rows_play_no_part():
+    X, y = problem("regression")
+    row_weights, spoilt = np.arange(90) > 0, np.vstack([X[:1] * 1e6, X[1:]])
+    for factor in (1, 100):
+        clean, other = (model("regression").fit(each * factor, y, row_weights) for each in (X, spoilt))
+        assert_array_equal(weights(clean), weights(other))
+    first, second = (model("regression").fit(X * 99, y, X_val=each, y_val=y) for each in (X, spoilt))
+    assert_array_equal(weights(first), weights(second))
+
+
+def test_the_loss_is_in_the_targets_units():
+    X, y = problem("regression")
+    fitted = model("regression", alpha=0, learning_rate_init=1e-300).fit(X, y * 1e4)
+    assert fitted.loss_ == pytest.approx(np.mean((fitted.predict(X) - y * 1e4) ** 2) / 2)
+
+
+def test_a_poisson_target_is_never_scaled():
+    X, y = problem("poisson")
+    fitted = model("poisson", solver="lbfgs", hidden_layer_sizes=(), max_iter=99, scale=True).fit(X, y * 500)
+    assert_allclose(fitted.predict(X), np.exp(by_hand(fitted, X)))
+    assert fitted.predict(X).mean() == pytest.approx(500 * y.mean(), rel=1e-3)
+
+
+@pytest.mark.parametrize("factor", [1e5, 1e-5])
+def test_sparse_data_is_scaled_but_not_centred(factor):
+    random = np.random.default_rng(0)
+    y = random.integers(5, size=400)
+    X = sparse.csr_array((random.uniform(1, 2, 400) * factor, y * 1000, np.arange(401)), (400, 5000))
+    fitted = MLPClassifier((), max_iter=20, learning_rate_init=0.1, random_state=0).fit(X, y)
+    assert fitted.score(X, y) == 1
+    assert_array_equal(fitted._course.input_scaling.offset, 0)
+
+
+def test_a_model_from_dense_rows_takes_sparse_ones():
+    X, y = problem("regression")
+    X = X * (X > 0) * 100
+    dense, mixed = (model("regression").fit(X, y) for _ in range(2))
+    assert_allclose(
+        mixed.partial_fit(sparse.csr_array(X), y).predict(sparse.csc_array(X)), dense.partial_fit(X, y).predict(X)
+    )
+
+
+@pytest.mark.parametrize("factor", [1, 1e4, 1e-6])
+def test_a_stream_of_single_rows(factor):
+    X, y = problem("regression", rows=1500)
+    X[0], y[0] = X[0] / 50, 0.004  # a first row that says little of the rest
+    X, y, stream = (X + 3 * (factor > 1)) * factor, (y + 3 * (factor > 1)) * factor, MLPRegressor(random_state=0)
+    for row in range(len(y)):
+        stream.partial_fit(X[[row]], y[[row]])
+    assert stream.score(X, y) > 0.5
+
+
+def test_float32_keeps_its_precision_beside_a_large_offset():
+    X, y = problem("regression")
+    X = (np.round(X * 8) + 8e6).astype(np.float32)
+    single, double = (model("regression").fit(X.astype(each), y).predict(X) for each in (np.float32, np.float64))
+    assert_allclose(single, double, atol=1e-5)
+
+
+@pytest.mark.parametrize("factor", [1, 300])
+def test_the_weights_are_for_raw_data_and_may_be_changed(factor, tmp_path):
+    X, y = problem("multioutput")
+    X, y = (X + 1) * factor, (y - 2) * factor
+    fitted, other = (model("multioutput", random_state=seed).fit(X, y) for seed in (0, 1))
+    assert_allclose(fitted.predict(X), by_hand(fitted, X))
+    fitted.coefs_[0][2] = 0
+    fitted.intercepts_[-1] += 5
+    assert_allclose(fitted.predict(X), by_hand(fitted, X))
+    fitted.coefs_, fitted.intercepts_ = [each.tolist() for each in other.coefs_], other.intercepts_
+    assert_allclose(fitted.predict(X), expected := other.predict(X))
+    fitted.save(tmp_path / "m")
+    assert_array_equal(glassnet.load(tmp_path / "m").predict(X), fitted.predict(X))
+    assert_allclose(fitted.set_params(learning_rate_init=1e-300).partial_fit(X, y).predict(X), expected)
+    fitted.partial_fit(X, y)
+    assert_array_equal(other.predict(X), expected)
+    fitted.coefs_[1] = np.ones((2, 4))
+    with pytest.raises(GlassnetError, match="layer 2's weights have 2 rows, but the layer before has 9"):
+        fitted.predict(X)
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "poisson"])
+def test_a_model_put_together_from_scikit_learns_attributes(kind, tmp_path):
+    X, y = problem(kind)
+    X, source, built = X * 12, model(kind, theirs), model(kind)
+    for name, value in vars(source.fit(X, y)).items():
+        if name in ("coefs_", "intercepts_", "classes_", "out_activation_"):
+            setattr(built, name, value)
+    built.save(tmp_path / "m")
+    for each in (built, glassnet.load(tmp_path / "m")):
+        method = "predict" if kind == "poisson" else "predict_proba"
+        assert_allclose(getattr(each, method)(X), expected := getattr(source, method)(X), atol=1e-12)
+        each.set_params(learning_rate_init=1e-300).partial_fit(X, y)
+        assert_allclose(getattr(each, method)(X), expected, atol=1e-12)
