@@ -72,7 +72,7 @@ def test_any_two_labels(labels):
 @pytest.mark.parametrize(
     ("settings", "data", "message"),
     [
-        ({}, (GATE, [0, 1, 1, 0]), "1,000 epochs: no line separates the classes.* 2 of 4 rows wrong"),
+        ({}, (GATE, [0, 1, 1, 0]), "1,000 epochs: no line separates the classes.* 2 of 4 rows on the wrong side"),
         ({"max_iter": 1}, (GATE, [0, 0, 0, 1]), "a line does separate the classes, so raise max_iter"),
         ({"fit_intercept": False}, (GATE, [0, 0, 0, 1]), "no line with this bias"),
         ({}, load_iris(return_X_y=True), "no line separates class '1' from the rest"),

@@ -204,10 +204,9 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
             cause = f"a line does separate {what}, so raise max_iter or standardise X"
         else:
             cause = f"it may be that no line{'' if self.fit_intercept else ' with this bias'} separates {what}"
-        return (
-            f"The perceptron did not converge in {counted(self.n_iter_, 'epoch')}: {cause}. It keeps the best weights"
-            f" that it saw, which get {mistakes:,} of {len(positions):,} rows wrong."
-        )
+        kept = f"It keeps its best weights, which put {mistakes:,} of {len(positions):,} rows on the wrong side."
+        advice = "" if self.shuffle else " With shuffle=True it may find better."
+        return f"The perceptron did not converge in {counted(self.n_iter_, 'epoch')}: {cause}. {kept}{advice}"
 
 
 def _given(name: str, values: Any, neurons: int, each: int) -> Array:

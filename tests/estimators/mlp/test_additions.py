@@ -89,7 +89,7 @@ def test_a_callback_sees_each_epoch_and_stops_the_run(solver):
 
     def watch(fitted):
         seen.append((fitted.n_iter_, fitted.loss_, fitted.predict_proba(X)))
-        return fitted.n_iter_ == 3
+        return fitted.n_iter_ == 3 or fitted.loss_  # only True stops it
 
     fitted = model("binary", callback=watch, solver=solver, max_iter=50).fit(X, y)
     assert [each[:2] for each in seen] == list(enumerate(fitted.loss_curve_, start=1))

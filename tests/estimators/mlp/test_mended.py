@@ -73,6 +73,8 @@ def test_a_failed_fit_loses_nothing(warm_start):
     failed, untouched = (model("regression", solver="sgd", warm_start=warm_start).fit(X, y) for _ in range(2))
     with pytest.raises(DivergenceError):
         failed.set_params(learning_rate_init=50, callback=lambda _: None).fit(X, y)
+    with pytest.raises(ZeroDivisionError):
+        failed.set_params(learning_rate_init=0.001, callback=lambda _: 1 / 0).fit(X, y)
     with pytest.raises(ValueError, match="sample_weight"):
         failed.fit(X if warm_start else X[:, :2], y, [1])
     assert_array_equal(failed.predict(X), untouched.predict(X))
@@ -98,7 +100,9 @@ def held_out_rows(y, seed):
     return (start == end).all(axis=1)
 
 
-@pytest.mark.parametrize(("counts", "held_out"), [([39, 1], [4, 0]), ([40, 10, 10], [4, 1, 1]), ([3] * 5, [1] * 5)])
+@pytest.mark.parametrize(
+    ("counts", "held_out"), [([39, 1], [4, 0]), ([40, 10, 10], [4, 1, 1]), ([3] * 5, [1] * 5), ([197, 3], [20, 1])]
+)
 def test_the_held_out_rows_are_stratified_and_a_lone_row_stays_in_training(counts, held_out):
     y = np.repeat(np.arange(len(counts)), counts)
     for seed in range(5):

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 
 import glassnet
 from glassnet import GlassnetError
@@ -159,6 +161,26 @@ def test_new_data_is_not_held_to_the_old_datas_best():
     fitted = model("regression", early_stopping=True, warm_start=True, max_iter=100, learning_rate_init=0.01).fit(X, y)
     noisier = -y + np.random.default_rng(1).normal(size=300)
     assert fitted.fit(X, noisier).score(X, noisier) > 0.3
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_new_data_is_noticed_whatever_it_shares_with_the_old(container):
+    y = np.arange(640) % 2
+    first, second = np.eye(2)[y], np.eye(2)[np.where(np.arange(640) % 10, 1 - y, y)]
+    fitted = model("binary", early_stopping=True, warm_start=True, max_iter=50, learning_rate_init=0.03).set_params(
+        hidden_layer_sizes=()
+    )
+    assert fitted.fit(container(first), y).fit(container(second), y).score(second, y) == 0.9
+
+
+@pytest.mark.parametrize("schedule", ["time", "exponential"])
+@pytest.mark.filterwarnings("error")
+def test_a_stream_that_outruns_its_schedule_is_told_once(schedule):
+    X, y = problem("regression")
+    stream = model("regression", learning_rate=schedule, max_iter=2).partial_fit(X, y).partial_fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="fitted to max_iter=2 epochs.*Set schedule_epochs"):
+        stream.partial_fit(X, y)
+    stream.partial_fit(X, y)
 
 
 def test_a_schedule_keeps_its_first_horizon():

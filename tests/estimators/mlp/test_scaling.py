@@ -47,6 +47,32 @@ def test_it_judges_once():
     assert_array_equal(weights(auto), weights(never))
 
 
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_normalised_rows_keep_their_columns_proportions(container):
+    X = np.random.default_rng(0).normal(size=(200, 900)) / np.linspace(1, 9, 900)
+    X /= np.linalg.norm(X, axis=1, keepdims=True) * 1.5
+    start = model("binary", learning_rate_init=1e-300).fit(container(X), X[:, 0] > 0).coefs_[0]
+    factors = start / model("binary", learning_rate_init=1e-300, scale=False).fit(X, X[:, 0] > 0).coefs_[0]
+    assert_allclose(factors, 1 / X.std(axis=0).max(), rtol=0.02)
+
+
+def test_a_stream_that_leaves_its_scaling_behind_is_told():
+    X, y = problem("regression", rows=100)
+    counter = np.c_[np.arange(100), np.zeros((100, 4))]
+    stream = model("regression").partial_fit(X + counter, y).partial_fit(X + counter * 2, y)
+    with pytest.warns(glassnet.DataWarning, match="far outside those of the first call"):
+        stream.partial_fit(X + counter * 20, y)
+
+
+def test_weights_alone_are_enough_to_predict():
+    regressor, classifier = MLPRegressor(), MLPClassifier()
+    for each in (regressor, classifier):
+        each.coefs_, each.intercepts_ = [np.ones((2, 1))], [np.zeros(1)]
+    classifier.classes_ = ["no", "yes"]
+    assert regressor.predict([[1, 2]]).tolist() == [3]
+    assert classifier.predict_proba([[1, -1]]).tolist() == [[0.5, 0.5]]
+
+
 def test_held_out_and_weightless_rows_play_no_part():
     X, y = problem("regression")
     row_weights, spoilt = np.arange(90) > 0, np.vstack([X[:1] * 1e6, X[1:]])

@@ -89,6 +89,14 @@ class FittedMLP(MatrixEstimator, Settings):
         self.out_activation_ = raw.layers[-1].activation.name.replace("sigmoid", "logistic")
 
     @property
+    def _output(self) -> str:
+        """The last activation. Weights that were set by hand may come without it."""
+        return getattr(self, "out_activation_", None) or self._usual_output()
+
+    def _usual_output(self) -> str:
+        raise NotImplementedError
+
+    @property
     def _scalings(self) -> tuple[Scaling | None, Scaling | None]:
         return self._course.scalings if self._course else (None, None)
 
@@ -98,7 +106,7 @@ class FittedMLP(MatrixEstimator, Settings):
         if len(weights) != len(biases):
             raise GlassnetError(f"coefs_ has {counted(len(weights), 'layer')}, but intercepts_ has {len(biases)}")
         dtype = np.float32 if all(array.dtype == np.float32 for array in weights) else np.float64
-        functions = activations(self, len(weights) - 1, getattr(self, "out_activation_", "identity"))
+        functions = activations(self, len(weights) - 1, self._output)
         network = Parameters(
             [
                 Layer(each.astype(dtype, copy=False), its_biases.astype(dtype, copy=False).reshape(-1), function)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import column_or_1d
 
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
-from glassnet.errors import DivergenceError, GlassnetError
+from glassnet.errors import DataWarning, GlassnetError
 from glassnet.estimators.matrices import sample_weights
 from glassnet.estimators.mlp.fitted import FittedMLP
 from glassnet.progress import progress_bar
@@ -26,6 +26,10 @@ from glassnet.training.mlp.settings import check_together
 
 # Ctrl-C leaves the model as it was after an epoch about this many seconds ago.
 _CHECKPOINT_SECONDS = 0.25
+_DRIFT = (
+    "These rows lie far outside those of the first call, which fixed the model's scaling, so training may go badly."
+    " Begin with rows that are typical of all, or scale the data yourself and set scale=False."
+)
 
 
 def has_partial_fit(estimator: "MLP") -> bool:
@@ -73,12 +77,14 @@ class MLP(FittedMLP):
             assigned = self._assigned() if goes_on else None
             _check_fit(assigned or (self._published if goes_on else None), request)
             lesson = prepare(request, self._course if goes_on else None, assigned)
+            if goes_on and lesson.has_drifted:
+                warnings.warn(_DRIFT, DataWarning, stacklevel=3)
             baseline = self._baseline if goes_on and is_partial else None
             baseline = baseline or self._empty_baseline(given[1], request.task.outputs)
             self._baseline = baseline.including(request.data.targets)
             warning = self._solve(lesson, checkpoints)
         except BaseException as error:
-            if checkpoints and not isinstance(error, DivergenceError):  # Ctrl-C, or a fault in the callback
+            if checkpoints and isinstance(error, KeyboardInterrupt):
                 self._finish(checkpoints[0])
             else:
                 self._restore(before)
@@ -133,7 +139,8 @@ class MLP(FittedMLP):
             if not callback:
                 return False
             self._publish(checkpoints[0])
-            return bool(callback(self))
+            answer = callback(self)
+            return answer is True or answer is np.True_  # and not, say, a score that a lambda happens to return
 
         with progress_bar(stays=True) if self.progress else nullcontext() as draw:
             warning = (lbfgs if self.solver == "lbfgs" else descent).solve(lesson, CompiledEngine(), report)

@@ -67,11 +67,7 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Array:
         """Each row's probabilities, in the order of `classes_`."""
         nets = self._nets(X)
-        return (
-            sigmoid(nets)
-            if self._is_multilabel
-            else class_probabilities(nets, self.out_activation_, len(self.classes_))
-        )
+        return sigmoid(nets) if self._is_multilabel else class_probabilities(nets, self._output, len(self.classes_))
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithms of `predict_proba`."""
@@ -84,6 +80,9 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
             return self._has_label_matrix
         # The weights were set by hand.
         return getattr(self, "out_activation_", "") == "logistic" and np.size(self.intercepts_[-1]) > 1
+
+    def _usual_output(self) -> str:
+        return "softmax" if self.loss == "log_loss" and np.size(self.intercepts_[-1]) > 1 else "logistic"
 
     def _note_targets(self, y: Any, classes: Any, goes_on: bool, is_partial: bool) -> None:
         if goes_on and self._is_multilabel != (y.ndim == 2):
@@ -185,8 +184,11 @@ class MLPRegressor(RegressorMixin, MLP, _LossFirst):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         """A value for each row or, for several targets, a row of values."""
         nets = self._nets(X)
-        values = activations(self, len(self.coefs_) - 1, self.out_activation_)[-1](nets)
+        values = activations(self, len(self.coefs_) - 1, self._output)[-1](nets)
         return values[:, 0] if values.shape[1] == 1 else values
+
+    def _usual_output(self) -> str:
+        return "exp" if self.loss == "poisson" else "identity"
 
     def _targets(self, y: Any, name: str) -> Array:
         if sparse.issparse(y) or y.dtype not in (np.float64, np.float32):

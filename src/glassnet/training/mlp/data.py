@@ -41,11 +41,13 @@ class Data:
     def __len__(self) -> int:
         return len(self.targets)
 
-    def fingerprint(self) -> int:
-        """Tells new data from the same again, by the targets, the weights and a sample of the inputs."""
-        inputs = self.inputs.data if sparse.issparse(self.inputs) else self.inputs
-        parts = (inputs[:: max(1, len(inputs) // 64)], self.targets, self.weights)
-        return sum(zlib.crc32(part.tobytes()) for part in parts if part is not None)
+    def fingerprint(self, is_whole: bool) -> int:
+        """Tells new data from the same again. A sample of the inputs will do, unless weights hang on the answer."""
+        inputs = self.inputs
+        parts = [inputs.data, inputs.indices.astype(np.int32, copy=False)] if sparse.issparse(inputs) else [inputs]
+        parts = [part if is_whole else part[:: max(1, len(part) // 64)] for part in parts]
+        parts += [self.targets] if self.weights is None else [self.targets, self.weights]
+        return sum(zlib.crc32(np.ascontiguousarray(part).data) for part in parts)
 
     def examples(
         self, task: Task, scalings: tuple[Scaling | None, Scaling | None], dtype: np.dtype[Any], emphasis_unit: float

@@ -37,12 +37,24 @@ def solve(lesson: Lesson, engine: Engine, report: Callable[[float], bool]) -> st
     unit = course.loss_unit * request.task.reported_share
     explosion.check_end(course.history.loss, unit, is_thorough=not request.is_partial)
     course.tally.start_loss = explosion.start
+    if _has_outrun_decay(lesson, run):
+        return (
+            f"The {run.schedule.name} schedule was fitted to max_iter={run.schedule.horizon} epochs, and its rate"
+            " is dying away. Set schedule_epochs to the epochs of all calls together, or set schedule_decay."
+        )
     if (run.is_finished and not policy.was_cut_short) or request.is_partial:
         return None
     return (
         f"Stochastic Optimizer: Maximum iterations ({settings.max_iter}) reached and the optimization hasn't"
         " converged yet."
     )
+
+
+def _has_outrun_decay(lesson: Lesson, run: Run) -> bool:
+    """Whether this call has passed a horizon that the user did not choose."""
+    settings, epochs = lesson.request.settings, run.epoch - run.schedule_start
+    is_implicit = settings.schedule_decay is None and settings.schedule_epochs is None
+    return is_implicit and run.schedule.name != "constant" and epochs - len(run.losses) <= run.schedule.horizon < epochs
 
 
 def _run(lesson: Lesson) -> Run:

@@ -52,6 +52,12 @@ class Lesson:
         l2 = float(self.request.settings.alpha) / (self.course.tally.emphasis_unit or 1)
         return Objective(self.request.task.loss, "mean", self.request.task.label_smoothing, PerGroup(weights=l2))
 
+    @property
+    def has_drifted(self) -> bool:
+        """Whether these rows are unlike those that the scaling was measured on."""
+        sides = zip(self.course.scalings, (self.examples.rows.dense, self.examples.targets), strict=True)
+        return any(scaling and standardising.has_drifted(matrix) for scaling, matrix in sides)
+
     def record(self, engine: Engine, member: Member, loss: Loss) -> tuple[float, float | None]:
         """Enter a finished epoch in the history. Returns its training and validation loss, for the scaled data."""
         course, is_verbose = self.course, self.request.settings.verbose
@@ -148,8 +154,8 @@ def _subject(request: Request) -> int:
         *([] if task.class_weights is None else task.class_weights),
         *(settings.alpha, settings.leaky_slope, task.label_smoothing, bool(settings.grow_to)),
         settings.validation_fraction if request.keeps_best else -1,
-        -1 if request.is_partial else request.data.fingerprint(),
-        request.validation_data.fingerprint() if request.validation_data else -1,
+        -1 if request.is_partial else request.data.fingerprint(is_whole=request.keeps_best),
+        request.validation_data.fingerprint(is_whole=True) if request.validation_data else -1,
     ]
     return zlib.crc32(" ".join(names).encode() + np.array(numbers, "<f8").tobytes())
 
@@ -186,17 +192,11 @@ def _standardise(course: Course, request: Request, rows: Array, is_new: bool) ->
     weights[rows] = 1 if data.weights is None else data.weights[rows]
     weights /= weights.sum()
     is_glimpse = request.is_partial and len(rows) < standardising.GLIMPSE
-
-    def needs_it(matrix: Any) -> bool:
-        return standardising.is_far_from_unit(matrix, weights, is_glimpse) if scale == "auto" else bool(scale)
-
-    input_scaling = output_scaling = None
-    if needs_it(data.inputs):
-        input_scaling, is_constant = standardising.measure(data.inputs, weights, is_glimpse)
-        if is_new:  # with no gradient, they would stay random, and act on any other value in a new row
-            course.latest.weights[0][is_constant] = 0
-    if request.task.output == "identity" and needs_it(data.targets):
-        output_scaling, _ = standardising.measure(data.targets, weights, is_glimpse)
+    input_scaling, is_constant = standardising.judge(data.inputs, weights, scale, is_glimpse)
+    if is_new:  # with no gradient, they would stay random, and act on any other value in a new row
+        course.latest.weights[0][is_constant] = 0
+    is_scalable = request.task.output == "identity"
+    output_scaling, _ = standardising.judge(data.targets, weights, scale, is_glimpse) if is_scalable else (None, None)
     if not is_new:
         raw = standardising.for_raw_data(course.network, *course.scalings)
         course.go_on_from(standardising.for_scaled_data(raw, input_scaling, output_scaling))

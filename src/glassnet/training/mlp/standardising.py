@@ -14,11 +14,20 @@ from glassnet.scaling import Scaling
 TINY, LARGE = 0.1, 10.0
 # A stream's first rows show little of its spread when there are fewer than this.
 GLIMPSE = 32
+# Rows this long with tiny columns are small only for being many, as in TF-IDF or an embedding. Those columns share a
+# unit, and their sizes mean something, so one factor serves them all.
+_NORMALISED_LENGTH = 0.5
 _BLOCK_NUMBERS = 2**16
 
 
-def is_far_from_unit(matrix: Any, weights: Array, is_glimpse: bool) -> bool:
-    """`weights` sum to 1, and are 0 for the rows to leave out."""
+def judge(matrix: Any, weights: Array, scale: str | bool, is_glimpse: bool) -> tuple[Scaling | None, Array]:
+    """The scaling that `scale` asks for, if any, and which columns told nothing: those that are 0 once scaled.
+
+    `weights` sum to 1, and are 0 for the rows to leave out.
+    """
+    unscaled = None, np.zeros(matrix.shape[1], bool)
+    if scale != "auto":
+        return _measure(matrix, weights, is_glimpse) if scale else unscaled
     with np.errstate(over="ignore", under="ignore"):
         if sparse.issparse(matrix):
             squares = weights @ matrix.multiply(matrix)
@@ -26,11 +35,23 @@ def is_far_from_unit(matrix: Any, weights: Array, is_glimpse: bool) -> bool:
             squares = sum(share.astype(rows.dtype) @ np.square(rows) for rows, share in _blocks(matrix, weights))
     # One value in twelve from a standard normal is under 0.1, but few in a row are, and hardly any is under 10⁻⁵.
     tiny = min(TINY, 1e-5 ** (1 / np.count_nonzero(weights))) if is_glimpse else TINY
-    return not tiny**2 <= np.max(squares) <= LARGE**2
+    if tiny**2 <= np.max(squares) <= LARGE**2:
+        return unscaled
+    scaling, is_constant = _measure(matrix, weights, is_glimpse)
+    if scaling and np.max(squares) < TINY**2 and np.sum(squares) >= _NORMALISED_LENGTH**2:
+        scaling = Scaling(scaling.offset, np.full_like(scaling.spread, scaling.spread.max()))
+    return scaling, is_constant
 
 
-def measure(matrix: Any, weights: Array, is_glimpse: bool) -> tuple[Scaling | None, Array]:
-    """The scaling, or None if all is 0, and which columns told nothing: those that are 0 once scaled."""
+def has_drifted(scaled_matrix: Array) -> bool:
+    """Whether most rows have a column far outside what the scaling was measured on."""
+    if len(scaled_matrix) < GLIMPSE:
+        return False
+    sample = scaled_matrix[:: len(scaled_matrix) // GLIMPSE]
+    return bool(((np.abs(sample) > LARGE).mean(axis=0) > 0.5).any())
+
+
+def _measure(matrix: Any, weights: Array, is_glimpse: bool) -> tuple[Scaling | None, Array]:
     size, offset, spread = (_sparse_moments if sparse.issparse(matrix) else _dense_moments)(matrix, weights)
     if not size.any():
         return None, np.zeros(len(size), bool)

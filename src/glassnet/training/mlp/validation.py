@@ -29,7 +29,17 @@ def split(data: Data, share: float, random: np.random.RandomState) -> tuple[Arra
             "The validation set is too small. Increase 'validation_fraction' or the size of your dataset."
         )
     training, held_out = train_test_split(rows, test_size=size, stratify=classes, random_state=random)
+    for label in np.unique(classes) if classes is not None else ():  # a rare class's share may round to no row
+        held_out, training = _with_one_of(label, held_out, training, data.targets)
+        training, held_out = _with_one_of(label, training, held_out, data.targets)
     return np.concatenate([training, np.flatnonzero(~may_leave)]), held_out
+
+
+def _with_one_of(label: int, rows: Array, others: Array, classes: Array) -> tuple[Array, Array]:
+    if label in classes[rows]:
+        return rows, others
+    place = (classes[others] == label).argmax()
+    return np.append(rows, others[place]), np.delete(others, place)
 
 
 @dataclass(eq=False)
