@@ -1,5 +1,5 @@
 PYTHON ?= python3
-# What the tests' environment installs. Add test-torch for the comparisons with PyTorch.
+# What the tests' environment installs. Add test-torch to compare with PyTorch, and test-browser for the pages.
 EXTRAS ?= test
 BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 DEMO := .venv-demo/$(BIN)

@@ -1,4 +1,6 @@
+import importlib
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -11,11 +13,32 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def extra(name):
+    """In CI, a missing extra is a failure and not a skip."""
+    return importlib.import_module(name) if os.environ.get("CI") else pytest.importorskip(name)
+
+
+def program(*names):
+    found = next(filter(None, map(shutil.which, names)), None)
+    return found or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+
+
 @pytest.fixture(scope="session")
 def torch():
-    if os.environ.get("CI"):  # there, a missing extra is a failure and not a skip
-        return __import__("torch")
-    return pytest.importorskip("torch")
+    return extra("torch")
+
+
+@pytest.fixture(scope="session")
+def pdflatex():
+    return program("pdflatex")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = program("chromium", "chromium-browser", "google-chrome")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with extra("playwright.sync_api").sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path, args=["--disable-gpu", *quiet])
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from glassnet.core.network import Network
     from glassnet.errors import DataWarning, DivergenceError, GlassnetError
     from glassnet.estimators import MLPClassifier, MLPRegressor, Perceptron, TabularClassifier, TabularRegressor, load
+    from glassnet.lessons.explanation import explain
 
 __version__ = "0.1.0"
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Perceptron",
     "TabularClassifier",
     "TabularRegressor",
+    "explain",
     "load",
 ]
 
@@ -33,6 +35,7 @@ _HOMES = {
     "Perceptron": "estimators",
     "TabularClassifier": "estimators",
     "TabularRegressor": "estimators",
+    "explain": "lessons.explanation",
     "load": "estimators",
 }
 

@@ -28,10 +28,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def suggestion(name: object, choices: Collection[str]) -> str:
+def suggestion(name: object, choices: Collection[str], most: int = 8) -> str:
     """The second half of a message about a name that is not among `choices`."""
     close = difflib.get_close_matches(str(name), list(choices), n=1)
-    return f"did you mean {close[0]!r}?" if close else f"choose from {listed(choices)}"
+    return f"did you mean {close[0]!r}?" if close else f"choose from {listed(choices, most)}"
 
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:

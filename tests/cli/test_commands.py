@@ -212,6 +212,26 @@ def test_bad_input_gets_one_line_and_changes_no_file(run, command, message):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+def test_explain(run):
+    assert "  backpropagation  " in run("explain").out
+    Path("mine.toml").write_text(run("explain backpropagation --format toml").out, "utf-8")
+    assert "= 0.1311\n" in run("explain mine.toml --round outputs=3,deltas=4").out
+    assert run("explain mine.toml --epochs 3 --format json").json()["epochs_run"] == 3
+    assert (run("explain mine.toml --out step.tex").out, Path("step.tex").read_text("utf-8")[:9]) == ("", r"\document")
+    for mistake, message in {
+        "--out mine.toml --format text": "also an input",
+        "--digits 99": "'digits' must be a whole number from 0 to 12",
+        "--round output=3": "did you mean 'outputs'",
+    }.items():
+        status, out, err = run(f"explain mine.toml {mistake}")
+        assert (status, out, message in err) == (1, "", True)
+
+
+def test_explain_writes_its_greek_whatever_the_code_page():
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "δ6 = ".encode() in subprocess.check_output([*GLASSNET, "explain", "backpropagation"], env=environment)
+
+
 def test_growth_is_shown_and_saved(run):
     result = run("train penguins.csv --target species --out grown --grow-to 8 --epochs 10 --members 2 --json")
     stages, loaded = result.json()["growth"], glassnet.load("grown")
@@ -256,7 +276,7 @@ def test_the_commands_use_a_model_that_was_fitted_on_a_matrix(run, estimator, ta
         assert (metrics.get("log_loss") is not None) == hasattr(estimator, "predict_proba")
 
 
-@pytest.mark.parametrize("command", ["--help", "predict model.glassnet penguins.csv"])
+@pytest.mark.parametrize("command", ["--help", "predict model.glassnet penguins.csv", "explain xor"])
 def test_quick_commands_load_no_heavy_library(run, command):
     result = subprocess.run([sys.executable, "-X", "importtime", *GLASSNET[1:], *command.split()], capture_output=True)
     loaded = {line.split("|")[-1].strip() for line in result.stderr.decode().splitlines()}

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from glassnet import __version__
+from glassnet.cli.learn import explain, quiz
 from glassnet.cli.train import train
 from glassnet.cli.use import evaluate, predict
 from glassnet.errors import GlassnetError
@@ -17,7 +18,7 @@ _INTERRUPTED = 130
 
 app = App(
     name="glassnet",
-    help="Train a neural network on a table, and predict with it.",
+    help="Train a neural network on a table and predict with it, or work one by hand.",
     version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
@@ -29,6 +30,8 @@ app = App(
 app.command(train, sort_key=1)
 app.command(predict, sort_key=2)
 app.command(evaluate, sort_key=3)
+app.command(explain, sort_key=4)
+app.command(quiz, sort_key=5)
 
 
 def run(arguments: Sequence[str]) -> int:

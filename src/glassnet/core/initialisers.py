@@ -1,5 +1,6 @@
 """Starting weights. They must differ, or every neuron of a layer would learn the same thing."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -11,9 +12,14 @@ from glassnet.core.layers import Layer, Parameters
 from glassnet.errors import GlassnetError, check_choice, check_count
 
 
+def xavier_sigma(fan_in: int, fan_out: int) -> float:
+    """σ = √(2 / (fan_in + fan_out)), which keeps variance level across layers (Glorot and Bengio, 2010)."""
+    return math.sqrt(2 / (fan_in + fan_out))
+
+
 def xavier_normal(random: np.random.Generator, fan_in: int, fan_out: int) -> Array:
-    """N(0, σ²) with σ = √(2 / (fan_in + fan_out)), to keep variance level across layers (Glorot and Bengio, 2010)."""
-    return random.normal(0, (2 / (fan_in + fan_out)) ** 0.5, (fan_in, fan_out))
+    """N(0, σ²), with Xavier's σ."""
+    return random.normal(0, xavier_sigma(fan_in, fan_out), (fan_in, fan_out))
 
 
 def xavier_uniform(random: np.random.Generator, fan_in: int, fan_out: int) -> Array:

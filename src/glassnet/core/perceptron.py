@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glassnet.core import Array
-from glassnet.errors import GlassnetError, check_count
+from glassnet.errors import GlassnetError, check_choice, check_count
 
 Number: TypeAlias = Any  # int, float or Fraction
 
@@ -19,6 +19,22 @@ Number: TypeAlias = Any  # int, float or Fraction
 def step(net: Number) -> int:
     """1 when net ≥ 0, and otherwise 0. So step(0) = 1."""
     return 1 if net >= 0 else 0
+
+
+def sign(net: Number) -> int:
+    """+1 when net ≥ 0, and otherwise −1."""
+    return 1 if net >= 0 else -1
+
+
+THRESHOLDS = {"step": step, "sign": sign}
+RULES = ("error", "margin")
+
+
+def error_of(target: int, net: Number, activation: str = "step", rule: str = "error") -> int:
+    """e = t − a. The margin rule, for targets of ±1, has e = t where t·net ≤ 0: on the line itself is wrong too."""
+    if rule == "margin":
+        return target if target * net <= 0 else 0
+    return target - THRESHOLDS[activation](net)
 
 
 # In floating point, a sum that has cancelled to within this share of its terms is taken for exactly 0.
@@ -56,9 +72,9 @@ class Training:
     presentations: list[Presentation]
 
 
-def check_pass(inputs: Array, targets: Array, weights: Array, bias: Number) -> bool:
+def check_pass(inputs: Array, targets: Array, weights: Array, bias: Number, activation: str, rule: str) -> bool:
     """Whether every example is right. It moves no weight, and does not count as an epoch."""
-    return all(step(x @ weights + bias) == target for x, target in zip(inputs, targets, strict=True))
+    return not any(error_of(t, x @ weights + bias, activation, rule) for x, t in zip(inputs, targets, strict=True))
 
 
 def train(
@@ -70,6 +86,8 @@ def train(
     rate: Number = 1,
     max_epochs: int = 100,
     train_bias: bool = True,
+    activation: str = "step",
+    rule: str = "error",
 ) -> Training:
     """After each example, w ← w + η·e·x and b ← b + η·e, where e = t − a. A check pass follows each epoch.
 
@@ -81,17 +99,20 @@ def train(
     check_count("max_epochs", max_epochs)
     if weights.ndim != 1 or targets.ndim != 1 or inputs.shape != (len(targets), len(weights)):
         raise GlassnetError("a perceptron needs one row of inputs for each target, and one weight for each input")
-    if not np.isin(targets, (0, 1)).all():
-        raise GlassnetError("a perceptron's targets must be 0 or 1")
+    check_choice("activation", activation, ("sign",) if rule == "margin" else THRESHOLDS)
+    check_choice("rule", rule, RULES)
+    fire = THRESHOLDS[activation]
+    if not np.isin(targets, (fire(-1), 1)).all():
+        raise GlassnetError(f"a perceptron's targets must be {fire(-1)} or 1")
     presentations = []
     for epoch in range(1, max_epochs + 1):
         for x, target in zip(inputs, targets, strict=True):
             net = x @ weights + bias
-            error = int(target) - step(net)
+            error = error_of(int(target), net, activation, rule)
             weights = np.asarray(weights + rate * error * x)
             if train_bias:
                 bias = bias + rate * error
-            presentations.append(Presentation(epoch, net, step(net), error, weights, bias))
-        if converged := check_pass(inputs, targets, weights, bias):
+            presentations.append(Presentation(epoch, net, fire(net), error, weights, bias))
+        if converged := check_pass(inputs, targets, weights, bias, activation, rule):
             break
     return Training(weights, bias, epoch, converged, presentations)

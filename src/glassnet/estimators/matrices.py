@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import type_of_target, unique_labels
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, listed
@@ -28,6 +29,17 @@ class MatrixEstimator(BaseEstimator):  # type: ignore[misc]
         self.n_features_in_ = model.encoder.dense_width
         if model.encoder.is_named:
             self.feature_names_in_ = np.array(model.encoder.names, object)
+
+    def _examples(self, X: Any, y: Any) -> tuple[Array, Any]:
+        """Rows to explain, and their `y` if there is one. One row may be given alone."""
+        check_is_fitted(self)
+        if np.ndim(X) == 1:  # a list, or a row of a dataframe
+            X, y = X.to_frame().T if hasattr(X, "to_frame") else [X], y if y is None else np.reshape(y, (1, -1))
+        X = self._validated(X)
+        if y is not None:
+            y = check_array(y if sparse.issparse(y) else np.atleast_1d(y), "csr", ensure_2d=False, dtype=None)
+            y = y[:, 0] if y.shape[1:] == (1,) else y
+        return X.toarray() if sparse.issparse(X) else X, y
 
     def _restore(self, attributes: dict[str, Any]) -> None:
         """Go back to an earlier `vars(self)`, so that a failed fit loses nothing."""
@@ -87,6 +99,12 @@ def class_positions(y: Array, classes: Array, name: str = "y") -> Array:
         unknown = listed(dict.fromkeys(y[is_unknown].tolist()))
         raise GlassnetError(f"`{name}` has classes not in `self.classes_`: {unknown}. It has {listed(classes)}")
     return positions.astype(np.int32)
+
+
+def meaning_of_outputs(classes: Array, outputs: int) -> str:
+    if outputs > 1:
+        return f"The outputs stand, in order, for the classes {listed(classes)}."
+    return f"An output of 1 stands for the class {listed(classes[-1:])}, and 0 for {listed(classes[:1])}."
 
 
 @dataclass(frozen=True, eq=False)

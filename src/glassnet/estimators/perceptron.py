@@ -16,9 +16,17 @@ from glassnet.core.activations import Activation
 from glassnet.core.layers import Layer, Parameters
 from glassnet.core.perceptron import rounded_nets
 from glassnet.errors import GlassnetError, counted, listed
-from glassnet.estimators.matrices import Baseline, MatrixEstimator, class_positions, classes_in, declared_classes
+from glassnet.estimators.matrices import (
+    Baseline,
+    MatrixEstimator,
+    class_positions,
+    classes_in,
+    declared_classes,
+    meaning_of_outputs,
+)
 from glassnet.estimators.saving import loaded_params, saved_params
 from glassnet.formats import model_file
+from glassnet.lessons.problem import Origin
 from glassnet.model import Model, block_rows, perceptron_classes
 from glassnet.rows import Rows
 from glassnet.tables.targets import Classes
@@ -124,6 +132,20 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         self._baseline = Baseline.of([target], contents.resume["baseline_rows"])
         self.__dict__.update({f"{name}_": value for name, value in contents.history[0].items()})
         return self
+
+    def _as_problem(self, X: Any, y: Any) -> tuple[dict[str, Any], Origin]:
+        """For `glassnet.explain`."""
+        (inputs, y), (weights, biases) = self._examples(X, y), self._weights()
+        classes, neurons = np.asarray(self.classes_), len(biases)
+        targets = None if y is None else class_positions(y, classes)[:, None] == np.arange(len(classes))[-neurons:]
+        # A weight such as 0.1 + 0.2 is worked as the 0.3 that it stands for.
+        weights, biases = (np.char.mod("%.13g", array).astype(float) for array in (weights, biases))
+        keys = {"title": "A fitted Perceptron", "inputs": inputs, "targets": targets, "learning_rate": self.eta0}
+        keys |= {"layers": [{"weights": weights, "biases": biases, "activation": "step"}]}
+        notes = [
+            meaning_of_outputs(classes, neurons) + " The model predicts the one with the largest net." * (neurons > 1)
+        ]
+        return keys | {"train_biases": self.fit_intercept}, Origin(notes, self._encoder(len(weights)).given_names)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")

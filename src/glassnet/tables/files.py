@@ -1,21 +1,18 @@
 """A `Table` from a CSV or Parquet file."""
 
 import gzip
-import io
 import zlib
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-import chardet
 import polars as pl
 
+from glassnet.decoding import decoded
 from glassnet.errors import GlassnetError
 from glassnet.tables.delimited import read_delimited
 from glassnet.tables.frames import as_table
 from glassnet.tables.table import Notify, Table
-
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 def read_table(
@@ -46,10 +43,9 @@ def read_table(
 def _text(data: bytes, encoding: str | None) -> str:
     if data.startswith(b"\x1f\x8b"):
         data = gzip.decompress(data)
-    encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise GlassnetError("this is not CSV or Parquet; save it as one of those, or name its --encoding")
     try:
-        return io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff")
+        return decoded(data, encoding)
     except (UnicodeError, LookupError):
+        if encoding is None:
+            raise GlassnetError("this is not CSV or Parquet; save it as one of those, or name its --encoding") from None
         raise GlassnetError(f"cannot read it as {encoding}; name its --encoding, such as cp1251 or shift_jis") from None

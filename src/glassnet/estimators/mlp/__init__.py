@@ -2,6 +2,7 @@
 
 fitted      a fitted network's attributes, its predictions and its file
 fitting     a call of `fit` or `partial_fit`
+explaining  the model as a problem to work by hand
 public      the two classes, with all that depends on the kind of target
 reference   their docstring
 """

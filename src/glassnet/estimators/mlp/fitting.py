@@ -32,13 +32,13 @@ _DRIFT = (
 )
 
 
-def has_partial_fit(estimator: "MLP") -> bool:
+def has_partial_fit(estimator: "TrainableMLP") -> bool:
     if estimator.solver == "lbfgs":
         raise AttributeError("partial_fit is only available for stochastic optimizers. lbfgs is not stochastic.")
     return True
 
 
-class MLP(FittedMLP):
+class TrainableMLP(FittedMLP):
     _constraints: ClassVar[Mapping[str, Constraint]]
 
     def fit(

@@ -15,7 +15,8 @@ from glassnet.core.activations import sigmoid
 from glassnet.errors import GlassnetError, check_range, listed
 from glassnet.estimators.matrices import Baseline, class_positions, classes_in, declared_classes
 from glassnet.estimators.mlp import reference
-from glassnet.estimators.mlp.fitting import MLP, has_partial_fit
+from glassnet.estimators.mlp.explaining import MLP
+from glassnet.estimators.mlp.fitting import has_partial_fit
 from glassnet.formats.model_file import ModelFile
 from glassnet.model import class_probabilities
 from glassnet.tables.targets import Classes

@@ -1,0 +1,127 @@
+"""`glassnet.explain`"""
+
+import json
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from glassnet.core.network import Network
+from glassnet.errors import GlassnetError
+from glassnet.formats.atomic import replacing
+from glassnet.lessons.checking import MOST_PLACES, problem_from
+from glassnet.lessons.document import Document
+from glassnet.lessons.fields import Fields
+from glassnet.lessons.output import formats
+from glassnet.lessons.output.data import as_data
+from glassnet.lessons.output.html import as_fragment, as_slides
+from glassnet.lessons.perceptron_trace import trace_perceptron
+from glassnet.lessons.problem import Problem, layer_keys
+from glassnet.lessons.problem_file import read_keys
+from glassnet.lessons.trace import Trace, trace_network
+from glassnet.lessons.working.story import tell
+
+FORMATS = ("text", "markdown", "latex", "html", "json")
+# The steps that are recorded: as many as hold about this many numbers, within these limits.
+_NUMBERS_KEPT, _FEWEST_KEPT, _MOST_KEPT = 20_000, 10, 60
+
+
+@dataclass(eq=False, repr=False)
+class Explanation:
+    """A worked example. Print it, leave it as a notebook cell's value, or `save` it."""
+
+    trace: Trace
+    digits: int = 4
+    steps: int | None = None
+    neurons: int | None = None
+
+    @cached_property
+    def document(self) -> Document:
+        return tell(self.trace, self.digits, self.steps, self.neurons)
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """The values that the JSON format holds, in full precision."""
+        return as_data(self.trace)
+
+    def format(self, name: str) -> str:
+        """As "text", "markdown", "latex", "html" (a page to step through) or "json"."""
+        name = Fields({"format": name}, ["format"]).choice("format", FORMATS)
+        if name == "json":
+            return json.dumps(self.data, allow_nan=False) + "\n"
+        return as_slides(self.document) if name == "html" else formats.WRITERS[name](self.document)
+
+    def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Write a file, by default in the format that its name implies: .txt, .md, .tex, .html or .json."""
+        text = self.format(format or formats.implied_by(Path(path), FORMATS))
+        with replacing(Path(path)) as file:
+            file.write(text.encode())
+
+    def __repr__(self) -> str:
+        return self.format("text").rstrip()
+
+    def _repr_html_(self) -> str:
+        return as_fragment(self.document)
+
+
+def explain(
+    subject: Any,
+    inputs: Any = None,
+    targets: Any = None,
+    *,
+    digits: int = 4,
+    steps: int | None = None,
+    neurons: int | None = None,
+    **keys: Any,
+) -> Explanation:
+    """Work a problem line by line, with each formula, the numbers put into it, and the result.
+
+    Parameters
+    ----------
+    subject
+        A problem file, a built-in problem's name, a dict of a problem's keys, a `Network`, or a fitted `MLPClassifier`,
+        `MLPRegressor` or `Perceptron`. A network or a model is left as it is.
+    inputs, targets
+        The examples, for a network or a model. Without targets there is only a forward pass.
+    digits
+        The decimal places that are shown.
+    steps, neurons
+        How many steps to show, and how many neurons of each layer. By default, as many as are easy to read.
+    **keys
+        Any key of a problem file, such as `learning_rate=0.9`, `epochs=2` or `round={"outputs": 3}`.
+    """
+    view = Fields({"digits": digits, "steps": steps, "neurons": neurons}, ("digits", "steps", "neurons"))
+    digits = view.whole("digits", 4, 0, MOST_PLACES)
+    steps, neurons = (view.whole(name, 1, low=1) if name in view else None for name in ("steps", "neurons"))
+    return Explanation(trace_of(_problem(subject, inputs, targets, keys), steps), digits, steps, neurons)
+
+
+def trace_of(problem: Problem, steps: int | None = None) -> Trace:
+    size = sum(layer.weights.size for layer in problem.layers) + problem.batch_size * sum(problem.sizes)
+    keep = max(steps or 0, _FEWEST_KEPT, min(_MOST_KEPT, _NUMBERS_KEPT // size))
+    return (trace_perceptron if problem.is_perceptron else trace_network)(problem, keep)
+
+
+def _problem(subject: Any, inputs: Any, targets: Any, keys: dict[str, Any]) -> Problem:
+    examples = {key: value for key, value in [("inputs", inputs), ("targets", targets)] if value is not None}
+    if isinstance(subject, dict):
+        return problem_from(subject | examples | keys)
+    if isinstance(subject, str | os.PathLike):
+        table = read_keys(os.fspath(subject))
+        try:
+            return problem_from(table | examples | keys)
+        except GlassnetError as error:
+            raise GlassnetError(f"{subject}: {error}") from None
+    if not (isinstance(subject, Network) or hasattr(subject, "_as_problem")):
+        raise GlassnetError(
+            "explain takes a problem, a Network, or a fitted MLPClassifier, MLPRegressor or Perceptron, not a"
+            f" {type(subject).__name__}"
+        )
+    if inputs is None:
+        raise GlassnetError("explain needs an example to work: explain(model, inputs), and targets too for a step")
+    epochs = {"epochs": int(targets is not None)}
+    if isinstance(subject, Network):
+        return problem_from({"layers": layer_keys(subject.parameters), "loss": subject.loss} | examples | epochs | keys)
+    table, origin = subject._as_problem(inputs, targets)
+    return replace(problem_from(table | epochs | keys), origin=origin)

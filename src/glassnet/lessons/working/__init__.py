@@ -1,0 +1,9 @@
+"""From a trace to the lines of a worked example. Every result is the trace's; nothing is worked out again here.
+
+symbols      the neurons' numbers and the names of their values, and which are shown
+forward      nets, outputs and the loss
+backward     deltas and updates
+perceptron   a perceptron's steps and check passes
+opening      the problem as it was set
+story        all of them in order, cut to length
+"""
