@@ -1,124 +1,112 @@
-"""Training speed beside scikit-learn's MLPClassifier.
+"""Training speed beside scikit-learn, PyTorch and JAX.
 
-    python benchmarks/speed.py [--repeats N] [--only NAME ...]
+    pip install ".[benchmarks]"
+    python benchmarks/speed.py [--repeats N] [--only NAME ...] [--chart FILE]
 
-Both train the same float32 network on the same data with the same solver, L2 penalty and epochs. A timing covers
-the whole call of `fit`, but not glassnet's one-off compilation. Runs alternate between the two, at
-one BLAS thread and at all of them, and each keeps its best time. Exits 1 if a target is missed.
+A timing is a whole fit, without compilation. Runs alternate among the tools, at one thread and at two, and each tool
+keeps its best time. Exits 1 if a target is missed, or if the tools do not reach a like loss.
 """
 
 import argparse
-import os
 import platform
-import subprocess
 import sys
-import tempfile
 import time
-import warnings
-from typing import NamedTuple
+from importlib.metadata import version
 
 import numpy as np
-import sklearn
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
+from trainers import TOOLS, Job, timed, worker
 
-import glassnet
-from glassnet.engines.compiled.machine import VECTOR_BYTES
-
-EPOCHS = 10
-MOST_COMPILE_SECONDS = 15
-
-
-class Workload(NamedTuple):
-    sizes: tuple[int, ...]
-    batch: int
-    solver: str
-    rows: int
-    target: float
-
-
+THREADS = (1, 2)
+# The job, and its targets: times scikit-learn, times JAX, and the share of SGEMM's rate.
 WORKLOADS = {
-    "online": Workload((20, 32, 3), 1, "sgd", 2_000, 100),
-    "default": Workload((20, 100, 2), 200, "adam", 50_000, 7),
-    "deep": Workload((54, 256, 256, 256, 7), 256, "adam", 20_000, 2),
-    "wide": Workload((784, 256, 10), 128, "adam", 20_000, 2),
+    "online": (Job((20, 32, 3), 1, "sgd", 2_000), 250, 2, 0),
+    "default": (Job((20, 100, 2), 200, "adam", 50_000), 14, 2, 0),
+    "deep": (Job((54, 256, 256, 256, 7), 256, "adam", 20_000), 3, 1.2, 0.8),
+    "wide": (Job((784, 256, 10), 128, "adam", 20_000), 3, 1.2, 0.75),
 }
 
 
-def make_data(workload):
-    """Classes from a noisy linear rule, so that there is something to learn and a loss to compare."""
-    random, inputs, classes = np.random.default_rng(0), workload.sizes[0], workload.sizes[-1]
-    X = random.normal(size=(workload.rows, inputs)).astype(np.float32)
-    scores = X @ random.normal(size=(inputs, classes)) * 2 / inputs**0.5 + random.gumbel(size=(workload.rows, classes))
-    return X, scores.argmax(axis=1).astype(np.int32)
-
-
-def train(kind, workload, X, y):
-    settings = {"solver": workload.solver, "batch_size": workload.batch, "max_iter": EPOCHS, "n_iter_no_change": EPOCHS}
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return kind(workload.sizes[1:-1], random_state=0, **settings).fit(X, y).loss_curve_
-
-
-def measure(workload, repeats):
-    """Each trainer's best seconds by thread count, and its losses."""
-    X, y = make_data(workload)
-    train(glassnet.MLPClassifier, workload, X[:500], y[:500])
-    seconds, losses = {glassnet.MLPClassifier: {}, MLPClassifier: {}}, {}
-    for _ in range(repeats):
-        for threads in sorted({1, os.cpu_count()}):
-            for trainer, best in seconds.items():
-                time.sleep(0.3)  # the other's BLAS threads spin for a while after their last product
-                with threadpool_limits(threads):
-                    start = time.perf_counter()
-                    losses[trainer] = train(trainer, workload, X, y)
-                    best[threads] = min(best.get(threads, np.inf), time.perf_counter() - start)
-    return seconds.values(), losses.values()
-
-
-def compile_seconds():
-    """How much longer a tiny fit takes in a new process when the cache is empty."""
-    script, seconds = "import glassnet; glassnet.TabularClassifier(epochs=1).fit([[0.5], [1.5]], [0, 1])", []
-    with tempfile.TemporaryDirectory() as cache:
-        for _ in range(2):
+def sgemm_rate(size=2048):
+    """Operations a second, in the best of three large products."""
+    a, out, seconds = np.ones((size, size), np.float32), np.empty((size, size), np.float32), []
+    b = a.copy()
+    with threadpool_limits(max(THREADS)):
+        for _ in range(3):
             start = time.perf_counter()
-            subprocess.run([sys.executable, "-c", script], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+            np.matmul(a, b, out=out)
             seconds.append(time.perf_counter() - start)
-    return seconds[0] - seconds[1]
+    return 2 * size**3 / min(seconds)
+
+
+def measure(job, workers, repeats):
+    """Best seconds by tool and threads, last losses by tool, and SGEMM's best rate in the same minutes."""
+    seconds, losses, rate = dict.fromkeys(workers, np.inf), {}, 0
+    for (tool, _), process in workers.items():  # to compile
+        process.submit(timed, tool, job._replace(epochs=1) if tool != "JAX" else job).result()
+    for _ in range(repeats):
+        rate = max(rate, sgemm_rate())
+        for key, process in workers.items():
+            time.sleep(0.2)  # the last one's threads spin for a while
+            taken, losses[key[0]] = process.submit(timed, key[0], job).result()
+            seconds[key] = min(seconds[key], taken)
+    return seconds, losses, rate
+
+
+def draw(times, path):
+    import matplotlib.pyplot as plt
+
+    figure, axes = plt.subplots(1, len(times), figsize=(2.8 * len(times), 2.3), sharey=True, layout="constrained")
+    for ax, (name, by_tool) in zip(np.atleast_1d(axes), times.items(), strict=True):
+        speeds, job = [by_tool["scikit-learn"] / each for each in by_tool.values()], WORKLOADS[name][0]
+        bars = ax.barh(list(by_tool), speeds, color=["C0", "0.7", "0.7", "0.7"])
+        ax.bar_label(bars, [f"{each:.{1 if each < 100 else 0}f}×" for each in speeds], padding=3)
+        ax.set(xlim=(0, 1.3 * max(speeds)), xticks=[], ylim=(3.6, -0.6))
+        ax.set_title(f"{'-'.join(map(str, job.sizes))}, batch {job.batch}", fontsize="medium", loc="left")
+        ax.spines[["top", "right", "bottom"]].set_visible(False)
+        ax.tick_params(length=0)
+    figure.supxlabel("Training speed on two cores, with scikit-learn's as 1", fontsize="medium")
+    figure.savefig(path)
+
+
+def describe_machine():
+    from glassnet.engines.compiled.machine import VECTOR_BYTES
+
+    blas = {f"{pool['internal_api']} {pool['architecture']}" for pool in threadpool_info() if "architecture" in pool}
+    versions = [f"{name} {version(name)}" for name in ("scikit-learn", "torch", "jax")]
+    return ", ".join([platform.machine(), f"{VECTOR_BYTES * 8}-bit vectors", *blas, *versions])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--chart")
     arguments = parser.parse_args()
-    blas = {
-        f"{pool['internal_api']} {pool.get('architecture')}" for pool in threadpool_info() if pool["user_api"] == "blas"
-    }
-    print(f"{platform.machine()}, {os.cpu_count()} cores, {VECTOR_BYTES * 8}-bit vectors, {', '.join(blas)},", end=" ")
-    print(f"scikit-learn {sklearn.__version__}\n")
+    workers, times, failures = {(tool, n): worker(tool, n) for tool in TOOLS for n in THREADS}, {}, []
+    print(f"{describe_machine()}\n")
     print(
-        "| workload | layers | batch | solver | glassnet | scikit-learn | times as fast | on one thread | last loss |"
+        "| workload | layers | batch | glassnet | on one thread | scikit-learn | PyTorch | JAX | GFLOP/s | last loss |"
     )
-    print("|---" * 9 + "|")
-    failures = []
+    print("|---" * 10 + "|")
     for name in arguments.only:
-        workload = WORKLOADS[name]
-        (ours, theirs), (our_losses, their_losses) = measure(workload, arguments.repeats)
-        our_best, their_best = min(ours.values()), min(theirs.values())
-        print(
-            f"| {name} | {'-'.join(map(str, workload.sizes))} | {workload.batch} | {workload.solver}"
-            f" | {our_best:.3f} s | {their_best:.3f} s | **{their_best / our_best:.1f}** | {theirs[1] / ours[1]:.1f}"
-            f" | {our_losses[-1]:.3f} against {their_losses[-1]:.3f} |",
-            flush=True,
-        )
-        if not their_best / our_best >= workload.target:
-            failures.append(f"{name} is under its target of {workload.target}")
-        if len(their_losses) != EPOCHS or not abs(our_losses[-1] - their_losses[-1]) < 0.1 * their_losses[0]:
-            failures.append(f"{name}: the two did not do the same work")
-    print(f"\nCompiling for float32 took {(compiling := compile_seconds()):.1f} s.")
-    if compiling > MOST_COMPILE_SECONDS:
-        failures.append(f"compiling took over {MOST_COMPILE_SECONDS} s")
+        job, *targets = WORKLOADS[name]
+        seconds, losses, rate = measure(job, workers, arguments.repeats)
+        times[name] = best = {tool: min(seconds[tool, threads] for threads in THREADS) for tool in TOOLS}
+        ours, achieved = best["glassnet"], job.operations / best["glassnet"]
+        cells = [name, "-".join(map(str, job.sizes)), job.batch, f"{ours:.3g} s", f"{seconds['glassnet', 1]:.3g} s"]
+        cells += [f"**{best[tool] / ours:.{1 if best[tool] < 100 * ours else 0}f}×**" for tool in list(TOOLS)[1:]]
+        cells += [f"{achieved / 1e9:.0f}, {achieved / rate:.0%} of {rate / 1e9:.0f}"]
+        cells += [f"{min(losses.values()):.3f} to {max(losses.values()):.3f}"]
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+        figures = {"scikit-learn": best["scikit-learn"] / ours, "JAX": best["JAX"] / ours, "SGEMM": achieved / rate}
+        for (against, figure), target in zip(figures.items(), targets, strict=True):
+            if not figure >= target:
+                failures.append(f"{name} has {figure:.3g} against {against}, and its target is {target}")
+        if not np.ptp(list(losses.values())) < 0.05 * np.log(job.sizes[-1]):
+            failures.append(f"{name}: the losses are unlike, {losses}")
+    if arguments.chart:
+        draw(times, arguments.chart)
     sys.exit("\n".join(failures) or None)
 
 

@@ -31,7 +31,7 @@ OPTIONS = {
     "input_scale": [False, True],
     "sample_weights": [None, "uneven", "an empty batch"],
     "emphasis": [False, True],
-    "batch_size": [14, 1, 2, 6, 46, ROWS, 1000],
+    "batch_size": [14, 1, 2, 6, 33, 46, ROWS, 1000],
     "dropout": [0.0, 0.4],
     "reduction": ["mean", *(name for name in REDUCTIONS if name != "mean")],
     "label_smoothing": [0.0, 0.1],

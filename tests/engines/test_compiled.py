@@ -84,7 +84,7 @@ def test_threads_and_call_boundaries_do_not_change_a_bit():
         members, orders = zip(*(build(case, np.float32, rows=256, seed=seed) for seed in range(3)), strict=True)
         for part in np.split(np.arange(256), cuts):
             rates = [np.full(len(part) // 64, 0.01)] * 3
-            CompiledEngine(threads, blas=False).train(members, [order[part] for order in orders], rates)
+            CompiledEngine(threads).train(members, [order[part] for order in orders], rates)
         return [flat(member.parameters) for member in members]
 
     assert_array_equal(train(1, []), train(3, [64, 128]))
@@ -123,7 +123,7 @@ def test_kernels_specialise_on_dtype_alone():
     member, order = build({})
     member.examples.rows.dense.flags.writeable = False
     CompiledEngine().train([member], [order.astype(np.int16)], [falling_rates(member, order).astype(np.float32)])
-    dtypes = [str(signature[-1].dtype) for signature in run.signatures]
+    dtypes = [str(signature[-2].dtype) for signature in run.signatures]
     assert len(dtypes) == len(set(dtypes))
 
 

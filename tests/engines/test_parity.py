@@ -7,7 +7,7 @@ import pytest
 
 from glassnet.core.descent import Objective
 from glassnet.core.updates import UpdateRule
-from glassnet.engines.compiled import CompiledEngine, job, products
+from glassnet.engines.compiled import CompiledEngine, layout, products
 from glassnet.engines.reference import ReferenceEngine
 from tests.engines.cases import NEEDS, OPTIONS, assert_close, build, falling_rates, flat, generate
 
@@ -45,14 +45,19 @@ def test_every_option(case, dtype):
 
 
 @pytest.mark.parametrize("dtype", TOLERANCE)
-@pytest.mark.parametrize("blas", [False, True])
-def test_large_products_and_batches_of_several_blocks(blas, dtype):
-    case = {"inputs": (331, 50), "hidden": (131, 347), "outputs": 17, "batch_size": 1100, "activation": "silu"}
-    case |= {"dropout": 0.4, "input_scale": True, "sample_weights": "uneven", "name": "adam"}
-    assert case["batch_size"] > job.BLAS_BLOCK
-    assert products.BLAS_FROM < 131 * 347 * 70
-    assert products.TILE_DEPTH < 331
-    assert_same(CompiledEngine(blas=blas), case, dtype, rows=1100 + 77)
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("more", [{"input_scale": True, "outputs": 17}, {"outputs": 2}, {"batch_size": 5}], ids=str)
+def test_large_products_and_batches_of_several_blocks(more, threads, dtype):
+    case = {"inputs": (1031, 150), "hidden": (256, 347), "batch_size": 500, "activation": "silu"}
+    case |= {"dropout": 0.4, "sample_weights": "uneven", "name": "nesterov"}
+    assert (layout.BLOCK_ROWS < 500, products.TILE_DEPTH < 1031) == (True, True)
+    assert_same(CompiledEngine(threads), case | more, dtype, rows=77 if "batch_size" in more else 577)
+
+
+@pytest.mark.parametrize("case", generate(mixtures=20, without=["batch_size"])[-20:])
+@pytest.mark.parametrize("batch_size", [200, 700])
+def test_a_small_network_whose_chunks_find_their_own_gradients(batch_size, case):
+    assert_same(CompiledEngine(2), case | {"batch_size": batch_size, "inputs": (13, 0)}, np.float64, rows=790)
 
 
 def test_the_options_cover_every_setting():

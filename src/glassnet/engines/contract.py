@@ -68,18 +68,20 @@ class Member:
             raise ValueError("dropout needs one rate for each hidden layer")
         if examples.rows.width != inputs or any(a.dtype != examples.rows.dense.dtype for a in parameters.arrays()):
             raise ValueError("the rows' width or dtype is not the network's")
-        if order.ndim != 1 or order.dtype.kind not in "iu" or not _within(order, len(examples.rows)):
-            raise ValueError("the order must be a vector of row numbers, and not empty")
         targets = examples.targets
         if not (_within(targets, outputs) if targets.ndim == 1 else targets.shape[1] == outputs):
             raise ValueError("the targets do not match the network's outputs")
-        if rates is None:
-            return
-        if rates.shape != (self.steps_for(order),):
-            raise ValueError("there must be one rate for each batch")
         trees = (parameters, self.state.velocity, self.state.squares)
-        if len({tuple(array.shape for array in tree.arrays()) for tree in trees}) > 1:
+        if rates is not None and len({tuple(array.shape for array in tree.arrays()) for tree in trees}) > 1:
             raise ValueError("the optimiser's state must have the parameters' shapes")
+        self.check_call(order, rates)
+
+    def check_call(self, order: Array, rates: Array | None) -> None:
+        """The part of `check` that changes from one epoch to the next."""
+        if order.ndim != 1 or order.dtype.kind not in "iu" or not _within(order, len(self.examples.rows)):
+            raise ValueError("the order must be a vector of row numbers, and not empty")
+        if rates is not None and rates.shape != (self.steps_for(order),):
+            raise ValueError("there must be one rate for each batch")
 
 
 def _within(indices: Array, count: int) -> bool:

@@ -1,5 +1,6 @@
 """What the estimators that take a matrix of numbers share: their input, their labels and their place in a file."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,10 +17,29 @@ from glassnet.scaling import Scaling
 from glassnet.tables.matrix import MatrixEncoder
 from glassnet.tables.targets import Classes, Quantity, Target
 
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
 
 class MatrixEstimator(BaseEstimator):  # type: ignore[misc]
-    def _validated(self, *X_and_y: Any, reset: bool = False, **checks: Any) -> Any:
-        return validate_data(self, *X_and_y, accept_sparse="csr", dtype=(np.float64, np.float32), reset=reset, **checks)
+    def _validated(self, X: Any, reset: bool = False) -> Any:
+        if self._is_plain(X, reset):
+            return X
+        return validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=reset)
+
+    def _validated_pair(self, X: Any, y: Any, reset: bool, multi_output: bool = False) -> tuple[Any, Any]:
+        is_vector = type(y) is np.ndarray and y.ndim == 1 and (y.dtype.kind in "iubU" or _is_finite_floats(y))
+        if is_vector and self._is_plain(X, reset) and len(X) == len(y):
+            return X, y
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS, reset=reset, multi_output=multi_output)
+        return X, y
+
+    def _is_plain(self, X: Any, reset: bool) -> bool:
+        """Whether scikit-learn's checks would pass X as it is. They take several times as long as predicting a row."""
+        if type(X) is not np.ndarray or X.ndim != 2 or hasattr(self, "feature_names_in_") or not _is_finite_floats(X):
+            return False
+        if reset:
+            self.n_features_in_ = X.shape[1]
+        return bool(X.shape[1] == getattr(self, "n_features_in_", None))
 
     def _encoder(self, width: int, scaling: Scaling | None = None) -> MatrixEncoder:
         names = getattr(self, "feature_names_in_", None)
@@ -52,6 +72,15 @@ class MatrixEstimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
+def _is_finite_floats(array: Array) -> bool:
+    """A sum shows any NaN or infinity. Unlike BLAS, einsum leaves no threads spinning."""
+    return (
+        array.dtype in _FLOATS
+        and array.size > 0
+        and math.isfinite(np.einsum("ij->" if array.ndim == 2 else "i->", array))
+    )
+
+
 def sample_weights(given: Any, rows: int, name: str) -> Array | None:
     if given is None:
         return None
@@ -67,6 +96,8 @@ def sample_weights(given: Any, rows: int, name: str) -> Array | None:
 
 
 def classes_in(y: Any) -> Array:
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU":
+        return np.unique(y)
     kind = type_of_target(y, input_name="y")
     if kind not in ("binary", "multiclass", "multilabel-indicator"):
         raise GlassnetError(
@@ -91,8 +122,8 @@ def declared_classes(declared: Any, known: Array | None) -> Array:
 def class_positions(y: Array, classes: Array, name: str = "y") -> Array:
     try:
         sorter = np.argsort(classes)
-        positions: Array = sorter.take(np.searchsorted(classes, y, sorter=sorter), mode="clip")
-        is_unknown = classes[positions] != y
+        positions: Array = sorter.take(np.searchsorted(classes[sorter], y), mode="clip")
+        is_unknown = classes.take(positions) != y
     except TypeError:  # text beside numbers
         is_unknown = np.ones(len(y), bool)
     if is_unknown.any():

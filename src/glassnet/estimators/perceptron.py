@@ -168,7 +168,7 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         check_parameters(self, _CONSTRAINTS)
         before, goes_on = dict(vars(self)), is_partial and hasattr(self, "coef_")
         try:
-            X, labels = self._validated(X, y, reset=not goes_on)
+            X, labels = self._validated_pair(X, y, reset=not goes_on)
             classes = declared_classes(classes, before.get("classes_")) if is_partial else classes_in(labels)
             if len(classes) < 2:
                 raise GlassnetError(f"y has only one class, {listed(classes)}; a perceptron needs two or more")

@@ -1,12 +1,10 @@
 """Fitting a table model: an encoder, then members that each hold out a different fifth of the rows."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_info
 
 from glassnet.core import Array
 from glassnet.core.activations import Activation
@@ -27,6 +25,7 @@ from glassnet.training.growth import Growth, count_sizes, grow
 from glassnet.training.holdout import Holdout, KeepBest, deal
 from glassnet.training.loop import Callback, Run, descend
 from glassnet.training.recipe import Recipe
+from glassnet.training.threads import thread_count
 
 FOLDS = 5
 LABEL_SMOOTHING = 0.05
@@ -41,15 +40,7 @@ class Fitted:
 
 
 def default_engine(n_jobs: int | None) -> Engine:
-    """With no `n_jobs`, as many threads as BLAS may use, since that is what joblib and threadpoolctl limit."""
-    cores = os.cpu_count() or 1
-    if n_jobs is None:
-        n_jobs = min((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=cores)
-    if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
-        raise GlassnetError(
-            f"the number of jobs must be a whole number other than 0, or -1 for all cores, not {n_jobs!r}"
-        )
-    return CompiledEngine(threads=n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs), blas=False)
+    return CompiledEngine(thread_count(n_jobs))
 
 
 def fit(

@@ -3,17 +3,19 @@
 engine        the contract: threads, and stopping on Ctrl-C
 job           one operation on one member
 workspace     one member's arrays, copied into a padded block of memory
-layout        where each array lies in that block
+layout        where each array lies in that block, and how the work is cut up
 records       the settings, as compiled code reads them
 run           the entry point: the loop over batches
-passes, losses, updates        `core`'s propagation, losses and updates, on vectors
-products      matrix products: a register tile, or BLAS
-elementary    exp, sigmoid and tanh on vectors
+team          sharing that loop among threads
+passes, activations, losses, updates        `core`'s mathematics, on vectors
+products, tiles                             matrix products, and their innermost loops
+elementary    exp, log, sigmoid and tanh on vectors
 machine       the vector type and pointers, as LLVM instructions
 jit           how Numba is called, and its cache
 waiting       work on another thread, while this one listens for Ctrl-C
 
 perceptron    the perceptron's rule, which stands beside the engine
+shuffle       scikit-learn's row orders, sooner
 """
 
 from glassnet.engines.compiled.engine import CompiledEngine

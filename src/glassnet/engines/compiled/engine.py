@@ -1,75 +1,97 @@
 """The engine contract on top of the compiled loop."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from numba.extending import get_cython_function_address
 
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.engines.compiled import records
 from glassnet.engines.compiled.jit import compile_for
-from glassnet.engines.compiled.job import Job
+from glassnet.engines.compiled.job import Job, design_for
 from glassnet.engines.compiled.run import run
 from glassnet.engines.compiled.waiting import start, wait_for
 from glassnet.engines.contract import Loss, Member
 
-Result = TypeVar("Result")
-
-# Parameters × rows that take under a tenth of a second, and so may keep the caller from seeing Ctrl-C.
-BRIEF_WORK = 100_000_000
-ROW_WORK = 500  # what even the smallest layer costs for a row, in parameters
+# In multiply-adds: work that takes under a fifth of a second, and so may keep the caller from seeing Ctrl-C; work that
+# is done before another thread would have woken; and what even the smallest layer costs for a row.
+_BRIEF_WORK, _LONE_WORK, _ROW_WORK = 400_000_000, 4_000_000, 500
 
 
 class CompiledEngine:
-    """Runs up to `threads` members at once, each on a thread of its own.
+    """Runs members side by side on `threads`, or shares a large one among them. Results are the same for any number.
 
-    With `blas`, a lone member's large products go to BLAS and its threads. Without it, results are the same to the
-    bit for any number of threads.
+    One thread at a time may call an engine.
     """
 
-    def __init__(self, threads: int = 1, blas: bool = True) -> None:
-        self.threads, self.blas = threads, blas
+    def __init__(self, threads: int = 1) -> None:
+        self.threads = threads
         self._pools: dict[int, ThreadPoolExecutor] = {}
+        self._idle: dict[Any, Job] = {}  # oldest first
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.threads, self.blas)
+        return type(self), (self.threads,)
 
     def forward(self, members: Sequence[Member], orders: Sequence[Array]) -> list[Array]:
-        return self._each(Job.forward, members, orders)
+        return self._each(records.FORWARD, members, orders, [None] * len(members))
 
     def loss_and_gradient(self, members: Sequence[Member], orders: Sequence[Array]) -> list[tuple[Loss, Parameters]]:
-        return self._each(Job.loss_and_gradient, members, orders)
+        return self._each(records.GRADIENT, members, orders, [None] * len(members))
 
     def train(self, members: Sequence[Member], orders: Sequence[Array], rates: Sequence[Array]) -> list[Loss]:
-        return self._each(Job.train, members, orders, rates)
+        return self._each(records.TRAIN, members, orders, rates)
 
     def _each(
-        self, operation: Callable[..., Result], members: Sequence[Member], orders: Sequence[Array], *more: Sequence[Any]
-    ) -> list[Result]:
-        stop_flag, work, calls = np.zeros(1, np.uint8), 0, []
-        threads = min(self.threads, len(members))
-        for member, order, *rest in zip(members, orders, *more, strict=True):
-            member.check(order, *rest)
-            _compile(member.parameters.dtype)
-            gemm = _gemm_address(member.parameters.dtype) if self.blas and threads == 1 else 0
-            calls.append(partial(operation, Job(member, order, gemm, stop_flag), *rest))
-            work += len(order) * sum(ROW_WORK + weights.size for weights in member.parameters.weights)
-        if threads <= 1 and work < BRIEF_WORK:
-            return [call() for call in calls]
+        self, operation: int, members: Sequence[Member], orders: Sequence[Array], rates: Sequence[Array | None]
+    ) -> list[Any]:
+        jobs, all_work = [], 0
+        for member, order, its_rates in zip(members, orders, rates, strict=True):
+            steps = 1 if its_rates is None else len(its_rates)
+            work = (len(order) + 10 * steps) * sum([_ROW_WORK + each.weights.size for each in member.parameters.layers])
+            jobs.append(
+                self._job(operation, member, order, its_rates, self.threads // len(members) * (work > _LONE_WORK))
+            )
+            all_work += work
+        self._run([job for _, job in jobs], is_brief=all_work < _BRIEF_WORK)
+        self._idle |= {key: job for key, job in jobs if job.may_be_reused}
+        while len(self._idle) > 2 * len(members) + 2:
+            del self._idle[next(iter(self._idle))]
+        return [job.result() for _, job in jobs]
+
+    def _job(self, operation: int, member: Member, order: Array, rates: Array | None, threads: int) -> tuple[Any, Job]:
+        design = design_for(operation, member, len(order), threads)
+        key = operation, design, member.examples, member.objective, member.rule, member.seed
+        if job := self._idle.pop(key, None):
+            member.check_call(order, rates)
+        else:
+            member.check(order, rates)
+            _compile(design.dtype)
+            job = Job(operation, member, design)
+        job.begin(member, order, rates)
+        return key, job
+
+    def _run(self, jobs: list[Job], is_brief: bool) -> None:
+        """Compiled code never sees Ctrl-C. So this thread takes part only in brief work, and otherwise waits."""
+        calls = [partial(job.work, thread) for job in jobs for thread in range(job.design.threads)]
+        own = calls[: len(calls) if self.threads == 1 else int(len(calls) <= self.threads)] if is_brief else []
         futures = []
         try:
-            for call in calls:
+            for call in calls[len(own) :]:
                 futures.append(start(self._pool(), call))
+            for call in own:
+                call()
             wait_for(futures)
-        finally:
-            stop_flag[0] = 1
+        except BaseException:
+            for job in jobs:
+                job.stop_flag[0] = 1
             wait(futures)
-        return [future.result() for future in futures]
+            raise
+        for future in futures:
+            future.result()
 
     def _pool(self) -> ThreadPoolExecutor:
         """Threads last as long as the engine. They do not survive a fork, so each process has its own."""
@@ -79,11 +101,7 @@ class CompiledEngine:
 
 
 @cache
-def _gemm_address(dtype: np.dtype[Any]) -> int:
-    return int(get_cython_function_address("scipy.linalg.cython_blas", "sgemm" if dtype == np.float32 else "dgemm"))
-
-
-@cache
 def _compile(dtype: np.dtype[Any]) -> None:
-    arrays = (np.empty(1, kind) for kind in (records.JOB, records.LAYER, records.SEGMENT, dtype))
-    compile_for(run, *arrays)
+    compile_for(
+        run, *(np.empty(1, kind) for kind in (records.JOB, records.LAYER, records.STRIP, records.GROUP, dtype)), 0
+    )

@@ -19,7 +19,7 @@ from glassnet.errors import GlassnetError
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime, a kernel that tried to allocate would not compile.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "no_rewrites": True}
 
 
 def kernel(function: Function) -> Function:

@@ -1,6 +1,7 @@
 """One operation on one member: fill a workspace, describe the work in a record, run, and read the results back."""
 
-from dataclasses import dataclass
+import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,64 +9,54 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.core.losses import smoothed
-from glassnet.engines.compiled import records
+from glassnet.engines.compiled import records, team
+from glassnet.engines.compiled.layout import BLOCK_ROWS, Design, Layout
 from glassnet.engines.compiled.run import run
 from glassnet.engines.compiled.workspace import Workspace
 from glassnet.engines.contract import Loss, Member
 
-# The rows that go through the network at once. BLAS packs its operands for each call, and so wants more.
-TILE_BLOCK, BLAS_BLOCK = 288, 1024
+_GIVE_WAY = team.give_way_address()
+# In multiply-adds: what a thread must get of each block to be worth waiting for, and what updating a parameter costs.
+_SHARE_OF_BLOCK, _UPDATE_WORK = 300_000, 40
+
+_layout = lru_cache(maxsize=64)(Layout)  # `partial_fit` asks for the same one at every call
 
 
-@dataclass(eq=False)
+def design_for(operation: int, member: Member, rows: int, threads: int) -> Design:
+    parameters = member.parameters
+    batch_size = min(member.batch_size, rows) if operation == records.TRAIN else rows
+    dense, sizes = member.examples.rows.dense.shape[1], parameters.sizes
+    count = sum(weights.size for weights in parameters.weights)
+    work = (count - (sizes[0] - dense) * sizes[1]) * min(batch_size, BLOCK_ROWS) * 3 + count * _UPDATE_WORK
+    return Design(
+        parameters.dtype,
+        batch_size,
+        max(1, min(threads, work // _SHARE_OF_BLOCK)),
+        operation != records.FORWARD,
+        dense,
+        tuple(sizes),
+        tuple([layer.activation for layer in parameters.layers]),
+        tuple([biases is not None for biases in parameters.biases]),
+        parameters.input_scale is not None,
+        tuple(member.dropout),
+    )
+
+
 class Job:
-    member: Member
-    order: Array
-    gemm: int  # the address of BLAS's product, or 0 to use the tile alone
-    stop_flag: Array
+    """All that stays the same from epoch to epoch. On small data, setting that up takes longer than running it.
 
-    def forward(self) -> Array:
-        parameters = self.member.parameters
-        nets = np.empty((len(self.order), parameters.sizes[-1]), parameters.dtype)
-        self._run(records.FORWARD, self._workspace(len(self.order)), len(self.order), nets_out=nets)
-        return nets
+    Call `begin`, then `work` once for each of the design's threads, and then `result`.
+    """
 
-    def loss_and_gradient(self) -> tuple[Loss, Parameters]:
-        workspace = self._workspace(len(self.order))
-        outcome = self._run(records.GRADIENT, workspace, len(self.order))
-        gradient = self.member.parameters.map(np.empty_like)
-        workspace.read(gradient, "gradient")
-        return _mean_loss(outcome), gradient
-
-    def train(self, rates: Array) -> Loss:
-        member, batch_size = self.member, min(self.member.batch_size, len(self.order))
-        workspace = self._workspace(batch_size)
-        remembered = [(member.state.velocity, "velocity")]
-        if member.rule.name == "adam":
-            remembered.append((member.state.squares, "squares"))
-        for tree, part in remembered:
-            workspace.write(tree, part)
-        outcome = self._run(records.TRAIN, workspace, batch_size, rates=np.ascontiguousarray(rates, np.float64))
-        workspace.read(member.parameters)
-        for tree, part in remembered:
-            workspace.read(tree, part)
-        member.state.steps = int(outcome["steps"])
-        return _mean_loss(outcome)
-
-    def _workspace(self, batch_size: int) -> Workspace:
-        return Workspace(self.member, min(batch_size, BLAS_BLOCK if self.gemm else TILE_BLOCK))
-
-    def _run(
-        self,
-        operation: int,
-        workspace: Workspace,
-        batch_size: int,
-        rates: Array | None = None,
-        nets_out: Array | None = None,
-    ) -> Any:
-        member, examples, objective, rule = self.member, self.member.examples, self.member.objective, self.member.rule
-        sparse, has_classes = examples.rows.sparse, examples.targets.ndim == 1
-        arrays = {  # compiled code holds only their addresses, so this keeps them alive
+    def __init__(self, operation: int, member: Member, design: Design) -> None:
+        self.operation, self.design, self._workspace = operation, design, Workspace(layout := _layout(design))
+        examples, objective, rule, sparse = member.examples, member.objective, member.rule, member.examples.rows.sparse
+        has_classes, loss_count = examples.targets.ndim == 1, layout.buffer_rows // layout.lanes
+        self._totals = np.zeros(loss_count + len(layout.strips))
+        self._losses, self._penalties = self._totals[:loss_count], self._totals[loss_count:]
+        self._claims = np.zeros(team.FIRST_CLAIM + len(layout.strips) + loss_count + layout.plans[0]["width"], np.int64)
+        self.stop_flag = np.zeros(1, np.uint8)
+        self._arrays = {  # compiled code holds only their addresses, so this keeps them alive
             "dense": examples.rows.dense,
             "sparse_starts": sparse.starts if sparse else None,
             "sparse_columns": sparse.columns if sparse else None,
@@ -74,25 +65,21 @@ class Job:
             "classes": examples.targets if has_classes else None,
             "sample_weights": None if operation == records.FORWARD else examples.weights,
             "emphasis": examples.emphasis,
-            "order": np.ascontiguousarray(self.order, np.int64),
-            "rates": rates,
-            "nets_out": nets_out,
             "stop_flag": self.stop_flag,
+            "claims": self._claims,
+            "losses": self._losses,
+            "penalties": self._penalties,
         }
-        target_floor = smoothed(np.zeros(member.parameters.sizes[-1]), objective.label_smoothing, objective.loss)[0]
         fields = {
-            **{name: 0 if array is None else array.ctypes.data for name, array in arrays.items()},
-            **workspace.layout.offsets,
+            **{name: 0 if array is None else array.ctypes.data for name, array in self._arrays.items()},
+            **dict.fromkeys(("order", "rates", "nets_out", "rows", "steps"), 0),  # `begin` sets these
+            **layout.fields,
             "operation": operation,
-            "gemm": self.gemm,
-            "sparse_inputs": sparse.width if sparse else 0,
-            "rows": len(self.order),
-            "batch_size": batch_size,
-            "block_size": workspace.block_size,
+            "give_way": _GIVE_WAY,
             "loss": records.LOSS_CODES[objective.loss],
             "averages": objective.reduction == "mean",
             "target_share": 1 - objective.label_smoothing,
-            "target_floor": target_floor,
+            "target_floor": smoothed(np.zeros(design.sizes[-1]), objective.label_smoothing, objective.loss)[0],
             "rule": records.RULE_CODES[rule.name],
             "momentum": rule.momentum,
             "beta1": rule.beta1,
@@ -100,16 +87,52 @@ class Job:
             "epsilon": rule.epsilon,
             "epsilon_hat": rule.epsilon_hat,
             "seed": member.seed,
-            "steps": member.state.steps,
-            "rows_counted": 0,
-            "loss_total": 0.0,
-            "penalty_total": 0.0,
         }
-        job = np.array([records.in_order(fields, records.JOB)], records.JOB)
-        run(job, workspace.layout.layers, workspace.layout.segments, workspace.memory)
-        return job[0]
+        record = np.array([records.in_order(fields, records.JOB)], records.JOB)
+        groups = np.array(list(zip(rule.rate_factor, objective.l2, rule.decay, strict=True)), records.GROUP)
+        self._record, self._arguments = (
+            record[0],
+            (record, layout.layers, layout.strips, groups, self._workspace.memory),
+        )
 
+    def begin(self, member: Member, order: Array, rates: Array | None) -> None:
+        self._member, record = member, self._record
+        self._carried: list[tuple[Parameters, str | None]] = [(member.parameters, None)]
+        self._order = np.ascontiguousarray(order, np.int64)
+        record["order"], record["rows"], record["steps"] = self._order.ctypes.data, len(order), member.state.steps
+        if rates is not None:
+            self._rates = np.ascontiguousarray(rates, np.float64)
+            record["rates"] = self._rates.ctypes.data
+            self._carried.append((member.state.velocity, "velocity"))
+            self._carried += [(member.state.squares, "squares")] * (member.rule.name == "adam")
+        if self.operation == records.FORWARD:
+            self._nets = np.empty((len(order), self.design.sizes[-1]), self.design.dtype)
+            record["nets_out"] = self._nets.ctypes.data
+        self._totals.fill(0)
+        self._claims.fill(0)
+        for tree, part in self._carried:
+            self._workspace.write(tree, part)
 
-def _mean_loss(outcome: Any) -> Loss:
-    rows = max(int(outcome["rows_counted"]), 1)
-    return Loss(float(outcome["loss_total"]) / rows, float(outcome["penalty_total"]) / rows)
+    def work(self, thread: int) -> None:
+        self._outcome = run(*self._arguments, thread)
+
+    @property
+    def may_be_reused(self) -> bool:
+        """After a loss that is not finite, there may be NaNs in the workspace's padding."""
+        return math.isfinite(sum(self._totals.tolist()))
+
+    def result(self) -> Any:
+        """What the engine's operation of this name returns."""
+        if self.operation == records.FORWARD:
+            return self._nets
+        steps, rows = self._outcome
+        loss = Loss(sum(self._losses.tolist()) / max(rows, 1), sum(self._penalties.tolist()) / max(rows, 1))
+        if self.operation == records.GRADIENT:
+            gradient = self._member.parameters.map(np.zeros_like)
+            if rows:
+                self._workspace.read(gradient, "gradient")
+            return loss, gradient
+        for tree, part in self._carried:
+            self._workspace.read(tree, part)
+        self._member.state.steps = steps
+        return loss

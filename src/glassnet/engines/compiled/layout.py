@@ -1,107 +1,140 @@
-"""Where everything lies in a workspace. Each row is padded with zeros to whole vectors."""
+"""Where everything lies in a workspace, and how the work is cut into tasks. Rows are padded to whole vectors."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.core.activations import Activation
-from glassnet.core.layers import PerGroup
 from glassnet.engines import masks
 from glassnet.engines.compiled import records
 from glassnet.engines.compiled.machine import VECTOR_BYTES
-from glassnet.engines.contract import Member
+from glassnet.engines.compiled.tiles import TILE_ROWS
+
+STRIP_ROWS = 48  # whole tiles, and whole vectors
+BLOCK_ROWS, CHUNK_ROWS = 384, 144  # at most
+# With fewer rows in a block, keeping the weights transposed costs more than it saves.
+TRANSPOSE_FROM = 8
+# A task should have at least about this many multiply-adds.
+_LEAST_TASK = 200_000
 
 
-class _Design(NamedTuple):
+class Design(NamedTuple):
     """All that a layout depends on."""
 
-    lanes: int
-    block_size: int
+    dtype: np.dtype[Any]
+    batch_size: int
+    threads: int
+    goes_back: bool
     dense: int
     sizes: tuple[int, ...]
     activations: tuple[Activation, ...]
     has_biases: tuple[bool, ...]
     has_scale: bool
     dropout: tuple[float, ...]
-    group_settings: tuple[PerGroup, PerGroup, PerGroup]  # rate factor, L2, decay
 
 
 class Layout:
-    """The parameters come first, and then the gradient, the velocity and the squares in the same arrangement."""
+    """The parameters come first, and then the velocity, the squares and the gradient in the same arrangement."""
 
-    def __init__(self, design: _Design) -> None:
-        self._design, self.size = design, 0
-        self.plans: list[dict[str, Any]] = []  # the fields of `records.LAYER`, and the "start" of its parameters
+    def __init__(self, design: Design) -> None:
+        self.design, self.size, self.lanes = design, 0, VECTOR_BYTES // design.dtype.itemsize
+        self.block_size = min(design.batch_size, self._even_part(design.batch_size, BLOCK_ROWS))
+        self.sparse_start, sparse = self._padded(design.dense + 1), design.sizes[0] - design.dense
+        self.plans: list[dict[str, Any]] = []  # the fields of `records.LAYER`
         for index, activation in enumerate(design.activations):
-            rows, neurons = design.sizes[index : index + 2]
-            plan = {"inputs": (rows if index else design.dense) + 1, "neurons": neurons, "width": self._padded(neurons)}
-            self.plans.append(plan | {"start": self._reserve((rows + 1) * plan["width"])})
-            self.plans[-1].update(activation=records.ACTIVATION_CODES[activation.name], slope=activation.slope)
-        self.offsets = {"input_scale": self._reserve(design.sizes[0]) if design.has_scale else 0}
-        parameters = self.size
-        self.offsets |= {name: self._reserve(parameters) for name in ("gradient", "velocity", "squares")}
+            inputs, neurons = (design.sizes[index] if index else design.dense) + 1, design.sizes[index + 1]
+            plan = {"inputs": inputs, "neurons": neurons, "width": self._padded(neurons)}
+            plan |= {"weight_stride": self._stride(neurons), "rows": self._padded(inputs) + (0 if index else sparse)}
+            plan["start"] = plan["weights"] = self._reserve(plan["rows"] * plan["weight_stride"])
+            settings = {"activation": records.ACTIVATION_CODES[activation.name], "slope": activation.slope}
+            self.plans.append(plan | settings | {"has_biases": design.has_biases[index]})
+        first = self.plans[0]
+        self.fields = {"input_scale": self._reserve(first["rows"]) if design.has_scale else 0}  # of `records.JOB`
+        parameters = self.size * design.goes_back
+        self.fields |= {name: self._reserve(parameters) for name in ("velocity", "squares", "gradient")}
+        last = self.plans[-1]
+        may_be_narrow = last["neurons"] * 4 <= self.lanes
+        last["transposed_gradient"] = (
+            self._reserve(self.lanes * self._stride(last["inputs"]) * may_be_narrow) - self.fields["gradient"]
+        )
+        self._cut_into_chunks(parameters, has_sparse=sparse > 0)
+        if design.has_scale:
+            first["weights"] = self._reserve(first["rows"] * first["weight_stride"])
         self.layers = self._add_buffers()
-        self.offsets["spare"] = self._reserve(max(plan["neurons"] * plan["input_stride"] for plan in self.plans))
-        self.offsets["target_row"] = self._reserve(design.sizes[-1])
-        self.segments = np.array(list(self._segments()), records.SEGMENT)
+        self.strips = np.array(list(self._strips()), records.STRIP)
+        widest = max(plan["weight_stride"] for plan in self.plans)
+        scratch_size = (3 * self.plans[-1]["width"] * self.lanes + STRIP_ROWS * widest) * design.goes_back
+        self.fields |= {
+            "one": self._reserve(1),
+            "scratch": self._reserve(scratch_size * design.threads),
+            "scratch_size": scratch_size,
+            "sparse_weights": self.sparse_start * first["weight_stride"],
+            "sparse_inputs": sparse,
+            "threads": design.threads,
+            "batch_size": design.batch_size,
+            "block_size": self.block_size,
+        }
+
+    def _cut_into_chunks(self, parameters: int, has_sparse: bool) -> None:
+        """A small network's chunks each add up a gradient, so that their number must not depend on the threads."""
+        block, neurons = self.block_size, sum(plan["width"] for plan in self.plans)
+        count = 2 if block <= 2 * CHUNK_ROWS else 4
+        size, partial_size = -(-block // count), self.size - self.fields["gradient"]
+        if size >= STRIP_ROWS and 0 < parameters <= size * neurons and not has_sparse:
+            self._reserve(partial_size * (count - 1))
+        else:
+            size, partial_size = self._even_part(-(-block // self.design.threads), CHUNK_ROWS), 0
+        self.fields |= {"chunk_size": size, "chunk_pitch": self._padded(size), "partial_size": partial_size}
+        self.buffer_rows = self._padded(size) * -(-block // size)
 
     def _padded(self, count: int) -> int:
-        return -(-count // self._design.lanes) * self._design.lanes
+        return -(-count // self.lanes) * self.lanes
+
+    def _even_part(self, rows: int, most: int) -> int:
+        return self._padded(-(-rows // -(-rows // most)))
+
+    def _stride(self, count: int) -> int:
+        """Rows that lie a large power of two apart would crowd into a few of the cache's sets."""
+        line = 64 // self.design.dtype.itemsize
+        return self._padded(count) + (line if self._padded(count) % (8 * line) == 0 else 0)
 
     def _reserve(self, count: int) -> int:
         start = self.size
-        self.size += self._padded(count)
+        self.size += -(-count // 16) * 16  # whole cache lines
         return start
 
     def _add_buffers(self) -> Array:
-        design = self._design
-        stride = self._padded(design.dense + 1)
-        signal = self._reserve(design.block_size * stride)
+        design, rows = self.design, self.buffer_rows
+        stride = self._stride(design.dense + 1)
+        signal = self._reserve(rows * stride)
         for index, plan in enumerate(self.plans):
-            plan.update(input=signal, input_stride=stride, stride=self._padded(plan["neurons"] + 1))
-            plan.update({name: self._reserve(design.block_size * plan["stride"]) for name in ("net", "output", "gain")})
-            plan.update(weights=plan["start"], gradient=self.offsets["gradient"] + plan["start"])
+            plan.update(input=signal, input_stride=stride, stride=self._stride(plan["neurons"] + 1))
+            buffers = ("output", "error", "undropped")[: 3 if plan["activation"] == records.SOFTMAX else 2]
+            plan.update({"undropped": 0} | {name: self._reserve(rows * plan["stride"]) for name in buffers})
+            is_transposed = index > 0 and design.goes_back and self.block_size >= TRANSPOSE_FROM
+            plan["is_narrow"] = is_transposed and plan is self.plans[-1] and plan["neurons"] * 4 <= self.lanes <= stride
+            plan["transposed"] = self._reserve(plan["width"] * stride) if is_transposed else 0
+            plan.setdefault("transposed_gradient", 0)
             rate = design.dropout[index] if index < len(design.dropout) else 0.0
             plan.update(drop_below=masks.threshold(rate), kept_factor=1 / (1 - rate))
             signal, stride = plan["output"], plan["stride"]
-        if design.has_scale:
-            self.plans[0]["weights"] = self._reserve((design.sizes[0] + 1) * self.plans[0]["width"])
         return np.array([records.in_order(plan, records.LAYER) for plan in self.plans], records.LAYER)
 
-    def _segments(self) -> Iterator[tuple[float, ...]]:
-        design = self._design
-
-        def segment(group: str, start: int, length: int) -> tuple[float, ...]:
-            return start, start + length, *(getattr(setting, group) for setting in design.group_settings)
-
-        for plan, has_biases in zip(self.plans, design.has_biases, strict=True):
-            width, dense_length = plan["width"], (plan["inputs"] - 1) * plan["width"]
-            yield segment("weights", plan["start"], dense_length)
-            if has_biases:  # otherwise their row stays 0
-                yield segment("biases", plan["start"] + dense_length, width)
-            if plan is self.plans[0] and design.sizes[0] > design.dense:
-                yield segment("weights", plan["start"] + dense_length + width, (design.sizes[0] - design.dense) * width)
-        if design.has_scale:
-            yield segment("input_scale", self.offsets["input_scale"], self._padded(design.sizes[0]))
-
-
-_remembered = lru_cache(maxsize=64)(Layout)  # on a small table, working one out takes as long as a step
-
-
-def layout_for(member: Member, block_size: int) -> Layout:
-    parameters = member.parameters
-    design = _Design(
-        VECTOR_BYTES // parameters.dtype.itemsize,
-        block_size,
-        member.examples.rows.dense.shape[1],
-        tuple(parameters.sizes),
-        tuple(layer.activation for layer in parameters.layers),
-        tuple(biases is not None for biases in parameters.biases),
-        parameters.input_scale is not None,
-        tuple(member.dropout),
-        (member.rule.rate_factor, member.objective.l2, member.rule.decay),
-    )
-    return _remembered(design)
+    def _strips(self) -> Iterator[tuple[int, int, int]]:
+        for index, plan in enumerate(self.plans):
+            height = STRIP_ROWS
+            if not (
+                plan["transposed"] or self.design.has_scale or self.fields["partial_size"]
+            ):  # a layer with few inputs must still be shared out
+                tiles = max(
+                    plan["inputs"] // (4 * TILE_ROWS), _LEAST_TASK // (TILE_ROWS * plan["width"] * self.block_size)
+                )
+                height = min(STRIP_ROWS, TILE_ROWS * max(1, tiles))
+            yield from ((index, row, min(row + height, plan["inputs"])) for row in range(0, plan["inputs"], height))
+        first = self.plans[0]
+        height = STRIP_ROWS * max(1, 256 // first["width"])
+        yield from (
+            (0, row, min(row + height, first["rows"])) for row in range(self.sparse_start, first["rows"], height)
+        )

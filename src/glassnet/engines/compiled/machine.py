@@ -22,11 +22,12 @@ Vector: TypeAlias = Any
 Record: TypeAlias = Any
 
 _FEATURES = (get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES).split(",")
-_IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
-REGISTERS = 16 if _IS_X86 and VECTOR_BYTES < 64 else 32
+REGISTERS = 16 if IS_X86 and VECTOR_BYTES < 64 else 32
 
 _INT32 = ir.IntType(32)
+_MANTISSA = {32: 23, 64: 52}
 
 
 class VectorType(types.Type):  # type: ignore[misc]
@@ -56,8 +57,14 @@ class Emitter:
         first = self.builder.insert_element(blank, self.context.cast(self.builder, value, kind, like.dtype), _INT32(0))
         return self.shuffle(first, [0] * like.lanes)
 
-    def shuffle(self, vector: Any, lanes: list[int]) -> Any:
-        return self.builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes))
+    def shuffle(self, vector: Any, lanes: list[int], second: Any = None) -> Any:
+        """The lanes are numbered on into `second`."""
+        chosen = ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes)
+        return self.builder.shuffle_vector(vector, vector if second is None else second, chosen)
+
+    def prefetch(self, pointer: Any, level: int) -> None:
+        arguments = (_INT32(0), _INT32(4 - level), _INT32(1))  # to read, how near, as data
+        self.call("llvm.prefetch.p0", ir.VoidType(), self.builder.bitcast(pointer, cgutils.voidptr_t), *arguments)
 
     def load(self, pointer: Any, like: VectorType) -> Any:
         vector = self.context.get_value_type(like)
@@ -76,6 +83,8 @@ def instruction(result_type: Callable[..., Any], *, key: Any = None, on: tuple[A
 
     def define(emit: Callable[..., Any]) -> Any:
         def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            # These loops are vectors already. LLVM's own unrolling would only slow short ones, and the compiling.
+            builder.function.attributes.add("optsize")
             value = emit(Emitter(context, builder, signature), *arguments)
             return context.get_dummy_value() if value is None else value
 
@@ -165,6 +174,12 @@ def store(out: Emitter, pointer: Any, value: Any) -> None:
     out.store(pointer, out.spread(value, out.kinds[1], VectorType(out.kinds[0].dtype)))
 
 
+@instruction(lambda pointer: types.none)
+def prefetch(out: Emitter, pointer: Any) -> None:
+    """Start to bring this place into the cache. Any address is safe."""
+    out.prefetch(pointer, level=2)
+
+
 @instruction(lambda destination, source, count: types.none)
 def copy(out: Emitter, destination: Any, source: Any, count: Any) -> None:
     cgutils.raw_memcpy(out.builder, destination, source, count, out.kinds[0].dtype.bitwidth // 8)
@@ -194,13 +209,33 @@ def sqrt(out: Emitter, vector: Any) -> Any:
     return out.call(f"llvm.sqrt.v{out.result.lanes}f{out.result.dtype.bitwidth}", vector.type, vector)
 
 
+@instruction(lambda vector, coefficients: vector)
+def polynomial(out: Emitter, vector: Any, coefficients: Any) -> Any:
+    """c₀ + x·(c₁ + x·(c₂ + …)), from a tuple."""
+    *lower, value = (
+        out.spread(each, types.float64, out.result) for each in cgutils.unpack_tuple(out.builder, coefficients)
+    )
+    for coefficient in reversed(lower):
+        value = out.builder.fadd(out.builder.fmul(value, vector, flags=["contract"]), coefficient, flags=["contract"])
+    return value
+
+
 @instruction(lambda vector: vector)
 def low_bits_as_exponent(out: Emitter, vector: Any) -> Any:
     """Shift each float's lowest bits into its exponent field, leaving a power of two."""
     bits = out.result.dtype.bitwidth
     integers = ir.VectorType(ir.IntType(bits), out.result.lanes)
-    mantissa_bits = ir.Constant(integers, [23 if bits == 32 else 52] * out.result.lanes)
+    mantissa_bits = ir.Constant(integers, [_MANTISSA[bits]] * out.result.lanes)
     return out.builder.bitcast(out.builder.shl(out.builder.bitcast(vector, integers), mantissa_bits), vector.type)
+
+
+@instruction(lambda vector: vector)
+def exponent_field(out: Emitter, vector: Any) -> Any:
+    """Each positive float's exponent, with its bias, as a number."""
+    bits, count = out.result.dtype.bitwidth, out.result.lanes
+    integers = ir.VectorType(ir.IntType(bits), count)
+    field = out.builder.lshr(out.builder.bitcast(vector, integers), ir.Constant(integers, [_MANTISSA[bits]] * count))
+    return out.builder.sitofp(out.builder.trunc(field, ir.VectorType(_INT32, count)), vector.type)
 
 
 def _fold(out: Emitter, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
@@ -219,20 +254,14 @@ def largest(out: Emitter, vector: Any) -> Any:
     return _fold(out, vector, lambda a, b: out.builder.select(_less(out.builder, a, b), b, a))
 
 
-@instruction(lambda flag: types.boolean)
-def is_raised(out: Emitter, flag: Any) -> Any:
-    """Read a byte that another thread may set. An ordinary read could be hoisted out of its loop."""
-    return cgutils.is_not_null(out.builder, out.builder.load_atomic(flag, "monotonic", 1, typ=ir.IntType(8)))
-
-
 # Adam's running means decay into subnormal numbers, on which many x86 processors are very slow.
 FLUSH_SUBNORMALS = 0x8040
 
 
-def on_control_register(out: Emitter, name: str, value: Any) -> Any:
+def _on_control_register(out: Emitter, name: str, value: Any) -> Any:
     """Run "stmxcsr", which reads the register, or "ldmxcsr", which sets it. Off x86, nothing happens."""
     cell = cgutils.alloca_once_value(out.builder, value)
-    if _IS_X86:
+    if IS_X86:
         out.call(f"llvm.x86.sse.{name}", ir.VoidType(), out.builder.bitcast(cell, cgutils.voidptr_t))
     return out.builder.load(cell)
 
@@ -240,9 +269,9 @@ def on_control_register(out: Emitter, name: str, value: Any) -> Any:
 @instruction(lambda: types.uint32)
 def float_mode(out: Emitter) -> Any:
     """This thread's floating-point control bits, on x86."""
-    return on_control_register(out, "stmxcsr", _INT32(0))
+    return _on_control_register(out, "stmxcsr", _INT32(0))
 
 
 @instruction(lambda mode: types.none)
 def set_float_mode(out: Emitter, mode: Any) -> None:
-    on_control_register(out, "ldmxcsr", out.context.cast(out.builder, mode, out.kinds[0], types.uint32))
+    _on_control_register(out, "ldmxcsr", out.context.cast(out.builder, mode, out.kinds[0], types.uint32))

@@ -1,132 +1,146 @@
-"""The forward and the backward pass over a block of rows. `core.propagation` is the plain version.
+"""Some rows of a block, forward and back through every layer. `core.propagation` is the plain version.
 
-The backward pass carries ∂loss/∂net, which is −δ, so that the last product is the gradient itself.
+The backward pass carries errors, ∂loss/∂net or −δ, so that the last product is the gradient itself.
 """
-
-import math
 
 import numpy as np
 
-from glassnet.engines import masks
-from glassnet.engines.compiled.elementary import exp, sigmoid, tanh
-from glassnet.engines.compiled.jit import inlined, kernel
+from glassnet.core import Array
+from glassnet.engines.compiled.activations import activate, finish_softmax_errors, scramble
+from glassnet.engines.compiled.jit import inlined, kernel, merged
+from glassnet.engines.compiled.losses import measure
 from glassnet.engines.compiled.machine import (
+    VECTOR_BYTES,
     Pointer,
     Record,
-    Vector,
     copy,
-    count_from,
     lanes,
-    largest,
     load,
     pointer_at,
-    spread,
+    prefetch,
     store,
-    total,
-    where,
 )
-from glassnet.engines.compiled.products import dot
-from glassnet.engines.compiled.records import EXP, LEAKY_RELU, RELU, SIGMOID, SILU, SOFTMAX, TANH
+from glassnet.engines.compiled.products import multiply, multiply_row
+from glassnet.engines.compiled.records import FORWARD, SOFTMAX, TRAIN
+from glassnet.engines.compiled.tiles import MULTIPLY, REPLACE, dots
 
-scramble = inlined(masks.scramble)
+_SHORT_ROW = 512 // VECTOR_BYTES  # in vectors
 
 
-@kernel
-def gather(job: Record, first: Record, memory: Pointer, order: Pointer, rows: int) -> None:
-    """Copy the block's dense inputs side by side. The 1 after each row is there from the start."""
-    dense, width = pointer_at(job.dense, memory), first.inputs - 1
+@merged
+def forward(
+    job: Record, layers: Array, memory: Pointer, start: int, first: int, rows: int, key: int, in_batch: int
+) -> None:
+    """From `start` in the order to `first` in the block. It ends with the last layer's nets, unless that is narrow."""
+    _gather_inputs(job, layers[0], memory, start, first, rows)
+    for index in range(len(layers)):
+        layer = layers[index]
+        inputs, nets = (
+            memory + (layer.input + first * layer.input_stride),
+            memory + (layer.output + first * layer.stride),
+        )
+        weights = memory + layer.weights, layer.weight_stride
+        if job.block_size == 1 and layer.width <= 4 * lanes(memory):
+            multiply_row(nets, inputs, weights, layer.width, layer.inputs)
+        elif not layer.is_narrow:
+            size = rows, layer.width, layer.inputs
+            multiply((nets, layer.stride), inputs, layer.input_stride, np.int64(1), weights, size, np.int64(REPLACE))
+        if index == 0 and job.sparse_inputs:
+            sparse_product(job, layer, memory, start, first, rows, np.int64(0), layer.width, np.False_)
+        if index < len(layers) - 1:
+            drop_below = layer.drop_below if job.operation == TRAIN else 0
+            activate(layer, memory, first, rows, drop_below, scramble(key + index) + in_batch if drop_below else 0)
+        elif job.operation == FORWARD:
+            out = pointer_at(job.nets_out, memory) + start * layer.neurons
+            for i in range(rows):
+                copy(out + i * layer.neurons, nets + i * layer.stride, layer.neurons)
+
+
+@merged
+def backward(
+    job: Record, layers: Array, memory: Pointer, scratch: Pointer, start: int, first: int, rows: int, loss_factor: float
+) -> None:
+    """Add the rows' losses to the job's, and leave every layer's errors."""
+    order, totals = pointer_at(job.order, np.int64) + start, pointer_at(job.losses, np.float64)
+    for i in range(0, rows, lanes(memory)):
+        _fetch_ahead(job, layers, memory, start + i, min(lanes(memory), rows - i))
+        loss = measure(
+            job, layers[len(layers) - 1], memory, scratch, order + i, first + i, min(lanes(memory), rows - i)
+        )
+        totals[(first + i) // lanes(memory)] += loss * loss_factor
+    for index in range(len(layers) - 1, 0, -1):
+        layer, below = layers[index], layers[index - 1]
+        errors, gains = memory + (layer.error + first * layer.stride), memory + (below.error + first * below.stride)
+        if layer.transposed:
+            weights, size = (memory + layer.transposed, layer.input_stride), (rows, below.width, layer.neurons)
+            multiply((gains, below.stride), errors, layer.stride, np.int64(1), weights, size, np.int64(MULTIPLY))
+        else:  # for a few rows, keeping a transposed copy would cost more than it saves
+            for j in range(0, below.neurons, lanes(memory)):
+                weight_rows = memory + (layer.weights + j * layer.weight_stride)
+                for i in range(rows):
+                    gain = gains + (i * below.stride + j)
+                    store(
+                        gain,
+                        load(gain) * dots(errors + i * layer.stride, weight_rows, layer.weight_stride, layer.neurons),
+                    )
+        if below.activation == SOFTMAX:
+            finish_softmax_errors(below, memory, first, rows)
+
+
+@inlined
+def _gather_inputs(job: Record, layer: Record, memory: Pointer, start: int, first: int, rows: int) -> None:
+    """Copy the dense inputs side by side. The 1 after each row is there from the start."""
+    order, dense, width = pointer_at(job.order, np.int64) + start, pointer_at(job.dense, memory), layer.inputs - 1
+    inputs, stride = memory + (layer.input + first * layer.input_stride), layer.input_stride
     for i in range(rows):
-        copy(memory + (first.input + i * first.input_stride), dense + order[i] * width, width)
+        if width > _SHORT_ROW * lanes(memory) and i + 1 < rows:
+            _fetch(dense + order[i + 1] * width, width)
+        copy(inputs + i * stride, dense + order[i] * width, width)
+
+
+@inlined
+def _fetch(row: Pointer, length: int) -> None:
+    for j in range(0, length, 64 * lanes(row) // VECTOR_BYTES):
+        prefetch(row + j)
+    prefetch(row + (length - 1))
+
+
+@inlined
+def _fetch_ahead(job: Record, layers: Array, memory: Pointer, start: int, rows: int) -> None:
+    """Shuffled rows lie far apart, so the next block's are asked for a few at a time, while this one is worked on."""
+    order, width, outputs = pointer_at(job.order, np.int64), layers[0].inputs - 1, layers[len(layers) - 1].neurons
+    for i in range(start + job.block_size, min(job.rows, start + job.block_size + rows)):
+        if width <= _SHORT_ROW * lanes(memory):
+            _fetch(pointer_at(job.dense, memory) + order[i] * width, width)
+        if job.classes:
+            prefetch(pointer_at(job.classes, np.int32) + order[i])
+        else:
+            prefetch(pointer_at(job.targets, memory) + order[i] * outputs)
 
 
 @kernel
-def sparse_product(job: Record, first: Record, memory: Pointer, order: Pointer, rows: int, backward: np.bool_) -> None:
-    """Forward, add each entry's row of weights to the nets. Backward, add the nets' gradient to that row's."""
+def sparse_product(
+    job: Record,
+    layer: Record,
+    memory: Pointer,
+    start: int,
+    first: int,
+    rows: int,
+    left: int,
+    right: int,
+    back: np.bool_,
+) -> None:
+    """Forward, add each entry's row of weights to the nets. Back, add the errors to that row's gradient.
+
+    Only the neurons from `left` to `right` take part.
+    """
     starts, columns = pointer_at(job.sparse_starts, np.int64), pointer_at(job.sparse_columns, np.int32)
-    values, width = pointer_at(job.sparse_values, memory), first.width
-    table = memory + ((first.gradient if backward else first.weights) + first.inputs * width)
+    values, order, stride = pointer_at(job.sparse_values, memory), pointer_at(job.order, np.int64), layer.weight_stride
+    table = memory + ((job.gradient + layer.start if back else layer.weights) + job.sparse_weights)
     for i in range(rows):
-        net = memory + (first.net + i * first.stride)
-        for entry in range(starts[order[i]], starts[order[i] + 1]):
-            row, value = table + columns[entry] * width, values[entry]
-            source, destination = (net, row) if backward else (row, net)
-            for j in range(0, width, lanes(memory)):
+        neurons = memory + ((layer.error if back else layer.output) + (first + i) * layer.stride)
+        for entry in range(starts[order[start + i]], starts[order[start + i] + 1]):
+            row, value = table + columns[entry] * stride, values[entry]
+            source, destination = (neurons, row) if back else (row, neurons)
+            for j in range(left, right, lanes(memory)):
                 store(destination + j, load(destination + j) + load(source + j) * value)
-
-
-@inlined
-def _output_and_derivative(activation: int, slope: float, z: Vector) -> tuple[Vector, Vector]:
-    one = spread(1.0, z)
-    if activation == RELU:
-        return where(z < 0.0, 0.0, z), where(z > 0.0, one, 0.0)  # written so that a NaN goes through
-    if activation == LEAKY_RELU:
-        derivative = where(z > 0.0, one, slope)
-        return z * derivative, derivative
-    if activation == SILU or activation == SIGMOID:  # noqa: SIM109 (`in` would compile a loop)
-        s = sigmoid(z)
-        return (z * s, z * s + s * (1.0 - z * s)) if activation == SILU else (s, s * (1.0 - s))
-    if activation == TANH:
-        o = tanh(z)
-        return o, 1.0 - o * o
-    if activation == EXP:
-        o = exp(z)
-        return o, o
-    return z, one
-
-
-@inlined
-def _softmax(net: Pointer, output: Pointer, gain: Pointer, neurons: int) -> None:
-    peaks = spread(-math.inf, net)
-    for j in range(0, neurons, lanes(net)):
-        z = where(count_from(j, net) < neurons, load(net + j), -math.inf)
-        peaks = where(z > peaks, z, peaks)
-    peak, sums = largest(peaks), spread(0.0, net)
-    for j in range(0, neurons, lanes(net)):
-        powers = where(count_from(j, net) < neurons, exp(load(net + j) - peak), 0.0)
-        store(output + j, powers)
-        sums += powers
-    share = 1 / total(sums)
-    for j in range(0, neurons, lanes(net)):
-        o = load(output + j) * share
-        store(output + j, o)
-        store(gain + j, o)  # the backward pass needs the outputs from before dropout
-
-
-@kernel
-def activate(layer: Record, memory: Pointer, rows: int, drop_below: int, key: int, first_row: int) -> None:
-    """Outputs and gains from the nets, with dropout. `first_row` is the block's place in its batch."""
-    activation, slope, neurons, kept_factor = layer.activation, layer.slope, layer.neurons, layer.kept_factor
-    for i in range(rows):
-        net = memory + (layer.net + i * layer.stride)
-        output, gain = net + (layer.output - layer.net), net + (layer.gain - layer.net)
-        if activation == SOFTMAX:
-            _softmax(net, output, gain, neurons)
-        else:
-            for j in range(0, neurons, lanes(net)):
-                o, derivative = _output_and_derivative(activation, slope, load(net + j))
-                store(output + j, o)
-                store(gain + j, derivative)
-        if drop_below:
-            row_key = scramble(key + first_row + i)
-            for j in range(0, neurons, lanes(net)):
-                mask = where(scramble(count_from(row_key + j, net)) < drop_below, 0.0, spread(kept_factor, net))
-                store(output + j, load(output + j) * mask)
-                if activation != SOFTMAX:
-                    store(gain + j, load(gain + j) * mask)
-        output[neurons] = 1  # the next layer's bias input
-
-
-@kernel
-def back_through_activation(layer: Record, memory: Pointer, rows: int) -> None:
-    """Turn ∂loss/∂output into ∂loss/∂net, in place. The padding is 0 before, and stays 0."""
-    neurons = layer.neurons
-    for i in range(rows):
-        error = memory + (layer.net + i * layer.stride)
-        output, gain = error + (layer.output - layer.net), error + (layer.gain - layer.net)
-        if layer.activation == SOFTMAX:
-            mean = dot(error, output, neurons)
-            for j in range(0, neurons, lanes(error)):
-                store(error + j, load(error + j) * load(output + j) - load(gain + j) * mean)
-        else:
-            for j in range(0, neurons, lanes(error)):
-                store(error + j, load(error + j) * load(gain + j))

@@ -35,20 +35,26 @@ RULE_CODES = {"sgd": SGD, "nesterov": NESTEROV, "adam": ADAM}
 FORWARD, GRADIENT, TRAIN = range(3)
 
 # A bias is the weight from one more input that is always 1, so the products deal with both at once. A weight matrix
-# has a row for each dense input, then the biases, then (in the first layer) a row for each sparse input.
+# has a row for each dense input, then the biases, and in the first layer, from a whole vector on, the sparse inputs'.
 LAYER = np.dtype(
     [
         ("inputs", np.int64),  # dense ones, counting the 1
         ("neurons", np.int64),
-        ("width", np.int64),  # the neurons rounded up to whole vectors: the row length of the weights
-        ("stride", np.int64),  # the row length of net, output and gain
-        ("input", np.int64),  # offset of the layer before's output
-        ("input_stride", np.int64),
-        ("weights", np.int64),  # offset of the weights that the forward pass uses
-        ("gradient", np.int64),  # offset
-        ("net", np.int64),  # offset; the backward pass puts ∂loss/∂net here
-        ("output", np.int64),  # offset
-        ("gain", np.int64),  # offset of ∂output/∂net, with the dropout factor in it
+        ("width", np.int64),  # the neurons rounded up to whole vectors
+        ("has_biases", np.int64),
+        ("is_narrow", np.int64),  # a last layer with too few neurons to fill a vector
+        ("weight_stride", np.int64),
+        ("stride", np.int64),  # the row length of output, error and undropped
+        ("input_stride", np.int64),  # and of the transposed matrices
+        # Offsets.
+        ("start", np.int64),  # of the weights
+        ("weights", np.int64),  # those that the forward pass uses, with any input scale in them
+        ("transposed", np.int64),  # a copy of them, or 0 if none is kept
+        ("transposed_gradient", np.int64),  # if the layer is narrow; from the gradient's start, like `start`
+        ("input", np.int64),  # the layer before's output
+        ("output", np.int64),  # first the nets, then the outputs
+        ("error", np.int64),  # first ∂output/∂net, with the dropout factor in it, then ∂loss/∂net
+        ("undropped", np.int64),  # a hidden softmax's outputs before dropout
         ("activation", np.int64),
         ("slope", np.float64),
         ("drop_below", np.int64),  # the hash under which a neuron is dropped
@@ -56,16 +62,12 @@ LAYER = np.dtype(
     ]
 )
 
-# A run of parameters that share a rate and a decay.
-SEGMENT = np.dtype(
-    [
-        ("start", np.int64),
-        ("stop", np.int64),
-        ("rate_factor", np.float64),
-        ("l2", np.float64),
-        ("decay", np.float64),
-    ]
-)
+# Some rows of a layer's weights, which one thread finds the gradient of and updates.
+STRIP = np.dtype([("layer", np.int64), ("first", np.int64), ("stop", np.int64)])
+
+# The settings of each group of parameters, in the order of `PerGroup`.
+GROUP = np.dtype([("rate_factor", np.float64), ("l2", np.float64), ("decay", np.float64)])
+WEIGHTS, BIASES, INPUT_SCALE = range(3)
 
 JOB = np.dtype(
     [
@@ -83,19 +85,30 @@ JOB = np.dtype(
         ("rates", np.intp),
         ("nets_out", np.intp),
         ("stop_flag", np.intp),
-        ("gemm", np.intp),
+        ("give_way", np.intp),  # the system's call that lets another thread run
+        ("claims", np.intp),  # see `team`
+        ("losses", np.intp),  # float64 totals, one for each vector of rows in a block, so that none has two writers
+        ("penalties", np.intp),  # and one for each strip
         # Offsets. The parameters start at 0, and the gradient, velocity and squares are laid out like them.
         ("gradient", np.int64),
         ("velocity", np.int64),
         ("squares", np.int64),
-        ("input_scale", np.int64),  # 0 for none
-        ("spare", np.int64),  # room for any layer's weights, transposed
-        ("target_row", np.int64),
+        ("input_scale", np.int64),  # a factor for each row of the first weights, or 0 for none
+        ("sparse_weights", np.int64),  # from the first weights' start
+        ("one", np.int64),  # the number 1
+        ("scratch", np.int64),
         # Sizes.
         ("sparse_inputs", np.int64),
+        ("threads", np.int64),
+        ("scratch_size", np.int64),  # for each thread
         ("rows", np.int64),
         ("batch_size", np.int64),
         ("block_size", np.int64),  # the rows that the buffers hold; a larger batch goes through in parts
+        ("chunk_size", np.int64),  # the rows of a block that one thread takes through the network
+        ("chunk_pitch", np.int64),  # and the rows that it has in the buffers
+        # Passing a small network's activations between threads would cost more than its products. So each chunk finds
+        # a gradient of its own, this far from the last one's. It is 0 for a larger network.
+        ("partial_size", np.int64),
         # The objective and the update rule.
         ("loss", np.int64),
         ("averages", np.int64),
@@ -108,11 +121,7 @@ JOB = np.dtype(
         ("epsilon", np.float64),
         ("epsilon_hat", np.int64),
         ("seed", np.int64),
-        # Written by the run.
-        ("steps", np.int64),
-        ("rows_counted", np.int64),
-        ("loss_total", np.float64),
-        ("penalty_total", np.float64),
+        ("steps", np.int64),  # before this run
     ]
 )
 

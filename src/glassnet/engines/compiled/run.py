@@ -5,36 +5,44 @@ from typing import Any
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.engines.compiled.activations import scramble
 from glassnet.engines.compiled.jit import entry_point, source_digest
-from glassnet.engines.compiled.losses import measure
-from glassnet.engines.compiled.machine import (
-    FLUSH_SUBNORMALS,
-    copy,
-    float_mode,
-    is_raised,
-    lanes,
-    pointer_at,
-    set_float_mode,
-    store,
+from glassnet.engines.compiled.machine import FLUSH_SUBNORMALS, float_mode, lanes, pointer_at, set_float_mode
+from glassnet.engines.compiled.passes import backward, forward, sparse_product
+from glassnet.engines.compiled.records import ADAM, FORWARD, TRAIN
+from glassnet.engines.compiled.team import claim, finish_phase, is_stopped
+from glassnet.engines.compiled.tiles import ADD, REPLACE
+from glassnet.engines.compiled.updates import (
+    adam_corrections,
+    add_partial_gradients,
+    find_gradient,
+    gradient_source,
+    learn,
+    refresh,
 )
-from glassnet.engines.compiled.passes import activate, back_through_activation, gather, scramble, sparse_product
-from glassnet.engines.compiled.products import compute_gradient, compute_nets, pass_errors_down
-from glassnet.engines.compiled.records import ADAM, FORWARD, HALF_SSE, SSE, TRAIN
-from glassnet.engines.compiled.updates import adam_corrections, scale_weights, split_scaled_gradient, update
+
+# A block's phases. Their tasks are strips of weights, chunks of rows, columns of the first layer, and strips again.
+_PREPARE, _PASS, _SCATTER, _LEARN = range(4)
+SCATTER_VECTORS = 8
 
 
 def _define(digest: str) -> Any:
     # One function, because Numba optimises a kernel again inside each of its callers, which costs compile time.
-    def run(jobs: Array, layers: Array, segments: Array, workspace: Array) -> None:
+    def run(jobs: Array, layers: Array, strips: Array, groups: Array, workspace: Array, thread: int) -> tuple[int, int]:
+        """Each thread of the job calls this. Returns the optimiser's steps, and the rows that counted."""
         digest  # noqa: B018 (part of the cache's key)
-        job, first, last = jobs[0], layers[0], layers[len(layers) - 1]
-        memory, training = pointer_at(workspace.ctypes.data, workspace), job.operation == TRAIN
+        job, memory = jobs[0], pointer_at(workspace.ctypes.data, workspace)
         order, sample_weights = pointer_at(job.order, np.int64), pointer_at(job.sample_weights, memory)
+        scratch, across = memory + (job.scratch + thread * job.scratch_size), SCATTER_VECTORS * lanes(memory)
+        strip_scratch = scratch + 3 * layers[len(layers) - 1].width * lanes(memory)
+        steps, rows_counted, phase, due, batch, seed_key = job.steps, 0, 0, 0, -1, scramble(job.seed)
+        gradients = memory + job.gradient
+        full_chunks = -(-job.block_size // job.chunk_size)
         callers_mode = float_mode()
         set_float_mode(callers_mode | FLUSH_SUBNORMALS)
 
         for batch_start in range(0, job.rows, job.batch_size):
-            batch_rows = min(job.batch_size, job.rows - batch_start)
+            batch, batch_rows = batch + 1, min(job.batch_size, job.rows - batch_start)
             batch_weight = float(batch_rows)
             if job.sample_weights:
                 batch_weight = 0.0
@@ -42,64 +50,73 @@ def _define(digest: str) -> Any:
                     batch_weight += sample_weights[order[i]]
                 if batch_weight == 0:
                     continue
-            if job.input_scale:
-                scale_weights(job, first, memory)
-            step_key = scramble(scramble(job.seed) + job.steps)
-            loss = 0.0
+            inverse, key = 1 / batch_weight, scramble(seed_key + steps)
+            steps, rows_counted, loss_factor = steps + 1, rows_counted + batch_rows, batch_rows * inverse
+            rate = pointer_at(job.rates, np.float64)[batch] if job.operation == TRAIN else 0.0
+            adam_factor, epsilon = adam_corrections(job, steps) if job.rule == ADAM else (1.0, 0.0)
+            step = inverse if job.averages else 1.0, rate, adam_factor, epsilon
 
-            for block_start in range(0, batch_rows, job.block_size):
-                if is_raised(pointer_at(job.stop_flag, np.uint8)):
-                    set_float_mode(callers_mode)
-                    return
-                rows, block = min(job.block_size, batch_rows - block_start), order + (batch_start + block_start)
+            in_batch = 0
+            while in_batch < batch_rows:
+                start, rows = batch_start + in_batch, min(job.block_size, batch_rows - in_batch)
+                mode = np.int64(ADD if in_batch else REPLACE)
+                for kind in range(_PASS if phase else _PREPARE, (_PASS if job.operation == FORWARD else _LEARN) + 1):
+                    if is_stopped(job):
+                        set_float_mode(callers_mode)
+                        return steps - 1, rows_counted
+                    tasks = len(strips)
+                    if kind == _PASS:
+                        tasks = full_chunks if rows == job.block_size else -(-rows // job.chunk_size)
+                    elif kind == _SCATTER:
+                        if not job.sparse_inputs:
+                            continue
+                        tasks = -(-layers[0].width // across)
+                    phase, due, done = phase + 1, due + tasks, 0
 
-                # Forward.
-                gather(job, first, memory, block, rows)
-                for index in range(len(layers)):
-                    layer = layers[index]
-                    compute_nets(job, layer, memory, rows)
-                    if index == 0 and job.sparse_inputs:
-                        sparse_product(job, first, memory, block, rows, np.False_)
-                    drop_below = layer.drop_below if training else 0
-                    activate(layer, memory, rows, drop_below, scramble(step_key + index), block_start)
-                if job.operation == FORWARD:
-                    out = pointer_at(job.nets_out, memory) + block_start * last.neurons
-                    for i in range(rows):
-                        copy(out + i * last.neurons, memory + (last.net + i * last.stride), last.neurons)
-                    continue
-
-                # Backward, adding to the gradient of the batch's earlier blocks.
-                loss += measure(job, last, memory, block, rows)
-                for index in range(len(layers) - 1, -1, -1):
-                    layer = layers[index]
-                    if index < len(layers) - 1 or job.loss == HALF_SSE or job.loss == SSE:
-                        back_through_activation(layer, memory, rows)
-                    compute_gradient(job, layer, memory, rows, block_start > 0)
-                    if index > 0:
-                        pass_errors_down(job, layer, layers[index - 1], memory, rows)
-                if job.sparse_inputs:
-                    if block_start == 0:
-                        table = memory + (first.gradient + first.inputs * first.width)
-                        for j in range(0, job.sparse_inputs * first.width, lanes(memory)):
-                            store(table + j, 0.0)
-                    sparse_product(job, first, memory, block, rows, np.True_)
-            if job.operation == FORWARD:
-                continue
-
-            # Update.
-            if job.input_scale:
-                split_scaled_gradient(job, first, memory)
-            job.steps += 1
-            rate = pointer_at(job.rates, np.float64)[batch_start // job.batch_size] if training else 0.0
-            corrections = adam_corrections(job) if job.rule == ADAM else (1.0, 0.0)
-            penalty, divisor = 0.0, batch_weight if job.averages else 1.0
-            for index in range(len(segments)):
-                penalty += update(job, segments[index], memory, divisor, rate, corrections)
-            job.rows_counted += batch_rows
-            job.loss_total += loss / batch_weight * batch_rows
-            job.penalty_total += penalty / batch_weight * batch_rows
+                    for turn in range(tasks):
+                        task = claim(job, thread, phase, turn, tasks)
+                        if task < 0:
+                            continue
+                        done += 1
+                        if kind == _PASS:
+                            skipped, first = task * job.chunk_size, task * job.chunk_pitch
+                            count = min(job.chunk_size, rows - skipped)
+                            forward(job, layers, memory, start + skipped, first, count, key, in_batch + skipped)
+                            if job.operation == FORWARD:
+                                continue
+                            backward(job, layers, memory, scratch, start + skipped, first, count, loss_factor)
+                            for index in range(len(strips) if job.partial_size else 0):
+                                strip = strips[index]
+                                layer = layers[strip.layer]
+                                out = gradients + (
+                                    task * job.partial_size + layer.start + strip.first * layer.weight_stride
+                                )
+                                find_gradient(job, layer, strip, memory, out, first, count, mode)
+                            continue
+                        if kind == _SCATTER:
+                            left, right = task * across, min(layers[0].width, (task + 1) * across)
+                            sparse_product(job, layers[0], memory, start, np.int64(0), rows, left, right, np.True_)
+                            continue
+                        strip = strips[task]
+                        layer = layers[strip.layer]
+                        if kind == _LEARN:
+                            source = gradient_source(job, layer, strip, memory, strip_scratch, rows, mode)
+                            if in_batch + rows < batch_rows:
+                                continue
+                            if job.partial_size:
+                                add_partial_gradients(
+                                    job, layer, strip, source[0], -(-min(batch_rows, job.block_size) // job.chunk_size)
+                                )
+                            penalty = learn(job, groups, layer, strip, memory, source, step)
+                            pointer_at(job.penalties, np.float64)[task] += penalty * loss_factor
+                        has_copies = layer.transposed or layer.weights != layer.start or strip.first >= layer.inputs
+                        if has_copies and (kind == _PREPARE or job.operation == TRAIN):
+                            refresh(job, layer, strip, memory)
+                    finish_phase(job, done, due)
+                in_batch += rows
 
         set_float_mode(callers_mode)
+        return steps, rows_counted
 
     return entry_point(run)
 

@@ -1,74 +1,205 @@
-"""From a batch's summed gradient to new parameters. `core.updates` is the plain version."""
+"""A strip of a layer's weights: its gradient, and then its step. `core.updates` is the plain version.
+
+The step follows at once, while the gradient is still in the nearest cache.
+"""
 
 import math
+from typing import TypeAlias
 
-from glassnet.engines.compiled.jit import kernel
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.engines.compiled.jit import inlined, kernel, merged
 from glassnet.engines.compiled.machine import Pointer, Record, lanes, load, spread, sqrt, store, total
-from glassnet.engines.compiled.products import dot
-from glassnet.engines.compiled.records import ADAM, GRADIENT, NESTEROV
+from glassnet.engines.compiled.products import multiply, transpose
+from glassnet.engines.compiled.records import (
+    ADAM,
+    BIASES,
+    FORWARD,
+    GRADIENT,
+    INPUT_SCALE,
+    NESTEROV,
+    SGD,
+    TRAIN,
+    WEIGHTS,
+)
 
-# With a learned scale s on each input, the forward pass uses the first layer's weights as s·w. Dense and sparse inputs
-# are then treated alike, and the scale's gradient needs no product of its own. That layer starts the memory, and its
-# row of biases has no scale.
+_NO_STEP = -1
 
-
-@kernel
-def scale_weights(job: Record, first: Record, memory: Pointer) -> None:
-    width, scaled, bias_row = first.width, memory + first.weights, first.inputs - 1
-    for i in range(first.inputs + job.sparse_inputs):
-        scale = 1.0 if i == bias_row else memory[job.input_scale + i - (i > bias_row)]
-        for j in range(i * width, (i + 1) * width, lanes(memory)):
-            store(scaled + j, load(memory + j) * scale)
-
-
-@kernel
-def split_scaled_gradient(job: Record, first: Record, memory: Pointer) -> None:
-    """From the gradient g of s·w: ∂/∂s = Σ g·w along the row, and ∂/∂w = g·s."""
-    width, gradient, bias_row = first.width, memory + job.gradient, first.inputs - 1
-    for k in range(bias_row + job.sparse_inputs):
-        row, scale = (k + (k >= bias_row)) * width, memory[job.input_scale + k]
-        gradient[job.input_scale + k] = dot(gradient + row, memory + row, width)
-        for j in range(row, row + width, lanes(memory)):
-            store(gradient + j, load(gradient + j) * scale)
+# 1 / the batch's divisor, the rate, Adam's factor on that, and Adam's ε.
+Step: TypeAlias = tuple[float, float, float, float]
+# An offset, rows, their width and their stride.
+Place: TypeAlias = tuple[int, int, int, int]
+# Row i's gradient is the numbers at (first + i·stride) times the factor at (factors + i·factor_stride).
+Source: TypeAlias = tuple[Pointer, int, Pointer, int]
 
 
-@kernel
-def adam_corrections(job: Record) -> tuple[float, float]:
+@inlined
+def adam_corrections(job: Record, steps: int) -> tuple[float, float]:
     """The factor on η, and the ε, with which m / (√v + ε) equals the bias-corrected step."""
-    mean_share = 1 - math.pow(job.beta1, job.steps)
-    root_share = math.sqrt(1 - math.pow(job.beta2, job.steps))
+    mean_share = 1 - math.pow(job.beta1, steps)
+    root_share = math.sqrt(1 - math.pow(job.beta2, steps))
     return root_share / mean_share, job.epsilon if job.epsilon_hat else job.epsilon * root_share
 
 
-@kernel
-def update(
-    job: Record, segment: Record, memory: Pointer, divisor: float, rate: float, corrections: tuple[float, float]
+@merged
+def find_gradient(
+    job: Record, layer: Record, strip: Record, memory: Pointer, out: Pointer, first: int, rows: int, mode: int
+) -> None:
+    """inputsᵀ·errors for some rows of the block, into the strip's place `out`, or added to that if `mode` says so."""
+    count, stride = strip.stop - strip.first, layer.weight_stride
+    inputs = memory + (layer.input + first * layer.input_stride + strip.first), layer.input_stride
+    errors = memory + (layer.error + first * layer.stride), layer.stride
+    if layer.is_narrow:  # with vectors along the inputs, which fill them
+        turned = (
+            out + (layer.transposed_gradient + strip.first - layer.start - strip.first * stride),
+            layer.input_stride,
+        )
+        size = layer.neurons, -(-count // lanes(memory)) * lanes(memory), rows
+        multiply(turned, errors[0], np.int64(1), errors[1], inputs, size, mode)
+        transpose((out, stride), turned, layer.neurons, count)
+    else:
+        multiply((out, stride), inputs[0], np.int64(1), inputs[1], errors, (count, layer.width, rows), mode)
+
+
+@merged
+def gradient_source(
+    job: Record, layer: Record, strip: Record, memory: Pointer, scratch: Pointer, rows: int, mode: int
+) -> Source:
+    """A strip's gradient, up to the end of this block. It is written to its own place only if it must last."""
+    gradient, stride = memory + (job.gradient + layer.start + strip.first * layer.weight_stride), layer.weight_stride
+    factors, factor_stride = memory + job.one, 0
+    is_passing = job.operation == TRAIN and job.batch_size <= job.block_size and layer.weights == layer.start
+    if job.partial_size or strip.first >= layer.inputs:  # the chunks, or the sparse inputs, have found it already
+        pass
+    elif is_passing and job.block_size == 1:  # each row of it is the errors times one input
+        gradient, stride, factors, factor_stride = memory + layer.error, 0, memory + (layer.input + strip.first), 1
+    else:
+        gradient = scratch if is_passing and not layer.is_narrow else gradient
+        find_gradient(job, layer, strip, memory, gradient, np.int64(0), rows, mode)
+    return gradient, np.int64(stride), factors, np.int64(factor_stride)
+
+
+@inlined
+def add_partial_gradients(job: Record, layer: Record, strip: Record, gradient: Pointer, chunks: int) -> None:
+    for chunk in range(1, chunks):
+        partial = gradient + chunk * job.partial_size
+        for j in range(0, (strip.stop - strip.first) * layer.weight_stride, lanes(gradient)):
+            store(gradient + j, load(gradient + j) + load(partial + j))
+
+
+@merged
+def learn(
+    job: Record, groups: Array, layer: Record, strip: Record, memory: Pointer, source: Source, step: Step
 ) -> float:
-    """Finish a segment's gradient and, in training, take the step. Returns its L2 penalty from before the step."""
+    """Finish the gradient and, in training, take the step. Returns the L2 penalty from before it."""
+    first, count, stride = strip.first, strip.stop - strip.first, layer.weight_stride
+    start, weight_rows, penalty = layer.start + first * stride, count - (strip.stop == layer.inputs), 0.0
+    if layer.weights != layer.start:
+        _split_scaled_gradient(job, layer, memory, first, weight_rows)
+        at = job.input_scale + first
+        scales = memory + (job.gradient + at), np.int64(0), memory + job.one, np.int64(0)
+        penalty += _update(job, groups[INPUT_SCALE], memory, (at, np.int64(1), count, stride), scales, step)
+    penalty += _update(job, groups[WEIGHTS], memory, (start, weight_rows, layer.width, stride), source, step)
+    if weight_rows < count and layer.has_biases:
+        numbers, numbers_stride, factors, factor_stride = source
+        last = (
+            numbers + weight_rows * numbers_stride,
+            numbers_stride,
+            factors + weight_rows * factor_stride,
+            factor_stride,
+        )
+        place = start + weight_rows * stride, np.int64(1), layer.width, stride
+        penalty += _update(job, groups[BIASES], memory, place, last, step)
+    return penalty
+
+
+@kernel
+def _update(job: Record, group: Record, memory: Pointer, place: Place, source: Source, step: Step) -> float:
+    # Each rule is given as a constant, and so gets a loop with no choices in it.
+    if job.operation == GRADIENT:
+        return _update_by(np.int64(_NO_STEP), job, group, memory, place, source, step)
+    if job.rule == ADAM:
+        return _update_by(np.int64(ADAM), job, group, memory, place, source, step)
+    if job.rule == NESTEROV:
+        return _update_by(np.int64(NESTEROV), job, group, memory, place, source, step)
+    return _update_by(np.int64(SGD), job, group, memory, place, source, step)
+
+
+@inlined
+def _update_by(
+    rule: int, job: Record, group: Record, memory: Pointer, place: Place, source: Source, step: Step
+) -> float:
+    (start, rows, width, stride), (numbers, numbers_stride, factors, factor_stride) = place, source
     gradient, velocity, squares = memory + job.gradient, memory + job.velocity, memory + job.squares
-    rule, only_gradient = job.rule, job.operation == GRADIENT
-    rate *= segment.rate_factor
-    inverse, l2, shrink = 1 / divisor, segment.l2, rate * segment.decay
-    momentum, beta1, beta2 = job.momentum, job.beta1, job.beta2
-    adam_rate, epsilon = rate * corrections[0], corrections[1]
-    sizes = spread(0.0, memory)
-    for j in range(segment.start, segment.stop, lanes(memory)):
-        w = load(memory + j)
-        g = (load(gradient + j) + w * l2) * inverse
-        sizes += w * w
-        if only_gradient:
-            store(gradient + j, g)
-            continue
-        if rule == ADAM:
-            mean = load(velocity + j) * beta1 + g * (1 - beta1)
-            square = load(squares + j) * beta2 + g * g * (1 - beta2)
-            store(velocity + j, mean)
-            store(squares + j, square)
-            change = mean * -adam_rate / (sqrt(square) + epsilon)
-        else:
-            change = load(velocity + j) * momentum - g * rate
-            store(velocity + j, change)
-            if rule == NESTEROV:
-                change = change * momentum - g * rate
-        store(memory + j, w + (change - w * shrink))
-    return float(l2 * total(sizes) / 2) if l2 else 0.0
+    rate = step[1] * group.rate_factor
+    scale = step[0] if (rule == _NO_STEP) | (rule == ADAM) else -rate * step[0]  # momentum needs only −η·g
+    l2, shrink, momentum, beta1, beta2 = group.l2 * scale, rate * group.decay, job.momentum, job.beta1, job.beta2
+    adam_rate, epsilon, sizes = rate * step[2], step[3], spread(0.0, memory)
+    # The longer direction is the inner loop. Each has a count, and a step in the weights, the numbers and the factors.
+    outer = rows, stride, numbers_stride, factor_stride
+    inner = (width + lanes(memory) - 1) // lanes(memory), lanes(memory), lanes(memory), 0
+    if inner[0] <= 4 < rows:
+        outer, inner = inner, outer
+    for i in range(outer[0]):
+        at, number, factor = start + i * outer[1], numbers + i * outer[2], factors + i * outer[3]
+        stop = at + inner[0] * inner[1]
+        while at < stop:
+            w = load(memory + at)
+            g = load(number) * factor[0] * scale + w * l2
+            sizes += w * w
+            if rule == _NO_STEP:
+                store(gradient + at, g)
+            else:
+                if rule == ADAM:
+                    mean = load(velocity + at) * beta1 + g * (1 - beta1)
+                    square = load(squares + at) * beta2 + g * g * (1 - beta2)
+                    store(velocity + at, mean)
+                    store(squares + at, square)
+                    change = mean * -adam_rate / (sqrt(square) + epsilon)
+                else:
+                    change = load(velocity + at) * momentum + g
+                    store(velocity + at, change)
+                    if rule == NESTEROV:
+                        change = change * momentum + g
+                store(memory + at, w + (change - w * shrink))
+            at, number, factor = at + inner[1], number + inner[2], factor + inner[3]
+    return float(group.l2 * total(sizes) / 2) if group.l2 else 0.0
+
+
+# With a learned scale s on each input, the forward pass uses the first layer's weights as s·w. Dense and sparse inputs
+# are then treated alike, and the scale's gradient needs no product of its own. The row of biases has no scale.
+
+
+@kernel
+def _split_scaled_gradient(job: Record, layer: Record, memory: Pointer, first: int, rows: int) -> None:
+    """From the gradient g of s·w: ∂/∂s = Σ g·w along the row, and ∂/∂w = g·s."""
+    for i in range(first, first + rows):
+        weights, scale, sums = (
+            memory + (layer.start + i * layer.weight_stride),
+            memory[job.input_scale + i],
+            spread(0.0, memory),
+        )
+        gradient = weights + job.gradient
+        for j in range(0, layer.width, lanes(memory)):
+            sums += load(gradient + j) * load(weights + j)
+            store(gradient + j, load(gradient + j) * scale)
+        memory[job.gradient + job.input_scale + i] = total(sums)
+
+
+@kernel
+def refresh(job: Record, layer: Record, strip: Record, memory: Pointer) -> None:
+    """Make what the next pass needs from a strip's weights: scaled and transposed copies, and an empty gradient."""
+    first, stride, width = strip.first, layer.weight_stride, layer.width
+    weights = memory + layer.start
+    if layer.weights != layer.start:
+        for i in range(first, strip.stop):
+            scale, scaled = 1.0 if i == layer.inputs - 1 else memory[job.input_scale + i], memory + layer.weights
+            for j in range(i * stride, i * stride + width, lanes(memory)):
+                store(scaled + j, load(weights + j) * scale)
+    if layer.transposed:
+        turned = memory + (layer.transposed + first), layer.input_stride
+        transpose(turned, (weights + first * stride, stride), strip.stop - first, layer.neurons)
+    if first >= layer.inputs and job.operation != FORWARD:
+        for j in range(first * stride, strip.stop * stride, lanes(memory)):
+            store(weights + (job.gradient + j), 0.0)

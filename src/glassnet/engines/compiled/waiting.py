@@ -17,5 +17,5 @@ def start(pool: ThreadPoolExecutor, call: Callable[[], Result]) -> Future[Result
 
 
 def wait_for(futures: Sequence[Future[Any]]) -> None:
-    while wait(futures, timeout=0.1).not_done:  # on Windows, an endless wait would ignore Ctrl-C
+    while futures and wait(futures, timeout=0.1).not_done:  # on Windows, an endless wait would ignore Ctrl-C
         pass

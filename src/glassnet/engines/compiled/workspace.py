@@ -9,43 +9,52 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
-from glassnet.engines.compiled.layout import layout_for
-from glassnet.engines.compiled.machine import VECTOR_BYTES
-from glassnet.engines.contract import Member
+from glassnet.engines.compiled.layout import Layout
 
 
 class Workspace:
-    def __init__(self, member: Member, block_size: int) -> None:
-        self.block_size, self.layout = block_size, layout_for(member, block_size)
-        raw = np.zeros(self.layout.size + VECTOR_BYTES, member.parameters.dtype)
-        self.memory = raw[-raw.ctypes.data % VECTOR_BYTES // raw.itemsize :]
-        first = self.layout.plans[0]
-        self._matrix(first["input"], block_size, first["input_stride"])[:, first["inputs"] - 1] = 1
-        self.write(member.parameters)
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        raw = np.zeros(layout.size + 16, layout.design.dtype)
+        self.memory = raw[-raw.ctypes.data % 64 // raw.itemsize :]
+        self.memory[layout.fields["one"]] = 1
+        for plan in layout.plans:  # the inputs that the biases multiply
+            self._matrix(plan["input"], layout.buffer_rows, plan["input_stride"])[:, plan["inputs"] - 1] = 1
+        self._places: dict[str | None, list[tuple[int, slice, Array]]] = {}
 
     def write(self, tree: Parameters, part: str | None = None) -> None:
         """Copy in the parameters, or the named part that has their shape, such as "velocity"."""
-        for plain, padded in self._pairs(tree, part):
-            padded[...] = plain
+        arrays = tree.arrays()
+        for index, rows, place in self._places_of(part):
+            place[...] = arrays[index][rows]
 
     def read(self, tree: Parameters, part: str | None = None) -> None:
-        for plain, padded in self._pairs(tree, part):
-            plain[...] = padded
+        arrays = tree.arrays()
+        for index, rows, place in self._places_of(part):
+            arrays[index][rows] = place
 
     def _matrix(self, offset: int, rows: int, stride: int) -> Array:
         return self.memory[offset : offset + rows * stride].reshape(rows, stride)
 
-    def _pairs(self, tree: Parameters, part: str | None) -> Iterator[tuple[Array, Array]]:
-        """Each piece of `tree` beside its place in memory."""
-        offset = self.layout.offsets[part] if part else 0
-        for plan, layer in zip(self.layout.plans, tree.layers, strict=True):
-            bias_row, neurons = plan["inputs"] - 1, plan["neurons"]
-            padded = self._matrix(offset + plan["start"], len(layer.weights) + 1, plan["width"])
-            yield layer.weights[:bias_row], padded[:bias_row, :neurons]
-            if layer.biases is not None:
-                yield layer.biases, padded[bias_row, :neurons]
-            if len(layer.weights) > bias_row:
-                yield layer.weights[bias_row:], padded[bias_row + 1 :, :neurons]
-        if tree.input_scale is not None:
-            start = offset + self.layout.offsets["input_scale"]
-            yield tree.input_scale, self.memory[start : start + len(tree.input_scale)]
+    def _places_of(self, part: str | None) -> list[tuple[int, slice, Array]]:
+        if part not in self._places:
+            self._places[part] = [each for each in self._find(self.layout.fields[part] if part else 0) if each[2].size]
+        return self._places[part]
+
+    def _find(self, offset: int) -> Iterator[tuple[int, slice, Array]]:
+        """Which rows of which of a tree's arrays lie where."""
+        layout, index = self.layout, 0
+        dense = layout.design.dense
+        for plan in layout.plans:
+            bias_row = plan["inputs"] - 1
+            matrix = self._matrix(offset + plan["start"], plan["rows"], plan["weight_stride"])[:, : plan["neurons"]]
+            yield index, slice(bias_row), matrix[:bias_row]
+            if plan is layout.plans[0]:
+                yield index, slice(dense, None), matrix[layout.sparse_start :]
+            if plan["has_biases"]:
+                yield index + 1, slice(None), matrix[bias_row]
+            index += 1 + plan["has_biases"]
+        if layout.design.has_scale:
+            scales = self.memory[offset + layout.fields["input_scale"] :][: layout.plans[0]["rows"]]
+            yield index, slice(dense), scales[:dense]
+            yield index, slice(dense, None), scales[layout.sparse_start :]

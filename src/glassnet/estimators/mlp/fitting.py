@@ -23,6 +23,7 @@ from glassnet.training.mlp.course import Course
 from glassnet.training.mlp.data import Data, Task
 from glassnet.training.mlp.lesson import Lesson, Request, prepare
 from glassnet.training.mlp.settings import check_together
+from glassnet.training.threads import thread_count
 
 # Ctrl-C leaves the model as it was after an epoch about this many seconds ago.
 _CHECKPOINT_SECONDS = 0.25
@@ -118,7 +119,7 @@ class TrainableMLP(FittedMLP):
 
     def _checked(self, given: tuple[Any, ...], reset: bool, suffix: str = "") -> tuple[Any, Any, Array | None]:
         X, y, weights = given
-        X, y = self._validated(X, y, reset=reset, multi_output=True)
+        X, y = self._validated_pair(X, y, reset, multi_output=True)
         if y.ndim == 2 and y.shape[1] == 1:
             y = column_or_1d(y, warn=True)
         return X, y, sample_weights(weights, X.shape[0], f"sample_weight{suffix}")
@@ -142,8 +143,9 @@ class TrainableMLP(FittedMLP):
             answer = callback(self)
             return answer is True or answer is np.True_  # and not, say, a score that a lambda happens to return
 
+        engine = CompiledEngine(thread_count(self.n_jobs))
         with progress_bar(stays=True) if self.progress else nullcontext() as draw:
-            warning = (lbfgs if self.solver == "lbfgs" else descent).solve(lesson, CompiledEngine(), report)
+            warning = (lbfgs if self.solver == "lbfgs" else descent).solve(lesson, engine, report)
             if draw:
                 draw(1, _label(course))
         return str(warning) if warning else None

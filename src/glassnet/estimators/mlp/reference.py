@@ -60,6 +60,8 @@ _SHARED = """
         Called with the model after each epoch. It may read, score or save it, and returns True to stop.
     progress : bool
         Show a progress bar on stderr.
+    n_jobs : int or None
+        The most threads; -1 is every core. None is as many as BLAS may use. The model is the same for any number.
 
     Attributes
     ----------

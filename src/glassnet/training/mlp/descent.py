@@ -70,7 +70,10 @@ def _run(lesson: Lesson) -> Run:
     )
 
     def shuffle(last_order: Array) -> Array:
-        return rows.take(course.shuffles.next(len(rows))) if settings.shuffle else last_order
+        if not settings.shuffle:
+            return last_order
+        order = course.shuffles.next(len(rows))
+        return order if len(rows) == len(lesson.examples.rows) else rows.take(order)
 
     rates = schedule(settings, settings.schedule_epochs or course.tally.horizon)
     run = Run(member, rows, rates, shuffle, course.tally.epochs, course.tally.schedule_start)

@@ -56,6 +56,7 @@ class Settings:
     grow_to: int | None = None
     callback: Callable[[Any], object] | None = None
     progress: bool = False
+    n_jobs: int | None = None
 
 
 _ACTIVATION = among("identity", "logistic", "tanh", "relu", "sigmoid", "leaky_relu", "silu")

@@ -32,26 +32,27 @@ class Shuffles:
     rows: int = 0
     count: int = 0
     # The generator and the order as they now stand, to save replaying. Of several copies, the first to ask takes them.
-    _ready: list[tuple[np.random.RandomState, Array]] = field(default_factory=list, repr=False)
+    _ready: list[tuple[Array, Array]] = field(default_factory=list, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_ready": []}
 
     def next(self, rows: int) -> Array:
         """The next order of range(rows). It holds until the one after is asked for."""
-        random, order = self._ready.pop() if self._ready else self._replay()
+        from glassnet.engines.compiled.shuffle import shuffle  # loads Numba, which a saved model does without
+
+        if self._ready:
+            state, order = self._ready.pop()
+        else:
+            state, order = self.origin.astype(np.uint32), np.arange(self.rows, dtype=np.int64)
+            for _ in range(self.count):
+                shuffle(state, order)
         if rows != self.rows:
-            self.origin, self.rows, self.count, order = state_of(random), rows, 0, np.arange(rows)
-        random.shuffle(order)
+            self.origin, self.rows, self.count, order = state.copy(), rows, 0, np.arange(rows, dtype=np.int64)
+        shuffle(state, order)
         self.count += 1
-        self._ready = [(random, order)]
+        self._ready = [(state, order)]
         return order
 
     def forget(self) -> None:
         self._ready.clear()
-
-    def _replay(self) -> tuple[np.random.RandomState, Array]:
-        random, order = generator_at(self.origin), np.arange(self.rows)
-        for _ in range(self.count):
-            random.shuffle(order)
-        return random, order

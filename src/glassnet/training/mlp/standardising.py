@@ -31,6 +31,9 @@ def judge(matrix: Any, weights: Array, scale: str | bool, is_glimpse: bool) -> t
     with np.errstate(over="ignore", under="ignore"):
         if sparse.issparse(matrix):
             squares = weights @ matrix.multiply(matrix)
+        elif weights.min() == weights.max():
+            parts = (matrix[start : start + 2**14] for start in range(0, len(matrix), 2**14))  # to keep float32 exact
+            squares = sum(np.einsum("ij,ij->j", part, part).astype(float) for part in parts) * weights[0]
         else:
             squares = sum(share.astype(rows.dtype) @ np.square(rows) for rows, share in _blocks(matrix, weights))
     # One value in twelve from a standard normal is under 0.1, but few in a row are, and hardly any is under 10⁻⁵.

@@ -1,0 +1,99 @@
+"""The innermost loops, each of which keeps a block of a matrix in registers. They are unrolled as LLVM instructions."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from glassnet.engines.compiled.machine import REGISTERS, Emitter, VectorType, instruction
+
+# A tile's sums, one row of B and one element of A must fit in the registers together.
+TILE_ROWS = 6
+TILE_VECTORS = 4 if REGISTERS == 32 else 2
+# What becomes of the numbers that are already in a product's place.
+REPLACE, ADD, MULTIPLY = range(3)
+
+
+def _at(out: Emitter, pointer: Any, row: Any, stride: Any, column: Any = 0) -> Any:
+    row, column = (stride.type(each) if isinstance(each, int) else each for each in (row, column))
+    return out.builder.gep(pointer, [out.builder.add(out.builder.mul(row, stride), column)])
+
+
+def _accumulate(out: Emitter, cell: Any, left: Any, right: Any) -> None:
+    product = out.builder.fmul(left, right, flags=["contract"])
+    out.builder.store(out.builder.fadd(out.builder.load(cell), product, flags=["contract"]), cell)
+
+
+def _zeros(out: Emitter, like: VectorType) -> Any:
+    return cgutils.alloca_once_value(out.builder, ir.Constant(out.context.get_value_type(like), None))
+
+
+def _emit_tile(out: Emitter, rows: int, vectors: int, *operands: Any) -> None:
+    c, c_stride, a, a_row, a_column, b, b_stride, depth, ahead, mode = operands
+    builder, like = out.builder, VectorType(out.kinds[0].dtype)
+    sums = {(i, j * like.lanes): _zeros(out, like) for i in range(rows) for j in range(vectors)}
+    with builder.if_then(builder.icmp_signed("==", mode, mode.type(ADD))):
+        for (i, j), cell in sums.items():
+            builder.store(out.load(_at(out, c, i, c_stride, j), like), cell)
+    with cgutils.for_range(builder, depth) as k:
+        b_row = {j: out.load(_at(out, b, k.index, b_stride, j), like) for i, j in sums if i == 0}
+        out.prefetch(_at(out, b, k.index, b_stride, ahead), level=2)
+        for i in range(rows):
+            factor = out.spread(builder.load(_at(out, _at(out, a, k.index, a_column), i, a_row)), like.dtype, like)
+            for j in b_row:
+                _accumulate(out, sums[i, j], factor, b_row[j])
+    with builder.if_then(builder.icmp_signed("==", mode, mode.type(MULTIPLY))):
+        for (i, j), cell in sums.items():
+            builder.store(builder.fmul(builder.load(cell), out.load(_at(out, c, i, c_stride, j), like)), cell)
+    for (i, j), cell in sums.items():
+        out.store(_at(out, c, i, c_stride, j), builder.load(cell))
+
+
+@instruction(lambda c, c_stride, a, a_row, a_column, b, b_stride, depth, ahead, mode, rows, vectors: types.none)
+def product_tile(out: Emitter, *arguments: Any) -> None:
+    """`rows` × `vectors` of C = A·B. Each shape gets its own loop. Meanwhile B's column `ahead` is fetched."""
+    *operands, rows, vectors = arguments
+    builder, done = out.builder, out.builder.append_basic_block()
+    shapes = builder.switch(builder.add(builder.mul(rows, rows.type(TILE_VECTORS)), vectors), done)
+    for height in range(1, TILE_ROWS + 1):
+        for width in range(1, TILE_VECTORS + 1):
+            builder.position_at_end(builder.append_basic_block())
+            shapes.add_case(height * TILE_VECTORS + width, builder.block)
+            _emit_tile(out, height, width, *operands)
+            builder.branch(done)
+    builder.position_at_end(done)
+
+
+def _exchange(out: Emitter, first: Any, second: Any, run: int) -> tuple[Any, Any]:
+    """Swap `first`'s odd runs of lanes with `second`'s even ones: a 2 × 2 transposition of runs."""
+    count = first.type.count
+    evens = [lane if lane // run % 2 == 0 else count + lane - run for lane in range(count)]
+    return out.shuffle(first, evens, second), out.shuffle(first, [lane + run for lane in evens], second)
+
+
+@instruction(lambda c, c_stride, b, b_stride: types.none)
+def transpose_tile(out: Emitter, c: Any, c_stride: Any, b: Any, b_stride: Any) -> None:
+    """A square, one vector wide."""
+    like = VectorType(out.kinds[0].dtype)
+    rows, run = [out.load(_at(out, b, i, b_stride), like) for i in range(like.lanes)], like.lanes
+    while run := run // 2:
+        for i in (i for i in range(like.lanes) if not i & run):
+            rows[i], rows[i + run] = _exchange(out, rows[i], rows[i + run], run)
+    for i, row in enumerate(rows):
+        out.store(_at(out, c, i, c_stride), row)
+
+
+@instruction(lambda a, b, b_stride, depth: VectorType(a.dtype))
+def dots(out: Emitter, a: Any, b: Any, b_stride: Any, depth: Any) -> Any:
+    """A vector whose lane i is a·(row i of B). `depth` is rounded up to whole vectors."""
+    builder, like = out.builder, out.result
+    cells = [_zeros(out, like) for _ in range(like.lanes)]
+    with cgutils.for_range_slice(builder, depth.type(0), depth, depth.type(like.lanes)) as (k, _):
+        part = out.load(builder.gep(a, [k]), like)
+        for i, cell in enumerate(cells):
+            _accumulate(out, cell, part, out.load(_at(out, b, i, b_stride, k), like))
+    sums = [builder.load(cell) for cell in cells]
+    while run := len(sums) // 2:  # a transposition that adds as it goes
+        sums = [builder.fadd(*_exchange(out, sums[i], sums[i + run], run)) for i in range(run)]
+    return sums[0]
