@@ -29,8 +29,8 @@ scramble = inlined(masks.scramble)
 @inlined
 def output_and_gain(activation: int, slope: float, z: Vector) -> tuple[Vector, Vector]:
     one = spread(1.0, z)
-    if activation == RELU:
-        return where(z < 0.0, 0.0, z), where(z > 0.0, one, 0.0)  # written so that a NaN goes through
+    if activation == RELU:  # a NaN goes through, and adding 0 prevents a masked store, which some processors crawl at
+        return where(z < 0.0, 0.0, z) + 0.0, where(z > 0.0, one, 0.0)
     if activation == LEAKY_RELU:
         gain = where(z > 0.0, one, slope)
         return z * gain, gain
@@ -71,7 +71,7 @@ def activate(layer: Record, memory: Pointer, first: int, rows: int, drop_below: 
     activation, slope, neurons, stride = layer.activation, layer.slope, layer.neurons, layer.stride
     kept_factor, last = layer.kept_factor, layer.width - lanes(memory)
     outputs, gains = memory + (layer.output + first * stride), memory + (layer.error + first * stride)
-    is_neuron = count_from(last, memory) < neurons
+    is_neuron = where(count_from(last, memory) < neurons, spread(1.0, memory), 0.0)
     for i in range(rows):
         output, gain = outputs + i * stride, gains + i * stride
         if activation == SOFTMAX:
@@ -93,8 +93,8 @@ def activate(layer: Record, memory: Pointer, first: int, rows: int, drop_below: 
                 store(output + j, load(output + j) * mask)
                 store(gain + j, load(gain + j) * mask)
         # The padding begins with the next layer's bias input, and passes no error back.
-        store(output + last, where(is_neuron, load(output + last), 1.0))
-        store(gain + last, where(is_neuron, load(gain + last), 0.0))
+        store(output + last, load(output + last) * is_neuron + (1.0 - is_neuron))
+        store(gain + last, load(gain + last) * is_neuron)
 
 
 @kernel

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 from glassnet.engines.compiled.waiting import start, wait_for
@@ -20,6 +21,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime, a kernel that tried to allocate would not compile.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "no_rewrites": True}
+
+# Numba compiles a kernel again for each literal that is passed to it, but not for one wrapped in this.
+variable: Callable[[int], int] = cast(Any, np.int64)
 
 
 def kernel(function: Function) -> Function:

@@ -52,10 +52,11 @@ class Job:
         self.operation, self.design, self._workspace = operation, design, Workspace(layout := _layout(design))
         examples, objective, rule, sparse = member.examples, member.objective, member.rule, member.examples.rows.sparse
         has_classes, loss_count = examples.targets.ndim == 1, layout.buffer_rows // layout.lanes
-        self._totals = np.zeros(loss_count + len(layout.strips))
+        tasks = len(layout.strips) + loss_count + layout.plans[0]["width"] // layout.lanes
+        self._shared = np.zeros((3 + tasks + loss_count + len(layout.strips), team.APART), np.int64)[1:, 0]
+        self.stop_flag, self._claims = self._shared[:1], self._shared[1 : 2 + tasks]
+        self._totals = self._shared[2 + tasks :].view(np.float64)
         self._losses, self._penalties = self._totals[:loss_count], self._totals[loss_count:]
-        self._claims = np.zeros(team.FIRST_CLAIM + len(layout.strips) + loss_count + layout.plans[0]["width"], np.int64)
-        self.stop_flag = np.zeros(1, np.uint8)
         self._arrays = {  # compiled code holds only their addresses, so this keeps them alive
             "dense": examples.rows.dense,
             "sparse_starts": sparse.starts if sparse else None,
@@ -108,8 +109,7 @@ class Job:
         if self.operation == records.FORWARD:
             self._nets = np.empty((len(order), self.design.sizes[-1]), self.design.dtype)
             record["nets_out"] = self._nets.ctypes.data
-        self._totals.fill(0)
-        self._claims.fill(0)
+        self._shared.fill(0)
         for tree, part in self._carried:
             self._workspace.write(tree, part)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.engines.compiled.activations import activate, finish_softmax_errors, scramble
-from glassnet.engines.compiled.jit import inlined, kernel, merged
+from glassnet.engines.compiled.jit import inlined, kernel, merged, variable
 from glassnet.engines.compiled.losses import measure
 from glassnet.engines.compiled.machine import (
     VECTOR_BYTES,
@@ -22,6 +22,7 @@ from glassnet.engines.compiled.machine import (
 )
 from glassnet.engines.compiled.products import multiply, multiply_row
 from glassnet.engines.compiled.records import FORWARD, SOFTMAX, TRAIN
+from glassnet.engines.compiled.team import APART
 from glassnet.engines.compiled.tiles import MULTIPLY, REPLACE, dots
 
 _SHORT_ROW = 512 // VECTOR_BYTES  # in vectors
@@ -32,6 +33,8 @@ def forward(
     job: Record, layers: Array, memory: Pointer, start: int, first: int, rows: int, key: int, in_batch: int
 ) -> None:
     """From `start` in the order to `first` in the block. It ends with the last layer's nets, unless that is narrow."""
+    if job.partial_size:  # another thread has changed some of these few weights
+        _fetch(memory + layers[0].weights, layers[0].inputs * layers[0].weight_stride)
     _gather_inputs(job, layers[0], memory, start, first, rows)
     for index in range(len(layers)):
         layer = layers[index]
@@ -44,9 +47,9 @@ def forward(
             multiply_row(nets, inputs, weights, layer.width, layer.inputs)
         elif not layer.is_narrow:
             size = rows, layer.width, layer.inputs
-            multiply((nets, layer.stride), inputs, layer.input_stride, np.int64(1), weights, size, np.int64(REPLACE))
+            multiply((nets, layer.stride), inputs, layer.input_stride, variable(1), weights, size, variable(REPLACE))
         if index == 0 and job.sparse_inputs:
-            sparse_product(job, layer, memory, start, first, rows, np.int64(0), layer.width, np.False_)
+            sparse_product(job, layer, memory, start, first, rows, variable(0), layer.width, np.False_)
         if index < len(layers) - 1:
             drop_below = layer.drop_below if job.operation == TRAIN else 0
             activate(layer, memory, first, rows, drop_below, scramble(key + index) + in_batch if drop_below else 0)
@@ -67,13 +70,13 @@ def backward(
         loss = measure(
             job, layers[len(layers) - 1], memory, scratch, order + i, first + i, min(lanes(memory), rows - i)
         )
-        totals[(first + i) // lanes(memory)] += loss * loss_factor
+        totals[APART * ((first + i) // lanes(memory))] += loss * loss_factor
     for index in range(len(layers) - 1, 0, -1):
         layer, below = layers[index], layers[index - 1]
         errors, gains = memory + (layer.error + first * layer.stride), memory + (below.error + first * below.stride)
         if layer.transposed:
             weights, size = (memory + layer.transposed, layer.input_stride), (rows, below.width, layer.neurons)
-            multiply((gains, below.stride), errors, layer.stride, np.int64(1), weights, size, np.int64(MULTIPLY))
+            multiply((gains, below.stride), errors, layer.stride, variable(1), weights, size, variable(MULTIPLY))
         else:  # for a few rows, keeping a transposed copy would cost more than it saves
             for j in range(0, below.neurons, lanes(memory)):
                 weight_rows = memory + (layer.weights + j * layer.weight_stride)

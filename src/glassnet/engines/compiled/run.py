@@ -6,16 +6,16 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.engines.compiled.activations import scramble
-from glassnet.engines.compiled.jit import entry_point, source_digest
+from glassnet.engines.compiled.jit import entry_point, source_digest, variable
 from glassnet.engines.compiled.machine import FLUSH_SUBNORMALS, float_mode, lanes, pointer_at, set_float_mode
 from glassnet.engines.compiled.passes import backward, forward, sparse_product
 from glassnet.engines.compiled.records import ADAM, FORWARD, TRAIN
-from glassnet.engines.compiled.team import claim, finish_phase, is_stopped
+from glassnet.engines.compiled.team import APART, claim, finish_phase, is_stopped
 from glassnet.engines.compiled.tiles import ADD, REPLACE
 from glassnet.engines.compiled.updates import (
     adam_corrections,
-    add_partial_gradients,
     find_gradient,
+    gather_gradient,
     gradient_source,
     learn,
     refresh,
@@ -36,7 +36,6 @@ def _define(digest: str) -> Any:
         scratch, across = memory + (job.scratch + thread * job.scratch_size), SCATTER_VECTORS * lanes(memory)
         strip_scratch = scratch + 3 * layers[len(layers) - 1].width * lanes(memory)
         steps, rows_counted, phase, due, batch, seed_key = job.steps, 0, 0, 0, -1, scramble(job.seed)
-        gradients = memory + job.gradient
         full_chunks = -(-job.block_size // job.chunk_size)
         callers_mode = float_mode()
         set_float_mode(callers_mode | FLUSH_SUBNORMALS)
@@ -59,7 +58,7 @@ def _define(digest: str) -> Any:
             in_batch = 0
             while in_batch < batch_rows:
                 start, rows = batch_start + in_batch, min(job.block_size, batch_rows - in_batch)
-                mode = np.int64(ADD if in_batch else REPLACE)
+                mode = variable(ADD if in_batch else REPLACE)
                 for kind in range(_PASS if phase else _PREPARE, (_PASS if job.operation == FORWARD else _LEARN) + 1):
                     if is_stopped(job):
                         set_float_mode(callers_mode)
@@ -86,16 +85,14 @@ def _define(digest: str) -> Any:
                                 continue
                             backward(job, layers, memory, scratch, start + skipped, first, count, loss_factor)
                             for index in range(len(strips) if job.partial_size else 0):
-                                strip = strips[index]
-                                layer = layers[strip.layer]
-                                out = gradients + (
-                                    task * job.partial_size + layer.start + strip.first * layer.weight_stride
+                                own = memory + (job.gradient + task * job.partial_size)
+                                find_gradient(
+                                    layers[strips[index].layer], strips[index], memory, own, first, count, mode
                                 )
-                                find_gradient(job, layer, strip, memory, out, first, count, mode)
                             continue
                         if kind == _SCATTER:
                             left, right = task * across, min(layers[0].width, (task + 1) * across)
-                            sparse_product(job, layers[0], memory, start, np.int64(0), rows, left, right, np.True_)
+                            sparse_product(job, layers[0], memory, start, variable(0), rows, left, right, np.True_)
                             continue
                         strip = strips[task]
                         layer = layers[strip.layer]
@@ -103,12 +100,11 @@ def _define(digest: str) -> Any:
                             source = gradient_source(job, layer, strip, memory, strip_scratch, rows, mode)
                             if in_batch + rows < batch_rows:
                                 continue
-                            if job.partial_size:
-                                add_partial_gradients(
-                                    job, layer, strip, source[0], -(-min(batch_rows, job.block_size) // job.chunk_size)
-                                )
+                            if job.partial_size or layer.is_narrow:
+                                chunks = -(-min(batch_rows, job.block_size) // job.chunk_size)
+                                gather_gradient(job, layer, strip, memory, chunks)
                             penalty = learn(job, groups, layer, strip, memory, source, step)
-                            pointer_at(job.penalties, np.float64)[task] += penalty * loss_factor
+                            pointer_at(job.penalties, np.float64)[APART * task] += penalty * loss_factor
                         has_copies = layer.transposed or layer.weights != layer.start or strip.first >= layer.inputs
                         if has_copies and (kind == _PREPARE or job.operation == TRAIN):
                             refresh(job, layer, strip, memory)

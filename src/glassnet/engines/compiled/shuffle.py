@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.engines.compiled.jit import compile_for, entry_point
+from glassnet.engines.compiled.jit import compile_for, entry_point, variable
 
 _WORDS = 624
 
@@ -26,7 +26,7 @@ def _compile() -> None:
 @entry_point
 def _shuffle(state: Array, order: Array) -> None:
     """Matsumoto and Nishimura's generator, and Fisher and Yates's swaps."""
-    position, last, mask = np.int64(state[_WORDS]), len(order) - 1, 0xFFFFFFFF
+    position, last, mask = variable(state[_WORDS]), len(order) - 1, 0xFFFFFFFF
     while last > 0:
         while last <= mask >> 1:
             mask >>= 1
@@ -35,7 +35,7 @@ def _shuffle(state: Array, order: Array) -> None:
                 joined = state[i] & 0x80000000 | state[i + 1 if i + 1 < _WORDS else 0] & 0x7FFFFFFF
                 state[i] = state[i + 397 if i < 227 else i - 227] ^ joined >> 1 ^ (joined & 1) * 0x9908B0DF
             position = 0
-        bits = np.int64(state[position])
+        bits = variable(state[position])
         bits ^= bits >> 11
         bits ^= bits << 7 & 0x9D2C5680
         bits ^= bits << 15 & 0xEFC60000

@@ -4,7 +4,7 @@ A run is a sequence of phases, each of a few independent tasks. Every thread goe
 tasks are still free, and moves on when the phase's tasks are done. So a thread that is late, or that the system has
 set aside, holds up no more than the one task that it has begun, and who does a task has no effect on the result.
 
-`job.claims` points at the number of tasks done, and from `FIRST_CLAIM` on at the last phase in which each was claimed.
+`job.claims` points at the number of tasks done, and after that at the last phase in which each task was claimed.
 """
 
 import ctypes
@@ -18,13 +18,16 @@ from numba import types
 from glassnet.engines.compiled.jit import inlined
 from glassnet.engines.compiled.machine import IS_X86, Emitter, Record, instruction, pointer_at
 
-FIRST_CLAIM = 16  # on another cache line
+# What one thread writes lies this many 8-byte numbers from what another does, or they would contend for a cache line.
+APART = 16
 _SPINS_BEFORE_GIVING_WAY = 2000
 
 
 def give_way_address() -> int:
-    function = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+    """The shortest sleep. Linux may answer `sched_yield` by running the caller again, though the other is waiting."""
+    if sys.platform == "win32":
+        return ctypes.cast(ctypes.windll.kernel32.SwitchToThread, ctypes.c_void_p).value or 0
+    return ctypes.cast(ctypes.CDLL(None).usleep, ctypes.c_void_p).value or 0
 
 
 @instruction(lambda pointer: pointer.dtype)
@@ -52,12 +55,13 @@ def _pause(out: Emitter) -> None:
 
 @instruction(lambda address: types.none)
 def _call(out: Emitter, address: Any) -> None:
-    out.builder.call(out.builder.inttoptr(address, ir.FunctionType(ir.IntType(32), []).as_pointer()), [])
+    number = ir.IntType(32)
+    out.builder.call(out.builder.inttoptr(address, ir.FunctionType(number, [number]).as_pointer()), [number(1)])
 
 
 @inlined
 def is_stopped(job: Record) -> bool:
-    return bool(_read(pointer_at(job.stop_flag, np.uint8)))
+    return bool(_read(pointer_at(job.stop_flag, np.int64)))
 
 
 @inlined
@@ -70,7 +74,7 @@ def claim(job: Record, thread: int, phase: int, turn: int, tasks: int) -> int:
         return turn
     start, stop = tasks * thread // job.threads, tasks * (thread + 1) // job.threads
     task = start + turn if start + turn < stop else (stop - 1 - turn + tasks) % tasks
-    last_claimed = pointer_at(job.claims, np.int64) + (FIRST_CLAIM + task)
+    last_claimed = pointer_at(job.claims, np.int64) + APART * (1 + task)
     return task if _read(last_claimed) < phase and _raise_to(last_claimed, phase) < phase else -1
 
 

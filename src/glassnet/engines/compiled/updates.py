@@ -6,10 +6,8 @@ The step follows at once, while the gradient is still in the nearest cache.
 import math
 from typing import TypeAlias
 
-import numpy as np
-
 from glassnet.core import Array
-from glassnet.engines.compiled.jit import inlined, kernel, merged
+from glassnet.engines.compiled.jit import inlined, kernel, merged, variable
 from glassnet.engines.compiled.machine import Pointer, Record, lanes, load, spread, sqrt, store, total
 from glassnet.engines.compiled.products import multiply, transpose
 from glassnet.engines.compiled.records import (
@@ -44,22 +42,18 @@ def adam_corrections(job: Record, steps: int) -> tuple[float, float]:
 
 @merged
 def find_gradient(
-    job: Record, layer: Record, strip: Record, memory: Pointer, out: Pointer, first: int, rows: int, mode: int
+    layer: Record, strip: Record, memory: Pointer, gradients: Pointer, first: int, rows: int, mode: int
 ) -> None:
-    """inputsᵀ·errors for some rows of the block, into the strip's place `out`, or added to that if `mode` says so."""
+    """inputsᵀ·errors for some rows of the block, into `gradients`, or added to them if `mode` says so."""
     count, stride = strip.stop - strip.first, layer.weight_stride
     inputs = memory + (layer.input + first * layer.input_stride + strip.first), layer.input_stride
     errors = memory + (layer.error + first * layer.stride), layer.stride
-    if layer.is_narrow:  # with vectors along the inputs, which fill them
-        turned = (
-            out + (layer.transposed_gradient + strip.first - layer.start - strip.first * stride),
-            layer.input_stride,
-        )
-        size = layer.neurons, -(-count // lanes(memory)) * lanes(memory), rows
-        multiply(turned, errors[0], np.int64(1), errors[1], inputs, size, mode)
-        transpose((out, stride), turned, layer.neurons, count)
-    else:
-        multiply((out, stride), inputs[0], np.int64(1), inputs[1], errors, (count, layer.width, rows), mode)
+    out = gradients + (layer.start + strip.first * stride), stride
+    left, right, size = inputs, errors, (count, layer.width, rows)
+    if layer.is_narrow:  # transposed, with vectors along the inputs, which fill them
+        out = gradients + (layer.transposed_gradient + strip.first), layer.input_stride
+        left, right, size = errors, inputs, (layer.neurons, -(-count // lanes(memory)) * lanes(memory), rows)
+    multiply(out, left[0], variable(1), left[1], right, size, mode)
 
 
 @merged
@@ -67,25 +61,38 @@ def gradient_source(
     job: Record, layer: Record, strip: Record, memory: Pointer, scratch: Pointer, rows: int, mode: int
 ) -> Source:
     """A strip's gradient, up to the end of this block. It is written to its own place only if it must last."""
-    gradient, stride = memory + (job.gradient + layer.start + strip.first * layer.weight_stride), layer.weight_stride
-    factors, factor_stride = memory + job.one, 0
+    gradients, stride = memory + job.gradient, layer.weight_stride
+    place, factors, factor_stride = layer.start + strip.first * stride, memory + job.one, 0
     is_passing = job.operation == TRAIN and job.batch_size <= job.block_size and layer.weights == layer.start
     if job.partial_size or strip.first >= layer.inputs:  # the chunks, or the sparse inputs, have found it already
         pass
     elif is_passing and job.block_size == 1:  # each row of it is the errors times one input
-        gradient, stride, factors, factor_stride = memory + layer.error, 0, memory + (layer.input + strip.first), 1
+        gradients, place, stride, factors, factor_stride = (
+            memory,
+            layer.error,
+            0,
+            memory + (layer.input + strip.first),
+            1,
+        )
     else:
-        gradient = scratch if is_passing and not layer.is_narrow else gradient
-        find_gradient(job, layer, strip, memory, gradient, np.int64(0), rows, mode)
-    return gradient, np.int64(stride), factors, np.int64(factor_stride)
+        gradients = scratch + -place if is_passing and not layer.is_narrow else gradients
+        find_gradient(layer, strip, memory, gradients, variable(0), rows, mode)
+    return gradients + place, variable(stride), factors, variable(factor_stride)
 
 
-@inlined
-def add_partial_gradients(job: Record, layer: Record, strip: Record, gradient: Pointer, chunks: int) -> None:
-    for chunk in range(1, chunks):
-        partial = gradient + chunk * job.partial_size
-        for j in range(0, (strip.stop - strip.first) * layer.weight_stride, lanes(gradient)):
-            store(gradient + j, load(gradient + j) + load(partial + j))
+@kernel
+def gather_gradient(job: Record, layer: Record, strip: Record, memory: Pointer, chunks: int) -> None:
+    """Add up the chunks' own gradients, if they have them, and turn a narrow layer's the right way round."""
+    count, gradients = strip.stop - strip.first, memory + job.gradient
+    own = gradients + (layer.start + strip.first * layer.weight_stride), layer.weight_stride
+    turned = gradients + (layer.transposed_gradient + strip.first), layer.input_stride
+    (first, stride), rows, width = (turned, layer.neurons, count) if layer.is_narrow else (own, count, layer.width)
+    for chunk in range(1, chunks if job.partial_size else 0):
+        for i in range(rows):
+            for j in range(i * stride, i * stride + width, lanes(memory)):
+                store(first + j, load(first + j) + load(first + (chunk * job.partial_size + j)))
+    if layer.is_narrow:
+        transpose(own, turned, layer.neurons, count)
 
 
 @merged
@@ -98,8 +105,8 @@ def learn(
     if layer.weights != layer.start:
         _split_scaled_gradient(job, layer, memory, first, weight_rows)
         at = job.input_scale + first
-        scales = memory + (job.gradient + at), np.int64(0), memory + job.one, np.int64(0)
-        penalty += _update(job, groups[INPUT_SCALE], memory, (at, np.int64(1), count, stride), scales, step)
+        scales = memory + (job.gradient + at), variable(0), memory + job.one, variable(0)
+        penalty += _update(job, groups[INPUT_SCALE], memory, (at, variable(1), count, stride), scales, step)
     penalty += _update(job, groups[WEIGHTS], memory, (start, weight_rows, layer.width, stride), source, step)
     if weight_rows < count and layer.has_biases:
         numbers, numbers_stride, factors, factor_stride = source
@@ -109,7 +116,7 @@ def learn(
             factors + weight_rows * factor_stride,
             factor_stride,
         )
-        place = start + weight_rows * stride, np.int64(1), layer.width, stride
+        place = start + weight_rows * stride, variable(1), layer.width, stride
         penalty += _update(job, groups[BIASES], memory, place, last, step)
     return penalty
 
@@ -118,12 +125,12 @@ def learn(
 def _update(job: Record, group: Record, memory: Pointer, place: Place, source: Source, step: Step) -> float:
     # Each rule is given as a constant, and so gets a loop with no choices in it.
     if job.operation == GRADIENT:
-        return _update_by(np.int64(_NO_STEP), job, group, memory, place, source, step)
+        return _update_by(variable(_NO_STEP), job, group, memory, place, source, step)
     if job.rule == ADAM:
-        return _update_by(np.int64(ADAM), job, group, memory, place, source, step)
+        return _update_by(variable(ADAM), job, group, memory, place, source, step)
     if job.rule == NESTEROV:
-        return _update_by(np.int64(NESTEROV), job, group, memory, place, source, step)
-    return _update_by(np.int64(SGD), job, group, memory, place, source, step)
+        return _update_by(variable(NESTEROV), job, group, memory, place, source, step)
+    return _update_by(variable(SGD), job, group, memory, place, source, step)
 
 
 @inlined
