@@ -18,6 +18,8 @@ from glassnet.tables.targets import Classes, Target
 
 # The numbers in one block of the widest layer. Memory stays bounded, and a block stays near the cache.
 _BLOCK_NUMBERS = 2**17
+FEWEST_BLOCK_ROWS = 256
+_ZERO = np.zeros((), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +85,7 @@ class Model:
 
 def block_rows(widths: list[int]) -> int:
     """How many rows to predict at once."""
-    return max(256, _BLOCK_NUMBERS // max(widths))
+    return max(FEWEST_BLOCK_ROWS, _BLOCK_NUMBERS // max(widths))
 
 
 def last_nets(network: Parameters, rows: Any) -> Array:
@@ -93,8 +95,8 @@ def last_nets(network: Parameters, rows: Any) -> Array:
         net: Array = signal @ layer.weights
         if layer.biases is not None:
             net += layer.biases
-        if layer is not network.layers[-1]:
-            signal = layer.activation(net)
+        if layer is not network.layers[-1]:  # ReLU is so cheap that a new array would be most of its cost
+            signal = np.maximum(net, _ZERO, out=net) if layer.activation.name == "relu" else layer.activation(net)
     return net
 
 

@@ -50,7 +50,11 @@ def test_it_follows_the_rule_as_exact_arithmetic_does(targets, start, bias, lear
 def test_one_against_the_rest_beside_scikit_learn(container):
     """They differ only at a net of 0, which these starting weights avoid."""
     random = np.random.default_rng(0)
-    X, y, start = np.float32(random.normal(size=(200, 6))) * 1.0, random.choice(list("abc"), 200), random.random((3, 6))
+    X, y, start = (
+        np.float32(random.normal(size=(200, 19))) * 1.0,
+        random.choice(list("abc"), 200),
+        random.random((3, 19)),
+    )
     X = X.astype(float) * (np.abs(X) > 0.4)
     expected = linear_model.Perceptron(shuffle=False, max_iter=2, tol=None, eta0=0.5)
     expected.fit(X, y, start.copy(), np.ones(3))
@@ -76,6 +80,7 @@ def test_any_two_labels(labels):
         ({"max_iter": 1}, (GATE, [0, 0, 0, 1]), "a line does separate the classes, so raise max_iter"),
         ({"fit_intercept": False}, (GATE, [0, 0, 0, 1]), "no line with this bias"),
         ({}, load_iris(return_X_y=True), "no line separates class '1' from the rest"),
+        ({"max_iter": 2}, noisy(30_000), "no line separates the classes, so"),
         ({"max_iter": 2}, noisy(3000, 300), "it may be that no line separates"),
     ],
 )

@@ -71,6 +71,7 @@ def test_a_final_five_is_rounded_away_from_zero():
     keys = {"inputs": [[1]], "epochs": 0, "layers": [{"activation": "identity", "weights": [[1.005, -0.125, 2.675]]}]}
     assert explain(keys, round=2).data["final"]["outputs"] == [[[1.01, -0.13, 2.68]]]
     assert [printed for *_, printed in worked_lines(str(explain(keys, digits=2)))] == [1.01, -0.13, 2.68]
+    assert "= 1·(−0.125) = −0.13" in str(explain(keys, digits=2))  # what was typed is never rounded
 
 
 @pytest.mark.parametrize("name", built_in_names())
@@ -138,6 +139,9 @@ def test_extreme_values_stay_readable():
     worked = explain({"inputs": [1], "targets": [0, 0, 1], "loss": "cross_entropy", "layers": [layer]}, digits=8)
     assert "e^(990 − 1000)" in str(worked)
     assert "ln(3.7×10⁻⁴⁴) = 100.0000454" in str(worked)
+    saturated = {"inputs": [1], "targets": [0], "layers": [{"activation": "sigmoid", "weights": [[15]]}]}
+    assert_lines_hold(explain(saturated, loss="binary_cross_entropy"), tolerance=1e-3)
+    assert "before they were rounded" in str(explain(saturated, loss="binary_cross_entropy", round=3))
     with pytest.raises(DivergenceError, match=r"epoch \d+ with the learning rate 50"):
         explain("decay", learning_rate=50, decay=0, epochs=999)
 
@@ -219,7 +223,8 @@ def test_a_fitted_mlp_gives_its_own_predictions_and_its_own_plain_step(kind, fac
 def test_a_fitted_perceptron_and_a_row_of_a_dataframe():
     X, y = load_wine(return_X_y=True, as_frame=True)
     fitted = Perceptron(max_iter=3, eta0=0.1).fit(X, y)
-    assert "x1 is alcohol" in str(explain(fitted, X.iloc[0], y[0]))
+    text = str(explain(fitted, X.iloc[0], y[0]))
+    assert ("x1 is alcohol" in text, f"predicts '{fitted.predict(X)[0]}'" in text) == (True, True)
     stepped = explain(fitted, X[55:65], y[55:65]).data["final"]["weights"][0]
     assert_allclose(stepped, fitted.partial_fit(X[55:65], y[55:65]).coef_.T, atol=1e-9)
 

@@ -71,8 +71,8 @@ def solve(topic, text, carry=lambda value: value):
         return [count + first + second, 1 if classes == 2 else classes]
     deltas = [given["δ5"]]
     for name in ("w45", "w34", "w23"):
-        deltas.append(deltas[-1] * 0.25 * given[name])
-    return [*deltas[1:3], deltas[0] / deltas[3]]
+        deltas.append(carry(deltas[-1] * 0.25 * given[name]))
+    return [*deltas[1:3], 0.25 * given["w23"]]
 
 
 @pytest.mark.parametrize("topic", TOPICS)
@@ -89,6 +89,13 @@ def test_the_sheet_is_enough_to_get_the_keys_answers(topic):
             assert mark(question, f"{by_hand:.3f}"), text
             assert not mark(question, f"{exact + max(0.012, abs(exact) / 20):.3f}"), text
     assert len(texts) > 20
+
+
+def test_a_hidden_delta_from_the_updated_weight_is_wrong():
+    for exercise in exercises(["backpropagation"], seed=1, count=30):
+        _, _, delta, change, weight, _ = exercise.questions
+        slip = delta.answer.value * weight.answer.value / (weight.answer.value - change.answer.value)
+        assert not mark(delta, f"{slip:.3f}")
 
 
 @pytest.mark.parametrize(

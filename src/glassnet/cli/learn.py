@@ -59,8 +59,11 @@ def explain(
         return
     if out:
         check_destination(out, Path(problem))
+    format = format or ("toml" if out and out.suffix == ".toml" else None)
     name = format or (formats.implied_by(out, explanation.FORMATS) if out else "text")
     if name == "toml":
+        if round is not None or epochs is not None:
+            raise GlassnetError("the toml format is the problem as it stands; leave out --round and --epochs")
         if out and out.is_file():
             raise GlassnetError(f"{out} exists, and may be a problem of your own; give --out another name")
         _write(problem_text(problem), out)

@@ -44,7 +44,8 @@ class OptimiserState:
 
     @classmethod
     def at_rest(cls, parameters: Parameters) -> "OptimiserState":
-        return cls(parameters.map(np.zeros_like), parameters.map(np.zeros_like))
+        velocity, squares = (parameters.map(lambda array: np.zeros(array.shape, array.dtype)) for _ in range(2))
+        return cls(velocity, squares)
 
 
 def momentum_change(gradient: Array, velocity: Array, rate: float, momentum: float) -> Array:

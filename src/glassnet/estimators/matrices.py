@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import type_of_target, unique_labels
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import assert_all_finite, check_array, check_is_fitted, validate_data
 
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, listed
@@ -21,21 +21,33 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 class MatrixEstimator(BaseEstimator):  # type: ignore[misc]
-    def _validated(self, X: Any, reset: bool = False) -> Any:
-        if self._is_plain(X, reset):
+    def _validated(self, X: Any, may_defer: bool = False) -> Any:
+        """With `may_defer`, the caller passes each part through `_finite`, when that is in the cache anyway."""
+        if self._is_plain(X, reset=False) and (may_defer or _is_finite_floats(X)):
             return X
-        return validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=reset)
+        return validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False)
+
+    def _finite(self, rows: Any) -> Any:
+        if type(rows) is np.ndarray and not _is_finite_floats(rows):
+            assert_all_finite(rows, estimator_name=type(self).__name__, input_name="X")
+        return rows
 
     def _validated_pair(self, X: Any, y: Any, reset: bool, multi_output: bool = False) -> tuple[Any, Any]:
         is_vector = type(y) is np.ndarray and y.ndim == 1 and (y.dtype.kind in "iubU" or _is_finite_floats(y))
-        if is_vector and self._is_plain(X, reset) and len(X) == len(y):
+        if is_vector and self._is_plain(X, reset) and len(X) == len(y) and _is_finite_floats(X):
             return X, y
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS, reset=reset, multi_output=multi_output)
         return X, y
 
     def _is_plain(self, X: Any, reset: bool) -> bool:
-        """Whether scikit-learn's checks would pass X as it is. They take several times as long as predicting a row."""
-        if type(X) is not np.ndarray or X.ndim != 2 or hasattr(self, "feature_names_in_") or not _is_finite_floats(X):
+        """Whether scikit-learn's checks would pass X, if finite, as it is. They take longer than predicting a row."""
+        if (
+            type(X) is not np.ndarray
+            or X.ndim != 2
+            or X.dtype not in _FLOATS
+            or not X.size
+            or hasattr(self, "feature_names_in_")
+        ):
             return False
         if reset:
             self.n_features_in_ = X.shape[1]
@@ -50,16 +62,18 @@ class MatrixEstimator(BaseEstimator):  # type: ignore[misc]
         if model.encoder.is_named:
             self.feature_names_in_ = np.array(model.encoder.names, object)
 
-    def _examples(self, X: Any, y: Any) -> tuple[Array, Any]:
-        """Rows to explain, and their `y` if there is one. One row may be given alone."""
+    def _examples(self, X: Any, y: Any) -> tuple[Array, Any, str]:
+        """Rows to explain, their `y` if there is one, and a note of the predictions. One row may be given alone."""
         check_is_fitted(self)
         if np.ndim(X) == 1:  # a list, or a row of a dataframe
             X, y = X.to_frame().T if hasattr(X, "to_frame") else [X], y if y is None else np.reshape(y, (1, -1))
-        X = self._validated(X)
+        predictions, X = self.predict(X), self._validated(X)
+        rows = (predictions.toarray() if sparse.issparse(predictions) else predictions).tolist()
+        shown = listed((f"{row:.6g}" if isinstance(row, float) else row for row in rows), most=4)
         if y is not None:
             y = check_array(y if sparse.issparse(y) else np.atleast_1d(y), "csr", ensure_2d=False, dtype=None)
             y = y[:, 0] if y.shape[1:] == (1,) else y
-        return X.toarray() if sparse.issparse(X) else X, y
+        return X.toarray() if sparse.issparse(X) else X, y, f"As it stands, the model predicts {shown}."
 
     def _restore(self, attributes: dict[str, Any]) -> None:
         """Go back to an earlier `vars(self)`, so that a failed fit loses nothing."""

@@ -135,7 +135,7 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
 
     def _as_problem(self, X: Any, y: Any) -> tuple[dict[str, Any], Origin]:
         """For `glassnet.explain`."""
-        (inputs, y), (weights, biases) = self._examples(X, y), self._weights()
+        (inputs, y, predicted), (weights, biases) = self._examples(X, y), self._weights()
         classes, neurons = np.asarray(self.classes_), len(biases)
         targets = None if y is None else class_positions(y, classes)[:, None] == np.arange(len(classes))[-neurons:]
         # A weight such as 0.1 + 0.2 is worked as the 0.3 that it stands for.
@@ -145,7 +145,9 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         notes = [
             meaning_of_outputs(classes, neurons) + " The model predicts the one with the largest net." * (neurons > 1)
         ]
-        return keys | {"train_biases": self.fit_intercept}, Origin(notes, self._encoder(len(weights)).given_names)
+        return keys | {"train_biases": self.fit_intercept}, Origin(
+            [*notes, predicted], self._encoder(len(weights)).given_names
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")

@@ -25,7 +25,11 @@ MOST_STEPS = 2_000_000  # a couple of minutes
 
 
 def problem_from(table: Mapping[str, Any]) -> Problem:
+    if misplaced := table.keys() & set(_LAYER_KEYS):
+        raise GlassnetError(f"{min(misplaced)!r} belongs to a layer; put it under a [[layers]] heading")
     top = Fields(table, KEYS)
+    if str(table.get("loss")).lower() in ("mse", "squared_error"):
+        raise top.error("loss", "could mean either; choose 'half_sse' for ½Σ(t − o)², or 'sse' for Σ(t − o)²")
     tables = table.get("layers")
     if not (isinstance(tables, list) and tables and all(isinstance(each, Mapping) for each in tables)):
         raise top.unexpected("layers", "one or more tables, each headed [[layers]]")
@@ -71,6 +75,12 @@ def _inputs(top: Fields, first_layer: Fields, is_exact: bool) -> Array:
     if inputs.ndim == 2:
         return inputs
     weights = first_layer.array("weights", "a list of rows, as [from][to]")  # one example, or one input
+    if weights.shape == (1, len(inputs)) != (1, 1):
+        raise top.error(
+            "inputs",
+            "could be one example or several; write a row for each, as [[1, 0]] or [[1], [0]]. Layer 1's 'weights'"
+            " need a row for each input",
+        )
     return inputs.reshape(-1, 1) if weights.ndim == 2 and len(weights) == 1 else inputs.reshape(1, -1)
 
 

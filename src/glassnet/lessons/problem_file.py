@@ -47,7 +47,9 @@ def read_keys(name: str | Path) -> dict[str, Any]:
     layers = table.get("layers")
     for layer in layers if isinstance(layers, list) else []:
         # TOML gives a key that is typed at the end of the file to the last layer.
-        for key in (layer.keys() & set(KEYS)) - table.keys() if isinstance(layer, dict) else ():
+        for key in sorted(layer.keys() & set(KEYS)) if isinstance(layer, dict) else ():
+            if key in table:
+                raise GlassnetError(f"{name}: {key!r} is given twice; remove one")
             table[key] = layer.pop(key)
     heading = re.match(r"\s*#+(.*)", text)
     return {"title": Path(name).stem, "source": heading[1] if heading else ""} | table

@@ -107,6 +107,7 @@ def starting_network(problem: Problem) -> Parameters:
     return Parameters(layers).map(np.copy)
 
 
+@np.errstate(all="ignore")  # `_check_finite` reports what matters
 def run_forward(problem: Problem, network: Parameters, examples: Array, step: int | None = None) -> Pass:
     """With the dropout masks of a step, counted from 0, or with none."""
     masks = [
@@ -157,6 +158,8 @@ def trace_network(problem: Problem, keep: int) -> Trace:
     tested = network
     if problem.has_dropout:
         tested = scaled_for_testing(network, [layer.dropout for layer in problem.layers[:-1]])
+        for layer, below in zip(tested.layers[1:], problem.layers, strict=False):
+            layer.weights = rounded(layer.weights, problem.rounding.get("weights") if below.dropout else None)
     final = run_forward(problem, tested, everything)
     _check_finite(final, problem, problem.epochs)
     return Trace(problem, start, steps, network, final, problem.epochs)

@@ -128,7 +128,7 @@ class Job:
         steps, rows = self._outcome
         loss = Loss(sum(self._losses.tolist()) / max(rows, 1), sum(self._penalties.tolist()) / max(rows, 1))
         if self.operation == records.GRADIENT:
-            gradient = self._member.parameters.map(np.zeros_like)
+            gradient = self._member.parameters.map(np.empty_like if rows else np.zeros_like)
             if rows:
                 self._workspace.read(gradient, "gradient")
             return loss, gradient

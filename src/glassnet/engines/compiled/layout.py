@@ -14,8 +14,8 @@ from glassnet.engines.compiled.tiles import TILE_ROWS
 
 STRIP_ROWS = 48  # whole tiles, and whole vectors
 BLOCK_ROWS, CHUNK_ROWS = 384, 144  # at most
-# With fewer rows in a block, keeping the weights transposed costs more than it saves.
-TRANSPOSE_FROM = 8
+# With fewer rows in a block, keeping the weights transposed costs more than it saves: in a small layer, a wide one.
+_TRANSPOSE_FROM = 8, 24
 # A task should have at least about this many multiply-adds.
 _LEAST_TASK = 200_000
 
@@ -67,6 +67,7 @@ class Layout:
         widest = max(plan["weight_stride"] for plan in self.plans)
         scratch_size = (3 * self.plans[-1]["width"] * self.lanes + STRIP_ROWS * widest) * design.goes_back
         self.fields |= {
+            "touched": self._reserve(first["rows"]),
             "one": self._reserve(1),
             "scratch": self._reserve(scratch_size * design.threads),
             "scratch_size": scratch_size,
@@ -113,7 +114,9 @@ class Layout:
             plan.update(input=signal, input_stride=stride, stride=self._stride(plan["neurons"] + 1))
             buffers = ("output", "error", "undropped")[: 3 if plan["activation"] == records.SOFTMAX else 2]
             plan.update({"undropped": 0} | {name: self._reserve(rows * plan["stride"]) for name in buffers})
-            is_transposed = index > 0 and design.goes_back and self.block_size >= TRANSPOSE_FROM
+            is_transposed = (
+                index > 0 and design.goes_back and self.block_size >= _TRANSPOSE_FROM[plan["neurons"] >= 256]
+            )
             plan["is_narrow"] = is_transposed and plan is self.plans[-1] and plan["neurons"] * 4 <= self.lanes <= stride
             plan["transposed"] = self._reserve(plan["width"] * stride) if is_transposed else 0
             plan.setdefault("transposed_gradient", 0)

@@ -169,6 +169,17 @@ def load(out: Emitter, pointer: Any) -> Any:
     return out.load(pointer, out.result)
 
 
+@instruction(lambda pointer: VectorType(types.float64))
+def load_as_float64(out: Emitter, pointer: Any) -> Any:
+    vector = out.load(pointer, VectorType(out.kinds[0].dtype, out.result.lanes))
+    return out.builder.fpext(vector, out.context.get_value_type(out.result))
+
+
+@instruction(lambda vector: vector)
+def absolute(out: Emitter, vector: Any) -> Any:
+    return out.call(f"llvm.fabs.v{out.result.lanes}f{out.result.dtype.bitwidth}", vector.type, vector)
+
+
 @instruction(lambda pointer, value: types.none)
 def store(out: Emitter, pointer: Any, value: Any) -> None:
     out.store(pointer, out.spread(value, out.kinds[1], VectorType(out.kinds[0].dtype)))

@@ -139,11 +139,14 @@ def sparse_product(
     """
     starts, columns = pointer_at(job.sparse_starts, np.int64), pointer_at(job.sparse_columns, np.int32)
     values, order, stride = pointer_at(job.sparse_values, memory), pointer_at(job.order, np.int64), layer.weight_stride
+    touched = job.touched + job.sparse_weights // stride
     table = memory + ((job.gradient + layer.start if back else layer.weights) + job.sparse_weights)
     for i in range(rows):
         neurons = memory + ((layer.error if back else layer.output) + (first + i) * layer.stride)
         for entry in range(starts[order[start + i]], starts[order[start + i] + 1]):
             row, value = table + columns[entry] * stride, values[entry]
+            if back:
+                memory[touched + columns[entry]] = 1
             source, destination = (neurons, row) if back else (row, neurons)
             for j in range(left, right, lanes(memory)):
                 store(destination + j, load(destination + j) + load(source + j) * value)

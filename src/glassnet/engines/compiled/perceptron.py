@@ -8,7 +8,20 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.core.perceptron import TIE
 from glassnet.engines.compiled.jit import compile_for, entry_point, inlined, kernel, source_digest
-from glassnet.engines.compiled.machine import Pointer, Record, copy, pointer_at
+from glassnet.engines.compiled.machine import (
+    Pointer,
+    Record,
+    absolute,
+    copy,
+    lanes,
+    load,
+    load_as_float64,
+    pointer_at,
+    spread,
+    store,
+    total,
+    where,
+)
 from glassnet.engines.compiled.records import in_order
 from glassnet.rows import Rows
 
@@ -91,8 +104,14 @@ def _error(job: Record, values: Pointer, weights: Pointer, row: int) -> int:
             term = values[entry] * weights[columns[entry]]
             net, terms = net + term, terms + abs(term)
     else:
-        for j in range(job.inputs):
-            term = values[row * job.inputs + j] * weights[j]
+        inputs, whole = values + row * job.inputs, job.inputs & -lanes(weights)
+        nets = sizes = spread(0.0, weights)
+        for j in range(0, whole, lanes(weights)):
+            products = load_as_float64(inputs + j) * load(weights + j)
+            nets, sizes = nets + products, sizes + absolute(products)
+        net, terms = total(nets), total(sizes)
+        for j in range(whole, job.inputs):
+            term = inputs[j] * weights[j]
             net, terms = net + term, terms + abs(term)
     bias = weights[job.inputs]
     return int(pointer_at(job.targets, np.uint8)[row]) - int(net + bias >= -TIE * (terms + abs(bias)))
@@ -101,7 +120,7 @@ def _error(job: Record, values: Pointer, weights: Pointer, row: int) -> int:
 @inlined
 def _add(weights: Pointer, j: int, change: float) -> None:
     weight = weights[j] + change
-    weights[j] = weight if abs(weight) > TIE * abs(change) or abs(change) == np.inf else 0.0
+    weights[j] = 0.0 if abs(weight) < TIE * abs(change) else weight
 
 
 @kernel
@@ -141,8 +160,13 @@ def _define(digest: str) -> Any:
                 for entry in range(starts[row], starts[row + 1]):
                     _add(weights, columns[entry], job.rate * error * values[entry])
             else:
-                for j in range(job.inputs):
-                    _add(weights, j, job.rate * error * values[row * job.inputs + j])
+                inputs, whole = values + row * job.inputs, job.inputs & -lanes(weights)
+                for j in range(0, whole, lanes(weights)):
+                    change = load_as_float64(inputs + j) * (job.rate * error)
+                    moved = load(weights + j) + change
+                    store(weights + j, where(absolute(moved) < absolute(change) * TIE, 0.0, moved))
+                for j in range(whole, job.inputs):
+                    _add(weights, j, job.rate * error * inputs[j])
             _add(weights, job.inputs, job.bias_rate * error)
             if job.tries_every_update:
                 _try_for_pocket(job, values, weights)

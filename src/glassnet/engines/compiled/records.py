@@ -95,6 +95,7 @@ JOB = np.dtype(
         ("squares", np.int64),
         ("input_scale", np.int64),  # a factor for each row of the first weights, or 0 for none
         ("sparse_weights", np.int64),  # from the first weights' start
+        ("touched", np.int64),  # for each row of the first weights: 1 if a sparse entry has added to its gradient
         ("one", np.int64),  # the number 1
         ("scratch", np.int64),
         # Sizes.

@@ -64,8 +64,10 @@ def gradient_source(
     gradients, stride = memory + job.gradient, layer.weight_stride
     place, factors, factor_stride = layer.start + strip.first * stride, memory + job.one, 0
     is_passing = job.operation == TRAIN and job.batch_size <= job.block_size and layer.weights == layer.start
-    if job.partial_size or strip.first >= layer.inputs:  # the chunks, or the sparse inputs, have found it already
+    if job.partial_size:  # the chunks have found it already
         pass
+    elif strip.first >= layer.inputs:  # and so have the sparse inputs
+        factors, factor_stride = memory + (job.touched + strip.first), 1
     elif is_passing and job.block_size == 1:  # each row of it is the errors times one input
         gradients, place, stride, factors, factor_stride = (
             memory,
@@ -151,6 +153,8 @@ def _update_by(
     for i in range(outer[0]):
         at, number, factor = start + i * outer[1], numbers + i * outer[2], factors + i * outer[3]
         stop = at + inner[0] * inner[1]
+        if inner[3] == 0 and factor[0] == 0:  # any numbers will do, so take some that must be fetched anyway
+            number = memory + at
         while at < stop:
             w = load(memory + at)
             g = load(number) * factor[0] * scale + w * l2
@@ -208,5 +212,7 @@ def refresh(job: Record, layer: Record, strip: Record, memory: Pointer) -> None:
         turned = memory + (layer.transposed + first), layer.input_stride
         transpose(turned, (weights + first * stride, stride), strip.stop - first, layer.neurons)
     if first >= layer.inputs and job.operation != FORWARD:
-        for j in range(first * stride, strip.stop * stride, lanes(memory)):
-            store(weights + (job.gradient + j), 0.0)
+        for i in range(first, strip.stop):
+            for j in range(i * stride, i * stride + (width if memory[job.touched + i] else 0), lanes(memory)):
+                store(weights + (job.gradient + j), 0.0)
+            memory[job.touched + i] = 0

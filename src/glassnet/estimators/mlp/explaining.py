@@ -13,7 +13,8 @@ from glassnet.training.mlp.standardising import scaled
 class MLP(TrainableMLP):
     def _as_problem(self, X: Any, y: Any) -> tuple[dict[str, Any], Origin]:
         """It has the network that the model trains, which is the one behind any scaling."""
-        (inputs, y), network, (input_scaling, output_scaling) = self._examples(X, y), self._network(), self._scalings
+        inputs, y, predicted = self._examples(X, y)
+        network, (input_scaling, output_scaling) = self._network(), self._scalings
         outputs, output = network.sizes[-1], network.layers[-1].activation.name
         keys: dict[str, Any] = {"title": f"A fitted {type(self).__name__}", "layers": layer_keys(network)}
         keys |= {"inputs": scaled(inputs, input_scaling, np.dtype(float)), "batch_size": "full", "reduction": "mean"}
@@ -36,4 +37,4 @@ class MLP(TrainableMLP):
                 " its solver, its penalty and any dropout, smoothing or class weights ask for."
             )
         names = self._encoder(network.sizes[0]).given_names
-        return keys, Origin(notes, names, inputs.astype(float), input_scaling, output_scaling)
+        return keys, Origin([*notes, predicted], names, inputs.astype(float), input_scaling, output_scaling)

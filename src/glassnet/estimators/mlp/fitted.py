@@ -1,5 +1,6 @@
 """A fitted MLP: the attributes that scikit-learn gives, prediction through them, and the model file."""
 
+import operator
 import os
 from dataclasses import asdict
 from pathlib import Path
@@ -12,14 +13,16 @@ from sklearn.utils.validation import check_is_fitted
 from glassnet.core import Array
 from glassnet.core.layers import Layer, Parameters
 from glassnet.errors import GlassnetError, counted
+from glassnet.estimators.blocks import for_each_block
 from glassnet.estimators.matrices import Baseline, MatrixEstimator
 from glassnet.estimators.saving import loaded_params, saved_params
 from glassnet.formats import model_file, resume
-from glassnet.model import Model, block_rows, last_nets
+from glassnet.model import FEWEST_BLOCK_ROWS, Model, block_rows, last_nets
 from glassnet.scaling import Scaling
 from glassnet.training.mlp.course import Course
 from glassnet.training.mlp.settings import Settings, activations
 from glassnet.training.mlp.standardising import for_raw_data, for_scaled_data, scaled
+from glassnet.training.threads import thread_count
 
 
 class FittedMLP(MatrixEstimator, Settings):
@@ -72,6 +75,10 @@ class FittedMLP(MatrixEstimator, Settings):
         self._course = course
         self._publish_weights(raw := for_raw_data(course.network, *course.scalings))
         self._published = raw.map(np.copy) if any(course.scalings) else course.network
+        if any(course.scalings):
+            self._shortcut = _Shortcut(self, course.network, [*self._published.weights, *self._published.biases])
+        else:
+            self._shortcut = _Shortcut(self, raw, [])
         self.n_iter_, self.t_, self.loss_curve_ = tally.epochs_of_call, tally.rows_seen, history.loss
         self.loss_ = history.loss[-1]
         self.best_loss_ = None if course.best else records.loss * unit
@@ -127,6 +134,8 @@ class FittedMLP(MatrixEstimator, Settings):
 
     def _network(self) -> Parameters:
         """The weights for the scaled data."""
+        if self._course and self._shortcut.holds(self):
+            return self._shortcut.network
         raw = self._raw_network()
         if not (self._course and any(self._scalings)):
             return raw
@@ -137,14 +146,49 @@ class FittedMLP(MatrixEstimator, Settings):
 
     def _nets(self, X: Any) -> Array:
         """The last layer's, in the targets' own units."""
-        check_is_fitted(self)
-        X, network, (input_scaling, output_scaling) = self._validated(X), self._network(), self._scalings
-        if X.shape[1] != network.sizes[0]:
-            raise GlassnetError(f"X has {X.shape[1]} features, but coefs_[0] has {network.sizes[0]} rows")
-        stays_sparse = sparse.issparse(X) and not (input_scaling and input_scaling.offset.any())
-        dtype, step = np.result_type(X.dtype, network.dtype), block_rows(network.sizes[stays_sparse:])
-        if dtype != network.dtype:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        X, network = self._validated(X, may_defer=True), self._network()
+        input_scaling, output_scaling = self._scalings
+        first = network.layers[0].weights
+        if X.shape[1] != len(first):
+            raise GlassnetError(f"X has {X.shape[1]} features, but coefs_[0] has {len(first)} rows")
+        dtype = first.dtype if X.dtype == first.dtype else np.dtype(np.float64)
+        if dtype != first.dtype:
             network = network.map(lambda array: array.astype(dtype))
-        blocks = (X[at : at + step] for at in range(0, X.shape[0], step)) if X.shape[0] > step else [X]
-        nets = np.concatenate([last_nets(network, scaled(block, input_scaling, dtype)) for block in blocks])
+        if X.shape[0] <= FEWEST_BLOCK_ROWS:
+            nets = last_nets(network, scaled(self._finite(X), input_scaling, dtype))
+        else:
+            stays_sparse = sparse.issparse(X) and not (input_scaling and input_scaling.offset.any())
+            step = block_rows(network.sizes[stays_sparse or not input_scaling :])  # of the arrays that are made
+            nets = np.empty((X.shape[0], network.sizes[-1]), dtype)
+
+            def work(rows: slice) -> None:
+                nets[rows] = last_nets(network, scaled(self._finite(X[rows]), input_scaling, dtype))
+
+            for_each_block(work, len(nets), step, thread_count(self.n_jobs))
         return output_scaling.undo(nets).astype(dtype, copy=False) if output_scaling else nets
+
+
+class _Shortcut:
+    """The network that a fit left, and a quick test that the attributes still describe it.
+
+    Putting it together from them again would take longer than predicting a row.
+    """
+
+    def __init__(self, model: FittedMLP, network: Parameters, copies: list[Any]) -> None:
+        """Unless `network` is made of the attributes' own arrays, `copies` of those show a change in place."""
+        self.network, self._copies = network, copies
+        self._arrays, self._settings = [*model.coefs_, *model.intercepts_], self._settings_of(model)
+
+    @staticmethod
+    def _settings_of(model: FittedMLP) -> tuple[Any, ...]:
+        names = model.activation
+        return names if isinstance(names, str) else list(names), model.leaky_slope, model.out_activation_
+
+    def holds(self, model: FittedMLP) -> bool:
+        arrays = [*model.coefs_, *model.intercepts_]
+        if len(arrays) != len(self._arrays) or not all(map(operator.is_, arrays, self._arrays)):
+            return False
+        is_unchanged = all((now == then).all() for now, then in zip(arrays, self._copies, strict=False))
+        return is_unchanged and self._settings_of(model) == self._settings

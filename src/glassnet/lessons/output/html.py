@@ -8,12 +8,17 @@ from markupsafe import Markup, escape
 
 from glassnet.lessons.document import Document, Drawing, Line, Note, Section
 from glassnet.lessons.notation import Expression, Term
-from glassnet.lessons.output.picture import Picture, edge_style
+from glassnet.lessons.output.picture import Picture, edge_style, label_text
 from glassnet.lessons.output.typesetting import Typesetter
 
 
 class _Html(Typesetter):
     """Only `escaped` meets the user's text. Symbols are our own."""
+
+    times = "·<wbr>"
+
+    def bracketed(self, text: str) -> str:
+        return "(" + (text.replace(" ", "&nbsp;") if text.count(" ") <= 2 else text) + ")"  # a short one stays whole
 
     def escaped(self, text: str) -> str:
         return str(escape(text))
@@ -75,6 +80,8 @@ def _frames(index: int, section: Section, digits: int) -> list[dict[str, Any]]:
         used = [term for block in group if isinstance(block, Line) for term in block.formula.terms()]
         # A change has its weight's place, but is not its value. A batch's marked values are not the last example's.
         shown = [term for term in [*used, *stated, *results] if term.slot and not (term.name[0] == "Δ" or term.mark)]
+        if not section.lines:  # it may list several examples, and the drawing has room for one
+            shown = [term for term in shown if term.slot[0] in "wb"]
         frames.append(
             {
                 "section": index,
@@ -89,5 +96,5 @@ def _frames(index: int, section: Section, digits: int) -> list[dict[str, Any]]:
 
 
 def _label(term: Term, digits: int) -> dict[str, Any]:
-    text = {"text": Typesetter(digits).number(term)}
+    text = {"text": label_text(term, digits)}
     return text | edge_style(term.value) if term.slot.startswith("w") else text

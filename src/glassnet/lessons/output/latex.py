@@ -87,6 +87,7 @@ def as_latex(document: Document) -> str:
     typesetter = _Latex(document.digits)
     parts = [rf"{{\LARGE\bfseries {typesetter.escaped(document.title)}\par}}", typesetter.escaped(document.subtitle)]
     for chapter, section in document.outline():
+        parts += [r"\filbreak"] * bool(chapter)  # keeps a chapter on one page, if it fits on one
         headings = [("subsection", chapter), ("subsubsection", section.title)]
         parts += [rf"\{level}*{{{typesetter.escaped(text)}}}" for level, text in headings if text]
         for block in section.blocks:

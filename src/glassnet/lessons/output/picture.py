@@ -1,7 +1,8 @@
 """Where everything lies in a network's drawing."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from glassnet.core.perceptron import Number
@@ -14,6 +15,11 @@ _ROW, _COLUMN, _MARGIN, _HEADING = 205, 350, 92, 30
 _LABEL_WIDTH, _LABEL_HEIGHT = 150, 31
 # With more weights than this between two layers, only those in use are labelled.
 _MOST_LABELS = 9
+
+
+def label_text(term: Term, digits: int) -> str:
+    """There is room for four places. The working beside it has them all."""
+    return Typesetter(min(digits, 4)).number(replace(term, places=min(term.places, 4)))
 
 
 def edge_style(weight: Number) -> dict[str, Any]:
@@ -38,7 +44,7 @@ class Picture:
     radius = RADIUS
 
     def __init__(self, drawing: Drawing, digits: int) -> None:
-        self.drawing, self.number = drawing, Typesetter(digits).number
+        self.drawing, self.number = drawing, partial(label_text, digits=digits)
         rows = [len(column.neurons) + 0.4 * bool(column.left_out) for column in drawing.columns]
         self.width = 2 * _MARGIN + _COLUMN * (len(rows) - 1)
         self.height = round(_HEADING + _ROW * max(rows))

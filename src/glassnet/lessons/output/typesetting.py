@@ -54,12 +54,12 @@ class Typesetter:
         return formula
 
     def symbol(self, term: Term) -> str:
-        return (
-            term.name + term.index + (f"({term.mark})".translate(_RAISED) if term.mark.isdigit() else self._mark(term))
-        )
+        index = f"_({term.index})" if self.minus in term.index else term.index
+        mark = f"({term.mark})" * bool(term.mark)
+        return term.name + index + (mark.translate(_RAISED) if term.mark.isdigit() else mark)
 
-    def _mark(self, term: Term) -> str:
-        return f"({term.mark})" if term.mark else ""
+    def bracketed(self, text: str) -> str:
+        return f"({text})"
 
     def raised(self, base: str, exponent: str, is_simple: bool) -> str:
         if (plain := exponent.replace(self.minus, "-")).lstrip("-").isdigit() and base != "e":
@@ -134,7 +134,7 @@ class Typesetter:
             needs_brackets = parts.is_negative or (
                 Quotient in looser and (parts.denominator > 1 or parts.exponent != 0)
             )
-        return f"({text})" if needs_brackets else text
+        return self.bracketed(text) if needs_brackets else text
 
 
 def _is_number(term: Term, with_numbers: bool) -> bool:

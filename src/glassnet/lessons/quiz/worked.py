@@ -6,17 +6,24 @@ from random import Random
 from typing import Any
 
 from glassnet.lessons.checking import problem_from
-from glassnet.lessons.document import Block, Line, Note, Words, note, series
+from glassnet.lessons.document import Block, Line, Words, note, series
 from glassnet.lessons.explanation import trace_of
-from glassnet.lessons.notation import Term, constant
+from glassnet.lessons.notation import Product, Term, constant
 from glassnet.lessons.quiz.exercise import Exercise, Question
-from glassnet.lessons.working.forward import input_blocks
-from glassnet.lessons.working.opening import describe_network, describe_training, parameter_notes
+from glassnet.lessons.quiz.marking import mark
+from glassnet.lessons.working.opening import describe_network, describe_training, example_notes, parameter_notes
 from glassnet.lessons.working.story import tell
 from glassnet.lessons.working.symbols import Symbols
 
 # Ways in which a careful person might round. An answer may be as far from the truth as these are, and a little more.
-_HABITS = (3, 4, {"outputs": 3, "deltas": 4}, {"nets": 3, "outputs": 3})
+_HABITS = (
+    3,
+    4,
+    {"outputs": 3, "deltas": 4},
+    {"nets": 3, "outputs": 3},
+    {"deltas": 3},
+    {"outputs": 3, "deltas": 3, "changes": 3},
+)
 # A smaller answer would show too little of itself at three places.
 _LEAST_ANSWER = 0.005
 
@@ -37,11 +44,7 @@ class Worked:
         symbols, trace = self.symbols, self.trace
         blocks: list[Block] = [describe_network(symbols), symbols.drawing(trace.start)]
         blocks += [*parameter_notes(symbols, trace.start), *([describe_training(symbols)] if trace.steps else [])]
-        for row in range(count := len(trace.problem.inputs)):
-            [inputs] = input_blocks(symbols, trace.final, row)
-            assert isinstance(inputs, Note)
-            blocks.append(note(f"Example {row + 1}. " * (count > 1), *inputs.words))
-        return blocks
+        return [*blocks, *example_notes(symbols, trace.final)]
 
     def ask(
         self, name: str, index: object, before: str, after: str = "", only: Sequence[str] | None = None
@@ -53,7 +56,7 @@ class Worked:
         working: list[Block] = [each for each in earlier if only is None or each.result.name in only]
         self._next = place + 1
         errors = [abs(lines[place].result.value - line.result.value) for lines in self._by_hand]
-        slack = 1.5 * max(errors) + 5e-5 if errors else None
+        slack = 1.5 * max(errors) + 1.5e-4 if errors else None
         return Question([f"What is {before} ", line.result.symbol, f"{after}?"], line.result, [*working, line], slack)
 
 
@@ -106,10 +109,11 @@ def epoch(random: Random) -> Exercise:
         if sum(step.deltas[0].any() for step in worked.trace.steps) >= 2 and moved.sum() >= 2:
             break
     *examples, check = worked.sections[:4]
-    lines, questions = [line for section in examples for line in section.lines], []
-    for term in worked.symbols.parameters(worked.trace.end, 1, 0):
-        working: list[Block] = [line for line in lines if not line.replaces or line.result.slot == term.slot]
-        questions.append(Question(["What is ", term.symbol, " after one epoch?"], term, working))
+    working: list[Block] = []
+    for section in examples:
+        working += [note(f"{section.title}:"), *section.lines]
+    terms = worked.symbols.parameters(worked.trace.end, 1, 0)
+    questions = [Question(["What is ", term.symbol, " after one epoch?"], term, working) for term in terms]
     prompt: Words = ["Does the check pass then find every example right?"]
     questions.append(Question(prompt, bool(worked.trace.converged), check.blocks))
     return Exercise("One epoch of a perceptron", worked.statement(), questions)
@@ -161,6 +165,15 @@ def backpropagation(random: Random) -> Exercise:
         worked.ask("w", f"{hidden}5", "the new weight"),
         worked.ask("θ", 5, "the new bias", only=["Δθ"]),
     ]
+    # The two classic slips must not pass for rounding: the weight after its update, and the output neuron's slope.
+    [step], unit, truth = worked.trace.steps, hidden - 3, worked.trace.steps[0].deltas[0][0, hidden - 3]
+    own, last = step.before.outputs[0][0, unit], step.before.outputs[1][0, 0]
+    factors = (
+        step.after.weights[1][unit, 0] / step.before.network.weights[1][unit, 0],
+        last * (1 - last) / own / (1 - own),
+    )
+    if any(mark(questions[2], f"{truth * factor:.{places}f}") for factor in factors for places in (2, 3, 4)):
+        return backpropagation(random)
     return Exercise("Deltas and updates", worked.statement(), questions)
 
 
@@ -224,18 +237,12 @@ def vanishing(random: Random) -> Exercise:
     worked = Worked({"inputs": [[0.5]], "targets": [1], "layers": layers})
     deltas = {line.result.index: line.result for line in worked.lines if line.result.name == "δ"}
     links = series(worked.symbols.weight(worked.trace.start, layer, 0, 0) for layer in (2, 3, 4))
-    statement = note(
-        *(
-            "Sigmoid neurons 2, 3, 4 and 5 form a chain, with ",
-            *links,
-            ". Each has an output of 0.5, where the sigmoid",
-        ),
-        *(" is steepest. The last has ", deltas["5"], "."),
-    )
+    steepest = ". Each has an output of 0.5, where the sigmoid is steepest. The last has "
+    statement = note("Sigmoid neurons 2, 3, 4 and 5 form a chain, with ", *links, steepest, deltas["5"], ".")
     questions = [worked.ask("δ", neuron, "the delta", only=()) for neuron in (4, 3)]
-    first = worked.ask("δ", 2, "the delta")
-    ratio = Line(Term("ratio", deltas["5"].value / deltas["2"].value), deltas["5"] / deltas["2"])
-    prompt: Words = ["How many times as large as ", deltas["2"].symbol, " is ", deltas["5"].symbol, "?"]
-    relative = (first.slack or 0) / deltas["2"].value
-    questions.append(Question(prompt, ratio.result, [*first.working, ratio], ratio.result.value * min(0.03, relative)))
+    [first] = [line.formula for line in worked.lines if line.result is deltas["2"]]
+    assert isinstance(first, Product)
+    factor = Line(Term("factor", deltas["2"].value / deltas["3"].value), Product(first.factors[:-1]))
+    prompt: Words = ["By what factor is ", deltas["3"].symbol, " multiplied to give ", deltas["2"].symbol, "?"]
+    questions.append(Question(prompt, factor.result, [factor], slack=1e-9))
     return Exercise("A vanishing gradient", [statement], questions)

@@ -1,4 +1,4 @@
-"""From a trace to the lines of a worked example. Every result is the trace's; nothing is worked out again here.
+"""From a trace to the lines of a worked example. Every net, output, delta and weight is the trace's.
 
 symbols      the neurons' numbers and the names of their values, and which are shown
 forward      nets, outputs and the loss

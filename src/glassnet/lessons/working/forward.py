@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from glassnet.lessons.document import Block, Line, Note, series
+from glassnet.lessons.document import Block, Line, Note, Words, series
 from glassnet.lessons.notation import EULER, ONE, Expression, Term, call, constant, total
 from glassnet.lessons.trace import Pass
 from glassnet.lessons.working.symbols import Symbols, given
@@ -14,7 +14,7 @@ _LARGE_NET = 15
 
 
 def forward_blocks(symbols: Symbols, run: Pass, row: int) -> list[Block]:
-    blocks = input_blocks(symbols, run, row)
+    blocks: list[Block] = [input_note(symbols, run, row), *_scaling_lines(symbols, run, row)]
     for layer in range(1, symbols.last + 1):
         nets = [net_line(symbols, run, row, layer, unit) for unit in symbols.shown[layer]]
         if symbols.problem.layers[layer - 1].activation == "softmax":
@@ -30,18 +30,37 @@ def forward_blocks(symbols: Symbols, run: Pass, row: int) -> list[Block]:
                 Line(Term("y", scaling.undo(run.outputs[-1][row])[unit], output.index), output * spread + mean)
             )
     if run.losses is not None:
-        blocks.append(Line(Term("E", run.losses[row]), _loss(symbols, run, row)))
+        formula, is_logarithmic = _loss(symbols, run, row), not symbols.problem.loss.endswith("sse")
+        # `core` works from the nets, and so has an answer even where an output has become 0 or 1 the wrong way.
+        is_lost = (
+            is_logarithmic and run.losses[row] > 1 and any(t.name == "o" and t.value in (0, 1) for t in formula.terms())
+        )
+        remark: Words = ["; taking the outputs from before they were rounded"] if is_lost else []
+        blocks.append(Line(Term("E", run.losses[row]), formula, remark=remark))
     return blocks
 
 
-def input_blocks(symbols: Symbols, run: Pass, row: int) -> list[Block]:
-    origin, inputs = symbols.problem.origin, [symbols.output(run, row, 0, unit) for unit in symbols.shown[0]]
-    scaling_lines = []
-    if origin.input_scaling and origin.raw_inputs is not None:
-        for unit, scaled in enumerate(inputs):
-            raw = inputs[unit] = given(Term("raw", origin.raw_inputs[run.examples[row], unit], scaled.index))
-            mean, spread = Term("mean", origin.input_scaling.offset[unit]), origin.input_scaling.spread[unit]
-            scaling_lines.append(Line(scaled, (raw - mean) / Term("spread", spread)))
+def _scaling_lines(symbols: Symbols, run: Pass, row: int) -> list[Line]:
+    if not (scaling := symbols.problem.origin.input_scaling):
+        return []
+    return [
+        Line(
+            symbols.output(run, row, 0, unit),
+            (raw - Term("mean", scaling.offset[unit])) / Term("spread", scaling.spread[unit]),
+        )
+        for unit, raw in enumerate(_raw_inputs(symbols, run, row))
+    ]
+
+
+def _raw_inputs(symbols: Symbols, run: Pass, row: int) -> list[Term]:
+    origin = symbols.problem.origin
+    if not origin.input_scaling or origin.raw_inputs is None:
+        return [symbols.output(run, row, 0, unit) for unit in symbols.shown[0]]
+    return [given(Term("raw", origin.raw_inputs[run.examples[row], unit], str(unit + 1))) for unit in symbols.shown[0]]
+
+
+def input_note(symbols: Symbols, run: Pass, row: int) -> Note:
+    inputs = _raw_inputs(symbols, run, row)
     words = [f"Input{'s' * (symbols.sizes[0] > 1)} ", *series([*inputs, *["…"] * (len(inputs) < symbols.sizes[0])])]
     if symbols.problem.targets is not None:
         targets = [symbols.target(run, row, unit) for unit in symbols.shown[-1]]
@@ -52,7 +71,7 @@ def input_blocks(symbols: Symbols, run: Pass, row: int) -> list[Block]:
     masks = [symbols.mask(run, layer, unit) for layer in range(1, symbols.last) for unit in symbols.shown[layer]]
     if any(masks):
         words += ["; dropout mask ", *series(filter(None, masks))]
-    return [Note([*words, "."]), *scaling_lines]
+    return Note([*words, "."])
 
 
 def net_line(symbols: Symbols, run: Pass, row: int, layer: int, unit: int) -> Line:

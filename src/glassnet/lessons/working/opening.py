@@ -4,7 +4,9 @@ from glassnet.core.layers import Parameters
 from glassnet.errors import counted
 from glassnet.lessons.document import Block, Note, Words, note, series
 from glassnet.lessons.notation import Term
-from glassnet.lessons.working.symbols import Symbols, given
+from glassnet.lessons.trace import Pass, Trace
+from glassnet.lessons.working.forward import input_note
+from glassnet.lessons.working.symbols import EXAMPLES_SHOWN, Symbols, given
 
 _LOSS_NAMES = {
     "half_sse": "half the sum of squared errors",
@@ -15,13 +17,15 @@ _LOSS_NAMES = {
 }
 
 
-def opening_blocks(symbols: Symbols, start: Parameters, digits: int) -> list[Block]:
-    problem = symbols.problem
+def opening_blocks(symbols: Symbols, trace: Trace, digits: int) -> list[Block]:
+    problem, start = symbols.problem, trace.start
     blocks: list[Block] = [describe_network(symbols), symbols.drawing(start), *map(note, problem.origin.notes)]
     if names := problem.origin.input_names:
         named: list[Words] = [[Term("x", None, str(unit + 1)), f" is {names[unit]}"] for unit in symbols.shown[0]]
         blocks.append(Note([*[word for pair in named for word in [", ", *pair]][1:], "."]))
     blocks += [*parameter_notes(symbols, start), *([describe_training(symbols)] if problem.epochs else [])]
+    if len(problem.inputs) <= EXAMPLES_SHOWN:
+        blocks += example_notes(symbols, trace.final)
     if symbols.is_cut:
         most = max(len(shown) for shown, size in zip(symbols.shown, symbols.sizes, strict=True) if len(shown) < size)
         cut = f"The network is large, so wide layers are cut to their first {counted(most, 'neuron')}. In a sum, "
@@ -58,6 +62,11 @@ def parameter_notes(symbols: Symbols, network: Parameters) -> list[Note]:
             index, terms = symbols.index(layer, unit), symbols.parameters(network, layer, unit)
             notes.append(note(f"Into neuron {index}: " if index else "Weights: ", *series(terms), "."))
     return notes
+
+
+def example_notes(symbols: Symbols, run: Pass) -> list[Note]:
+    rows = range(len(run.examples))
+    return [note(f"Example {row + 1}. " * (len(rows) > 1), *input_note(symbols, run, row).words) for row in rows]
 
 
 def describe_training(symbols: Symbols) -> Note:

@@ -22,7 +22,7 @@ _RESULTS_SHOWN = 8
 
 def tell(trace: Trace, digits: int = 4, steps: int | None = None, neurons: int | None = None) -> Document:
     problem, symbols = trace.problem, Symbols(trace.problem, neurons)
-    sections = [Section("The problem", "", opening_blocks(symbols, trace.start, digits))]
+    sections = [Section("The problem", "", opening_blocks(symbols, trace, digits))]
     if problem.epochs:
         sections += _training(symbols, trace, steps)
     elif any(layer.masks is not None for layer in problem.layers):

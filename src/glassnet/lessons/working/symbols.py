@@ -3,6 +3,7 @@
 A layer is counted from 0, for the inputs, and a unit from 0 within its layer.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import accumulate
@@ -16,6 +17,7 @@ from glassnet.lessons.trace import NOISE, Pass
 
 NEURONS_SHOWN = 4  # of a layer that is cut
 EXAMPLES_SHOWN = 4  # of a batch or a pass that is cut
+_SATURATING = ("sigmoid", "tanh", "softmax")
 _SLACK = 2  # nothing is cut to save so few
 
 
@@ -47,6 +49,10 @@ class Symbols:
         start = str(self.number(layer - 1, source))
         return start if self._is_lone else f"{start}{self._separator}{self.number(layer, unit)}"
 
+    def _quiet(self, value: Number) -> Number:
+        """Floating point's noise is shown as the 0 that it stands for. Behind a saturated output, it may be real."""
+        return value if abs(value) >= NOISE or self.problem.layers[-1].activation in _SATURATING else 0
+
     def _of_neuron(self, name: str, slot: str, layer: int, unit: int, value: Number, kind: str) -> Term:
         places = self.problem.rounding.get(kind, 0)
         return Term(name, value, self.index(layer, unit), slot=f"{slot}-{self.number(layer, unit)}", places=places)
@@ -58,10 +64,13 @@ class Symbols:
         if not layer:
             term = self._of_neuron("x", "o", layer, unit, run.values.inputs[row, unit], "")
             return term if self.problem.origin.input_scaling else given(term)
-        return self._of_neuron(self._output, "o", layer, unit, run.outputs[layer - 1][row, unit], "outputs")
+        term = self._of_neuron(self._output, "o", layer, unit, run.outputs[layer - 1][row, unit], "outputs")
+        if self.problem.layers[layer - 1].activation in _SATURATING and 0 < (gap := 1 - abs(term.value)) < 5e-5:
+            return replace(term, places=min(15, 2 - math.floor(math.log10(gap))))  # or 1 − o would read as 0
+        return term
 
     def delta(self, layer: int, unit: int, value: Number) -> Term:
-        return self._of_neuron(self._delta, "d", layer, unit, _quiet(value), "deltas")
+        return self._of_neuron(self._delta, "d", layer, unit, self._quiet(value), "deltas")
 
     def target(self, run: Pass, row: int, unit: int) -> Term:
         assert self.problem.targets is not None
@@ -76,13 +85,15 @@ class Symbols:
         """From `source` in the layer before."""
         start, end = self.number(layer - 1, source), self.number(layer, unit)
         value, places = network.weights[layer - 1][source, unit], self.problem.rounding.get("weights", 0)
-        return Term("w", _quiet(value), self.link(layer, source, unit), slot=f"w-{start}-{end}", places=places)
+        term = Term("w", self._quiet(value), self.link(layer, source, unit), slot=f"w-{start}-{end}", places=places)
+        return given(term) if value == self.problem.layers[layer - 1].weights[source, unit] else term
 
     def bias(self, network: Parameters, layer: int, unit: int) -> Term | None:
-        biases = network.biases[layer - 1]
-        return (
-            None if biases is None else self._of_neuron(self._bias, "b", layer, unit, _quiet(biases[unit]), "weights")
-        )
+        biases, typed = network.biases[layer - 1], self.problem.layers[layer - 1].biases
+        if biases is None or typed is None:
+            return None
+        term = self._of_neuron(self._bias, "b", layer, unit, self._quiet(biases[unit]), "weights")
+        return given(term) if biases[unit] == typed[unit] else term
 
     def change(self, parameter: Term) -> Term:
         """From a `weight` or a `bias` of the tree of changes."""
@@ -119,8 +130,4 @@ class Symbols:
 
 def given(term: Term) -> Term:
     """A number that was typed is shown whole, if it is short."""
-    return replace(term, places=6) if round(term.value, 6) == term.value else term
-
-
-def _quiet(value: Number) -> Number:
-    return value if abs(value) >= NOISE else 0
+    return replace(term, places=8) if round(term.value, 8) == term.value else term
