@@ -21,11 +21,16 @@ from glassnet.core.layers import Layer, Parameters
 from glassnet.core.updates import OptimiserState, UpdateRule
 from glassnet.engines import masks
 from glassnet.engines.compiled import CompiledEngine
+from glassnet.engines.compiled.headcount import Headcount
+from glassnet.engines.compiled.job import design_for
+from glassnet.engines.compiled.records import TRAIN
 from glassnet.engines.compiled.run import run
+from glassnet.engines.compiled.shuffle import shuffle
 from glassnet.engines.contract import Examples, Member
 from glassnet.engines.reference import ReferenceEngine
 from glassnet.rows import Rows, SparseRows
-from tests.engines.cases import build, falling_rates, flat
+from glassnet.training.mlp.shuffles import state_of
+from tests.engines.cases import OPTIONS, build, falling_rates, flat
 
 ROOT = Path(__file__).parents[2]
 
@@ -88,6 +93,59 @@ def test_threads_and_call_boundaries_do_not_change_a_bit():
         return [flat(member.parameters) for member in members]
 
     assert_array_equal(train(1, []), train(3, [64, 128]))
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        {"hidden": (200, 200), "batch_size": 100, "input_scale": True},
+        {"hidden": (300,), "batch_size": 500, "inputs": (70, 400), "outputs": 1},
+        {"hidden": (90,), "batch_size": 200, "inputs": (20, 0)},
+        {"hidden": (400, 400), "batch_size": 1},
+    ],
+    ids=str,
+)
+def test_a_team_of_any_size_gives_the_same_bits(case):
+    def train(threads):
+        member, order = build(case | {"name": "adam", "dropout": 0.4, "l2": OPTIONS["l2"][1]}, np.float32, rows=1111)
+        assert design_for(TRAIN, member, len(order), threads).threads >= min(threads, 2)
+        engine = CompiledEngine(threads)
+        losses = [engine.train([member], [order], [falling_rates(member, order) / 10])[0] for _ in range(2)]
+        return [*flat(member.parameters), *losses]
+
+    assert train(1) == train(2) == train(7)
+
+
+def test_a_team_that_is_short_of_cores_shrinks_for_a_while(monkeypatch):
+    headcount, now = Headcount(), [0.0]
+    monkeypatch.setattr("time.perf_counter", lambda: now[0])
+    headcount.record(4, worked=3.8, elapsed=1)
+    assert headcount.allowed(4) == 4
+    headcount.record(4, worked=2.2, elapsed=1)
+    assert headcount.allowed(4) == 2
+    now[0] = 10
+    assert headcount.allowed(4) == 4
+
+
+def test_a_call_that_overflows_leaves_nothing_behind_for_the_next():
+    member, order = build({"activation": "relu"})
+    engine, weights = CompiledEngine(), member.parameters.weights[0]
+    [(_, expected)], kept = engine.loss_and_gradient([member], [order]), weights.copy()
+    weights[...] = np.inf
+    assert np.isnan(engine.loss_and_gradient([member], [order])[0][0].data)
+    weights[...] = kept
+    assert_array_equal(flat(engine.loss_and_gradient([member], [order])[0][1]), flat(expected))
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3, 256, 257, 5000])
+def test_the_shuffle_is_numpys(rows):
+    random, expected, order = np.random.RandomState(rows), np.arange(rows), np.arange(rows)
+    state = state_of(random)
+    for _ in range(3):
+        random.shuffle(expected)
+        shuffle(state, order)
+    assert_array_equal(order, expected)
+    assert_array_equal(state, state_of(random))
 
 
 def test_masks_drop_their_share_independently():

@@ -100,7 +100,11 @@ def test_no_scoring_fit_sees_the_rows_that_it_is_scored_on(rows, fits, scored):
 
 
 def test_scores_match_scikit_learn():
-    probabilities, truth = softmax(RANDOM(0).normal(size=(200, 3))), RANDOM(1).integers(3, size=200)
+    values, guesses = RANDOM(0).normal(size=(2, 50)) * 1000
+    measures = {"rmse": metrics.root_mean_squared_error, "mae": metrics.mean_absolute_error, "r2": metrics.r2_score}
+    expected = {name: measure(values, guesses) for name, measure in measures.items()}
+    assert scoring.score(Answers("y", values), guesses, guesses).metrics == pytest.approx(expected)
+    probabilities, truth = softmax(RANDOM(0).normal(size=(200, 3)).round()), RANDOM(1).integers(3, size=200)
     ours = scoring.score(Answers("y", truth, np.array(list("abc"))), probabilities, probabilities).metrics
     assert ours["accuracy"] == metrics.accuracy_score(truth, probabilities.argmax(axis=1))
     assert ours["log_loss"] == pytest.approx(metrics.log_loss(truth, probabilities))

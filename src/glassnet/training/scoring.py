@@ -1,11 +1,13 @@
-"""Honest scores: from rows that played no part in the fit, beside a guess that needs no model."""
+"""Honest scores: from rows that played no part in the fit, beside a guess that needs no model.
+
+scikit-learn has these measures, but takes longer to import than a small table takes to train.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
 
 from glassnet.core import Array
 from glassnet.model import Model
@@ -66,19 +68,26 @@ def score(answers: Answers, outputs: Array, guesses: Array) -> Scores:
 
 def _regression(truth: Array, predictions: Array) -> dict[str, Any]:
     size = float(np.abs([truth, predictions]).max()) or 1.0  # so that squares neither overflow nor vanish
-    truth, predictions = truth / size, predictions / size
+    truth, errors = truth / size, truth / size - predictions / size
     return {
-        "rmse": float(metrics.root_mean_squared_error(truth, predictions)) * size,
-        "mae": float(metrics.mean_absolute_error(truth, predictions)) * size,
-        "r2": float(metrics.r2_score(truth, predictions)) if np.ptp(truth) else None,
+        "rmse": float(np.sqrt(np.mean(errors**2))) * size,
+        "mae": float(np.abs(errors).mean()) * size,
+        "r2": float(1 - np.mean(errors**2) / truth.var()) if np.ptp(truth) else None,
     }
+
+
+def _area(is_positive: Array, scores: Array) -> float:
+    """Under the ROC curve: how often a positive row outscores another, with a tie as half."""
+    others = np.sort(scores[~is_positive])
+    beaten = sum(np.searchsorted(others, scores[is_positive], side) for side in ("left", "right"))
+    return float(np.mean(beaten) / 2 / len(others))
 
 
 def _classification(truth: Array, probabilities: Array, labels: Array) -> dict[str, Any]:
     # Classes that the model never saw have probability 0.
     probabilities = np.pad(probabilities, [(0, 0), (0, len(labels) - probabilities.shape[1])])
     is_right, present = probabilities.argmax(axis=1) == truth, np.unique(truth)
-    areas = [metrics.roc_auc_score(truth == each, probabilities[:, each]) for each in present if len(present) > 1]
+    areas = [_area(truth == each, probabilities[:, each]) for each in present if len(present) > 1]
     return {
         "accuracy": float(is_right.mean()),
         "log_loss": float(-np.log(probabilities[np.arange(len(truth)), truth].clip(_LEAST_PROBABILITY)).mean()),

@@ -7,6 +7,7 @@ layout        where each array lies in that block, and how the work is cut up
 records       the settings, as compiled code reads them
 run           the entry point: the loop over batches
 team          sharing that loop among threads
+headcount     using fewer of them while the cores are busy
 passes, activations, losses, updates        `core`'s mathematics, on vectors
 products, tiles                             matrix products, and their innermost loops
 elementary    exp, log, sigmoid and tanh on vectors

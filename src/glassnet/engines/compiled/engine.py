@@ -1,9 +1,10 @@
 """The engine contract on top of the compiled loop."""
 
 import os
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.engines.compiled import records
+from glassnet.engines.compiled.headcount import Headcount
 from glassnet.engines.compiled.jit import compile_for
 from glassnet.engines.compiled.job import Job, design_for
 from glassnet.engines.compiled.run import run
@@ -32,6 +34,7 @@ class CompiledEngine:
         self.threads = threads
         self._pools: dict[int, ThreadPoolExecutor] = {}
         self._idle: dict[Any, Job] = {}  # oldest first
+        self._headcount = Headcount()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.threads,)
@@ -48,13 +51,11 @@ class CompiledEngine:
     def _each(
         self, operation: int, members: Sequence[Member], orders: Sequence[Array], rates: Sequence[Array | None]
     ) -> list[Any]:
-        jobs, all_work = [], 0
+        jobs, all_work, team = [], 0, self._headcount.allowed(self.threads) // len(members)
         for member, order, its_rates in zip(members, orders, rates, strict=True):
             steps = 1 if its_rates is None else len(its_rates)
             work = (len(order) + 10 * steps) * sum([_ROW_WORK + each.weights.size for each in member.parameters.layers])
-            jobs.append(
-                self._job(operation, member, order, its_rates, self.threads // len(members) * (work > _LONE_WORK))
-            )
+            jobs.append(self._job(operation, member, order, its_rates, team if work > _LONE_WORK else 1))
             all_work += work
         self._run([job for _, job in jobs], is_brief=all_work < _BRIEF_WORK)
         self._idle |= {key: job for key, job in jobs if job.may_be_reused}
@@ -76,22 +77,25 @@ class CompiledEngine:
 
     def _run(self, jobs: list[Job], is_brief: bool) -> None:
         """Compiled code never sees Ctrl-C. So this thread takes part only in brief work, and otherwise waits."""
-        calls = [partial(job.work, thread) for job in jobs for thread in range(job.design.threads)]
-        own = calls[: len(calls) if self.threads == 1 else int(len(calls) <= self.threads)] if is_brief else []
-        futures = []
+        turns = [(job, thread) for job in jobs for thread in range(job.design.threads)]
+        waiting, futures, began = iter(turns), [], time.perf_counter()
+
+        def take_turns() -> float:
+            return sum(job.work(thread) for job, thread in waiting)
+
         try:
-            for call in calls[len(own) :]:
-                futures.append(start(self._pool(), call))
-            for call in own:
-                call()
+            for _ in range(min(self.threads, len(turns)) - is_brief):
+                futures.append(start(self._pool(), take_turns))
+            worked = take_turns() if is_brief else 0.0
             wait_for(futures)
         except BaseException:
             for job in jobs:
                 job.stop_flag[0] = 1
             wait(futures)
             raise
-        for future in futures:
-            future.result()
+        worked += sum(future.result() for future in futures)
+        if len(turns) > len(jobs):
+            self._headcount.record(len(turns), worked, time.perf_counter() - began)
 
     def _pool(self) -> ThreadPoolExecutor:
         """Threads last as long as the engine. They do not survive a fork, so each process has its own."""

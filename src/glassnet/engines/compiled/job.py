@@ -1,6 +1,7 @@
 """One operation on one member: fill a workspace, describe the work in a record, run, and read the results back."""
 
 import math
+import time
 from functools import lru_cache
 from typing import Any
 
@@ -113,8 +114,11 @@ class Job:
         for tree, part in self._carried:
             self._workspace.write(tree, part)
 
-    def work(self, thread: int) -> None:
+    def work(self, thread: int) -> float:
+        """Returns the processor time that it took."""
+        start = time.thread_time()
         self._outcome = run(*self._arguments, thread)
+        return time.thread_time() - start
 
     @property
     def may_be_reused(self) -> bool:
