@@ -27,30 +27,30 @@ WORKLOADS = {
 }
 
 
-def sgemm_rate(size=2048):
-    """Operations a second, in the best of three large products."""
-    a, out, seconds = np.ones((size, size), np.float32), np.empty((size, size), np.float32), []
+def sgemm_rates(size=2048, products=12):
+    """Operations a second: over about as long as a large fit takes, and in the quickest single product."""
+    a, out, seconds = np.ones((size, size), np.float32), np.zeros((size, size), np.float32), []
     b = a.copy()
     with threadpool_limits(max(THREADS)):
-        for _ in range(3):
+        for _ in range(1 + products):
             start = time.perf_counter()
             np.matmul(a, b, out=out)
             seconds.append(time.perf_counter() - start)
-    return 2 * size**3 / min(seconds)
+    return 2 * size**3 / np.array([np.mean(seconds[1:]), min(seconds)])
 
 
 def measure(job, workers, repeats):
-    """Best seconds by tool and threads, last losses by tool, and SGEMM's best rate in the same minutes."""
-    seconds, losses, rate = dict.fromkeys(workers, np.inf), {}, 0
+    """Best seconds by tool and threads, last losses by tool, and SGEMM's best rates in the same minutes."""
+    seconds, losses, rates = dict.fromkeys(workers, np.inf), {}, 0
     for (tool, _), process in workers.items():  # to compile
         process.submit(timed, tool, job._replace(epochs=1) if tool != "JAX" else job).result()
     for _ in range(repeats):
-        rate = max(rate, sgemm_rate())
+        rates = np.maximum(rates, sgemm_rates())
         for key, process in workers.items():
             time.sleep(0.2)  # the last one's threads spin for a while
             taken, losses[key[0]] = process.submit(timed, key[0], job).result()
             seconds[key] = min(seconds[key], taken)
-    return seconds, losses, rate
+    return seconds, losses, rates
 
 
 def draw(times, path):
@@ -86,17 +86,17 @@ def main():
     workers, times, failures = {(tool, n): worker(tool, n) for tool in TOOLS for n in THREADS}, {}, []
     print(f"{describe_machine()}\n")
     print(
-        "| workload | layers | batch | glassnet | on one thread | scikit-learn | PyTorch | JAX | GFLOP/s | last loss |"
+        "| workload | layers | batch | glassnet | on one thread | scikit-learn | PyTorch | JAX | GFLOP/s: of SGEMM | last loss |"
     )
     print("|---" * 10 + "|")
     for name in arguments.only:
         job, *targets = WORKLOADS[name]
-        seconds, losses, rate = measure(job, workers, arguments.repeats)
+        seconds, losses, (rate, burst) = measure(job, workers, arguments.repeats)
         times[name] = best = {tool: min(seconds[tool, threads] for threads in THREADS) for tool in TOOLS}
         ours, achieved = best["glassnet"], job.operations / best["glassnet"]
         cells = [name, "-".join(map(str, job.sizes)), job.batch, f"{ours:.3g} s", f"{seconds['glassnet', 1]:.3g} s"]
         cells += [f"**{best[tool] / ours:.{1 if best[tool] < 100 * ours else 0}f}×**" for tool in list(TOOLS)[1:]]
-        cells += [f"{achieved / 1e9:.0f}, {achieved / rate:.0%} of {rate / 1e9:.0f}"]
+        cells += [f"{achieved / 1e9:.0f}: {achieved / rate:.0%} ({achieved / burst:.0%})"]
         cells += [f"{min(losses.values()):.3f} to {max(losses.values()):.3f}"]
         print("|", " | ".join(map(str, cells)), "|", flush=True)
         figures = {"scikit-learn": best["scikit-learn"] / ours, "JAX": best["JAX"] / ours, "SGEMM": achieved / rate}

@@ -127,6 +127,15 @@ def test_a_team_that_is_short_of_cores_shrinks_for_a_while(monkeypatch):
     assert headcount.allowed(4) == 4
 
 
+@pytest.mark.parametrize("input_scale", [False, True])
+def test_a_sparse_gradient_leaves_nothing_behind_for_the_next(input_scale):
+    member, order = build({"inputs": (5, 40), "l2": OPTIONS["l2"][1], "input_scale": input_scale})
+    engine = CompiledEngine()
+    for rows in (order[:2], order[2:4], order[2:4]):
+        [(_, ours)], [(_, plain)] = (each.loss_and_gradient([member], [rows]) for each in (engine, ReferenceEngine()))
+        assert_allclose(flat(ours), flat(plain), atol=1e-12)
+
+
 def test_a_call_that_overflows_leaves_nothing_behind_for_the_next():
     member, order = build({"activation": "relu"})
     engine, weights = CompiledEngine(), member.parameters.weights[0]

@@ -10,7 +10,7 @@ _FEWEST_SHARED = 8
 
 
 def for_each_block(work: Callable[[slice], None], rows: int, step: int, threads: int) -> None:
-    """Each thread has whole blocks and its own BLAS, so that the steps between the products are shared out too."""
+    """Each thread takes whole blocks, with BLAS held to one, so that the steps between products are shared too."""
     blocks = [slice(start, start + step) for start in range(0, rows, step)]
     if threads == 1 or len(blocks) < _FEWEST_SHARED or not threading.main_thread().is_alive():
         for block in blocks:

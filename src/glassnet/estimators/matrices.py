@@ -40,7 +40,10 @@ class MatrixEstimator(BaseEstimator):  # type: ignore[misc]
         return X, y
 
     def _is_plain(self, X: Any, reset: bool) -> bool:
-        """Whether scikit-learn's checks would pass X, if finite, as it is. They take longer than predicting a row."""
+        """Whether scikit-learn's checks would pass X, if finite, as it is. They take longer than predicting a row.
+
+        With `reset`, it notes the number of features, as they do.
+        """
         if (
             type(X) is not np.ndarray
             or X.ndim != 2

@@ -51,7 +51,7 @@ class CompiledEngine:
     def _each(
         self, operation: int, members: Sequence[Member], orders: Sequence[Array], rates: Sequence[Array | None]
     ) -> list[Any]:
-        jobs, all_work, team = [], 0, self._headcount.allowed(self.threads) // len(members)
+        jobs, all_work, team = [], 0, self._headcount.allowed(self.threads) // max(1, len(members))
         for member, order, its_rates in zip(members, orders, rates, strict=True):
             steps = 1 if its_rates is None else len(its_rates)
             work = (len(order) + 10 * steps) * sum([_ROW_WORK + each.weights.size for each in member.parameters.layers])

@@ -54,6 +54,7 @@ class Job:
         examples, objective, rule, sparse = member.examples, member.objective, member.rule, member.examples.rows.sparse
         has_classes, loss_count = examples.targets.ndim == 1, layout.buffer_rows // layout.lanes
         tasks = len(layout.strips) + loss_count + layout.plans[0]["width"] // layout.lanes
+        # What the threads write, a cache line apart: the stop flag, the tasks done, the claims, and then the totals.
         self._shared = np.zeros((3 + tasks + loss_count + len(layout.strips), team.APART), np.int64)[1:, 0]
         self.stop_flag, self._claims = self._shared[:1], self._shared[1 : 2 + tasks]
         self._totals = self._shared[2 + tasks :].view(np.float64)
@@ -122,8 +123,10 @@ class Job:
 
     @property
     def may_be_reused(self) -> bool:
-        """After a loss that is not finite, there may be NaNs in the workspace's padding."""
-        return math.isfinite(sum(self._totals.tolist()))
+        """After a loss or a rate that overflowed, there may be NaNs in the workspace's padding."""
+        return math.isfinite(sum(self._totals.tolist())) and (
+            self.operation != records.TRAIN or self._rates.max() < 1e30
+        )
 
     def result(self) -> Any:
         """What the engine's operation of this name returns."""

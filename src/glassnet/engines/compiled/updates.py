@@ -77,6 +77,7 @@ def gradient_source(
             1,
         )
     else:
+        # A base from which the strip's place is the start of the scratch.
         gradients = scratch + -place if is_passing and not layer.is_narrow else gradients
         find_gradient(layer, strip, memory, gradients, variable(0), rows, mode)
     return gradients + place, variable(stride), factors, variable(factor_stride)
@@ -213,6 +214,7 @@ def refresh(job: Record, layer: Record, strip: Record, memory: Pointer) -> None:
         transpose(turned, (weights + first * stride, stride), strip.stop - first, layer.neurons)
     if first >= layer.inputs and job.operation != FORWARD:
         for i in range(first, strip.stop):
-            for j in range(i * stride, i * stride + (width if memory[job.touched + i] else 0), lanes(memory)):
+            is_used = memory[job.touched + i] != 0 or job.operation == GRADIENT  # which leaves the penalty's in each
+            for j in range(i * stride, i * stride + (width if is_used else 0), lanes(memory)):
                 store(weights + (job.gradient + j), 0.0)
             memory[job.touched + i] = 0

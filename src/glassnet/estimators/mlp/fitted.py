@@ -180,6 +180,8 @@ class _Shortcut:
         """Unless `network` is made of the attributes' own arrays, `copies` of those show a change in place."""
         self.network, self._copies = network, copies
         self._arrays, self._settings = [*model.coefs_, *model.intercepts_], self._settings_of(model)
+        if [layer.activation for layer in network.layers] != activations(model, len(network.layers) - 1, model._output):
+            self._arrays = []  # a callback has changed the parameters, so it never holds
 
     @staticmethod
     def _settings_of(model: FittedMLP) -> tuple[Any, ...]:
