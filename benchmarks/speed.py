@@ -86,7 +86,8 @@ def main():
     workers, times, failures = {(tool, n): worker(tool, n) for tool in TOOLS for n in THREADS}, {}, []
     print(f"{describe_machine()}\n")
     print(
-        "| workload | layers | batch | glassnet | on one thread | scikit-learn | PyTorch | JAX | GFLOP/s: of SGEMM | last loss |"
+        "| workload | layers | batch | glassnet | on one thread | scikit-learn | PyTorch | JAX | GFLOP/s: of SGEMM"
+        " | last loss |"
     )
     print("|---" * 10 + "|")
     for name in arguments.only:
