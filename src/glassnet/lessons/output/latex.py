@@ -65,11 +65,10 @@ class _Latex(Typesetter):
         return rf"\sqrt{{{arguments}}}" if function == "√" else f"{_word(function)}({arguments})"
 
     def fraction(self, above: Expression, below: Expression, with_numbers: bool) -> str:
-        top, bottom = self.formula(above, with_numbers), self.formula(below, with_numbers)
-        if (
-            len(Typesetter(self.digits).formula(above, with_numbers)) > 60
-        ):  # a built-up fraction cannot break across lines
+        # A built-up fraction cannot break across lines.
+        if len(Typesetter(self.digits).formula(above, with_numbers)) > 60:
             return super().fraction(above, below, with_numbers)
+        top, bottom = self.formula(above, with_numbers), self.formula(below, with_numbers)
         return rf"\dfrac{{{top}}}{{{bottom}}}"
 
     def scientific(self, mantissa: str, power: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from glassnet.lessons.checking import problem_from
 from glassnet.lessons.document import Block, Line, Words, note, series
 from glassnet.lessons.explanation import trace_of
-from glassnet.lessons.notation import Product, Term, constant
+from glassnet.lessons.notation import EULER, ONE, Product, Term
 from glassnet.lessons.quiz.exercise import Exercise, Question
 from glassnet.lessons.quiz.marking import mark
 from glassnet.lessons.working.opening import describe_network, describe_training, example_notes, parameter_notes
@@ -203,7 +203,7 @@ def decay(random: Random) -> Exercise:
     worked = _one_weight(random, epochs=4, learning_rate=rate, schedule=schedule, decay=d)
     previous = Term("η", None, "n−1")
     n, first, factor = Term("n"), Term("η", rate, "0"), Term("d", d)
-    rule = previous / (constant(1) + factor * n) if schedule == "time" else first * Term("e") ** -(factor * n)
+    rule = previous / (ONE + factor * n) if schedule == "time" else first * EULER ** -(factor * n)
     words: Words = ["The first epoch's learning rate is ", first, ". After that, ", Term("η", None, "n"), " is ", rule]
     questions = [worked.ask("η", each, "the rate", only=["η"]) for each in (1, 3)]
     questions = [Question(each.prompt, each.answer, each.working, slack=5e-4) for each in questions]
