@@ -17,7 +17,7 @@ from glassnet.tables.table import Notify, Table
 from glassnet.tables.targets import Classes, Target
 
 # The numbers in one block of the widest layer. Memory stays bounded, and a block stays near the cache.
-_BLOCK_NUMBERS = 2**17
+_BLOCK_NUMBERS = 2**18
 FEWEST_BLOCK_ROWS = 256
 
 
@@ -87,11 +87,11 @@ def block_rows(widths: list[int]) -> int:
     return max(FEWEST_BLOCK_ROWS, _BLOCK_NUMBERS // max(widths))
 
 
-def last_nets(network: Parameters, rows: Any) -> Array:
+def last_nets(network: Parameters, rows: Any, first_product: Array | None = None) -> Array:
     """`core.propagation.forward` without its record or its last activation. `rows` may be sparse."""
     signal = rows
     for layer in network.layers:
-        net: Array = signal @ layer.weights
+        net: Array = signal @ layer.weights if signal is not rows or first_product is None else first_product
         if layer.biases is not None:
             net += layer.biases
         if layer is network.layers[-1]:

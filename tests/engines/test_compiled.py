@@ -116,6 +116,32 @@ def test_a_team_of_any_size_gives_the_same_bits(case):
     assert train(1) == train(2) == train(7)
 
 
+@pytest.mark.parametrize("hidden", [(19, 7), (16, 32), (1100, 5), (5, 1100)], ids=str)
+@pytest.mark.parametrize("outputs", [2, 17])
+def test_a_relu_inside_the_products_trains_as_the_plain_one(hidden, outputs):
+    def train(engine):
+        case = {"activation": "relu", "hidden": hidden, "outputs": outputs, "batch_size": 33, "l2": OPTIONS["l2"][1]}
+        member, order = build(case)
+        [loss] = engine.train([member], [order], [falling_rates(member, order)])
+        return [*flat(member.parameters), *loss, *engine.forward([member], [order])[0].ravel()]
+
+    assert_allclose(train(CompiledEngine()), train(ReferenceEngine()), atol=1e-12)
+
+
+@pytest.mark.parametrize("inputs", [(13, 0), (0, 21), (5, 40)], ids=str)
+def test_members_that_are_alike_keep_their_own_optimiser_state(inputs):
+    def train(engine):
+        first, order = build({"name": "adam", "inputs": inputs})
+        start = first.parameters.map(np.copy)
+        second = dataclasses.replace(first, parameters=start, state=OptimiserState.at_rest(start))
+        for member, rows in [(first, order), (second, order[::-1]), (first, order), (second, order)]:
+            engine.train([member], [rows], [falling_rates(member, rows)])
+            member.state.velocity.weights[0][...] /= 2  # a change in place must count
+        return [flat(tree) for each in (first, second) for tree in (each.parameters, each.state.squares)]
+
+    assert_allclose(train(CompiledEngine()), train(ReferenceEngine()), atol=1e-12)
+
+
 def test_a_team_that_is_short_of_cores_shrinks_for_a_while(monkeypatch):
     headcount, now = Headcount(), [0.0]
     monkeypatch.setattr("time.perf_counter", lambda: now[0])

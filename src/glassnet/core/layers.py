@@ -64,12 +64,15 @@ class Parameters:
 
     def map(self, function: Callable[[Array], Array]) -> "Parameters":
         """The same stack with `function` applied to every array, such as `np.copy`."""
+        return self.with_arrays([function(array) for array in self.arrays()])
 
-        def apply(array: Array | None) -> Array | None:
-            return None if array is None else function(array)
-
-        layers = [Layer(function(layer.weights), apply(layer.biases), layer.activation) for layer in self.layers]
-        return Parameters(layers, apply(self.input_scale))
+    def with_arrays(self, arrays: list[Array]) -> "Parameters":
+        """The same stack with these in place of its `arrays()`."""
+        rest = iter(arrays)
+        layers = [
+            Layer(next(rest), None if layer.biases is None else next(rest), layer.activation) for layer in self.layers
+        ]
+        return Parameters(layers, next(rest, None))
 
     def folded(self) -> "Parameters":
         """A copy that computes the same with no input scale: (s·x)·w = x·(s·w)."""

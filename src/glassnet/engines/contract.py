@@ -37,6 +37,11 @@ class Examples:
         if not all((np.isfinite(array) & (array >= 0)).all() for array in factors):
             raise ValueError("sample weights must be finite and not negative")
 
+    def target_matrix(self, rows: Array, outputs: int) -> Array:
+        """These rows' targets, with classes written out as one-hot rows."""
+        targets = self.targets[rows]
+        return targets if targets.ndim == 2 else (targets[:, None] == np.arange(outputs)).astype(self.rows.dense.dtype)
+
 
 @dataclass(eq=False)
 class Member:
@@ -109,7 +114,9 @@ class Engine(Protocol):
         """The objective over these rows as one batch, with no dropout. Rows that all weigh 0 give zeros."""
 
     def train(self, members: Sequence[Member], orders: Sequence[Array], rates: Sequence[Array]) -> list[Loss]:
-        """Take the rows in batches, a step at each rate, changing each member's parameters and state in place.
+        """Take the rows in batches, a step at each rate, changing each member's parameters in place.
+
+        Its state changes too, and may be given arrays that the engine owns. Copy those to keep them.
 
         The loss is the mean of the batches' losses before their steps, each counted by its number of rows. A batch
         whose sample weights are all 0 is passed over: it uses up its rate and counts for nothing else.

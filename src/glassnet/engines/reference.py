@@ -63,9 +63,7 @@ def _batch_gradient(member: Member, batch: Array, masks: Sequence[Array]) -> tup
     total_weight = len(batch) if weights is None else float(weights.sum(dtype=np.float64))
     if total_weight == 0:
         return None
-    targets = examples.targets[batch]
-    if targets.ndim == 1:
-        targets = (targets[:, None] == np.arange(parameters.sizes[-1])).astype(parameters.dtype)
+    targets = examples.target_matrix(batch, parameters.sizes[-1])
     emphasis = None if examples.emphasis is None else examples.emphasis[batch]
     values = backpropagate(parameters, examples.rows.matrix(batch), targets, member.objective, weights, masks, emphasis)
     divisor = total_weight if member.objective.reduction == "sum" else 1

@@ -23,18 +23,18 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 class MatrixEstimator(BaseEstimator):  # type: ignore[misc]
     def _validated(self, X: Any, may_defer: bool = False) -> Any:
         """With `may_defer`, the caller passes each part through `_finite`, when that is in the cache anyway."""
-        if self._is_plain(X, reset=False) and (may_defer or _is_finite_floats(X)):
+        if self._is_plain(X, reset=False) and (may_defer or is_finite_floats(X)):
             return X
         return validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False)
 
     def _finite(self, rows: Any) -> Any:
-        if type(rows) is np.ndarray and not _is_finite_floats(rows):
+        if type(rows) is np.ndarray and not is_finite_floats(rows):
             assert_all_finite(rows, estimator_name=type(self).__name__, input_name="X")
         return rows
 
     def _validated_pair(self, X: Any, y: Any, reset: bool, multi_output: bool = False) -> tuple[Any, Any]:
-        is_vector = type(y) is np.ndarray and y.ndim == 1 and (y.dtype.kind in "iubU" or _is_finite_floats(y))
-        if is_vector and self._is_plain(X, reset) and len(X) == len(y) and _is_finite_floats(X):
+        is_vector = type(y) is np.ndarray and y.ndim == 1 and (y.dtype.kind in "iubU" or is_finite_floats(y))
+        if is_vector and self._is_plain(X, reset) and len(X) == len(y) and is_finite_floats(X):
             return X, y
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS, reset=reset, multi_output=multi_output)
         return X, y
@@ -89,7 +89,7 @@ class MatrixEstimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _is_finite_floats(array: Array) -> bool:
+def is_finite_floats(array: Array) -> bool:
     """A sum shows any NaN or infinity. Unlike BLAS, einsum leaves no threads spinning."""
     return (
         array.dtype in _FLOATS

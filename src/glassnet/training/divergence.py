@@ -7,6 +7,7 @@ from itertools import takewhile
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.core.losses import LOSSES, smoothed
 from glassnet.engines.contract import Engine, Member
 from glassnet.training.loop import Run
 
@@ -62,7 +63,17 @@ class Explosion:
     def _sample(self) -> Array:
         return self._run.rows[:: max(1, len(self._run.rows) // 256)]
 
+    @np.errstate(over="ignore", invalid="ignore")
     def _loss(self, member: Member, rows: Array) -> float:
-        [(loss, _)] = self._engine.loss_and_gradient([member], [rows])
-        # An epoch's loss has the penalty once for each batch.
-        return loss.data + loss.penalty * member.steps_for(rows)
+        """As `Engine.train` would report it. A gradient would take far more time and memory than the nets do."""
+        examples, objective, parameters = member.examples, member.objective, member.parameters
+        weights = np.ones(len(rows)) if examples.weights is None else examples.weights[rows].astype(float)
+        [nets] = self._engine.forward([member], [rows])
+        nets, activation = nets.astype(float), parameters.layers[-1].activation
+        targets = smoothed(examples.target_matrix(rows, nets.shape[1]), objective.label_smoothing, objective.loss)
+        losses, _ = LOSSES[objective.loss](nets, activation(nets), targets, activation)
+        total = float((weights * (1 if examples.emphasis is None else examples.emphasis[rows]) * losses).sum())
+        for group, array in parameters.grouped():
+            if l2 := getattr(objective.l2, group):  # an epoch has the penalty once for each batch
+                total += l2 / 2 * float(np.einsum("i,i->", array.ravel(), array.ravel())) * member.steps_for(rows)
+        return total / weights.sum() if weights.any() else 0.0

@@ -92,3 +92,13 @@ def test_a_change_of_activation_reaches_the_next_prediction():
     fitted = large().fit(X, Y)
     before = fitted.predict_proba(X[:1])
     assert not np.allclose(fitted.set_params(activation="tanh").predict_proba(X[:1]), before)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("weight", [0, 1])
+def test_a_bad_cell_is_found_among_wide_rows_whatever_its_weights(value, weight):
+    wide = np.random.default_rng(0).normal(size=(600, 40))
+    model = MLPClassifier(3, "tanh", random_state=0).partial_fit(wide, wide[:, 0] > 0, classes=[False, True])
+    model.coefs_[0][7], wide[555, 7] = weight, value
+    with pytest.raises(ValueError, match="Input X contains"):
+        model.predict(wide)

@@ -65,7 +65,8 @@ class CompiledEngine:
 
     def _job(self, operation: int, member: Member, order: Array, rates: Array | None, threads: int) -> tuple[Any, Job]:
         design = design_for(operation, member, len(order), threads)
-        key = operation, design, member.examples, member.objective, member.rule, member.seed
+        owner = member.state if operation == records.TRAIN else None  # which comes to lie in the job's workspace
+        key = operation, design, member.examples, member.objective, member.rule, member.seed, owner
         if job := self._idle.pop(key, None):
             member.check_call(order, rates)
         else:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.core.layers import Parameters
 from glassnet.core.losses import smoothed
 from glassnet.engines.compiled import records, team
 from glassnet.engines.compiled.layout import BLOCK_ROWS, Design, Layout
@@ -52,6 +51,7 @@ class Job:
     def __init__(self, operation: int, member: Member, design: Design) -> None:
         self.operation, self.design, self._workspace = operation, design, Workspace(layout := _layout(design))
         examples, objective, rule, sparse = member.examples, member.objective, member.rule, member.examples.rows.sparse
+        self._state_parts = ("velocity", "squares") if rule.name == "adam" else ("velocity",)
         has_classes, loss_count = examples.targets.ndim == 1, layout.buffer_rows // layout.lanes
         tasks = len(layout.strips) + loss_count + layout.plans[0]["width"] // layout.lanes
         # What the threads write, a cache line apart: the stop flag, the tasks done, the claims, and then the totals.
@@ -100,20 +100,18 @@ class Job:
 
     def begin(self, member: Member, order: Array, rates: Array | None) -> None:
         self._member, record = member, self._record
-        self._carried: list[tuple[Parameters, str | None]] = [(member.parameters, None)]
         self._order = np.ascontiguousarray(order, np.int64)
         record["order"], record["rows"], record["steps"] = self._order.ctypes.data, len(order), member.state.steps
         if rates is not None:
             self._rates = np.ascontiguousarray(rates, np.float64)
             record["rates"] = self._rates.ctypes.data
-            self._carried.append((member.state.velocity, "velocity"))
-            self._carried += [(member.state.squares, "squares")] * (member.rule.name == "adam")
+            for part in self._state_parts:
+                self._workspace.write(getattr(member.state, part), part)
         if self.operation == records.FORWARD:
             self._nets = np.empty((len(order), self.design.sizes[-1]), self.design.dtype)
             record["nets_out"] = self._nets.ctypes.data
         self._shared.fill(0)
-        for tree, part in self._carried:
-            self._workspace.write(tree, part)
+        self._workspace.write(member.parameters)
 
     def work(self, thread: int) -> float:
         """Returns the processor time that it took."""
@@ -133,13 +131,16 @@ class Job:
         if self.operation == records.FORWARD:
             return self._nets
         steps, rows = self._outcome
-        loss = Loss(sum(self._losses.tolist()) / max(rows, 1), sum(self._penalties.tolist()) / max(rows, 1))
+        penalty = sum(sorted(self._penalties.tolist()))  # the strips' own order depends on the threads
+        loss = Loss(sum(self._losses.tolist()) / max(rows, 1), penalty / max(rows, 1))
         if self.operation == records.GRADIENT:
             gradient = self._member.parameters.map(np.empty_like if rows else np.zeros_like)
             if rows:
                 self._workspace.read(gradient, "gradient")
             return loss, gradient
-        for tree, part in self._carried:
-            self._workspace.read(tree, part)
-        self._member.state.steps = steps
+        state = self._member.state
+        self._workspace.read(self._member.parameters)
+        for part in self._state_parts:
+            setattr(state, part, self._workspace.lend(getattr(state, part), part))
+        state.steps = steps
         return loss

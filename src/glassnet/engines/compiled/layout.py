@@ -63,7 +63,7 @@ class Layout:
         if design.has_scale:
             first["weights"] = self._reserve(first["rows"] * first["weight_stride"])
         self.layers = self._add_buffers()
-        self.strips = np.array(list(self._strips()), records.STRIP)
+        self.strips = np.array(sorted(self._strips(), key=self._turn_of), records.STRIP)
         widest = max(plan["weight_stride"] for plan in self.plans)
         scratch_size = (3 * self.plans[-1]["width"] * self.lanes + STRIP_ROWS * widest) * design.goes_back
         self.fields |= {
@@ -123,7 +123,18 @@ class Layout:
             rate = design.dropout[index] if index < len(design.dropout) else 0.0
             plan.update(drop_below=masks.threshold(rate), kept_factor=1 / (1 - rate))
             signal, stride = plan["output"], plan["stride"]
+        for plan, above in zip(self.plans, [*self.plans[1:], None], strict=True):
+            is_plain = plan["activation"] == records.RELU and not plan["drop_below"] and self.block_size > 1
+            is_product = plan is not self.plans[0] or design.dense == design.sizes[0]
+            plan["is_gated"] = bool(is_plain and is_product and above and (above["transposed"] or not design.goes_back))
         return np.array([records.in_order(plan, records.LAYER) for plan in self.plans], records.LAYER)
+
+    def _turn_of(self, strip: tuple[int, int, int]) -> tuple[int, int]:
+        """Each thread starts on its own part of every layer. The smallest strips come last, to even out the end."""
+        index, first, stop = strip
+        plan = self.plans[index]
+        start, rows = (0, plan["inputs"]) if first < plan["inputs"] else (self.sparse_start, plan["rows"])
+        return ((first + stop) // 2 - start) * self.design.threads // (rows - start), (first - stop) * plan["width"]
 
     def _strips(self) -> Iterator[tuple[int, int, int]]:
         for index, plan in enumerate(self.plans):

@@ -62,8 +62,8 @@ class Emitter:
         chosen = ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes)
         return self.builder.shuffle_vector(vector, vector if second is None else second, chosen)
 
-    def prefetch(self, pointer: Any, level: int) -> None:
-        arguments = (_INT32(0), _INT32(4 - level), _INT32(1))  # to read, how near, as data
+    def prefetch(self, pointer: Any) -> None:
+        arguments = (_INT32(0), _INT32(2), _INT32(1))  # to read, into the second level, as data
         self.call("llvm.prefetch.p0", ir.VoidType(), self.builder.bitcast(pointer, cgutils.voidptr_t), *arguments)
 
     def load(self, pointer: Any, like: VectorType) -> Any:
@@ -188,7 +188,7 @@ def store(out: Emitter, pointer: Any, value: Any) -> None:
 @instruction(lambda pointer: types.none)
 def prefetch(out: Emitter, pointer: Any) -> None:
     """Start to bring this place into the cache. Any address is safe."""
-    out.prefetch(pointer, level=2)
+    out.prefetch(pointer)
 
 
 @instruction(lambda destination, source, count: types.none)

@@ -23,9 +23,10 @@ from glassnet.engines.compiled.machine import (
 from glassnet.engines.compiled.products import multiply, multiply_row
 from glassnet.engines.compiled.records import FORWARD, SOFTMAX, TRAIN
 from glassnet.engines.compiled.team import APART
-from glassnet.engines.compiled.tiles import MULTIPLY, REPLACE, dots
+from glassnet.engines.compiled.tiles import GATE, MULTIPLY, RECTIFY, REPLACE, dots
 
 _SHORT_ROW = 512 // VECTOR_BYTES  # in vectors
+_ENTRIES_AHEAD = 4  # of a sparse row: how early their weights are asked for
 
 
 @merged
@@ -46,11 +47,14 @@ def forward(
         if job.block_size == 1 and layer.width <= 4 * lanes(memory):
             multiply_row(nets, inputs, weights, layer.width, layer.inputs)
         elif not layer.is_narrow:
-            size = rows, layer.width, layer.inputs
-            multiply((nets, layer.stride), inputs, layer.input_stride, variable(1), weights, size, variable(REPLACE))
+            left, size = (inputs, layer.input_stride, variable(1)), (rows, layer.width, layer.inputs)
+            mode = variable(RECTIFY if layer.is_gated else REPLACE)
+            multiply((nets, layer.stride), left, weights, size, mode, nets)
         if index == 0 and job.sparse_inputs:
             sparse_product(job, layer, memory, start, first, rows, variable(0), layer.width, np.False_)
-        if index < len(layers) - 1:
+        if layer.is_gated:
+            _set_bias_column(layer, nets, rows, 1.0)
+        elif index < len(layers) - 1:
             drop_below = layer.drop_below if job.operation == TRAIN else 0
             activate(layer, memory, first, rows, drop_below, scramble(key + index) + in_batch if drop_below else 0)
         elif job.operation == FORWARD:
@@ -76,7 +80,11 @@ def backward(
         errors, gains = memory + (layer.error + first * layer.stride), memory + (below.error + first * below.stride)
         if layer.transposed:
             weights, size = (memory + layer.transposed, layer.input_stride), (rows, below.width, layer.neurons)
-            multiply((gains, below.stride), errors, layer.stride, variable(1), weights, size, variable(MULTIPLY))
+            left, mode = (errors, layer.stride, variable(1)), variable(GATE if below.is_gated else MULTIPLY)
+            factors = memory + (below.output + first * below.stride) if below.is_gated else gains
+            multiply((gains, below.stride), left, weights, size, mode, factors)
+            if below.is_gated:
+                _set_bias_column(below, gains, rows, 0.0)
         else:  # for a few rows, keeping a transposed copy would cost more than it saves
             for j in range(0, below.neurons, lanes(memory)):
                 weight_rows = memory + (layer.weights + j * layer.weight_stride)
@@ -88,6 +96,13 @@ def backward(
                     )
         if below.activation == SOFTMAX:
             finish_softmax_errors(below, memory, first, rows)
+
+
+@inlined
+def _set_bias_column(layer: Record, matrix: Pointer, rows: int, value: float) -> None:
+    """The next layer's constant input lies in the padding, where a product has written over it."""
+    for i in range(rows if layer.neurons < layer.width else 0):
+        matrix[i * layer.stride + layer.neurons] = value
 
 
 @inlined
@@ -143,10 +158,13 @@ def sparse_product(
     table = memory + ((job.gradient + layer.start if back else layer.weights) + job.sparse_weights)
     for i in range(rows):
         neurons = memory + ((layer.error if back else layer.output) + (first + i) * layer.stride)
-        for entry in range(starts[order[start + i]], starts[order[start + i] + 1]):
+        stop = starts[order[start + i] + 1]
+        for entry in range(starts[order[start + i]], stop):
             row, value = table + columns[entry] * stride, values[entry]
+            later = table + columns[min(entry + _ENTRIES_AHEAD, stop - 1)] * stride
             if back:
                 memory[touched + columns[entry]] = 1
             source, destination = (neurons, row) if back else (row, neurons)
             for j in range(left, right, lanes(memory)):
+                prefetch(later + j)
                 store(destination + j, load(destination + j) + load(source + j) * value)

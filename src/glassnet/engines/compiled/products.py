@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from glassnet.engines.compiled.jit import inlined, kernel
 from glassnet.engines.compiled.machine import VECTOR_BYTES, Pointer, lanes, load, spread, store
-from glassnet.engines.compiled.tiles import ADD, MULTIPLY, TILE_ROWS, TILE_VECTORS, product_tile, transpose_tile
+from glassnet.engines.compiled.tiles import ADD, TILE_ROWS, TILE_VECTORS, product_tile, transpose_tile
 
 Matrix: TypeAlias = tuple[Pointer, int]  # the first element, and the distance between rows
 
@@ -15,24 +15,27 @@ _VECTORS_IN_A_LINE = max(1, 64 // VECTOR_BYTES)
 
 @kernel
 def multiply(
-    out: Matrix, a: Pointer, a_row: int, a_column: int, right: Matrix, size: tuple[int, int, int], mode: int
+    out: Matrix, left: tuple[Pointer, int, int], right: Matrix, size: tuple[int, int, int], mode: int, gains: Pointer
 ) -> None:
-    """out = A·right, where `size` is its rows, its columns (whole vectors) and the depth. `mode` is from `tiles`."""
-    (c, c_stride), (b, b_stride), (m, n, depth) = out, right, size
+    """out = left·right, where `size` is its rows, its columns (whole vectors) and the depth.
+
+    `left` has a distance between rows and one between columns. `mode` is from `tiles`. `gains` is laid out like `out`.
+    """
+    (c, c_stride), (a, a_row, a_column), (b, b_stride), (m, n, depth) = out, left, right, size
     across, line = TILE_VECTORS * lanes(c), _VECTORS_IN_A_LINE * lanes(c)
     k = 0
     while k < depth:
-        part = depth if mode == MULTIPLY else min(TILE_DEPTH, depth - k)
+        part = min(TILE_DEPTH, depth - k)
+        flags = (mode if k + part == depth else mode & ADD) | (ADD if k else 0)
         for j in range(0, n, across):
             vectors, b_tile = min(across, n - j) // lanes(c), b + (k * b_stride + j)
             ahead = across  # each tile fetches one more cache line of the next column's rows
             for i in range(0, m, TILE_ROWS):
-                c_tile, a_tile, rows = c + (i * c_stride + j), a + (i * a_row + k * a_column), min(TILE_ROWS, m - i)
-                product_tile(
-                    c_tile, c_stride, a_tile, a_row, a_column, b_tile, b_stride, part, ahead, mode, rows, vectors
-                )
+                at, a_tile, rows = i * c_stride + j, a + (i * a_row + k * a_column), min(TILE_ROWS, m - i)
+                matrices = c + at, c_stride, a_tile, a_row, a_column, b_tile, b_stride
+                product_tile(matrices, part, ahead, flags, gains + at, rows, vectors)
                 ahead = ahead + line if across <= ahead < 2 * across - line else 0
-        k, mode = k + part, ADD
+        k += part
 
 
 @inlined

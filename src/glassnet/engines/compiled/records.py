@@ -43,6 +43,7 @@ LAYER = np.dtype(
         ("width", np.int64),  # the neurons rounded up to whole vectors
         ("has_biases", np.int64),
         ("is_narrow", np.int64),  # a last layer with too few neurons to fill a vector
+        ("is_gated", np.int64),  # a ReLU that the products apply, with its outputs in place of gains
         ("weight_stride", np.int64),
         ("stride", np.int64),  # the row length of output, error and undropped
         ("input_stride", np.int64),  # and of the transposed matrices

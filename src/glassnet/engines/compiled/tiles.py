@@ -1,5 +1,6 @@
 """The innermost loops, each of which keeps a block of a matrix in registers. They are unrolled as LLVM instructions."""
 
+import math
 from typing import Any
 
 from llvmlite import ir
@@ -11,8 +12,9 @@ from glassnet.engines.compiled.machine import REGISTERS, Emitter, VectorType, in
 # A tile's sums, one row of B and one element of A must fit in the registers together.
 TILE_ROWS = 6
 TILE_VECTORS = 4 if REGISTERS == 32 else 2
-# What becomes of the numbers that are already in a product's place.
-REPLACE, ADD, MULTIPLY = range(3)
+# Flags for a product. It may be added to what is in its place, and pass through a ReLU. It may be multiplied by a
+# matrix of gains, or gated by a ReLU's outputs, which stand for gains of 0 and 1.
+REPLACE, ADD, RECTIFY, MULTIPLY, GATE = 0, 1, 2, 4, 8
 
 
 def _at(out: Emitter, pointer: Any, row: Any, stride: Any, column: Any = 0) -> Any:
@@ -30,31 +32,44 @@ def _zeros(out: Emitter, like: VectorType) -> Any:
 
 
 def _emit_tile(out: Emitter, rows: int, vectors: int, *operands: Any) -> None:
-    c, c_stride, a, a_row, a_column, b, b_stride, depth, ahead, mode = operands
-    builder, like = out.builder, VectorType(out.kinds[0].dtype)
+    c, c_stride, a, a_row, a_column, b, b_stride, depth, ahead, mode, gains = operands
+    builder, like = out.builder, VectorType(out.kinds[0][0].dtype)
     sums = {(i, j * like.lanes): _zeros(out, like) for i in range(rows) for j in range(vectors)}
-    with builder.if_then(builder.icmp_signed("==", mode, mode.type(ADD))):
+
+    def has(flags: int) -> Any:
+        return builder.icmp_signed("!=", builder.and_(mode, mode.type(flags)), mode.type(0))
+
+    def vector(number: float) -> Any:
+        return ir.Constant(out.context.get_value_type(like), [number] * like.lanes)
+
+    with builder.if_then(has(ADD)):
         for (i, j), cell in sums.items():
             builder.store(out.load(_at(out, c, i, c_stride, j), like), cell)
     with cgutils.for_range(builder, depth) as k:
         b_row = {j: out.load(_at(out, b, k.index, b_stride, j), like) for i, j in sums if i == 0}
-        out.prefetch(_at(out, b, k.index, b_stride, ahead), level=2)
+        out.prefetch(_at(out, b, k.index, b_stride, ahead))
         for i in range(rows):
             factor = out.spread(builder.load(_at(out, _at(out, a, k.index, a_column), i, a_row)), like.dtype, like)
             for j in b_row:
                 _accumulate(out, sums[i, j], factor, b_row[j])
-    with builder.if_then(builder.icmp_signed("==", mode, mode.type(MULTIPLY))):
+    with builder.if_then(has(MULTIPLY | GATE)):
+        opens_at = builder.select(has(GATE), vector(0), vector(math.inf))
         for (i, j), cell in sums.items():
-            builder.store(builder.fmul(builder.load(cell), out.load(_at(out, c, i, c_stride, j), like)), cell)
-    for (i, j), cell in sums.items():
-        out.store(_at(out, c, i, c_stride, j), builder.load(cell))
+            gain = out.load(_at(out, gains, i, c_stride, j), like)
+            gain = builder.select(builder.fcmp_ordered(">", gain, opens_at), vector(1), gain)
+            builder.store(builder.fmul(builder.load(cell), gain), cell)
+    floor = builder.select(has(RECTIFY), vector(0), vector(-math.inf))
+    for (i, j), cell in sums.items():  # a NaN goes through
+        net = builder.load(cell)
+        out.store(_at(out, c, i, c_stride, j), builder.select(builder.fcmp_ordered("<", net, floor), floor, net))
 
 
-@instruction(lambda c, c_stride, a, a_row, a_column, b, b_stride, depth, ahead, mode, rows, vectors: types.none)
-def product_tile(out: Emitter, *arguments: Any) -> None:
+@instruction(lambda matrices, depth, ahead, mode, gains, rows, vectors: types.none)
+def product_tile(out: Emitter, matrices: Any, *arguments: Any) -> None:
     """`rows` × `vectors` of C = A·B. Each shape gets its own loop. Meanwhile B's column `ahead` is fetched."""
-    *operands, rows, vectors = arguments
+    *settings, rows, vectors = arguments
     builder, done = out.builder, out.builder.append_basic_block()
+    operands = *cgutils.unpack_tuple(builder, matrices), *settings
     shapes = builder.switch(builder.add(builder.mul(rows, rows.type(TILE_VECTORS)), vectors), done)
     for height in range(1, TILE_ROWS + 1):
         for width in range(1, TILE_VECTORS + 1):

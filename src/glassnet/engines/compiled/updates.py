@@ -53,7 +53,7 @@ def find_gradient(
     if layer.is_narrow:  # transposed, with vectors along the inputs, which fill them
         out = gradients + (layer.transposed_gradient + strip.first), layer.input_stride
         left, right, size = errors, inputs, (layer.neurons, -(-count // lanes(memory)) * lanes(memory), rows)
-    multiply(out, left[0], variable(1), left[1], right, size, mode)
+    multiply(out, (left[0], variable(1), left[1]), right, size, mode, memory)
 
 
 @merged

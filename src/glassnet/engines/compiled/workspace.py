@@ -1,6 +1,7 @@
 """One aligned block of memory with all that a member's steps touch.
 
 Its padding depends on the processor, so it stays in here: parameters are copied in before a run and out after it.
+The optimiser's state, which nothing else works on, is left here between runs.
 """
 
 from collections.abc import Iterator
@@ -26,12 +27,23 @@ class Workspace:
         """Copy in the parameters, or the named part that has their shape, such as "velocity"."""
         arrays = tree.arrays()
         for index, rows, place in self._places_of(part):
-            place[...] = arrays[index][rows]
+            if arrays[index] is not place:
+                place[...] = arrays[index][rows]
 
     def read(self, tree: Parameters, part: str | None = None) -> None:
         arrays = tree.arrays()
         for index, rows, place in self._places_of(part):
             arrays[index][rows] = place
+
+    def lend(self, tree: Parameters, part: str) -> Parameters:
+        """Like `read`, but in the tree that it returns, each array that lies here in one piece is a view."""
+        arrays = tree.arrays()
+        for index, rows, place in self._places_of(part):
+            if place.shape == arrays[index].shape:
+                arrays[index] = place
+            else:
+                arrays[index][rows] = place
+        return tree.with_arrays(arrays)
 
     def _matrix(self, offset: int, rows: int, stride: int) -> Array:
         return self.memory[offset : offset + rows * stride].reshape(rows, stride)

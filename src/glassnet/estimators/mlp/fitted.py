@@ -14,7 +14,7 @@ from glassnet.core import Array
 from glassnet.core.layers import Layer, Parameters
 from glassnet.errors import GlassnetError, counted
 from glassnet.estimators.blocks import for_each_block
-from glassnet.estimators.matrices import Baseline, MatrixEstimator
+from glassnet.estimators.matrices import Baseline, MatrixEstimator, is_finite_floats
 from glassnet.estimators.saving import loaded_params, saved_params
 from glassnet.formats import model_file, resume
 from glassnet.model import FEWEST_BLOCK_ROWS, Model, block_rows, last_nets
@@ -164,7 +164,13 @@ class FittedMLP(MatrixEstimator, Settings):
             nets = np.empty((X.shape[0], network.sizes[-1]), dtype)
 
             def work(rows: slice) -> None:
-                nets[rows] = last_nets(network, scaled(self._finite(X[rows]), input_scaling, dtype))
+                block = scaled(self._finite(X[rows]) if input_scaling else X[rows], input_scaling, dtype)
+                with np.errstate(invalid="ignore"):
+                    product = block @ network.layers[0].weights
+                # A NaN or an infinity shows in the product too, which for wide rows is quicker to look through.
+                if not (input_scaling or (product.shape[1] < X.shape[1] and is_finite_floats(product))):
+                    self._finite(block)
+                nets[rows] = last_nets(network, block, product)
 
             for_each_block(work, len(nets), step, thread_count(self.n_jobs))
         return output_scaling.undo(nets).astype(dtype, copy=False) if output_scaling else nets

@@ -25,8 +25,8 @@ from glassnet.training.mlp.lesson import Lesson, Request, prepare
 from glassnet.training.mlp.settings import check_together
 from glassnet.training.threads import thread_count
 
-# Ctrl-C leaves the model as it was after an epoch about this many seconds ago.
-_CHECKPOINT_SECONDS = 0.25
+# Ctrl-C leaves the model as it was after an epoch about this long ago. A large network takes long to copy.
+_CHECKPOINT_SECONDS, _SECONDS_PER_WEIGHT = 0.25, 2e-7
 _DRIFT = (
     "These rows lie far outside those of the first call, which fixed the model's scaling, so training may go badly."
     " Begin with rows that are typical of all, or scale the data yourself and set scale=False."
@@ -128,7 +128,9 @@ class TrainableMLP(FittedMLP):
         """Keeps the last checkpoint in `checkpoints`. Returns any warning that is due."""
         from glassnet.engines.compiled import CompiledEngine  # loads Numba, which prediction does without
 
-        course, callback, due = lesson.course, self.callback, time.monotonic() + _CHECKPOINT_SECONDS
+        course, callback = lesson.course, self.callback
+        interval = _CHECKPOINT_SECONDS + _SECONDS_PER_WEIGHT * sum(each.size for each in course.latest.weights)
+        due = time.monotonic() + interval
         draw: Callable[..., None] | None
 
         def report(share: float) -> bool:
@@ -136,7 +138,7 @@ class TrainableMLP(FittedMLP):
             if draw:
                 draw(share, _label(course))
             if callback or time.monotonic() > due:
-                checkpoints[:], due = [course.copy()], time.monotonic() + _CHECKPOINT_SECONDS
+                checkpoints[:], due = [course.copy()], time.monotonic() + interval
             if not callback:
                 return False
             self._publish(checkpoints[0])

@@ -55,8 +55,7 @@ class Validation:
         if not self._emphasised.any():
             raise GlassnetError("every validation row has a weight of zero; give some a weight")
         self._weights, self._emphasised = (each / each.sum() for each in (self._weights, self._emphasised))
-        targets = examples.targets[rows]
-        self._targets = (targets if targets.ndim == 2 else targets[:, None] == np.arange(self.task.outputs)) * 1.0
+        self._targets = examples.target_matrix(rows, self.task.outputs).astype(float)
 
     @cached_property
     def _variances(self) -> Array:
