@@ -1,6 +1,7 @@
 """A trained model: an encoder, its networks, and what they predict. It needs NumPy alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from glassnet.core import Array
 from glassnet.core.activations import sigmoid, softmax
 from glassnet.core.layers import Parameters
 from glassnet.core.perceptron import rounded_nets
+from glassnet.errors import GlassnetError, check_range
+from glassnet.intervals import Intervals
 from glassnet.rows import Rows
 from glassnet.scaling import Scaling
 from glassnet.tables.encoder import Encoder
@@ -27,8 +30,10 @@ class Model:
 
     encoder: Encoder | MatrixEncoder
     networks: list[Parameters]  # plain stacks with no input scale, whose outputs are averaged
-    targets: list[Target]  # several are all quantities, or all labels of 0 and 1, with an output each
+    targets: list[Target]  # several are all quantities, with an output each, or all classes, with `sigmoid_count` each
     output_scaling: Scaling | None = None
+    shares: Array | None = None  # of the networks in that average, if unequal
+    intervals: list[Intervals] = field(default_factory=list)  # one for each target, or none
 
     @property
     def gives_probabilities(self) -> bool:
@@ -36,23 +41,66 @@ class Model:
 
     def outputs(self, table: Table, notify: Notify) -> Array:
         """Probabilities, (rows, classes), or values in the target's own units, (rows,). Several targets get a column
-        each, and a perceptron gives 1 to the class that it picks.
+        for each output, and a perceptron gives 1 to the class that it picks.
 
         In float32, BLAS would round a row differently depending on the rows around it, so this works in float64.
         """
         networks = [network.map(lambda array: array.astype(np.float64)) for network in self.networks]
         block = block_rows([self.encoder.dense_width, *networks[0].sizes[1:]])
         blocks = self.encoder.encode(table, np.float64, notify, block)
-        mean = np.concatenate([np.mean([self._outputs(each, rows) for each in networks], axis=0) for rows in blocks])
+        mean = np.concatenate(
+            [np.average([self._outputs(each, rows) for each in networks], 0, self.shares) for rows in blocks]
+        )
         values = self.output_scaling.undo(mean) if self.output_scaling else mean
         return values if isinstance(self.targets[0], Classes) or len(self.targets) > 1 else values[:, 0]
 
-    def decide(self, outputs: Array) -> Array:
-        """The likeliest labels, or the values as they are."""
-        target = self.targets[0]
-        if not isinstance(target, Classes):
+    def by_target(self, outputs: Array) -> list[Array]:
+        """What `outputs` would be for each target alone."""
+        if len(self.targets) == 1:
+            return [outputs]
+        if not isinstance(self.targets[0], Classes):
+            return list(outputs.T)
+        parts = np.split(outputs, np.cumsum(self._output_counts)[:-1], axis=1)
+        return [
+            np.hstack([1 - part, part]) if count == 2 else part / part.sum(axis=1, keepdims=True)
+            for part, count in zip((part.clip(1e-300) for part in parts), self.class_counts, strict=True)
+        ]
+
+    def choices(self, outputs: Array, threshold: float | None = None) -> list[Array]:
+        """For each target, every row's place in the labels: the likeliest, or the second if it reaches `threshold`."""
+        if threshold is None:
+            return [part.argmax(axis=1) for part in self.by_target(outputs)]
+        if not (self.gives_probabilities and set(self.class_counts) == {2}):
+            raise GlassnetError("a threshold needs a model that gives the probabilities of two classes")
+        if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+            raise GlassnetError(f"the threshold must be a probability, from 0 to 1, not {threshold!r}")
+        return [(part[:, 1] >= threshold).astype(np.intp) for part in self.by_target(outputs)]
+
+    def decide(self, outputs: Array, threshold: float | None = None) -> Array:
+        """The chosen labels, or the values as they are. Several targets get a column each."""
+        if not self.class_counts:
             return outputs
-        return target.labels.take(outputs > 0.5 if len(self.targets) > 1 else outputs.argmax(axis=1))
+        labels = [target.labels for target in self.targets if isinstance(target, Classes)]
+        columns = [each.take(places) for each, places in zip(labels, self.choices(outputs, threshold), strict=True)]
+        is_mixed = len({each.dtype.kind for each in labels}) > 1
+        return columns[0] if len(columns) == 1 else np.stack(columns, axis=1, dtype=object if is_mixed else None)
+
+    def bounds(self, outputs: Array, coverage: float) -> list[Array]:
+        """For each target, (rows, 2): a range that holds about this share of new rows' true values."""
+        if self.class_counts:
+            raise GlassnetError("an interval is for a model that predicts numbers; this one gives classes")
+        if not self.intervals:
+            raise GlassnetError("this model has no intervals; they need a table model trained on 50 rows or more")
+        check_range("an interval's coverage, such as 0.9,", coverage, low=0.01, below=1)
+        return [each.around(part, coverage) for each, part in zip(self.intervals, self.by_target(outputs), strict=True)]
+
+    @property
+    def class_counts(self) -> list[int]:
+        return [len(target.labels) for target in self.targets if isinstance(target, Classes)]
+
+    @property
+    def _output_counts(self) -> list[int]:
+        return [sigmoid_count(classes) for classes in self.class_counts]
 
     def check(self) -> None:
         """Refuse parts that do not fit together."""
@@ -60,7 +108,7 @@ class Model:
         if not isinstance(target, Classes):
             heads = {(count, "identity"), (count, "exp")}
         elif count > 1:
-            heads = {(count, "sigmoid")}
+            heads = {(sum(self._output_counts), "sigmoid")}
         else:
             classes = len(target.labels)
             heads = {(classes, "softmax"), *((classes if classes > 2 else 1, name) for name in ("sigmoid", "identity"))}
@@ -71,6 +119,10 @@ class Model:
             raise ValueError("its networks do not fit its encoder and its targets")
         if self.output_scaling and (isinstance(target, Classes) or not self.output_scaling.fits(count)):
             raise ValueError("its output scaling does not fit its targets")
+        if len(self.class_counts) not in (0, count) or len(self.intervals) not in (0, count - len(self.class_counts)):
+            raise ValueError("its targets are of mixed kinds, or its intervals do not fit them")
+        if self.shares is not None and not (self.shares.shape == (len(self.networks),) and (self.shares > 0).all()):
+            raise ValueError("it must have one share, above 0, for each network")
 
     def _outputs(self, network: Parameters, rows: Rows) -> Array:
         target, last = self.targets[0], network.layers[-1]
@@ -80,6 +132,11 @@ class Model:
             return class_probabilities(last_nets(network, rows), last.activation.name, len(target.labels))
         nets = rounded_nets(rows.dense, last.weights, np.zeros(1) if last.biases is None else last.biases)
         return np.asarray(perceptron_classes(nets)[:, None] == np.arange(len(target.labels)), float)
+
+
+def sigmoid_count(classes: int) -> int:
+    """Beside other targets, each class has a sigmoid, but two share one."""
+    return 1 if classes == 2 else classes
 
 
 def block_rows(widths: list[int]) -> int:

@@ -1,5 +1,6 @@
 """The matrix that a network reads: dense columns first, then sparse ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +38,15 @@ class SparseRows:
         present = active >= 0
         starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))]).astype(np.int64)
         return cls(starts, active[present].astype(np.int32), np.ones(starts[-1], dtype), width)
+
+    @classmethod
+    def joined(cls, parts: Sequence["SparseRows"]) -> "SparseRows":
+        starts = np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)]), dtype=np.int64)
+        columns, values = (
+            np.concatenate([part.columns for part in parts]),
+            np.concatenate([part.values for part in parts]),
+        )
+        return cls(starts, columns, values, parts[0].width)
 
 
 @dataclass(frozen=True, eq=False)

@@ -121,7 +121,7 @@ def test_parquet_gives_the_same_model_and_predictions(run):
 @pytest.mark.parametrize(
     ("before", "option"),
     [
-        *[("", each) for each in ("--hidden none", "--hidden 5,4", "--activation relu", "--dropout 0.5", "--init he")],
+        *[("", each) for each in ("--hidden none", "--hidden 5,4", "--activation tanh", "--dropout 0.5", "--init he")],
         *[("", each) for each in ("--optimiser adam", "--rate 0.1", "--schedule time", "--batch full", "--seed 1")],
         *[("", each) for each in ("--weight-decay 0", "--epochs 3", "--members 2", "--kind year=category")],
         ("--activation leaky_relu", "--leaky-slope 0.5"),
@@ -155,6 +155,42 @@ def test_an_undefined_score_is_not_a_number(run):
     pd.read_csv("penguins.csv").head(1).rename(columns={"species": "truth"}).to_csv("one.csv", index=False)
     assert run("evaluate model.glassnet one.csv --target truth --json").json()["metrics"]["auc"] is None
     assert "n/a" in run("evaluate model.glassnet one.csv --target truth").out
+
+
+def test_a_threshold_moves_the_decision_and_not_the_probabilities(run):
+    run(f"train penguins.csv --target sex --out m {QUICK}")
+    plain = pd.read_csv(io.StringIO(run("predict m penguins.csv").out))
+    for option, label in [("0.3", "male"), ("male=0.3", "male"), ("Female=0.3", "female")]:
+        result = run(f"predict m penguins.csv --threshold {option}")
+        moved = pd.read_csv(io.StringIO(result.out))
+        assert f"Predicted '{label}' where" in result.err
+        assert_array_equal(moved["prediction"] == label, plain[f"probability_{label}"] >= 0.3)
+        assert (moved["prediction"] == label).sum() > (plain["prediction"] == label).sum()
+        assert moved.iloc[:, 1:].equals(plain.iloc[:, 1:])
+    assert "did you mean 'male'" in run("predict m penguins.csv --threshold mal=0.3").err
+
+
+def test_intervals_are_pythons(run):
+    pd.read_csv("penguins.csv").dropna().to_csv("penguins.csv", index=False)
+    run("train penguins.csv --target body_mass_g --out m --effort fast")
+    predicted = pd.read_csv(io.StringIO(run("predict m penguins.csv --interval 0.8").out))
+    loaded = glassnet.load("m")
+    assert (list(predicted), loaded.effort) == (["prediction", "lower", "upper"], "fast")
+    assert_allclose(predicted[["lower", "upper"]], loaded.predict_interval(pd.read_csv("penguins.csv"), 0.8))
+    assert "such as 0.9" in run("predict m penguins.csv --interval 90").err
+
+
+def test_several_targets(run):
+    pd.read_csv("penguins.csv").replace("male", "=male").to_csv("two.csv", index=False)
+    trained = run("train two.csv --target species --target sex --out m --json --effort fast")
+    assert "Left out 11 rows with no value for 'sex'" in trained.err
+    for report in (trained.json(), run("evaluate m two.csv --json").json()):
+        assert (report["target"], report["rows"]) == (["species", "sex"], 333)
+        assert report["metrics"]["species"]["accuracy"] > report["metrics"]["sex"]["accuracy"] > 0.85
+    assert "Scores for 'sex' on 333 rows" in run("evaluate m two.csv").out
+    header, first, *_ = run("predict m two.csv").rows()
+    assert header[:3] == ["prediction_species", "prediction_sex", "probability_species_Adelie"]
+    assert (first[:2], sum(map(float, first[2:]))) == (["Adelie", "'=male"], pytest.approx(2))
 
 
 def test_labels_stay_text_in_a_spreadsheet_and_a_terminal(run):
@@ -193,6 +229,11 @@ TRAIN = "--target species --out model.glassnet"
         ("train penguins.csv --target species --out nowhere/m", "no folder 'nowhere'"),
         ("train penguins.csv --target species --out adelie.csv", "exists and is not a model"),
         (f"train penguins.csv {TRAIN} --kind species=category", "is the target"),
+        (f"train penguins.csv {TRAIN} --target body_mass_g", "some look like classes and some like numbers"),
+        (f"train penguins.csv {TRAIN} --time-limit -1", "time limit"),
+        ("predict model.glassnet penguins.csv --threshold 0.5 --out header.csv", "two classes"),
+        ("predict model.glassnet penguins.csv --threshold 30", "give a probability"),
+        ("predict model.glassnet penguins.csv --interval 0.9", "this one gives classes"),
         ("predict nowhere.glassnet penguins.csv", "no model"),
         ("predict penguins.csv model.glassnet", "penguins.csv is not a glassnet model"),
         ("predict model.glassnet no-sex.csv --out header.csv", "lacks 1 column that the model needs: 'sex'"),
@@ -269,7 +310,7 @@ def test_the_commands_use_a_model_that_was_fitted_on_a_matrix(run, estimator, ta
     assert "has no finite number in row 4" in run("predict matrix penguins.csv").err
     scored = run("evaluate matrix whole.csv --json")
     if isinstance(target, list):
-        assert (list(predicted)[1], "several targets" in scored.err) == (f"prediction_{target[1]}", True)
+        assert (list(predicted)[1], list(scored.json()["metrics"])) == (f"prediction_{target[1]}", target)
     else:
         metrics = scored.json()["metrics"]
         assert metrics.get("r2", metrics.get("accuracy")) == pytest.approx(estimator.score(X, y))

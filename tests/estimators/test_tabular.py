@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import glassnet
 from glassnet import DataWarning, DivergenceError, GlassnetError, TabularClassifier, TabularRegressor
-from glassnet.training.tabular import default_engine
+from glassnet.training.tabular.fitting import default_engine
 
 QUICK = {"hidden_layer_sizes": 16, "n_members": 2, "epochs": 10, "random_state": 0}
 
@@ -182,7 +182,12 @@ def test_divergence_names_the_epoch_and_the_rate():
         ({}, [1.0, 2.0], [1, 2], "Reshape your data"),
         ({}, pd.DataFrame([[1, 2]] * 2, columns=["a", "a"]), [1, 2], "its own name"),
         ({"dropout": 1}, [[1.0], [2.0]], [1, 2], "dropout must be .* below 1"),
-        ({"dropout": (0.1, 0.1)}, [[1.0], [2.0]], [1, 2], "2 dropout rates for 3 hidden layers"),
+        (
+            {"dropout": (0.1, 0.1), "activation": ["relu"] * 3},
+            [[1.0], [2.0]],
+            [1, 2],
+            "2 dropout rates for 3 hidden layers",
+        ),
         ({"momentum": 0.9}, [[1.0], [2.0]], [1, 2], "adamw takes no momentum"),
         ({"schedule_decay": 0.1}, [[1.0], [2.0]], [1, 2], "cosine schedule takes no decay"),
         ({}, [[1.0], [2.0, 3.0]], [1, 2], "differ in length"),
@@ -190,6 +195,11 @@ def test_divergence_names_the_epoch_and_the_rate():
         ({"column_kinds": ["x0"]}, [[1.0], [2.0]], [1, 2], "must map names to kinds"),
         ({"random_state": -1}, [[1.0], [2.0]], [1, 2], "random_state must be"),
         ({"hidden_layer_sizes": 10**20}, [[1.0], [2.0]], [1, 2], "two billion"),
+        ({"effort": "bets"}, [[1.0], [2.0]], [1, 2], "did you mean 'best'"),
+        ({"time_limit": 0}, [[1.0], [2.0]], [1, 2], "time limit, in seconds, must be"),
+        ({"class_weight": "even"}, [[1.0], [2.0]], [1, 2], "'balanced' or a dict"),
+        ({"class_weight": {1: 0}}, [[1.0], [2.0]], [1, 2], "only one class, '2'"),
+        ({"class_weight": "balanced"}, [[1.0], [2.0]], [[1, 2], [2, 1]], "needs one target"),
         ({"n_jobs": 0}, [[1.0], [2.0]], [1, 2], "other than 0"),
     ],
 )

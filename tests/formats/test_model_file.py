@@ -104,11 +104,11 @@ def test_the_file_does_not_grow_with_the_rows(tmp_path):
     def size(rows):
         X = pd.DataFrame({"x": np.random.default_rng(0).random(rows), "name": [f"secret {n}" for n in range(rows)]})
         with pytest.warns(glassnet.DataWarning):
-            TabularRegressor(8, epochs=1).fit(X, X["x"]).save(tmp_path / "m")
+            TabularRegressor(8, epochs=1, n_members=1).fit(X, X["x"]).save(tmp_path / "m")
         assert b"secret" not in (tmp_path / "m").read_bytes()
         return (tmp_path / "m").stat().st_size
 
-    assert size(10_000) < 1.05 * size(100)
+    assert size(40_000) < 1.05 * size(10_000)
 
 
 def test_there_is_room_for_the_state_that_resumes_a_run(saved):
@@ -147,6 +147,9 @@ def test_a_spoilt_file_is_refused_by_name(saved, spoil, message):
         lambda document, tensors: document["targets"][0]["labels"].pop(),
         lambda document, tensors: document["encoder"]["columns"][2]["numbers"][0]["means"].pop(),
         lambda document, tensors: document["networks"].clear(),
+        lambda document, tensors: tensors.update({"networks.shares": np.ones(99)}),
+        lambda document, tensors: tensors.update({"networks.shares": tensors["networks.shares"] * np.nan}),
+        lambda document, tensors: tensors.update({"intervals.0.sizes": np.ones(1)}),
         lambda document, tensors: document["networks"][0][-1].update(name="identity"),
         lambda document, tensors: document["encoder"].update(kind="other"),
     ],

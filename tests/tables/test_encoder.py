@@ -16,7 +16,7 @@ from glassnet.tables.kinds import infer_readings
 
 def fitted(data, kinds=None):
     table = as_table(data)
-    return Encoder.fit(table, infer_readings(table, kinds))
+    return Encoder.fit(table, infer_readings(table, kinds), bins=8)
 
 
 def matrix(encoder, data, notices=None, block=0):

@@ -2,21 +2,28 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
 from glassnet.core.activations import softmax
+from glassnet.core.propagation import forward
 from glassnet.core.schedules import Schedule
 from glassnet.engines.compiled import CompiledEngine
 from glassnet.engines.reference import ReferenceEngine
 from glassnet.errors import DivergenceError
+from glassnet.model import last_nets
+from glassnet.tables.dataset import Dataset
+from glassnet.tables.encoder import Encoder
 from glassnet.tables.frames import as_table
 from glassnet.tables.kinds import infer_readings
 from glassnet.tables.targets import Answers
-from glassnet.training import scoring, tabular
-from glassnet.training.calibration import sharpness
 from glassnet.training.divergence import Explosion
-from glassnet.training.holdout import Holdout, KeepBest, deal
 from glassnet.training.loop import Run, descend
-from glassnet.training.recipe import Recipe
+from glassnet.training.tabular import fitting, scoring
+from glassnet.training.tabular.calibration import calibrate
+from glassnet.training.tabular.holdout import Holdout, KeepBest, deal
+from glassnet.training.tabular.inputs import Inputs
+from glassnet.training.tabular.plan import Plan
+from glassnet.training.tabular.recipe import Recipe
 from tests.engines.cases import build
 
 RANDOM = np.random.default_rng
@@ -42,13 +49,13 @@ def test_a_callback_stops_one_member():
     assert runs[0].losses == runs[1].losses[:2]
 
 
-def test_the_best_epochs_weights_are_kept():
-    run, holdout, errors, engine = new_run(), Holdout(np.arange(9)), iter([3, 1, 2, 5]), CompiledEngine()
-    descend(engine, [run], 4, [KeepBest(engine, {run: holdout}, lambda nets, targets: next(errors))])
-    two_epochs = new_run()
-    descend(engine, [two_epochs], 2)
-    assert holdout.best_epoch == 2
-    assert_allclose(holdout.best.weights[0], two_epochs.member.parameters.weights[0], rtol=0)
+def test_the_average_of_the_weights_at_the_best_epoch_is_kept_and_patience_ends_the_run():
+    run, holdout, errors, engine = new_run(), Holdout(np.arange(9)), iter([3, 1, 2, 5, 0]), CompiledEngine()
+    descend(engine, [run], 9, [KeepBest(engine, {run: holdout}, lambda nets, rows: next(errors), patience=2)])
+    weights = []
+    descend(engine, [new_run()], 2, [lambda runs: weights.append(runs[0].member.parameters.weights[0].copy())])
+    assert (holdout.best_epoch, run.epoch) == (2, 4)
+    assert_allclose(holdout.best.weights[0], 0.2 * weights[0] + 0.8 * weights[1])
 
 
 def test_a_loss_that_explodes_but_stays_finite_stops_the_run_at_once():
@@ -65,10 +72,41 @@ def test_rare_large_targets_are_not_taken_for_divergence():
     assert run.losses[-1].total > 10_000
 
 
-def test_the_temperature_undoes_overconfidence():
+def test_calibration_undoes_overconfidence_and_a_bias():
     nets = RANDOM(0).normal(size=(20_000, 3))
     classes = (nets + RANDOM(1).gumbel(size=nets.shape)).argmax(axis=1)  # a draw from softmax(nets)
-    assert sharpness(4 * nets, classes) == pytest.approx(0.25, rel=0.05)
+    factors, shifts = calibrate(4 * (nets - [1, 0, -1]), np.eye(3)[classes], np.ones(len(nets)), "softmax")
+    assert_allclose([*factors, *shifts], [0.25, 0.25, 0.25, 1, 0, -1], atol=0.03)
+
+
+def test_a_sigmoids_calibration_is_scikit_learns_logistic_regression():
+    nets, weights = RANDOM(0).normal(size=(5000, 1)), RANDOM(1).random(5000)
+    truth = 3 * nets - 1 + RANDOM(2).logistic(size=nets.shape) > 0
+    peer = LogisticRegression(C=1e6).fit(nets, truth[:, 0], weights)
+    assert_allclose(calibrate(nets, truth * 1.0, weights, "sigmoid"), [peer.coef_[0], peer.intercept_], atol=0.02)
+
+
+@pytest.mark.parametrize("has_ramps", [False, True])
+def test_a_network_computes_the_same_once_its_inputs_are_folded_in(has_ramps):
+    X = (RANDOM(0).normal(size=(200, 4)) @ RANDOM(1).normal(size=(4, 4))).astype(object)
+    X[:, 3], X[5, 0] = ["a", "b"] * 100, None
+    table = as_table(X)
+    encoder = Encoder.fit(table, infer_readings(table), 20)
+    inputs = Inputs(encoder, table, 20)
+    view, [rows] = inputs.whole(has_ramps), encoder.encode(table, np.float64, print)
+    assert view.rows.width == 3 + 60 * has_ramps + 1 + 3 + 2  # values, ramps, a flag, decorrelated values, levels
+    network = build({"inputs": (view.rows.width, 0), "input_scale": True})[0].parameters
+    expected = forward(network, view.rows.matrix(np.arange(200))).nets[-1]
+    assert_allclose(last_nets(inputs.for_encoder(network, view.used), rows), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("rows", [2, 49, 1000, 10**5, 10**6, 10**7])
+@pytest.mark.parametrize("numbers", [0, 1, 20, 5000])
+def test_ramps_keep_the_matrix_in_bounds(rows, numbers):
+    plan = Plan(Recipe(), rows, numbers, 2)
+    assert plan.bins < 2 or rows * numbers * (plan.bins + 2) <= 2e8
+    assert plan.members in (2, 4, 6, 8, 10)
+    assert plan.rounds * rows / plan.rounds_per_epoch / plan.batch_size >= 200  # steps
 
 
 def test_the_recipe_gives_one_model_on_either_engine():
@@ -77,7 +115,9 @@ def test_the_recipe_gives_one_model_on_either_engine():
     table, answers = as_table(X), Answers("y", (X[:, 0] > 0).astype(int), np.array([0, 1]))
     recipe = Recipe((9, 5), epochs=3, n_members=2, solver="sgd")
     plain, compiled = (
-        tabular.fit(table, infer_readings(table), answers, recipe, engine, seed=0).model.outputs(table, print)
+        fitting.fit(Dataset(table, [answers]), infer_readings(table), recipe, engine, seed=0).model.outputs(
+            table, print
+        )
         for engine in (ReferenceEngine(), CompiledEngine(2))
     )
     assert_allclose(compiled, plain, atol=1e-4)
@@ -89,12 +129,12 @@ def test_no_scoring_fit_sees_the_rows_that_it_is_scored_on(rows, fits, scored):
     table, answers = as_table(np.arange(rows)[:, None] + 0.5), Answers("y", np.arange(rows) + 0.5)
     splits, seen = scoring.scoring_splits(answers, seed=0), []
 
-    def fit(their_table, their_answers):
-        seen.append((their_table.columns[0].values.astype(int), their_answers.values.astype(int)))
+    def fit(data):
+        seen.append((data.table.columns[0].values.astype(int), data.answers[0].values.astype(int)))
         recipe = Recipe((), epochs=1, n_members=1)
-        return tabular.fit(their_table, infer_readings(table), their_answers, recipe, CompiledEngine(), 0).model
+        return fitting.fit(data, infer_readings(table), recipe, CompiledEngine(), 0).model
 
-    assert (scoring.score_unseen(table, answers, splits, fit).rows, len(seen)) == (scored, fits)
+    assert (scoring.score_unseen(Dataset(table, [answers]), splits, fit)[0].rows, len(seen)) == (scored, fits)
     for (inputs, targets), unseen in zip(seen, splits, strict=True):
         assert inputs.tolist() == targets.tolist() == sorted(set(range(rows)) - set(unseen))
 

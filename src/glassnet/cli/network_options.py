@@ -14,17 +14,17 @@ from glassnet.errors import GlassnetError
 @dataclass(frozen=True, kw_only=True)
 class NetworkOptions:
     hidden: Annotated[str | None, Parameter(metavar="SIZES")] = None
-    """Neurons in each hidden layer, or "none". Default: 128,128,128."""
+    """Neurons in each hidden layer, or "none". Default: two or three layers of 128, or of 256 on a large table."""
     grow_to: Annotated[int | None, Parameter(metavar="SIZE")] = None
     """Start from --hidden (default: 2) and double the layers, up to this size, while that helps on held-out rows."""
     activation: Annotated[str | None, Parameter(metavar="NAMES")] = None
-    """silu (the default), relu, leaky_relu, tanh, sigmoid or identity: one for all hidden layers, or one for each."""
+    """silu, relu, leaky_relu, tanh, sigmoid or identity: one, or one for each hidden layer. Default: relu and silu."""
     leaky_slope: float | None = None
     """The gradient of leaky_relu below zero. Default: 0.01."""
     dropout: Annotated[str | None, Parameter(metavar="RATES")] = None
-    """The share of hidden neurons switched off at each step: one for all layers, or one for each. Default: 0.1."""
+    """The share of hidden neurons switched off at each step: one for all layers, or one for each. Default: 0.05."""
     init: Literal["uniform", "xavier_normal", "xavier_uniform", "he"] | None = None
-    """The starting weights. Default: xavier_uniform, with a last layer of zeros."""
+    """The starting weights. Default: xavier_uniform or he, with a last layer of zeros."""
     optimiser: Annotated[Literal["adamw", "adam", "sgd", "nesterov"] | None, Parameter(alias="--optimizer")] = None
     """Default: adamw."""
     rate: Annotated[float | None, Parameter(alias="--learning-rate")] = None
@@ -38,17 +38,16 @@ class NetworkOptions:
     weight_decay: float | None = None
     """Decoupled from the gradient. Default: 0.2 for adamw, otherwise 0."""
     batch: Annotated[str | None, Parameter(alias="--batch-size", metavar="ROWS")] = None
-    """Rows for each step, or "full". Default: an eighth of the rows, from 8 to 256."""
+    """Rows for each step, or "full". Default: a tenth of the rows, from 8 to 160, and more on a large table."""
     epochs: int | None = None
-    """Default: 64, or enough for 600 steps. Each network keeps its best epoch."""
+    """Default: by the table's size, with early stopping. Each network keeps its best epoch."""
     members: int | None = None
-    """How many networks are averaged. Default: 5."""
+    """How many networks are averaged. Default: 10, and fewer on a large table."""
 
     def as_params(self) -> dict[str, Any]:
         """The options that were given, under the estimators' names."""
-        hidden = "2" if self.grow_to is not None and self.hidden is None else self.hidden
         params = {
-            "hidden_layer_sizes": () if hidden in ("none", "0") else _per_layer("--hidden", hidden, int),
+            "hidden_layer_sizes": () if self.hidden in ("none", "0") else _per_layer("--hidden", self.hidden, int),
             "grow_to": self.grow_to,
             "activation": _per_layer("--activation", self.activation, str),
             "leaky_slope": self.leaky_slope,

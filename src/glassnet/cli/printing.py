@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
-from glassnet.errors import counted
+from glassnet.errors import counted, listed
 
 if TYPE_CHECKING:
-    from glassnet.training.scoring import Scores
+    from glassnet.tables.targets import Answers
+    from glassnet.training.tabular.scoring import Scores
 
 _SCORE_NAMES = {"accuracy": "accuracy", "log_loss": "log loss", "auc": "AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 
@@ -41,7 +42,27 @@ def growth_table(stages: list[dict[str, Any]]) -> str:
     return aligned(rows, numbers=True)
 
 
-def print_scores(scores: "Scores", source: str) -> None:
+def scores_as_json(scores: Sequence["Scores"], answers: Sequence["Answers"]) -> dict[str, Any]:
+    """With several targets, "metrics" and "baseline" hold each one's under its name."""
+    names = [each.name for each in answers]
+
+    def part(name: str) -> Any:
+        values = [getattr(each, name) for each in scores]
+        return None if not values else values[0] if len(names) == 1 else dict(zip(names, values, strict=True))
+
+    target = names[0] if len(names) == 1 else names
+    return {"metrics": part("metrics"), "baseline": part("baseline"), "task": answers[0].task, "target": target}
+
+
+def print_scores(scores: Sequence["Scores"], answers: Sequence["Answers"], source: str) -> None:
+    for each, truth in zip(scores, answers, strict=True):
+        subject = f" for {listed([truth.name])}" * (len(answers) > 1)
+        print(f"Scores{subject} on {counted(each.rows, 'row')}{source}:")
+        print(_score_table(each))
+    print(f"The baseline always predicts the training rows' {'commonest class' if answers[0].classes else 'mean'}.")
+
+
+def _score_table(scores: "Scores") -> str:
     ours, baseline = scores.metrics, scores.baseline
     rows = [("", "model", "baseline")]
     for name, title in _SCORE_NAMES.items():
@@ -49,9 +70,7 @@ def print_scores(scores: "Scores", source: str) -> None:
             rows.append((title, _shown(name, ours[name]), _shown(name, baseline[name])))
     for label, recall in ours.get("recall", {}).items():
         rows.append((f"recall of {label}", _shown("recall", recall), _shown("recall", baseline["recall"][label])))
-    print(f"Scores on {counted(scores.rows, 'row')}{source}:")
-    print(aligned(rows, numbers=True))
-    print(f"The baseline always predicts the training rows' {'commonest class' if 'recall' in ours else 'mean'}.")
+    return aligned(rows, numbers=True)
 
 
 def _shown(name: str, score: float | None) -> str:

@@ -98,20 +98,6 @@ def is_finite_floats(array: Array) -> bool:
     )
 
 
-def sample_weights(given: Any, rows: int, name: str) -> Array | None:
-    if given is None:
-        return None
-    given = np.full(rows, given) if np.isscalar(given) else given
-    weights: Array = check_array(given, ensure_2d=False, dtype=np.float64, input_name=name)
-    if weights.shape != (rows,):
-        raise GlassnetError(f"{name}.shape == {weights.shape}, expected {(rows,)}!")
-    if (weights < 0).any():
-        raise GlassnetError(f"{name} is negative in row {(weights < 0).argmax() + 1}; give 0 to leave a row out")
-    if not weights.any():
-        raise GlassnetError(f"every weight in {name} is zero; at least one must be a non-zero number")
-    return weights
-
-
 def classes_in(y: Any) -> Array:
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU":
         return np.unique(y)

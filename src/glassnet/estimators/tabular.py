@@ -2,9 +2,10 @@
 
 import inspect
 import os
+import time
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import KW_ONLY, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,69 +15,20 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from glassnet.core import Array
-from glassnet.errors import DataWarning, GlassnetError, check_count
-from glassnet.estimators.inputs import answered_rows, class_answers, quantity_answers
+from glassnet.errors import DataWarning, GlassnetError, check_count, counted
+from glassnet.estimators.inputs import Vector, class_answers, quantity_answers, vectors
 from glassnet.estimators.saving import loaded_params, saved_params
+from glassnet.estimators.tabular_reference import REFERENCE
+from glassnet.estimators.weights import class_weights, sample_weights
 from glassnet.formats import model_file
 from glassnet.model import Model
+from glassnet.tables.dataset import Dataset
 from glassnet.tables.frames import as_table
 from glassnet.tables.kinds import infer_readings
 from glassnet.tables.table import Table
-from glassnet.tables.targets import Answers, Classes, check_learnable, drop_unanswered
-from glassnet.training.recipe import Recipe
-
-_REFERENCE = """
-
-    Parameters
-    ----------
-    hidden_layer_sizes : int or sequence of int
-        Neurons in each hidden layer. Empty gives a linear model.
-    activation : str or sequence of str
-        "silu", "relu", "leaky_relu", "tanh", "sigmoid" or "identity"; one for all hidden layers, or one for each.
-    leaky_slope : float
-        The gradient of "leaky_relu" below zero.
-    dropout : float or sequence of float
-        The share of hidden neurons switched off at each step; one for all layers, or one for each.
-    init : str or None
-        "uniform" (±1), "xavier_normal", "xavier_uniform" or "he". None is uniform Xavier with a last layer of zeros.
-    solver : str
-        "adamw", "adam", "sgd" or "nesterov".
-    learning_rate : float or None
-        The starting rate. None is 0.01.
-    schedule : str
-        "cosine" (after a short warm-up), "constant", "time" or "exponential".
-    schedule_decay : float or None
-        d in the "time" and "exponential" schedules. None ends near a hundredth of the starting rate.
-    momentum : float or None
-        For "sgd" and "nesterov". None is 0.9.
-    weight_decay : float or None
-        Decoupled from the gradient. None is 0.2 for "adamw", and otherwise 0.
-    batch_size : int, "full" or None
-        None is an eighth of the rows, from 8 to 256.
-    epochs : int or None
-        None is 64, or enough for 600 steps. Each member keeps its best epoch.
-    n_members : int
-        How many networks are averaged. Each holds out a different fifth of the rows.
-    grow_to : int or None
-        Start at `hidden_layer_sizes` and double the layers, up to this size, while that helps on held-out rows.
-    column_kinds : mapping or None
-        Overrides by column name ("x0", "x1", … for an array): "number", "category", "date" or "ignore".
-    n_jobs : int or None
-        Threads; -1 is every core. None is as many as BLAS may use. The model is the same for any number.
-    random_state : int, RandomState or None
-        Set it to get the same model each time.
-
-    Attributes
-    ----------
-    columns_ : dict
-        What was done with each column, in words.
-    history_ : list of dict
-        For each member, its "loss" and "holdout_error" by epoch, its "best_epoch", and any "growth".
-    model_ : Model
-        The encoder, the networks and the target.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
-    """
+from glassnet.tables.targets import Classes
+from glassnet.training.tabular.clock import deadline_after
+from glassnet.training.tabular.recipe import Recipe
 
 
 def _warn(notice: str) -> None:
@@ -87,68 +39,53 @@ def _warn(notice: str) -> None:
     warnings.warn(notice, DataWarning, stacklevel=level)
 
 
+@dataclass(repr=False, eq=False)
 class _Tabular(BaseEstimator):  # type: ignore[misc]
-    def __init__(
-        self,
-        hidden_layer_sizes: Sequence[int] | int = Recipe.hidden_layer_sizes,
-        activation: str | Sequence[str] = Recipe.activation,
-        *,
-        leaky_slope: float = Recipe.leaky_slope,
-        dropout: float | Sequence[float] = Recipe.dropout,
-        init: str | None = None,
-        solver: str = Recipe.solver,
-        learning_rate: float | None = None,
-        schedule: str = Recipe.schedule,
-        schedule_decay: float | None = None,
-        momentum: float | None = None,
-        weight_decay: float | None = None,
-        batch_size: int | str | None = None,
-        epochs: int | None = None,
-        n_members: int = Recipe.n_members,
-        grow_to: int | None = None,
-        column_kinds: Mapping[str, str] | None = None,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.activation = activation
-        self.leaky_slope = leaky_slope
-        self.dropout = dropout
-        self.init = init
-        self.solver = solver
-        self.learning_rate = learning_rate
-        self.schedule = schedule
-        self.schedule_decay = schedule_decay
-        self.momentum = momentum
-        self.weight_decay = weight_decay
-        self.batch_size = batch_size
-        self.epochs = epochs
-        self.n_members = n_members
-        self.grow_to = grow_to
-        self.column_kinds = column_kinds
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    hidden_layer_sizes: Sequence[int] | int | None = None
+    activation: str | Sequence[str] | None = None
+    _: KW_ONLY
+    leaky_slope: float = Recipe.leaky_slope
+    dropout: float | Sequence[float] = Recipe.dropout
+    init: str | None = None
+    solver: str = Recipe.solver
+    learning_rate: float | None = None
+    schedule: str = Recipe.schedule
+    schedule_decay: float | None = None
+    momentum: float | None = None
+    weight_decay: float | None = None
+    batch_size: int | str | None = None
+    epochs: int | None = None
+    n_members: int | None = None
+    grow_to: int | None = None
+    effort: str = Recipe.effort
+    time_limit: float | None = None
+    column_kinds: Mapping[str, str] | None = None
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = None
 
-    def _answers(self, y: Any, table: Table) -> Answers:
+    def _dataset(self, table: Table, targets: list[Vector], weights: Array | None) -> Dataset:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from a dataframe, an array or a list of rows. Rows whose `y` is missing are left out."""
-        from glassnet.training import tabular  # loads Numba, which prediction does without
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from a dataframe, an array or a list of rows. Rows with a gap in any column of `y` are left out."""
+        began = time.monotonic()
+        from glassnet.training.tabular import fitting  # loads Numba, which prediction does without
 
         recipe = Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
         table = _table(X)
-        answers = self._answers(y, table)
-        table, answers = drop_unanswered(table, answers, _warn)
-        check_learnable(answers)
-        readings = infer_readings(table, self.column_kinds)
+        targets, weights = vectors(y, table.rows), sample_weights(sample_weight, table.rows, "sample_weight")
+        data = self._dataset(table, targets, weights).learnable(_warn)
+        readings = infer_readings(data.table, self.column_kinds)
         for reading in readings:
             if reading.may_surprise:
                 _warn(f"Left out column {reading.name!r}: {reading.reason}. Set column_kinds to keep it.")
         given = self.random_state
         seed = given if isinstance(given, int | np.integer) else check_random_state(given).randint(2**31)
         check_count("random_state", seed, low=0)
-        fitted = tabular.fit(table, readings, answers, recipe, tabular.default_engine(self.n_jobs), int(seed))
+        engine = fitting.default_engine(self.n_jobs)
+        fitted = fitting.fit(data, readings, recipe, engine, int(seed), deadline_after(self.time_limit, began))
+        if fitted.notice:
+            _warn(fitted.notice)
         return self._adopt(fitted.model, fitted.history)
 
     def predict(self, X: Any) -> Array:
@@ -157,12 +94,27 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
         return self.model_.decide(outputs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy or R², over the rows that have a `y`."""
+        """Accuracy or R², over the rows that have a `y`. Several targets must all be right, or average their R²."""
         predictions = self.predict(X)
-        _, truth, rows = answered_rows(y, len(predictions))
-        metric = accuracy_score if is_classifier(self) else r2_score
-        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
-        return float(metric(truth, predictions[rows], sample_weight=weights))
+        targets = vectors(y, len(predictions))
+        if len(targets) != len(self.model_.targets):
+            raise GlassnetError(
+                f"y has {counted(len(targets), 'column')}, but the model has {len(self.model_.targets)}"
+            )
+        is_gap = np.any([target.is_gap for target in targets], axis=0)
+        truths = [target._replace(is_gap=is_gap).present for target in targets]
+        guesses = predictions.reshape(len(is_gap), -1)[~is_gap]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[~is_gap]
+        if not is_classifier(self):
+            return float(r2_score(np.column_stack(truths), guesses, sample_weight=weights))
+        if len(truths) == 1:  # which also refuses labels of another type
+            return float(accuracy_score(truths[0], guesses[:, 0], sample_weight=weights))
+        return float(
+            np.average(
+                np.all([truth == guess for truth, guess in zip(truths, guesses.T, strict=True)], axis=0),
+                weights=weights,
+            )
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, which `glassnet.load` and `glassnet predict` read."""
@@ -183,8 +135,9 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(model.encoder.names, object)
         elif hasattr(self, "feature_names_in_"):  # from an earlier fit
             del self.feature_names_in_
-        if isinstance(target := model.targets[0], Classes):
-            self.classes_ = target.labels
+        if labels := [target.labels for target in model.targets if isinstance(target, Classes)]:
+            is_tags = len(labels) > 1 and all(each.tolist() == [0, 1] for each in labels)
+            self.classes_ = np.arange(len(labels)) if is_tags else labels if len(labels) > 1 else labels[0]
         return self
 
     def _outputs(self, X: Any) -> Array:
@@ -199,7 +152,7 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.multi_output = True
         return tags
 
 
@@ -213,23 +166,50 @@ def _table(X: Any) -> Table:
     return table
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class TabularClassifier(ClassifierMixin, _Tabular):  # type: ignore[misc]
-    __doc__ = "Predicts a class from a table as it is: text, gaps, dates, booleans and unscaled numbers." + _REFERENCE
+    __doc__ = "Predicts a class from a table as it is: text, gaps, dates, booleans and unscaled numbers." + REFERENCE
 
-    def _answers(self, y: Any, table: Table) -> Answers:
-        return class_answers(y, table)
+    class_weight: Mapping[Any, float] | str | None = None
+
+    def _dataset(self, table: Table, targets: list[Vector], weights: Array | None) -> Dataset:
+        [first, *others] = answers = [class_answers(target, len(targets) == 1) for target in targets]
+        if self.class_weight is None or first.labels is None or first.is_gap.all():
+            return Dataset(table, answers, weights)
+        if others:
+            raise GlassnetError("class_weight needs one target; for several, use sample_weight")
+        weights = ~first.is_gap * (1.0 if weights is None else weights)
+        totals = np.bincount(first.values.clip(0), weights, first.classes)
+        return Dataset(table, answers, weights * class_weights(self.class_weight, first.labels, totals)[first.values])
 
     score = _Tabular.score  # the mixin's would come first
 
-    def predict_proba(self, X: Any) -> Array:
-        """Each row's probabilities, in the order of `classes_`."""
-        return self._outputs(X)
+    def predict(self, X: Any, threshold: float | None = None) -> Array:
+        """Each row's likeliest label or, of two classes, `classes_[1]` where its probability reaches `threshold`."""
+        outputs = self._outputs(X)
+        return self.model_.decide(outputs, threshold)
+
+    def predict_proba(self, X: Any) -> Array | list[Array]:
+        """Each row's probabilities, in the order of `classes_`. Several targets give a list, unless all are 0 or 1."""
+        outputs = self._outputs(X)
+        return self.model_.by_target(outputs) if isinstance(self.classes_, list) else outputs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
 
 class TabularRegressor(RegressorMixin, _Tabular):  # type: ignore[misc]
-    __doc__ = "Predicts a number from a table as it is: text, gaps, dates, booleans and unscaled numbers." + _REFERENCE
+    __doc__ = "Predicts a number from a table as it is: text, gaps, dates, booleans and unscaled numbers." + REFERENCE
 
-    def _answers(self, y: Any, table: Table) -> Answers:
-        return quantity_answers(y, table)
+    def _dataset(self, table: Table, targets: list[Vector], weights: Array | None) -> Dataset:
+        return Dataset(table, [quantity_answers(target, table) for target in targets], weights)
 
     score = _Tabular.score
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """(rows, 2), or (rows, targets, 2): bounds that should hold this share of new rows' true values."""
+        outputs = self._outputs(X)
+        bounds = self.model_.bounds(outputs, coverage)
+        return bounds[0] if len(bounds) == 1 else np.stack(bounds, axis=1)

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from glassnet.core.layers import Layer, Parameters
 from glassnet.errors import GlassnetError, check_choice
 from glassnet.formats import values
 from glassnet.formats.atomic import replacing
+from glassnet.intervals import Intervals
 from glassnet.model import Model
 from glassnet.scaling import Scaling
 from glassnet.tables.encoder import PARTS, EncodedColumn, Encoder
@@ -61,6 +62,10 @@ def write(contents: ModelFile, path: Path) -> None:
     for side, scaling in scalings.items():
         if scaling:
             tensors |= {f"{side}.offset": scaling.offset, f"{side}.spread": scaling.spread}
+    if model.shares is not None:
+        tensors["networks.shares"] = model.shares
+    for number, intervals in enumerate(model.intervals):
+        tensors |= {f"intervals.{number}.{name}": array for name, array in asdict(intervals).items()}
     # safetensors would silently scramble any other order.
     tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
     described = {
@@ -142,7 +147,13 @@ def _model(document: dict[str, Any], tensors: dict[str, Array]) -> Model:
         ]
         networks.append(Parameters(layers))
     encoder = _encoder(document["encoder"], _scaling("input", tensors))
-    model = Model(encoder, networks, list(map(_target, document["targets"])), _scaling("output", tensors))
+    targets = list(map(_target, document["targets"]))
+    intervals = [
+        Intervals(*(tensors[f"intervals.{number}.{part.name}"] for part in fields(Intervals)))
+        for number in range(len(targets))
+        if f"intervals.{number}.sizes" in tensors
+    ]
+    model = Model(encoder, networks, targets, _scaling("output", tensors), tensors.get("networks.shares"), intervals)
     model.check()
     return model
 

@@ -2,12 +2,13 @@
 
 import io
 import re
+from collections import Counter
 from typing import BinaryIO
 
 import polars as pl
 
 from glassnet.core import Array
-from glassnet.errors import listed
+from glassnet.errors import GlassnetError, listed
 from glassnet.model import Model
 from glassnet.tables.table import Notify
 from glassnet.tables.targets import Classes
@@ -16,34 +17,45 @@ _FORMULA = re.compile(r"(?![-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$)\s*[-+=@].
 _ROWS_AT_ONCE = 50_000
 
 
-def write_csv(model: Model, outputs: Array, file: BinaryIO, notify: Notify) -> None:
-    frame, [target, *others] = _frame(model, outputs), model.targets
-    if isinstance(target, Classes) and not others:  # several targets' labels are 0 and 1
-        labels = [str(label) for label in target.labels]
-        if formulas := [label for label in labels if _FORMULA.match(label)]:
-            notify(f"Put ' before {listed(formulas, 3)}, which a spreadsheet would otherwise run as a formula.")
-        cells = pl.Series([f"'{label}" if label in formulas else label for label in labels], dtype=pl.String)
-        frame = frame.with_columns(prediction=cells.gather(outputs.argmax(axis=1)))
+def as_frame(
+    model: Model, outputs: Array, threshold: float | None = None, coverage: float | None = None
+) -> pl.DataFrame:
+    """A "prediction" column, then "lower" and "upper", or a "probability_LABEL" for each class.
+
+    With several targets each of those has the target's name, and labels of 0 and 1 share "probability_NAME".
+    """
+    parts, is_alone = model.by_target(outputs), len(model.targets) == 1
+    choices = model.choices(outputs, threshold) if model.class_counts or threshold is not None else []
+    bounds = [] if coverage is None else model.bounds(outputs, coverage)
+    predictions, details = [], []
+    for index, (target, part) in enumerate(zip(model.targets, parts, strict=True)):
+        suffix = "" if is_alone else f"_{target.name}"
+        values = pl.Series(target.labels.tolist()).gather(choices[index]) if isinstance(target, Classes) else part
+        predictions.append(pl.Series(f"prediction{suffix}", values))
+        if bounds:
+            details += [
+                pl.Series(name + suffix, each) for name, each in zip(("lower", "upper"), bounds[index].T, strict=True)
+            ]
+        if isinstance(target, Classes) and model.gives_probabilities:
+            names = [f"probability{suffix}_{label}" for label in target.labels]
+            if not is_alone and target.labels.tolist() == [0, 1]:
+                names, part = [f"probability{suffix}"], part[:, 1:]
+            details += [pl.Series(name, each) for name, each in zip(names, part.T, strict=True)]
+    columns = predictions + details
+    if repeated := [name for name, count in Counter(column.name for column in columns).items() if count > 1]:
+        raise GlassnetError(f"two columns would be named {listed(repeated)}; rename a target and train again")
+    return pl.DataFrame(columns)
+
+
+def write_csv(frame: pl.DataFrame, file: BinaryIO, notify: Notify) -> None:
+    labels = [label for column in frame.select(pl.col(pl.String)) for label in column.unique(maintain_order=True)]
+    if escapes := {label: f"'{label}" for label in labels if _FORMULA.match(label)}:
+        notify(f"Put ' before {listed(escapes, 3)}, which a spreadsheet would otherwise run as a formula.")
+        frame = frame.with_columns(pl.col(pl.String).replace(escapes))
     for index, part in enumerate(frame.iter_slices(_ROWS_AT_ONCE)):
         file.write(part.write_csv(include_header=index == 0).encode())
 
 
-def write_parquet(model: Model, outputs: Array, file: BinaryIO) -> None:
-    _frame(model, outputs).write_parquet(buffer := io.BytesIO())
+def write_parquet(frame: pl.DataFrame, file: BinaryIO) -> None:
+    frame.write_parquet(buffer := io.BytesIO())
     file.write(buffer.getbuffer())
-
-
-def _frame(model: Model, outputs: Array) -> pl.DataFrame:
-    """A "prediction" column, then a "probability_LABEL" column for each class. Several targets get these by name."""
-    target = model.targets[0]
-    if len(model.targets) > 1:
-        names = [each.name for each in model.targets]
-        columns = {f"prediction_{name}": each for name, each in zip(names, model.decide(outputs).T, strict=True)}
-    elif isinstance(target, Classes):
-        names = [str(label) for label in target.labels]
-        columns = {"prediction": pl.Series(target.labels.tolist()).gather(outputs.argmax(axis=1))}
-    else:
-        columns = {"prediction": outputs}
-    if model.gives_probabilities:
-        columns |= {f"probability_{name}": each for name, each in zip(names, outputs.T, strict=True)}
-    return pl.DataFrame(columns)

@@ -52,11 +52,11 @@ class Encoder:
     is_named: bool
 
     @classmethod
-    def fit(cls, table: Table, readings: list[Reading]) -> "Encoder":
+    def fit(cls, table: Table, readings: list[Reading], bins: int) -> "Encoder":
         columns = []
         for column, reading in zip(table.columns, readings, strict=True):
             numbers, levels = _parts(column, reading, table)
-            number_features = [NumberFeature.fit(part, values) for part, values in numbers.items()]
+            number_features = [NumberFeature.fit(part, values, bins) for part, values in numbers.items()]
             category_features = [CategoryFeature.fit(part, *values) for part, values in levels.items()]
             if reading.kind == "date":  # the hour of dates that have none, for one
                 category_features = [feature for feature in category_features if len(levels[feature.part][0]) > 1]
@@ -75,9 +75,14 @@ class Encoder:
         return [column.reading.name for column in self.columns if column.reading.kind == "category"]
 
     @property
-    def dense_width(self) -> int:
+    def dense_roles(self) -> list[str]:
+        roles = [role for column in self.columns for feature in column.numbers for role in feature.roles]
         # With nothing else to read, one input that is always 0 lets a network learn the average.
-        return sum(feature.width for column in self.columns for feature in column.numbers) or int(not self.sparse_width)
+        return roles or ["flag"] * (not self.sparse_width)
+
+    @property
+    def dense_width(self) -> int:
+        return len(self.dense_roles)
 
     @property
     def sparse_width(self) -> int:

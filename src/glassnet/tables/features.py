@@ -6,8 +6,8 @@ import numpy as np
 
 from glassnet.core import Array
 
-BINS = 8
 CLIP = 3.0
+_MEANS_FROM = 20_000  # rows, at least
 _LARGEST = 1e150  # differences and squares of numbers up to this are finite
 
 
@@ -24,18 +24,27 @@ class NumberFeature:
     means: list[float]
 
     @classmethod
-    def fit(cls, part: str, values: Array) -> "NumberFeature":
+    def fit(cls, part: str, values: Array, bins: int) -> "NumberFeature":
         finite = values[np.isfinite(values)].clip(-_LARGEST, _LARGEST)
-        quantiles = np.quantile(finite, np.linspace(0, 1, BINS + 1)) if len(finite) else np.zeros(BINS + 1)
-        lower, median, upper = quantiles[[BINS // 4, BINS // 2, 3 * BINS // 4]].tolist()
-        spread = upper - lower or float(quantiles[-1] - quantiles[0]) / 2  # mostly one value: fall back on the range
+        ordered, levels = np.sort(finite if len(finite) else np.zeros(1)), np.linspace(0, 1, max(1, bins) + 1)
+        places = np.append([0.25, 0.5, 0.75], levels) * (len(ordered) - 1)
+        below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+        lower, median, upper, *quantiles = (below + (above - below) * (places % 1)).tolist()
+        spread = upper - lower or (quantiles[-1] - quantiles[0]) / 2  # mostly one value: fall back on the range
         scale = 1 / spread if spread > 1 / _LARGEST else 0.0
         feature = cls(part, median, scale, CLIP, np.unique(quantiles).tolist(), bool(np.isnan(values).any()), [])
-        return replace(feature, means=[float(each.mean()) for each in feature._uncentred(values)])
+        return replace(
+            feature, means=feature._uncentred(values[:: max(1, len(values) // _MEANS_FROM)]).mean(axis=1).tolist()
+        )
+
+    @property
+    def roles(self) -> list[str]:
+        """What each of its inputs is."""
+        return ["value", *["ramp"] * (len(self.edges) - 1 if len(self.edges) > 2 else 0), *["flag"] * self.flags_gaps]
 
     @property
     def width(self) -> int:
-        return 1 + (len(self.edges) - 1 if len(self.edges) > 2 else 0) + self.flags_gaps
+        return len(self.roles)
 
     def write(self, values: Array, out: Array) -> None:
         """Fill `out`, which is (rows, width)."""

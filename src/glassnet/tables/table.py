@@ -50,7 +50,7 @@ class Column:
     def numbers(self, decimal: str | None) -> tuple[Array, Array]:
         """Each row's number or NaN, and which rows hold a word instead."""
         if self.spellings is None and self.values.dtype.kind != "M":
-            return self.values.astype(np.float64), np.zeros(len(self.values), bool)
+            return self.values.astype(np.float64, copy=False), np.zeros(len(self.values), bool)
         _, codes = self.text()
         return self.spelt.values(self.name, decimal)[codes], self.spelt.is_word[codes]
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, check_choice, counted, listed
-from glassnet.scaling import Scaling
 from glassnet.tables import text
 from glassnet.tables.kinds import holds_numbers, is_zero_padded, refuse_words
 from glassnet.tables.table import Column, Notify, Table
@@ -47,43 +46,29 @@ class Answers:
         return "regression" if self.labels is None else "classification"
 
     @property
-    def known(self) -> Array:
-        """The rows that have a target. The others hold −1 or NaN."""
-        return np.flatnonzero(~np.isnan(self.values) if self.labels is None else self.values >= 0)
+    def is_gap(self) -> Array:
+        """Which rows have no target. They hold −1 or NaN."""
+        return np.isnan(self.values) if self.labels is None else self.values < 0
+
+    @property
+    def classes(self) -> int:
+        return 0 if self.labels is None else len(self.labels)
 
     def take(self, rows: Array) -> "Answers":
         return Answers(self.name, self.values[rows], self.labels)
 
-    def summary(self) -> Target:
+    def summary(self, weights: Array | None) -> Target:
         if self.labels is not None:
-            shares = np.bincount(self.values, minlength=len(self.labels)) / len(self.values)
-            return Classes(self.name, self.labels, shares.tolist())
-        return Quantity(self.name, float(self.scaling().offset[0]))
-
-    def scaling(self) -> Scaling:
-        """A quantity's mean and standard deviation."""
-        size = float(np.abs(self.values).max()) or 1.0  # so that squares neither overflow nor vanish
-        column = self.values[:, None] / size
-        return Scaling(column.mean(axis=0) * size, column.std(axis=0) * size)
+            totals = np.bincount(self.values, weights, self.classes)
+            return Classes(self.name, self.labels, (totals / totals.sum()).tolist())
+        return Quantity(self.name, float(mean_and_deviation(self.values[:, None], weights)[0][0]))
 
 
-def drop_unanswered(table: Table, answers: Answers, notify: Notify) -> tuple[Table, Answers]:
-    known = answers.known
-    if not len(known):
-        raise GlassnetError(f"no row has a value for {answers.name!r}")
-    if len(known) == table.rows:
-        return table, answers
-    notify(f"Left out {counted(table.rows - len(known), 'row')} with no value for {answers.name!r}.")
-    return table.take(known), answers.take(known)
-
-
-def check_learnable(answers: Answers) -> None:
-    if answers.labels is not None and len(answers.labels) < 2:
-        raise GlassnetError(
-            f"{answers.name!r} has only one class, {listed(answers.labels)}; training needs two or more"
-        )
-    if len(answers.values) < 2:
-        raise GlassnetError("training needs at least 2 rows, but got 1 sample")
+def mean_and_deviation(columns: Array, weights: Array | None) -> tuple[Array, Array]:
+    size = np.abs(columns).max(axis=0)
+    scaled = columns / np.where(size > 0, size, 1)  # so that squares neither overflow nor vanish
+    mean = np.average(scaled, axis=0, weights=weights)
+    return mean * size, np.sqrt(np.average((scaled - mean) ** 2, axis=0, weights=weights)) * size
 
 
 def infer_task(column: Column, table: Table) -> tuple[str, str]:
@@ -104,7 +89,7 @@ def read_answers(column: Column, table: Table, task: str, notify: Notify) -> Ans
     if task == "regression":
         return quantities(column, table)
     answers = _labels(column, table, notify)
-    counts = np.bincount(answers.values[answers.known])
+    counts = np.bincount(answers.values[~answers.is_gap])
     if counts.sum() >= 20 and (counts == 1).sum() > counts.sum() / 2:
         raise GlassnetError(
             f"{column.name!r} has {len(counts):,} different values in {counts.sum():,} rows, too few of each to learn"
@@ -180,6 +165,8 @@ def answers_for(target: Target, column: Column, table: Table, notify: Notify) ->
     keep_case = len({text.key(name) for name in names}) < len(names)
     places = {text.key(name, keep_case): place for place, name in enumerate(names)}
     places |= {name: place for place, name in enumerate(names)}
+    if names == ["0", "1"]:  # which is how an MLP keeps several targets of true and false
+        places |= {"false": 0, "true": 1}
     spellings, codes = column.text()
     gaps = (_gap_spellings(column, table) | text.MISSING) - set(names)
     positions = []

@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from glassnet import MLPClassifier
 from glassnet.engines.compiled.job import Job
 from tests.estimators.mlp.problems import assert_same_run, few_epochs, model, problem
 

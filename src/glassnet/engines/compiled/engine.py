@@ -39,6 +39,10 @@ class CompiledEngine:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.threads,)
 
+    def load(self, dtype: np.dtype[Any]) -> None:
+        """Load or compile the kernels now, and not in the first call."""
+        _compile(dtype)
+
     def forward(self, members: Sequence[Member], orders: Sequence[Array]) -> list[Array]:
         return self._each(records.FORWARD, members, orders, [None] * len(members))
 

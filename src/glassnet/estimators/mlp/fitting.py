@@ -14,8 +14,8 @@ from sklearn.utils.validation import column_or_1d
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.errors import DataWarning, GlassnetError
-from glassnet.estimators.matrices import sample_weights
 from glassnet.estimators.mlp.fitted import FittedMLP
+from glassnet.estimators.weights import sample_weights
 from glassnet.progress import progress_bar
 from glassnet.training.constraints import Constraint, check_parameters
 from glassnet.training.mlp import descent, lbfgs

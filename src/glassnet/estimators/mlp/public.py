@@ -12,11 +12,12 @@ from sklearn.utils.validation import check_array
 
 from glassnet.core import Array
 from glassnet.core.activations import sigmoid
-from glassnet.errors import GlassnetError, check_range, listed
+from glassnet.errors import GlassnetError
 from glassnet.estimators.matrices import Baseline, class_positions, classes_in, declared_classes
 from glassnet.estimators.mlp import reference
 from glassnet.estimators.mlp.explaining import MLP
 from glassnet.estimators.mlp.fitting import has_partial_fit
+from glassnet.estimators.weights import class_weights
 from glassnet.formats.model_file import ModelFile
 from glassnet.model import class_probabilities
 from glassnet.tables.targets import Classes
@@ -110,33 +111,25 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
         return labels.astype(np.float32)
 
     def _task(self, data: Data, is_partial: bool) -> Task:
-        classes, class_weights = len(self.classes_), self._class_weights(data, is_partial)
+        classes, weights = len(self.classes_), self._class_weights(data, is_partial)
         outputs = classes if classes > 2 or self._is_multilabel else 1
         if self.loss == "squared_error":
             if self.label_smoothing:
                 raise GlassnetError("label_smoothing needs loss='log_loss'")
-            return Task(outputs, "sigmoid", "half_sse", 0, class_weights)
+            return Task(outputs, "sigmoid", "half_sse", 0, weights)
         if outputs == 1 or self._is_multilabel:
-            return Task(outputs, "sigmoid", "binary_cross_entropy", self.label_smoothing, class_weights)
-        return Task(outputs, "softmax", "cross_entropy", self.label_smoothing, class_weights)
+            return Task(outputs, "sigmoid", "binary_cross_entropy", self.label_smoothing, weights)
+        return Task(outputs, "softmax", "cross_entropy", self.label_smoothing, weights)
 
     def _class_weights(self, data: Data, is_partial: bool) -> Array | None:
         if self.class_weight is None:
             return None
         if self._is_multilabel:
             raise GlassnetError("class_weight needs one class in each row; for several labels, use sample_weight")
+        if is_partial and isinstance(self.class_weight, str):
+            raise GlassnetError("partial_fit sees too few rows for class_weight='balanced'; give a dict of weights")
         totals = np.bincount(data.targets, data.weights, len(self.classes_))
-        if isinstance(self.class_weight, str):
-            if is_partial:
-                raise GlassnetError("partial_fit sees too few rows for class_weight='balanced'; give a dict of weights")
-            return np.asarray(totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, np.inf))
-        labels = self.classes_.tolist()
-        # A fold may lack a class. A stray key is a mistake only while some class has no weight.
-        if (strays := self.class_weight.keys() - labels) and set(labels) - self.class_weight.keys():
-            raise GlassnetError(f"class_weight has {sorted(strays, key=str)}, but the classes are {labels}")
-        for label, weight in self.class_weight.items():
-            check_range(f"the class weight of {listed([label])}", weight)
-        weights = np.array([self.class_weight.get(label, 1) for label in labels], float)
+        weights = class_weights(self.class_weight, self.classes_, totals)
         if not (is_partial or weights @ totals):
             raise GlassnetError("class_weight gives every row a weight of zero")
         return weights

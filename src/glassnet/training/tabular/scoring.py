@@ -11,9 +11,9 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.model import Model
-from glassnet.tables.table import Table
+from glassnet.tables.dataset import Dataset
 from glassnet.tables.targets import Answers, Classes, Target
-from glassnet.training.holdout import deal
+from glassnet.training.tabular.holdout import deal
 
 FOLDS = 5
 # A fifth of fewer rows than this gives too noisy a score, so every fifth takes a turn.
@@ -41,15 +41,20 @@ def scoring_splits(answers: Answers, seed: int) -> list[Array]:
     return [np.flatnonzero(folds == fold) for fold in range(FOLDS if rows < CROSS_VALIDATE_BELOW else 1)]
 
 
-def score_unseen(table: Table, answers: Answers, splits: list[Array], fit: Callable[[Table, Answers], Model]) -> Scores:
-    """Fit without each split's rows, predict them, and score all those predictions together."""
+def score_unseen(data: Dataset, splits: list[Array], fit: Callable[[Dataset], Model]) -> list[Scores]:
+    """Fit without each split's rows, predict them, and score all those predictions together, for each target."""
     outputs, guesses = [], []
     for unseen in splits:
-        seen = np.delete(np.arange(table.rows), unseen)
-        model = fit(table.take(seen), answers.take(seen))
-        outputs.append(model.outputs(table.take(unseen), notify=lambda notice: None))
-        guesses.append(guess(model.targets[0], len(unseen)))
-    return score(answers.take(np.concatenate(splits)), np.concatenate(outputs), np.concatenate(guesses))
+        model = fit(data.take(np.delete(np.arange(len(data)), unseen)))
+        outputs.append(model.by_target(model.outputs(data.table.take(unseen), notify=lambda notice: None)))
+        guesses.append([guess(target, len(unseen)) for target in model.targets])
+    return [
+        score(
+            answers.take(np.concatenate(splits)),
+            *(np.concatenate([fold[index] for fold in each]) for each in (outputs, guesses)),
+        )
+        for index, answers in enumerate(data.answers)
+    ]
 
 
 def guess(target: Target, rows: int) -> Array:

@@ -1,0 +1,63 @@
+"""A table with its answers and its rows' weights, which must be cut and ordered together."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.errors import GlassnetError, counted, listed
+from glassnet.tables.table import Notify, Table
+from glassnet.tables.targets import Answers
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    table: Table
+    answers: list[Answers]  # one for each target: all classes, or all quantities
+    weights: Array | None = None
+
+    def __len__(self) -> int:
+        return self.table.rows
+
+    @property
+    def task(self) -> str:
+        return self.answers[0].task
+
+    def take(self, rows: Array) -> "Dataset":
+        if np.array_equal(rows, np.arange(len(self))):
+            return self
+        weights = None if self.weights is None else self.weights[rows]
+        return Dataset(self.table.take(rows), [each.take(rows) for each in self.answers], weights)
+
+    def answered_rows(self, notify: Notify) -> Array:
+        """Those with a value for every target."""
+        is_gap = np.array([each.is_gap for each in self.answers])
+        names = listed(each.name for each, gaps in zip(self.answers, is_gap, strict=True) if gaps.any())
+        rows, several = np.flatnonzero(~is_gap.any(axis=0)), bool(is_gap.any(axis=1).sum() > 1)
+        if not len(rows):
+            raise GlassnetError(f"no row has a value for {'all of ' * several}{names}")
+        if len(rows) < len(self):
+            notify(f"Left out {counted(len(self) - len(rows), 'row')} with no value for {'one of ' * several}{names}.")
+        return rows
+
+    def learnable(self, notify: Notify) -> "Dataset":
+        """The rows that have answers and a weight above 0. It is an error if they leave nothing to learn."""
+        rows = self.answered_rows(notify)
+        data = self.take(rows if self.weights is None else rows[self.weights[rows] > 0])
+        if not len(data):
+            raise GlassnetError("every row that has a target has a weight of zero; give some a weight")
+        [first, *others] = data.answers
+        if first.labels is not None and not others and not np.ptp(first.values):
+            label = listed(first.labels[first.values[:1]])
+            raise GlassnetError(f"{first.name!r} has only one class, {label}; training needs two or more")
+        if len(data) < 2:
+            raise GlassnetError("training needs at least 2 rows, but got 1 sample")
+        return data
+
+    def without_repeats(self, names: list[str]) -> "Dataset":
+        """Each distinct row of these columns and the answers once, in sorted order, with its copies' weights."""
+        texts = (self.table.column(name).text() for name in names)
+        keys = [np.array(spellings)[codes] for spellings, codes in texts] + [each.values for each in self.answers]
+        ranks = np.column_stack([np.unique(key, return_inverse=True)[1] for key in keys])
+        _, firsts, places = np.unique(ranks, axis=0, return_index=True, return_inverse=True)
+        return replace(self.take(firsts), weights=np.bincount(places, self.weights).astype(float))

@@ -1,0 +1,146 @@
+"""Fitting a table model: an encoder, then a pair of members for each fold of the rows, and then their blend."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from glassnet.engines.compiled import CompiledEngine
+from glassnet.engines.contract import Engine
+from glassnet.errors import counted
+from glassnet.intervals import Intervals
+from glassnet.model import Model
+from glassnet.tables.dataset import Dataset
+from glassnet.tables.encoder import PARTS, Encoder
+from glassnet.tables.kinds import Reading
+from glassnet.training.tabular import blending, members
+from glassnet.training.tabular.clock import Clock
+from glassnet.training.tabular.goal import Goal
+from glassnet.training.tabular.holdout import FEWEST_FOR_HOLDOUT, deal, held_out_rows
+from glassnet.training.tabular.inputs import Inputs
+from glassnet.training.tabular.members import Place, Trained
+from glassnet.training.tabular.plan import STYLES, Plan
+from glassnet.training.tabular.recipe import Recipe
+from glassnet.training.threads import thread_count
+
+_WEIGHTS_AT_ONCE = 10_000_000  # of members in training, each of which takes a dozen copies
+# So that encoding leaves most of a time limit for training.
+_CELLS_A_SECOND, _FEWEST_SAMPLED = 1_000_000, 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    model: Model
+    history: list[dict[str, Any]]  # for each member; `TabularClassifier` lists the keys
+    notice: str  # what a time limit cost, if anything
+
+
+def default_engine(n_jobs: int | None) -> Engine:
+    engine = CompiledEngine(thread_count(n_jobs))
+    engine.load(np.dtype(np.float32))
+    return engine
+
+
+def fit(
+    data: Dataset,
+    readings: list[Reading],
+    recipe: Recipe,
+    engine: Engine,
+    seed: int,
+    deadline: float = math.inf,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Fitted:
+    """Every row must have answers. `deadline` is by `time.monotonic`, and `progress` hears the share that is done."""
+    random, used = np.random.default_rng(seed), [reading.name for reading in readings if reading.kind != "ignore"]
+    targets, all_rows = [each.summary(data.weights) for each in data.answers], len(data)
+    data = _affordable(data, len(used), deadline, random)
+    shortfalls = [f"{len(data):,} of {all_rows:,} rows"] * (len(data) < all_rows)
+    if len(data) < FEWEST_FOR_HOLDOUT:  # where the order of the rows would otherwise show in the model
+        data = data.without_repeats(used)
+    goal = Goal(data)
+    plan = Plan(recipe, len(data), sum(len(PARTS[each.kind][0]) for each in readings), goal.outputs)
+    encoder = Encoder.fit(data.table, readings, plan.bins)
+    inputs = Inputs(encoder, data.table, plan.bins)
+
+    places, width = _places(data, inputs, goal, plan, random), encoder.dense_width + encoder.sparse_width
+    trained, is_cut = _train(places, goal, plan, width, engine, deadline, progress)
+    shortfalls += [f"{len(trained)} of {counted(plan.members, 'network')}"] * (len(trained) < plan.members)
+    shortfalls += [f"{max(len(each.history['loss']) for each in trained) / plan.rounds:.0%} of the epochs"] * is_cut
+    for each in trained:
+        each.network = inputs.for_encoder(each.network, each.used)
+    shares, intervals = _blend(trained, goal)
+    networks = [each.network for each, share in zip(trained, shares, strict=True) if share]
+    return Fitted(
+        Model(encoder, networks, targets, goal.scaling, np.array([share for share in shares if share]), intervals),
+        [each.history | {"share": share} for each, share in zip(trained, shares, strict=True)],
+        f"To keep the time limit, training used {', '.join(shortfalls)}." if shortfalls else "",
+    )
+
+
+def _affordable(data: Dataset, columns: int, deadline: float, random: np.random.Generator) -> Dataset:
+    rows = max(_FEWEST_SAMPLED, _CELLS_A_SECOND * (deadline - time.monotonic()) / max(1, columns))
+    if len(data) <= rows:
+        return data
+    return data.take(np.flatnonzero(deal(data.answers[0], math.ceil(len(data) / rows), random) == 0))
+
+
+def _places(data: Dataset, inputs: Inputs, goal: Goal, plan: Plan, random: np.random.Generator) -> Iterator[Place]:
+    """Each style in turn, on one fold after another."""
+    count, styles = plan.members, STYLES[: plan.members]
+    folds = held_out_rows(data.answers[0], -(-count // len(styles)), plan.folds, bool(plan.recipe.grow_to), random)
+    whole = cache(inputs.whole)
+    for index, own_random in enumerate(random.spawn(count)):
+        style, held_out = styles[index % len(styles)], folds[index // len(styles)]
+        if style.is_sharp and inputs.needs_screening:  # without the held-out rows, or those would flatter it
+            view = inputs.screened(np.delete(np.arange(len(data)), held_out), goal)
+        else:
+            view = whole(style.is_sharp)
+        yield Place(style, view, held_out, own_random)
+
+
+def _train(
+    places: Iterator[Place],
+    goal: Goal,
+    plan: Plan,
+    width: int,
+    engine: Engine,
+    deadline: float,
+    progress: Callable[[float], None],
+) -> tuple[list[Trained], bool]:
+    """Also says if the epochs were cut short. Against the clock, a few whole members are better than many parts."""
+    pairs = 1 if deadline < math.inf else _WEIGHTS_AT_ONCE // (2 * width * max([*plan.hidden(STYLES[0]), goal.outputs]))
+    at_once, trained = plan.members if plan.recipe.grow_to else 2 * max(1, pairs), list[Trained]()
+
+    def report(share: float) -> None:
+        progress((len(trained) + share * len(wave)) / plan.members)
+
+    while len(trained) < plan.members:
+        clock, wave = Clock(deadline), list(islice(places, at_once))
+        done = members.train(wave, goal, plan, engine, clock, report)
+        if clock.has_run_out:
+            return trained or done, not trained
+        trained += done
+        if not clock.has_time_for_another():
+            break
+    return trained, False
+
+
+def _blend(trained: Sequence[Trained], goal: Goal) -> tuple[list[float], list[Intervals]]:
+    """Calibrates the networks. Returns each one's share in the model, and the intervals."""
+    if not len(trained[0].holdout.rows):
+        return [1 / len(trained)] * len(trained), []
+    groups = [group for style in STYLES if (group := [each for each in trained if each.style is style])]
+    styles = []
+    for group in groups:
+        rows, nets = zip(*((each.holdout.rows, each.holdout.best_nets) for each in group), strict=True)
+        styles.append(blending.Judged(np.concatenate(rows), np.concatenate(nets, dtype=float)))
+        if not goal.scaling:
+            blending.recalibrate([each.network for each in group], styles[-1], goal)
+    shares = blending.style_shares(styles, goal)
+    by_style = {group[0].style: share / len(group) for group, share in zip(groups, shares, strict=True)}
+    return [by_style[each.style] for each in trained], blending.intervals(styles, shares, goal)

@@ -1,0 +1,67 @@
+"""What the members learn: the answers as an engine takes them, and how far some outputs are from those."""
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.core.activations import Activation
+from glassnet.core.descent import Objective
+from glassnet.core.losses import smoothed
+from glassnet.engines.contract import Examples
+from glassnet.model import sigmoid_count
+from glassnet.rows import Rows
+from glassnet.scaling import Scaling
+from glassnet.tables.dataset import Dataset
+from glassnet.tables.targets import mean_and_deviation
+
+LABEL_SMOOTHING = 0.05
+
+
+class Goal:
+    """One target's classes have a softmax, several targets' have sigmoids, and quantities are standardised."""
+
+    def __init__(self, data: Dataset) -> None:
+        [first, *others], self.scaling = data.answers, None
+        weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.max()
+        self.weights, self._is_weighted = weights / weights.mean(), data.weights is not None
+        if first.labels is None:
+            values = np.column_stack([each.values for each in data.answers])
+            self.scaling = Scaling(*mean_and_deviation(values, self.weights))
+            self._targets, output = self.scaling.apply(values, np.float32), "identity"
+            self.objective = Objective("half_sse", "mean")
+        elif others:
+            hot = [each.values[:, None] == np.arange(each.classes) for each in data.answers]
+            self._targets = np.hstack([each[:, -sigmoid_count(each.shape[1]) :] for each in hot], dtype=np.float32)
+            output, self.objective = "sigmoid", Objective("binary_cross_entropy", "mean", _smoothing(data))
+        else:
+            self._targets, output = first.values.astype(np.int32), "softmax"
+            self.objective = Objective("cross_entropy", "mean", _smoothing(data))
+        self.output = Activation(output)
+        self.outputs = first.classes if output == "softmax" else self._targets.shape[1]
+        self._answers = self.examples(Rows(np.empty((len(data), 0), np.float32)))
+
+    def examples(self, rows: Rows) -> Examples:
+        # As emphasis, a weight counts the same in any batch. A batch's own total would cancel a rare heavy row's.
+        return Examples(rows, self._targets, emphasis=self.weights.astype(np.float32) if self._is_weighted else None)
+
+    def truth(self, rows: Array) -> Array:
+        return self._answers.target_matrix(rows, self.outputs).astype(float)
+
+    def misses(self, nets: Array, rows: Array, smoothing: float = 0.0) -> Array:
+        """(rows, outputs), weighted so that their squares add up to the mean squared error."""
+        truth = smoothed(self.truth(rows), smoothing, self.objective.loss)
+        shares = self.weights[rows] / self.weights[rows].sum()
+        return np.asarray((self.output(nets.astype(float)) - truth) * np.sqrt(shares)[:, None])
+
+    def error(self, nets: Array, rows: Array) -> float:
+        """Squared error, which for classes is the Brier score. By log loss, a few bold mistakes would decide.
+
+        It is from the smoothed labels, or a member would be best while it had not yet learned a rare class's floor.
+        """
+        return float(np.square(self.misses(nets, rows, self.objective.label_smoothing)).sum())
+
+
+def _smoothing(data: Dataset) -> float:
+    """Less where it would otherwise drown a rare class."""
+    totals = [np.bincount(each.values, data.weights) for each in data.answers]
+    rarity = min(float(each[each > 0].min() / each.mean()) for each in totals)
+    return min(LABEL_SMOOTHING, max(0.01, rarity / 2))

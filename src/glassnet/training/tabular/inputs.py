@@ -1,0 +1,91 @@
+"""What members read in training: the encoder's columns, rescaled, beside a decorrelated copy of the numbers.
+
+That is a linear function of the encoder's matrix, so afterwards it is folded into the first layer's weights.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.core.layers import Parameters
+from glassnet.rows import Rows, SparseRows
+from glassnet.tables.encoder import Encoder
+from glassnet.tables.table import Table
+from glassnet.training.tabular import screening
+from glassnet.training.tabular.goal import Goal
+from glassnet.training.threads import one_blas_thread
+
+MOST_DECORRELATED = 256  # number columns
+RAMP_HEIGHT = 8**0.5  # over the root of the number of bins, so that more bins do not drown the rest
+_DECORRELATED_SIZE, _LEAST_SHRINKAGE = 0.7, 0.01
+_BLOCK_NUMBERS, _SAMPLE_ROWS = 2**20, 20_000
+
+
+class View(NamedTuple):
+    """Some of the dense inputs, with all the sparse ones."""
+
+    rows: Rows
+    used: Array
+
+
+class Inputs:
+    def __init__(self, encoder: Encoder, table: Table, bins: int) -> None:
+        roles = np.array(encoder.dense_roles, str)
+        self._values, self._width = np.flatnonzero(roles == "value"), len(roles)
+        self._factors = np.where(roles == "ramp", min(1, RAMP_HEIGHT / math.sqrt(max(1, bins))), 1)
+        most = min(MOST_DECORRELATED, (table.rows - 40) // 3)  # few rows show only chance correlations
+        extra = len(self._values) if 2 <= len(self._values) <= most else 0
+        dense, sparse_parts, at = np.empty((table.rows, self._width + extra), np.float32), [], 0
+        for rows in encoder.encode(
+            table, np.float32, lambda notice: None, max(1024, _BLOCK_NUMBERS // (self._width + 1))
+        ):
+            np.multiply(rows.dense, self._factors.astype(np.float32), out=dense[at : at + len(rows), : self._width])
+            sparse_parts += [rows.sparse] if rows.sparse else []
+            at += len(rows)
+        self._whitening = np.empty((len(self._values), 0))
+        if extra:
+            with one_blas_thread():  # or the last bits would depend on the threads
+                self._whitening = _whitening(dense[:: math.ceil(len(dense) / _SAMPLE_ROWS), self._values])
+                dense[:, self._width :] = dense[:, self._values] @ self._whitening.astype(np.float32)
+        self._rows = Rows(dense, SparseRows.joined(sparse_parts) if sparse_parts else None)
+        self._is_ramp = np.append(roles == "ramp", np.zeros(extra, bool))
+        self._owners = np.append(np.cumsum(roles == "value") - 1, np.arange(extra))
+
+    def whole(self, has_ramps: bool) -> View:
+        return self._view(~self._is_ramp | has_ramps)
+
+    @property
+    def needs_screening(self) -> bool:
+        return screening.needs_screening(len(self._rows), len(self._values))
+
+    def screened(self, rows: Array, goal: Goal) -> View:
+        """The inputs of the columns that tell something in these rows."""
+        rows = screening.sample_of(rows)
+        return self._view(
+            screening.telling_columns(self._rows.dense, self._owners, rows, goal.truth(rows))[self._owners]
+        )
+
+    def _view(self, is_used: Array) -> View:
+        dense = self._rows.dense if is_used.all() else self._rows.dense.compress(is_used, axis=1)
+        return View(Rows(dense, self._rows.sparse), np.flatnonzero(is_used))
+
+    def for_encoder(self, network: Parameters, used: Array) -> Parameters:
+        """A plain stack that computes from the encoder's own matrix what `network` does from a view's `used` inputs."""
+        network = network.folded()
+        first = network.layers[0]
+        dense = np.zeros((len(self._is_ramp), first.weights.shape[1]))
+        dense[used] = first.weights[: len(used)]
+        own = dense[: self._width] * self._factors[:, None]
+        own[self._values] += np.einsum("ij,jk->ik", self._whitening, dense[self._width :])
+        first.weights = np.concatenate([own.astype(np.float32), first.weights[len(used) :]])
+        return network
+
+
+def _whitening(values: Array) -> Array:
+    """The symmetric matrix that decorrelates these columns. Small differences between like columns often matter."""
+    variances, directions = np.linalg.eigh(np.cov(values.astype(float), rowvar=False, ddof=0))
+    # With few rows for each column, the directions that vary least do so by chance.
+    floor = max(_LEAST_SHRINKAGE, values.shape[1] / len(values) / 2) * (variances.mean() or 1)
+    return np.asarray(_DECORRELATED_SIZE * directions / np.sqrt(variances.clip(0) + floor) @ directions.T)
