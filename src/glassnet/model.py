@@ -70,11 +70,14 @@ class Model:
         """For each target, every row's place in the labels: the likeliest, or the second if it reaches `threshold`."""
         if threshold is None:
             return [part.argmax(axis=1) for part in self.by_target(outputs)]
-        if not (self.gives_probabilities and set(self.class_counts) == {2}):
-            raise GlassnetError("a threshold needs a model that gives the probabilities of two classes")
+        if not self.gives_probabilities:
+            raise GlassnetError("a threshold is on the probabilities of two classes, and this model gives none")
+        for target, classes in zip(self.targets, self.class_counts, strict=True):
+            if classes > 2:
+                raise GlassnetError(f"a threshold decides between two classes, and {target.name!r} has {classes}")
         if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
             raise GlassnetError(f"the threshold must be a probability, from 0 to 1, not {threshold!r}")
-        return [(part[:, 1] >= threshold).astype(np.intp) for part in self.by_target(outputs)]
+        return [(part[:, -1] >= threshold) * (part.shape[1] - 1) for part in self.by_target(outputs)]
 
     def decide(self, outputs: Array, threshold: float | None = None) -> Array:
         """The chosen labels, or the values as they are. Several targets get a column each."""
@@ -90,7 +93,9 @@ class Model:
         if self.class_counts:
             raise GlassnetError("an interval is for a model that predicts numbers; this one gives classes")
         if not self.intervals:
-            raise GlassnetError("this model has no intervals; they need a table model trained on 50 rows or more")
+            raise GlassnetError(
+                "this model has no intervals; they need a table model with rows enough to hold some out"
+            )
         check_range("an interval's coverage, such as 0.9,", coverage, low=0.01, below=1)
         return [each.around(part, coverage) for each, part in zip(self.intervals, self.by_target(outputs), strict=True)]
 

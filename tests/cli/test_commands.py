@@ -97,6 +97,12 @@ def test_random_labels_score_at_chance_though_the_file_is_sorted(run, rows, meth
     assert report["metrics"]["log_loss"] > 0.68
 
 
+def test_copies_of_rows_do_not_flatter_the_score(run):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 6))).add_prefix("x")
+    pd.concat([noise] * 3, ignore_index=True).to_csv("copies.csv")
+    assert run("train copies.csv --target x0 --json --effort fast").json()["metrics"]["r2"] < 0.05
+
+
 def test_the_saved_model_is_pythons_on_all_rows(run):
     frame = pd.read_csv("penguins.csv")
     fitted = glassnet.TabularClassifier(random_state=0).fit(frame.drop(columns="species"), frame["species"])

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import log_loss
 
 import glassnet
 from glassnet import DataWarning, GlassnetError, TabularClassifier, TabularRegressor
@@ -74,9 +75,10 @@ def test_several_quantities_in_their_own_units(tmp_path):
         TabularRegressor(**FAST, n_members=4).fit(X, y).save(tmp_path / "m")
     loaded = glassnet.load(tmp_path / "m")
     bounds, predictions = loaded.predict_interval(X), loaded.predict(X)
-    assert loaded.score(X, y) > 0.97
+    assert loaded.score(X, y) == loaded.score(X, y[["large", "small"]]) > 0.97
     assert bounds.shape == (400, 2, 2)
-    assert ((bounds[..., 0] < predictions) & (predictions < bounds[..., 1])).all()
+    assert ((bounds[:, 0, 0] < predictions[:, 0]) & (predictions[:, 0] < bounds[:, 0, 1])).all()
+    assert bounds[:, 0].min() < 0 == bounds[:, 1].min()  # a square is never negative
 
 
 def test_several_targets_keep_their_own_labels(tmp_path):
@@ -107,15 +109,48 @@ def test_intervals_cover_where_errors_are_small_and_where_they_are_large_and_ske
         assert_allclose([np.mean(y[part] < lower[part]), np.mean(y[part] > upper[part])], 0.1, atol=0.05)
 
 
+@pytest.mark.parametrize("trouble", ["copies", "a heavy row", "spread with no trend"])
+@pytest.mark.parametrize("seed", range(3))
+def test_intervals_still_cover(trouble, seed):
+    X = RANDOM(seed).normal(size=(3000, 3))
+    y, rows, weights = X[:, 0] + RANDOM(9).normal(size=3000), np.arange(600), np.ones(600)
+    if trouble == "copies":
+        rows %= 200
+    elif trouble == "a heavy row":
+        weights[0] = 1e6
+    else:
+        X, y = X[:, 1:2] > 0, (y - X[:, 0]) * np.where(X[:, 1] > 0, 5, 1)
+    lower, upper = TabularRegressor(random_state=seed).fit(X[rows], y[rows], weights).predict_interval(X[600:]).T
+    assert 0.83 < np.mean((lower < y[600:]) & (y[600:] < upper)) < 0.96
+
+
+def test_forty_noisy_rows_beat_a_coin():
+    losses = []
+    for seed in range(4):
+        X = RANDOM(seed).normal(size=(1000, 5))
+        y = X[:, 0] + RANDOM(9).normal(size=1000) > 0
+        losses.append(log_loss(y[40:], TabularClassifier(random_state=0).fit(X[:40], y[:40]).predict_proba(X[40:])))
+    assert np.mean(losses) < np.log(2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_class_too_rare_for_every_fold_is_still_learned(seed):
+    X, y = RANDOM(0).normal(size=(3000, 20)), np.arange(3000) < 3
+    X[y, 0] = 8
+    assert (
+        TabularClassifier(effort="fast", class_weight="balanced", random_state=seed).fit(X, y).predict(X[:3]).sum() >= 2
+    )
+
+
 def test_an_interval_by_hand():
-    intervals = Intervals.fit(np.zeros(19), np.arange(19.0) - 4, np.ones(19))
+    intervals = Intervals.fit(np.zeros(19), np.arange(19.0) - 4, np.ones(19), may_be_negative=True)
     assert_allclose(intervals.around(np.array([100.0]), 0.8), [[97, 113]])  # the 2nd and the 18th of 19 errors
     with pytest.raises(GlassnetError, match=r"0\.9 at most"):
         intervals.around(np.zeros(1), 0.95)
 
 
 def test_too_few_rows_give_no_interval():
-    with pytest.raises(GlassnetError, match="50 rows or more"):
+    with pytest.raises(GlassnetError, match="rows enough"):
         TabularRegressor(**FAST).fit([[1], [2], [3]], [1, 2, 4]).predict_interval([[1]])
 
 

@@ -20,10 +20,12 @@ from glassnet.training.divergence import Explosion
 from glassnet.training.loop import Run, descend
 from glassnet.training.tabular import fitting, scoring
 from glassnet.training.tabular.calibration import calibrate
-from glassnet.training.tabular.holdout import Holdout, KeepBest, deal
+from glassnet.training.tabular.folds import deal, sample
+from glassnet.training.tabular.holdout import Holdout, KeepBest
 from glassnet.training.tabular.inputs import Inputs
 from glassnet.training.tabular.plan import Plan
 from glassnet.training.tabular.recipe import Recipe
+from glassnet.training.tabular.repeats import with_copies_grouped
 from tests.engines.cases import build
 
 RANDOM = np.random.default_rng
@@ -36,10 +38,33 @@ def new_run(rate=0.1, **case):
 
 def test_folds_share_out_every_class():
     answers = Answers("y", np.repeat([0, 1, 2], [83, 12, 5]), np.array(list("abc")))
-    folds = deal(answers, 5, RANDOM(0))
+    folds = deal(Dataset(as_table(np.ones((100, 1))), [answers]), 5, RANDOM(0))
     assert np.bincount(folds).tolist() == [20] * 5
     for label in range(3):
         assert np.ptp(np.bincount(folds[answers.values == label], minlength=5)) <= 1
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "are_copies"),
+    [
+        (RANDOM(0).normal(size=(100, 3)), np.arange(100) % 2, True),
+        (RANDOM(0).choice(list("acgt"), (100, 30)), np.arange(100) % 2, True),
+        (RANDOM(0).integers(2, size=(100, 7)), np.arange(100) % 2, False),
+        ([[f"city {n}", f"zip {n}"] for n in range(100)], np.arange(100) % 2, False),
+    ],
+)
+def test_copies_share_a_fold_but_rows_that_repeat_by_chance_need_not(X, y, are_copies):
+    table = as_table(np.tile(X, (3, 1)))
+    data = Dataset(table, [Answers("y", np.tile(y, 3), np.arange(2))])
+    folds = deal(with_copies_grouped(data, infer_readings(table)), 5, RANDOM(0)).reshape(3, 100)
+    assert (folds == folds[0]).all() == are_copies
+
+
+def test_a_sample_keeps_a_rare_class_at_its_true_weight():
+    classes = (np.arange(50_000) < 4) * 1
+    data = sample(Dataset(as_table(np.ones((50_000, 1))), [Answers("y", classes, np.arange(2))]), 2000, RANDOM(0))
+    assert (data.answers[0].values.sum(), len(data)) == (4, pytest.approx(2000, rel=0.1))
+    assert_allclose(np.bincount(data.answers[0].values, data.weights), [50_000, 4], rtol=0.1)
 
 
 def test_a_callback_stops_one_member():
@@ -127,7 +152,7 @@ def test_the_recipe_gives_one_model_on_either_engine():
 @pytest.mark.parametrize(("rows", "fits", "scored"), [(100, 5, 100), (2000, 1, 400)])
 def test_no_scoring_fit_sees_the_rows_that_it_is_scored_on(rows, fits, scored):
     table, answers = as_table(np.arange(rows)[:, None] + 0.5), Answers("y", np.arange(rows) + 0.5)
-    splits, seen = scoring.scoring_splits(answers, seed=0), []
+    splits, seen = scoring.scoring_splits(Dataset(table, [answers]), seed=0), []
 
     def fit(data):
         seen.append((data.table.columns[0].values.astype(int), data.answers[0].values.astype(int)))

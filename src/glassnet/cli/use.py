@@ -74,7 +74,7 @@ def _threshold(given: str | None, model: "Model") -> tuple[float | None, str]:
     except ValueError:
         raise GlassnetError(f"cannot read --threshold {given!r}; give a probability, as in 0.2 or yes=0.2") from None
     [target, *others] = model.targets
-    if others and label:
+    if others and label and model.class_counts:
         raise GlassnetError("this model has several targets; give --threshold a probability alone, for all of them")
     if others or not isinstance(target, Classes) or len(target.labels) != 2:
         return least, ""

@@ -101,10 +101,13 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
             raise GlassnetError(
                 f"y has {counted(len(targets), 'column')}, but the model has {len(self.model_.targets)}"
             )
+        by_name, names = {target.name: target for target in targets}, [target.name for target in self.model_.targets]
+        targets = [by_name[name] for name in names] if sorted(by_name) == sorted(names) else targets
         is_gap = np.any([target.is_gap for target in targets], axis=0)
         truths = [target._replace(is_gap=is_gap).present for target in targets]
         guesses = predictions.reshape(len(is_gap), -1)[~is_gap]
-        weights = None if sample_weight is None else np.asarray(sample_weight)[~is_gap]
+        weights = sample_weights(sample_weight, len(is_gap), "sample_weight")
+        weights = None if weights is None else weights[~is_gap]
         if not is_classifier(self):
             return float(r2_score(np.column_stack(truths), guesses, sample_weight=weights))
         if len(truths) == 1:  # which also refuses labels of another type

@@ -1,6 +1,6 @@
 """A table with its answers and its rows' weights, which must be cut and ordered together."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +15,7 @@ class Dataset:
     table: Table
     answers: list[Answers]  # one for each target: all classes, or all quantities
     weights: Array | None = None
+    groups: Array | None = None  # a number for each row; rows that share one are never split up
 
     def __len__(self) -> int:
         return self.table.rows
@@ -26,8 +27,8 @@ class Dataset:
     def take(self, rows: Array) -> "Dataset":
         if np.array_equal(rows, np.arange(len(self))):
             return self
-        weights = None if self.weights is None else self.weights[rows]
-        return Dataset(self.table.take(rows), [each.take(rows) for each in self.answers], weights)
+        weights, groups = (None if each is None else each[rows] for each in (self.weights, self.groups))
+        return Dataset(self.table.take(rows), [each.take(rows) for each in self.answers], weights, groups)
 
     def answered_rows(self, notify: Notify) -> Array:
         """Those with a value for every target."""
@@ -49,15 +50,8 @@ class Dataset:
         [first, *others] = data.answers
         if first.labels is not None and not others and not np.ptp(first.values):
             label = listed(first.labels[first.values[:1]])
-            raise GlassnetError(f"{first.name!r} has only one class, {label}; training needs two or more")
+            cause = ", with a weight above zero" * (len(data) < len(rows))
+            raise GlassnetError(f"{first.name!r} has only one class, {label}{cause}; training needs two or more")
         if len(data) < 2:
             raise GlassnetError("training needs at least 2 rows, but got 1 sample")
         return data
-
-    def without_repeats(self, names: list[str]) -> "Dataset":
-        """Each distinct row of these columns and the answers once, in sorted order, with its copies' weights."""
-        texts = (self.table.column(name).text() for name in names)
-        keys = [np.array(spellings)[codes] for spellings, codes in texts] + [each.values for each in self.answers]
-        ranks = np.column_stack([np.unique(key, return_inverse=True)[1] for key in keys])
-        _, firsts, places = np.unique(ranks, axis=0, return_index=True, return_inverse=True)
-        return replace(self.take(firsts), weights=np.bincount(places, self.weights).astype(float))

@@ -52,7 +52,8 @@ def intervals(styles: Sequence[Judged], shares: Sequence[float], goal: Goal) -> 
     rows = _shared_rows(styles)
     blend = np.sum([share * each.nets[: len(rows)] for share, each in zip(shares, styles, strict=True)], axis=0)
     predictions, truth = goal.scaling.undo(blend), goal.scaling.undo(goal.truth(rows))
-    return [Intervals.fit(*pair, goal.weights[rows]) for pair in zip(predictions.T, truth.T, strict=True)]
+    by_target = zip(predictions.T, truth.T, goal.has_negatives, strict=True)
+    return [Intervals.fit(guess, value, goal.weights[rows], is_signed) for guess, value, is_signed in by_target]
 
 
 def _shared_rows(styles: Sequence[Judged]) -> Array:

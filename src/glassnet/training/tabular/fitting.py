@@ -10,24 +10,27 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.core import Array
 from glassnet.engines.compiled import CompiledEngine
 from glassnet.engines.contract import Engine
-from glassnet.errors import counted
+from glassnet.errors import GlassnetError, counted
 from glassnet.intervals import Intervals
 from glassnet.model import Model
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.encoder import PARTS, Encoder
 from glassnet.tables.kinds import Reading
-from glassnet.training.tabular import blending, members
+from glassnet.training.tabular import blending, folds, members, repeats
 from glassnet.training.tabular.clock import Clock
 from glassnet.training.tabular.goal import Goal
-from glassnet.training.tabular.holdout import FEWEST_FOR_HOLDOUT, deal, held_out_rows
 from glassnet.training.tabular.inputs import Inputs
 from glassnet.training.tabular.members import Place, Trained
 from glassnet.training.tabular.plan import STYLES, Plan
 from glassnet.training.tabular.recipe import Recipe
 from glassnet.training.threads import thread_count
 
+# With fewer rows, each is worth more for learning than for choosing an epoch.
+FEWEST_FOR_HOLDOUT = 15
+_TINY = 50
 _WEIGHTS_AT_ONCE = 10_000_000  # of members in training, each of which takes a dozen copies
 # So that encoding leaves most of a time limit for training.
 _CELLS_A_SECOND, _FEWEST_SAMPLED = 1_000_000, 1000
@@ -56,21 +59,33 @@ def fit(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Fitted:
     """Every row must have answers. `deadline` is by `time.monotonic`, and `progress` hears the share that is done."""
-    random, used = np.random.default_rng(seed), [reading.name for reading in readings if reading.kind != "ignore"]
-    targets, all_rows = [each.summary(data.weights) for each in data.answers], len(data)
-    data = _affordable(data, len(used), deadline, random)
-    shortfalls = [f"{len(data):,} of {all_rows:,} rows"] * (len(data) < all_rows)
-    if len(data) < FEWEST_FOR_HOLDOUT:  # where the order of the rows would otherwise show in the model
-        data = data.without_repeats(used)
+    random, targets = np.random.default_rng(seed), [each.summary(data.weights) for each in data.answers]
+    columns, shortfalls = sum(reading.kind != "ignore" for reading in readings), []
+    if len(data) > (
+        affordable := max(_FEWEST_SAMPLED, _CELLS_A_SECOND * (deadline - time.monotonic()) / (columns + 1))
+    ):
+        all_rows, data = len(data), folds.sample(data, affordable, random)
+        shortfalls.append(f"{len(data):,} of {all_rows:,} rows")
+    fewest_for_holdout = 0 if recipe.grow_to else FEWEST_FOR_HOLDOUT
+    if len(data) >= _TINY:
+        data = repeats.with_copies_grouped(data, readings)
+    else:  # where the order of the rows would otherwise show in the model
+        data = repeats.without_repeats(data, readings)
+        fewest_for_holdout += _TINY * (not recipe.grow_to and repeats.is_truth_table(data, readings))
     goal = Goal(data)
     plan = Plan(recipe, len(data), sum(len(PARTS[each.kind][0]) for each in readings), goal.outputs)
     encoder = Encoder.fit(data.table, readings, plan.bins)
     inputs = Inputs(encoder, data.table, plan.bins)
+    held_out = folds.held_out_rows(data, -(-plan.members // len(STYLES)), plan.folds, fewest_for_holdout, random)
+    if recipe.grow_to and not len(held_out[0]):
+        raise GlassnetError(f"growth is judged on held-out rows, and {len(data)} are too few; choose a fixed size")
 
-    places, width = _places(data, inputs, goal, plan, random), encoder.dense_width + encoder.sparse_width
+    places, width = _places(data, held_out, inputs, goal, plan, random), encoder.dense_width + encoder.sparse_width
     trained, is_cut = _train(places, goal, plan, width, engine, deadline, progress)
     shortfalls += [f"{len(trained)} of {counted(plan.members, 'network')}"] * (len(trained) < plan.members)
-    shortfalls += [f"{max(len(each.history['loss']) for each in trained) / plan.rounds:.0%} of the epochs"] * is_cut
+    shortfalls += [
+        f"{max(len(each.history['loss']) for each in trained) / plan.most_rounds:.0%} of the epochs"
+    ] * is_cut
     for each in trained:
         each.network = inputs.for_encoder(each.network, each.used)
     shares, intervals = _blend(trained, goal)
@@ -82,25 +97,18 @@ def fit(
     )
 
 
-def _affordable(data: Dataset, columns: int, deadline: float, random: np.random.Generator) -> Dataset:
-    rows = max(_FEWEST_SAMPLED, _CELLS_A_SECOND * (deadline - time.monotonic()) / max(1, columns))
-    if len(data) <= rows:
-        return data
-    return data.take(np.flatnonzero(deal(data.answers[0], math.ceil(len(data) / rows), random) == 0))
-
-
-def _places(data: Dataset, inputs: Inputs, goal: Goal, plan: Plan, random: np.random.Generator) -> Iterator[Place]:
+def _places(
+    data: Dataset, by_fold: list[Array], inputs: Inputs, goal: Goal, plan: Plan, random: np.random.Generator
+) -> Iterator[Place]:
     """Each style in turn, on one fold after another."""
-    count, styles = plan.members, STYLES[: plan.members]
-    folds = held_out_rows(data.answers[0], -(-count // len(styles)), plan.folds, bool(plan.recipe.grow_to), random)
     whole = cache(inputs.whole)
-    for index, own_random in enumerate(random.spawn(count)):
-        style, held_out = styles[index % len(styles)], folds[index // len(styles)]
+    for index, own_random in enumerate(random.spawn(plan.members)):
+        style, held_out = STYLES[index % len(STYLES)], by_fold[index // len(STYLES)]
         if style.is_sharp and inputs.needs_screening:  # without the held-out rows, or those would flatter it
             view = inputs.screened(np.delete(np.arange(len(data)), held_out), goal)
         else:
             view = whole(style.is_sharp)
-        yield Place(style, view, held_out, own_random)
+        yield Place(style, view, held_out, folds.judged_rows(data, held_out), own_random)
 
 
 def _train(

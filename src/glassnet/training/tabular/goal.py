@@ -25,6 +25,7 @@ class Goal:
         self.weights, self._is_weighted = weights / weights.mean(), data.weights is not None
         if first.labels is None:
             values = np.column_stack([each.values for each in data.answers])
+            self.has_negatives = [bool((each.values < 0).any()) for each in data.answers]
             self.scaling = Scaling(*mean_and_deviation(values, self.weights))
             self._targets, output = self.scaling.apply(values, np.float32), "identity"
             self.objective = Objective("half_sse", "mean")

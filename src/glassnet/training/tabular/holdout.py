@@ -1,4 +1,4 @@
-"""Rows kept out of training, and keeping each member's best epoch on them."""
+"""Keeping each member's best epoch, by its error on rows that it does not train on."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,41 +9,9 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.engines.contract import Engine
-from glassnet.errors import GlassnetError
-from glassnet.tables.targets import Answers
 from glassnet.training.loop import Run
 
-# With fewer rows, each is worth more for learning than for choosing an epoch.
-FEWEST_FOR_HOLDOUT = 50
 AVERAGED_SHARE = 0.25  # of the epochs so far: about how far back the average of the weights reaches
-
-
-def deal(answers: Answers, folds: int, random: np.random.Generator) -> Array:
-    """A fold for each row, dealt like cards: every fold has its share of each class, or of each size of value."""
-    order = random.permutation(len(answers.values))
-    order = order[np.argsort(answers.values[order], kind="stable")]
-    hands = random.permuted(np.tile(np.arange(folds), (math.ceil(len(order) / folds), 1)), axis=1)
-    if answers.labels is not None:  # one sequence throughout, so that a class's rows never share a fold needlessly
-        hands[:] = hands[0]
-    dealt = np.empty(len(order), np.intp)
-    dealt[order] = hands.ravel()[: len(order)]
-    return dealt
-
-
-def held_out_rows(
-    answers: Answers, count: int, folds: int, is_needed: bool, random: np.random.Generator
-) -> list[Array]:
-    """`count` folds, from as many deals as that takes. A class's only row stays in training."""
-    may_leave = np.ones(len(answers.values), bool)
-    if answers.labels is not None:
-        may_leave = np.bincount(answers.values)[answers.values] > 1
-    if may_leave.sum() < FEWEST_FOR_HOLDOUT and not is_needed:
-        return [np.empty(0, np.intp)] * count
-    deals = [deal(answers, folds, random) for _ in range(0, count, folds)]
-    held_out = [np.flatnonzero((deals[index // folds] == index % folds) & may_leave) for index in range(count)]
-    if not all(map(len, held_out)):
-        raise GlassnetError(f"growth is judged on held-out rows, and {len(may_leave)} are too few; choose a fixed size")
-    return held_out
 
 
 @dataclass(eq=False)

@@ -11,7 +11,7 @@ from glassnet.core.layers import Parameters
 from glassnet.core.updates import OptimiserState
 from glassnet.engines.contract import Engine, Member
 from glassnet.training.divergence import Explosion
-from glassnet.training.growth import Growth, count_sizes, grow
+from glassnet.training.growth import Growth, grow
 from glassnet.training.loop import Callback, Run, descend
 from glassnet.training.tabular.clock import Clock
 from glassnet.training.tabular.goal import Goal
@@ -27,6 +27,7 @@ class Place:
     style: Style
     view: View
     held_out: Array
+    judged: Array  # those, and any that stand in for a class that they lack
     random: np.random.Generator
 
 
@@ -43,12 +44,11 @@ def train(
     places: Sequence[Place], goal: Goal, plan: Plan, engine: Engine, clock: Clock, progress: Callable[[float], None]
 ) -> list[Trained]:
     recipe, runs = plan.recipe, [_run(place, goal, plan) for place in places]
-    holdouts = {run: Holdout(place.held_out) for run, place in zip(runs, places, strict=True)}
+    holdouts = {run: Holdout(place.judged) for run, place in zip(runs, places, strict=True)}
     keep_best = KeepBest(engine, holdouts, goal.error, plan.patience)
-    most_rounds = plan.rounds * count_sizes(recipe.hidden, recipe.grow_to)
     callbacks: list[Callback] = [Explosion(engine, run).check_epoch for run in runs]
     callbacks += [keep_best] * all(len(place.held_out) for place in places)
-    callbacks += [clock, lambda active: progress(active[0].epoch / most_rounds)]
+    callbacks += [clock, lambda active: progress(active[0].epoch / plan.most_rounds)]
     growth = None
     if recipe.grow_to:
         growth, holdouts = _grow(keep_best, places, plan, callbacks, clock)

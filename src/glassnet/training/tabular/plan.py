@@ -10,6 +10,7 @@ import numpy as np
 from glassnet.core.activations import Activation, one_per_layer
 from glassnet.core.initialisers import initialise
 from glassnet.core.layers import Parameters
+from glassnet.training.growth import count_sizes
 from glassnet.training.tabular.recipe import EFFORTS, Recipe
 
 
@@ -55,7 +56,7 @@ class Plan:
     @property
     def folds(self) -> int:
         """A member holds out one."""
-        return max(EFFORTS[self.recipe.effort].folds, self.rows // _MOST_HELD_OUT)
+        return max(5, min(EFFORTS[self.recipe.effort].folds, self.rows // 10), self.rows // _MOST_HELD_OUT)
 
     @property
     def batch_size(self) -> int:
@@ -81,6 +82,10 @@ class Plan:
     @property
     def rounds(self) -> int:
         return self.epochs * self.rounds_per_epoch
+
+    @property
+    def most_rounds(self) -> int:
+        return self.rounds * count_sizes(self.recipe.hidden, self.recipe.grow_to)
 
     @property
     def patience(self) -> float:

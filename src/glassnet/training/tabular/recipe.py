@@ -27,7 +27,7 @@ class Effort(NamedTuple):
     length: float  # a factor on the epochs
 
 
-EFFORTS = {"fast": Effort(2, 8, 1, 0.6), "default": Effort(10, 5, 1, 1), "best": Effort(20, 10, 5, 1.5)}
+EFFORTS = {"fast": Effort(2, 5, 1, 0.6), "default": Effort(10, 5, 1, 1), "best": Effort(20, 10, 5, 1.5)}
 
 
 @dataclass(frozen=True)

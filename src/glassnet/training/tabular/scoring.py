@@ -13,7 +13,7 @@ from glassnet.core import Array
 from glassnet.model import Model
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.targets import Answers, Classes, Target
-from glassnet.training.tabular.holdout import deal
+from glassnet.training.tabular.folds import deal
 
 FOLDS = 5
 # A fifth of fewer rows than this gives too noisy a score, so every fifth takes a turn.
@@ -32,13 +32,14 @@ class Scores:
     baseline: dict[str, Any]  # always the training rows' class shares, or their mean
 
 
-def scoring_splits(answers: Answers, seed: int) -> list[Array]:
+def scoring_splits(data: Dataset, seed: int) -> list[Array]:
     """The rows that each scoring fit leaves out."""
-    rows = len(answers.values)
+    rows = len(data)
     if rows < FEWEST_TO_SCORE:
         return []
-    folds = deal(answers, FOLDS, np.random.default_rng([seed, 1]))
-    return [np.flatnonzero(folds == fold) for fold in range(FOLDS if rows < CROSS_VALIDATE_BELOW else 1)]
+    folds = deal(data, FOLDS, np.random.default_rng([seed, 1]))
+    splits = [np.flatnonzero(folds == fold) for fold in range(FOLDS if rows < CROSS_VALIDATE_BELOW else 1)]
+    return [split for split in splits if len(split)]
 
 
 def score_unseen(data: Dataset, splits: list[Array], fit: Callable[[Dataset], Model]) -> list[Scores]:

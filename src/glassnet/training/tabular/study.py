@@ -9,6 +9,7 @@ from glassnet.tables.dataset import Dataset
 from glassnet.tables.kinds import Reading
 from glassnet.training.tabular import fitting, scoring
 from glassnet.training.tabular.recipe import Recipe
+from glassnet.training.tabular.repeats import with_copies_grouped
 
 
 def score_then_fit(
@@ -21,7 +22,7 @@ def score_then_fit(
     progress: Callable[[float], None],
 ) -> tuple[list[scoring.Scores], fitting.Fitted]:
     """Each target's scores, unless rows are too few. The last fit is the one that an estimator makes with this seed."""
-    splits, fits_started = scoring.scoring_splits(data.answers[0], seed), count()
+    splits, fits_started = scoring.scoring_splits(with_copies_grouped(data, readings), seed), count()
 
     def fit(rows: Dataset) -> fitting.Fitted:
         done, fits, now = next(fits_started), len(splits) + 1, time.monotonic()
