@@ -111,12 +111,12 @@ def warm_up():
 
 
 def measure(suite, models, seeds):
-    """Means by model and table. RealMLP takes too long for more than one seed."""
+    """Means by model and table. The slowest two take too long for more than one seed."""
     trials = [
         (suite, name, model, seed, split)
         for name, problem in suites.load(suite).items()
         for model in models
-        for seed in range(1 if model == "RealMLP" else seeds)
+        for seed in range(1 if model in ("RealMLP", "best") else seeds)
         for split in range(len(problem.splits))
     ]
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")

@@ -61,31 +61,24 @@ def fit(
     """Every row must have answers. `deadline` is by `time.monotonic`, and `progress` hears the share that is done."""
     random, targets = np.random.default_rng(seed), [each.summary(data.weights) for each in data.answers]
     columns, shortfalls = sum(reading.kind != "ignore" for reading in readings), []
-    if len(data) > (
-        affordable := max(_FEWEST_SAMPLED, _CELLS_A_SECOND * (deadline - time.monotonic()) / (columns + 1))
-    ):
-        all_rows, data = len(data), folds.sample(data, affordable, random)
+    affordable = max(_FEWEST_SAMPLED, _CELLS_A_SECOND * (deadline - time.monotonic()) / (columns + 1))
+    if (all_rows := len(data)) > affordable:
+        data = folds.sample(data, affordable, random)
         shortfalls.append(f"{len(data):,} of {all_rows:,} rows")
-    fewest_for_holdout = 0 if recipe.grow_to else FEWEST_FOR_HOLDOUT
-    if len(data) >= _TINY:
-        data = repeats.with_copies_grouped(data, readings)
-    else:  # where the order of the rows would otherwise show in the model
-        data = repeats.without_repeats(data, readings)
-        fewest_for_holdout += _TINY * (not recipe.grow_to and repeats.is_truth_table(data, readings))
+    is_tiny = len(data) < _TINY  # where the order of the rows would otherwise show in the model
+    data = (repeats.without_repeats if is_tiny else repeats.with_copies_grouped)(data, readings)
     goal = Goal(data)
     plan = Plan(recipe, len(data), sum(len(PARTS[each.kind][0]) for each in readings), goal.outputs)
     encoder = Encoder.fit(data.table, readings, plan.bins)
     inputs = Inputs(encoder, data.table, plan.bins)
-    held_out = folds.held_out_rows(data, -(-plan.members // len(STYLES)), plan.folds, fewest_for_holdout, random)
-    if recipe.grow_to and not len(held_out[0]):
-        raise GlassnetError(f"growth is judged on held-out rows, and {len(data)} are too few; choose a fixed size")
+    held_out = _held_out(data, readings, plan, random)
 
     places, width = _places(data, held_out, inputs, goal, plan, random), encoder.dense_width + encoder.sparse_width
     trained, is_cut = _train(places, goal, plan, width, engine, deadline, progress)
-    shortfalls += [f"{len(trained)} of {counted(plan.members, 'network')}"] * (len(trained) < plan.members)
-    shortfalls += [
-        f"{max(len(each.history['loss']) for each in trained) / plan.most_rounds:.0%} of the epochs"
-    ] * is_cut
+    if len(trained) < plan.members:
+        shortfalls.append(f"{len(trained)} of {counted(plan.members, 'network')}")
+    if is_cut:
+        shortfalls.append(f"{max(len(each.history['loss']) for each in trained) / plan.most_rounds:.0%} of the epochs")
     for each in trained:
         each.network = inputs.for_encoder(each.network, each.used)
     shares, intervals = _blend(trained, goal)
@@ -95,6 +88,17 @@ def fit(
         [each.history | {"share": share} for each, share in zip(trained, shares, strict=True)],
         f"To keep the time limit, training used {', '.join(shortfalls)}." if shortfalls else "",
     )
+
+
+def _held_out(data: Dataset, readings: list[Reading], plan: Plan, random: np.random.Generator) -> list[Array]:
+    """For each pair of members."""
+    grows, fewest = plan.recipe.grow_to, FEWEST_FOR_HOLDOUT
+    if len(data) < _TINY and repeats.is_truth_table(data, readings):
+        fewest = _TINY
+    held_out = folds.held_out_rows(data, -(-plan.members // len(STYLES)), plan.folds, 0 if grows else fewest, random)
+    if grows and not len(held_out[0]):
+        raise GlassnetError(f"growth is judged on held-out rows, and {len(data)} are too few; choose a fixed size")
+    return held_out
 
 
 def _places(
