@@ -7,9 +7,14 @@ import chardet
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
-def decoded(data: bytes, encoding: str | None = None) -> str:
-    """With any line ends as \\n. Raises UnicodeError if it is not text."""
-    encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+def encoding_of(data: bytes) -> str:
+    """Raises UnicodeError if it is not text."""
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise UnicodeError("not text")
+    return encoding
+
+
+def decoded(data: bytes, encoding: str) -> str:
+    """With any line ends as \\n."""
     return io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff")

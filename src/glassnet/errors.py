@@ -14,6 +14,10 @@ class DivergenceError(GlassnetError):
     """Training made the loss explode."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """The message says what was kept."""
+
+
 class DataWarning(UserWarning):
     """Something in the data was left out, or is unlike anything seen in training."""
 
@@ -26,6 +30,10 @@ def listed(names: Iterable[object], most: int = 8) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def interruption_notice(path: object) -> str:
+    return f"{path} is from a run that was interrupted, so it has no scores and may be undertrained."
 
 
 def suggestion(name: object, choices: Collection[str], most: int = 8) -> str:

@@ -34,6 +34,7 @@ class Model:
     output_scaling: Scaling | None = None
     shares: Array | None = None  # of the networks in that average, if unequal
     intervals: list[Intervals] = field(default_factory=list)  # one for each target, or none
+    is_interrupted: bool = False  # its training was stopped, and this was the best so far
 
     @property
     def gives_probabilities(self) -> bool:
@@ -119,6 +120,13 @@ class Model:
             heads = {(classes, "softmax"), *((classes if classes > 2 else 1, name) for name in ("sigmoid", "identity"))}
         for network in self.networks:
             network.check_shapes()
+        scalings = filter(None, [self.output_scaling, getattr(self.encoder, "scaling", None)])
+        arrays = [array for network in self.networks for array in network.arrays()]
+        arrays += [array for each in scalings for array in (each.offset, each.spread)]
+        arrays += [array for each in self.intervals for array in (each.predictions, each.sizes, each.quantiles)]
+        for array in arrays if self.shares is None else [*arrays, self.shares]:
+            if array.dtype not in (np.float32, np.float64) or not np.isfinite(array).all():
+                raise ValueError("its weights and scalings must be finite, in float32 or float64")
         ends = {(each.sizes[0], each.sizes[-1], each.layers[-1].activation.name) for each in self.networks}
         if not any(ends == {(self.encoder.dense_width + self.encoder.sparse_width, *head)} for head in heads):
             raise ValueError("its networks do not fit its encoder and its targets")

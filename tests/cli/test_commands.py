@@ -1,13 +1,8 @@
-import csv
 import io
-import json
 import os
-import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,45 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet
-from glassnet import cli
-
-QUICK = "--hidden 16 --epochs 10 --members 2"
-GLASSNET = [sys.executable, "-m", "glassnet"]
-
-
-class Result(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-    def json(self):
-        assert self.status == 0, self.err
-        return json.loads(self.out, parse_constant=pytest.fail)
-
-    def rows(self):
-        assert self.status == 0, self.err
-        return list(csv.reader(io.StringIO(self.out)))
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory, penguins_csv):
-    path = tmp_path_factory.mktemp("model") / "model.glassnet"
-    assert cli.run(["train", str(penguins_csv), "--target", "species", "--out", str(path)]) == 0
-    return path
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys, penguins_csv, trained):
-    """Runs a command in a folder that has penguins.csv and model.glassnet."""
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(penguins_csv, ".")
-    shutil.copy(trained, ".")
-
-    def run(command):
-        capsys.readouterr()
-        return Result(cli.run(shlex.split(command)), *capsys.readouterr())
-
-    return run
+from tests.cli.conftest import GLASSNET, QUICK
 
 
 def test_train_says_what_it_did(run):
@@ -337,37 +294,3 @@ def test_another_process_makes_the_same_file(run):
         [*GLASSNET, *f"train penguins.csv --target species --out there --jobs 1 {QUICK}".split()], check=True
     )
     assert Path("here").read_bytes() == Path("there").read_bytes()
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal and signals")
-def test_a_terminal_gets_a_progress_bar_and_ctrl_c_keeps_the_old_model(run):
-    before, (screen, terminal) = Path("model.glassnet").read_bytes(), os.openpty()
-    command = [*GLASSNET, *f"train penguins.csv {TRAIN} --epochs 20000".split()]
-    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
-        os.close(terminal)
-        shown = b""
-        while b"Training" not in shown or b"%" not in shown:
-            shown += os.read(screen, 4096)
-        process.send_signal(2)
-        assert process.wait(60) == 130
-    os.close(screen)
-    assert Path("model.glassnet").read_bytes() == before
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_ctrl_c_while_compiling(run):
-    command, environment = (
-        [*GLASSNET, *f"train penguins.csv {TRAIN}".split()],
-        os.environ | {"NUMBA_CACHE_DIR": "cache"},
-    )
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
-        assert any("Compiling" in line for line in process.stderr)
-        process.send_signal(2)
-        assert (process.stderr.read(), process.wait()) == ("error: interrupted; no file was changed\n", 130)
-
-
-def test_a_closed_pipe_is_no_error(run):
-    command = [*GLASSNET, "predict", "model.glassnet", "penguins.csv"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 0)

@@ -194,7 +194,7 @@ def test_divergence_names_the_epoch_and_the_rate():
         ({}, "table.csv", [1, 2], "not the path"),
         ({"column_kinds": ["x0"]}, [[1.0], [2.0]], [1, 2], "must map names to kinds"),
         ({"random_state": -1}, [[1.0], [2.0]], [1, 2], "random_state must be"),
-        ({"hidden_layer_sizes": 10**20}, [[1.0], [2.0]], [1, 2], "two billion"),
+        ({"hidden_layer_sizes": 10**20}, [[1.0], [2.0]], [1, 2], "250,000,000 parameters"),
         ({"effort": "bets"}, [[1.0], [2.0]], [1, 2], "did you mean 'best'"),
         ({"time_limit": 0}, [[1.0], [2.0]], [1, 2], "time limit, in seconds, must be"),
         ({"class_weight": "even"}, [[1.0], [2.0]], [1, 2], "'balanced' or a dict"),

@@ -16,6 +16,9 @@ from glassnet.intervals import Intervals
 RANDOM = np.random.default_rng
 FAST = {"effort": "fast", "random_state": 0}
 
+# Some of these made-up targets are one column in another form.
+pytestmark = pytest.mark.filterwarnings("ignore:.* away almost exactly")
+
 
 def test_a_truth_table_is_learned_whole():
     X = np.array(list(itertools.product([0, 1], repeat=5)))

@@ -10,11 +10,14 @@ import pandas as pd
 import pytest
 import safetensors
 import safetensors.numpy
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet
 from glassnet import GlassnetError, TabularClassifier, TabularRegressor
 from glassnet.formats import model_file, values
+from glassnet.tables.frames import as_table
 
 KEPT = Path(__file__).parent / "format-1"
 
@@ -22,12 +25,15 @@ KEPT = Path(__file__).parent / "format-1"
 @pytest.fixture(scope="module")
 def frame(penguins_csv):
     frame = pd.read_csv(penguins_csv).dropna(subset="body_mass_g")
-    return frame.assign(seen=pd.date_range("2020-01-01", periods=len(frame), freq="7h"), tagged=frame["year"] > 2007)
+    hours = pd.to_timedelta(np.random.default_rng(0).permutation(len(frame)) * 7, "h")
+    return frame.assign(seen=pd.Timestamp("2020-01-01") + hours, tagged=frame["year"] > 2007)
 
 
 @pytest.fixture
 def saved(frame, tmp_path):
-    TabularClassifier(8, epochs=2, random_state=0).fit(frame, frame["species"]).save(tmp_path / "m.glassnet")
+    TabularClassifier(8, epochs=2, random_state=0).fit(frame.iloc[:, 1:], frame["species"]).save(
+        tmp_path / "m.glassnet"
+    )
     return tmp_path / "m.glassnet"
 
 
@@ -53,6 +59,36 @@ def test_a_loaded_model_is_the_saved_one(kind, target, frame, tmp_path):
     assert (type(loaded), loaded.get_params(), loaded.history_) == (kind, fitted.get_params(), fitted.history_)
     loaded.save(tmp_path / "second")
     assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
+
+
+CELLS = [st.floats(), st.integers(-5, 5), st.text(max_size=3), st.booleans(), st.datetimes(), st.just(1)]
+COLUMNS = st.one_of(st.lists(st.none() | cells, min_size=16, max_size=16) for cells in CELLS)
+LABELS = st.one_of(
+    st.lists(cells, min_size=2, max_size=3, unique=True)
+    for cells in (st.text(min_size=1, max_size=4), st.integers(-(2**63), 2**63 - 1), st.booleans())
+)
+
+
+@pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
+@settings(max_examples=40)
+@given(st.dictionaries(st.text(max_size=4), COLUMNS, min_size=1, max_size=3), st.none() | LABELS)
+def test_any_table_and_labels_come_back_from_a_file(tmp_path_factory, X, labels):
+    kinds = {name: "category" for name, cells in X.items() if any(isinstance(cell, str) for cell in cells)}
+    kind, y = (TabularClassifier, (labels * 8)[:16]) if labels else (TabularRegressor, np.arange(16) ** 2)
+    fitted = kind(3, epochs=2, n_members=2, column_kinds=kinds, random_state=0).fit(X, y)
+    fitted.save(path := tmp_path_factory.mktemp("any") / "model")
+    loaded = glassnet.load(path)
+    assert_array_equal(loaded.predict(X), fitted.predict(X), strict=True)
+    assert_array_equal(*(each.model_.outputs(as_table(X), print) for each in (loaded, fitted)))
+    assert loaded.columns_ == fitted.columns_
+
+
+def test_format_1_keeps_shares_intervals_and_the_mark_of_an_interruption():
+    rows = pd.read_csv(KEPT / "blended.csv")
+    with pytest.warns(glassnet.DataWarning, match="interrupted"):
+        loaded = glassnet.load(KEPT / "blended.glassnet")
+    outputs = np.column_stack([loaded.predict(rows), loaded.predict_interval(rows, 0.8)])
+    assert_allclose(outputs, rows[["prediction", "lower", "upper"]], rtol=1e-9)
 
 
 @pytest.mark.filterwarnings("ignore::glassnet.DataWarning")  # the rows have wild values and unseen levels
@@ -146,6 +182,14 @@ def test_a_spoilt_file_is_refused_by_name(saved, spoil, message):
         lambda document, tensors: tensors.update({"networks.0.0.biases": np.ones(3)}),
         lambda document, tensors: document["targets"][0]["labels"].pop(),
         lambda document, tensors: document["encoder"]["columns"][2]["numbers"][0]["means"].pop(),
+        lambda document, tensors: document["encoder"]["columns"][2]["numbers"][0]["edges"].reverse(),
+        lambda document, tensors: document["encoder"]["columns"][2]["numbers"][0].update(median="1"),
+        lambda document, tensors: document["encoder"]["columns"][2]["reading"].update(name="island"),
+        lambda document, tensors: document["targets"][0].update(dtype="<U500000000"),
+        lambda document, tensors: document["targets"][0].update(dtype="<U1"),
+        lambda document, tensors: document["estimator"].update(params=[]),
+        lambda document, tensors: tensors["networks.0.0.weights"].fill(np.nan),
+        lambda document, tensors: tensors.update({"networks.0.0.biases": np.ones(8, np.int8)}),
         lambda document, tensors: document["networks"].clear(),
         lambda document, tensors: tensors.update({"networks.shares": np.ones(99)}),
         lambda document, tensors: tensors.update({"networks.shares": tensors["networks.shares"] * np.nan}),

@@ -1,4 +1,5 @@
 import datetime
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -119,3 +120,11 @@ def test_a_sparse_product_is_the_dense_one():
 def test_any_numbers_give_bounded_inputs(training, new):
     encoder = fitted(np.array(training)[:, None], {"x0": "number"})
     assert np.abs(matrix(encoder, np.array(training + new)[:, None])).max() <= 6
+
+
+@given(st.lists(st.sampled_from(["Café", "tea time", "Øl", ""]), min_size=1, max_size=70), st.randoms())
+def test_spelling_and_order_do_not_change_a_categorys_inputs(cells, random):
+    spoil = [str.upper, str.lower, " {}\u00a0".format, lambda text: unicodedata.normalize("NFD", text)]
+    clean, untidy = [[cell] for cell in cells], [[random.choice(spoil)(cell)] for cell in cells]
+    shuffled = fitted(random.sample(untidy, len(untidy)), {"x0": "category"})
+    assert_array_equal(matrix(shuffled, untidy), matrix(fitted(clean, {"x0": "category"}), clean))

@@ -140,9 +140,9 @@ def test_the_recipe_gives_one_model_on_either_engine():
     table, answers = as_table(X), Answers("y", (X[:, 0] > 0).astype(int), np.array([0, 1]))
     recipe = Recipe((9, 5), epochs=3, n_members=2, solver="sgd")
     plain, compiled = (
-        fitting.fit(Dataset(table, [answers]), infer_readings(table), recipe, engine, seed=0).model.outputs(
-            table, print
-        )
+        fitting.Fit(Dataset(table, [answers]), infer_readings(table), recipe, seed=0)
+        .run(engine)
+        .model.outputs(table, print)
         for engine in (ReferenceEngine(), CompiledEngine(2))
     )
     assert_allclose(compiled, plain, atol=1e-4)
@@ -157,10 +157,10 @@ def test_no_scoring_fit_sees_the_rows_that_it_is_scored_on(rows, fits, scored):
     def fit(data):
         seen.append((data.table.columns[0].values.astype(int), data.answers[0].values.astype(int)))
         recipe = Recipe((), epochs=1, n_members=1)
-        return fitting.fit(data, infer_readings(table), recipe, CompiledEngine(), 0).model
+        return fitting.Fit(data, infer_readings(table), recipe, 0).run(CompiledEngine()).model
 
     assert (scoring.score_unseen(Dataset(table, [answers]), splits, fit)[0].rows, len(seen)) == (scored, fits)
-    for (inputs, targets), unseen in zip(seen, splits, strict=True):
+    for (inputs, targets), (_, unseen) in zip(seen, splits, strict=True):
         assert inputs.tolist() == targets.tolist() == sorted(set(range(rows)) - set(unseen))
 
 

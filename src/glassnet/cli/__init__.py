@@ -3,16 +3,18 @@
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from glassnet import __version__
+from glassnet.cli.columns import columns
 from glassnet.cli.learn import explain, quiz
 from glassnet.cli.train import train
 from glassnet.cli.use import evaluate, predict
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, Interrupted
 
 _INTERRUPTED = 130
 
@@ -30,8 +32,9 @@ app = App(
 app.command(train, sort_key=1)
 app.command(predict, sort_key=2)
 app.command(evaluate, sort_key=3)
-app.command(explain, sort_key=4)
-app.command(quiz, sort_key=5)
+app.command(columns, sort_key=4)
+app.command(explain, sort_key=5)
+app.command(quiz, sort_key=6)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -52,10 +55,15 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(str(error))
     except BrokenPipeError:  # such as `| head`; Python would meet it again when it flushes on exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except SystemExit as ending:  # which is how Rich meets it
+        if not isinstance(ending.__context__, BrokenPipeError):
+            raise
     except OSError as error:
         return _fail(f"cannot use {error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError:
         return _fail("out of memory; use fewer rows or columns, or a smaller network")
+    except Interrupted as interruption:
+        return _fail(str(interruption), _INTERRUPTED)
     except KeyboardInterrupt:
         return _fail("interrupted; no file was changed", _INTERRUPTED)
     finally:
@@ -71,6 +79,7 @@ def _fail(message: str, status: int = 1) -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may have letters that the console's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a job scheduler sends before it kills
     status = run(sys.argv[1:])
     if status == _INTERRUPTED:  # an orderly exit would wait for the compiler's thread
         os._exit(status)

@@ -1,45 +1,84 @@
 """The options for reading a table, and the checks on where results go."""
 
 import os
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
 from glassnet.cli.printing import notify
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, check_count
 
 if TYPE_CHECKING:
-    from glassnet.tables.table import Table
+    from glassnet.tables.cells import Cells
 
 READING = Group.create_ordered("Reading the file")
+STANDARD = Path("-")  # input or output
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " "}
 
 
 @Parameter(name="*", group=READING)
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
+    sheet: Annotated[str | None, Parameter(metavar="NAME")] = None
+    """A workbook's sheet, by name or number. Default: the first that is not empty."""
+    header: Annotated[int | None, Parameter(metavar="LINE")] = None
+    """The line that names the columns, if the wrong one is found."""
+    no_header: bool = False
+    """The first row is data, though it may not look it."""
+    separator: Annotated[str | None, Parameter(metavar="CHARACTER")] = None
+    """Or "tab" or "space". Needed only if the wrong one is found."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark, where the file leaves it open, as in 3.750."""
     dates: Literal["day-first", "month-first"] | None = None
     """The order in dates that leave it open, as in 03/04/2024."""
+    ragged: Literal["pad", "skip"] | None = None
+    """Fill a line that has too few cells with gaps, or leave out any line with too few or too many."""
+    no_totals: bool = False
+    """The last row is data, though it looks like totals."""
     encoding: str | None = None
     """Needed only if it is not UTF-8, UTF-16 or Windows-1252."""
 
-    def read(self, path: Path, keep_text: Collection[str]) -> "Table":
-        from glassnet.tables.files import read_table
+    def read(self, path: Path, names: Collection[str]) -> "Cells":
+        """`names` are columns that the file should have, which help to find its header."""
+        from glassnet.tables.files import read_cells
+        from glassnet.tables.hints import NO_HEADER, Hints
 
-        if not path.exists():
-            raise GlassnetError(f"there is no file {str(path)!r}; check its name and folder")
-        return read_table(
-            path,
-            notify,
-            keep_text=keep_text,
+        separator = self.separator and _SEPARATORS.get(self.separator, self.separator)
+        if separator is not None and not (len(separator) == 1 and separator.isascii()):
+            raise GlassnetError(f'--separator must be one ASCII character, "tab" or "space", not {separator!r}')
+        if self.header is not None:
+            check_count("--header, the number of a line,", self.header)
+            if self.no_header:
+                raise GlassnetError("--header and --no-header contradict each other; give one")
+        hints = Hints(
+            names=names,
+            sheet=self.sheet,
             encoding=self.encoding,
+            separator=separator,
+            header=NO_HEADER if self.no_header else self.header,
+            ragged=self.ragged,
+            has_no_totals=self.no_totals,
             decimal={"point": ".", "comma": ",", None: None}[self.decimal],
             day_first=None if self.dates is None else self.dates == "day-first",
         )
+        if path == STANDARD:
+            if sys.stdin is None or sys.stdin.isatty():
+                raise GlassnetError(
+                    "- stands for standard input, and nothing is piped in; pipe a table, or name a file"
+                )
+            return read_cells(sys.stdin.buffer, name_of(path), hints, notify)
+        if not path.exists():
+            raise GlassnetError(f"there is no file {str(path)!r}; check its name and folder")
+        with path.open("rb") as file:
+            return read_cells(file, str(path), hints, notify)
+
+
+def name_of(data: Path) -> str:
+    return "standard input" if data == STANDARD else str(data)
 
 
 def check_destination(out: Path, *inputs: Path) -> None:
@@ -47,7 +86,7 @@ def check_destination(out: Path, *inputs: Path) -> None:
     folder = out.resolve().parent
     if out.is_dir():
         raise GlassnetError(f"{out} is a folder; give --out a file name")
-    if out.exists() and any(source.exists() and out.samefile(source) for source in inputs):
+    if out.is_file() and any(_is_same_file(out, source) for source in inputs):
         raise GlassnetError(f"{out} is also an input; give --out another name")
     if out.exists() and not out.is_file():  # a pipe or a device
         return
@@ -55,3 +94,10 @@ def check_destination(out: Path, *inputs: Path) -> None:
         raise GlassnetError(f"there is no folder {str(out.parent)!r}; make it, or give --out another place")
     if not os.access(folder, os.W_OK) or (out.exists() and not os.access(out, os.W_OK)):
         raise GlassnetError(f"you may not write {out}; give --out another place")
+
+
+def _is_same_file(out: Path, source: Path) -> bool:
+    try:
+        return os.path.samestat(out.stat(), os.fstat(0) if source == STANDARD else source.stat())
+    except OSError:
+        return False

@@ -22,7 +22,7 @@ def notify(notice: str) -> None:
 def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:
     """Indented columns. A control character in a user's text is shown, not sent to the terminal."""
     rows = [["".join(c if c.isprintable() else repr(c)[1:-1] for c in cell) for cell in row] for row in rows]
-    widths = [min(48, max(map(cell_len, column))) for column in zip(*rows, strict=True)]
+    widths = [min(60, max(map(cell_len, column))) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]

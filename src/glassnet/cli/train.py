@@ -1,21 +1,24 @@
 """`glassnet train`"""
 
 import json as json_text
-import time
-from itertools import count
+from dataclasses import replace
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
-from glassnet.cli.files import READING, FileOptions, check_destination
+from glassnet.cli.files import READING, STANDARD, FileOptions, name_of
 from glassnet.cli.network_options import NetworkOptions
 from glassnet.cli.printing import aligned, growth_table, notify, print_scores, scores_as_json
-from glassnet.errors import GlassnetError, check_count, listed
+from glassnet.errors import GlassnetError, check_count
 
 if TYPE_CHECKING:
     from glassnet.tables.dataset import Dataset
-    from glassnet.tables.table import Table
+    from glassnet.training.tabular.fitting import Fitted
+    from glassnet.training.tabular.scoring import Scores
+
+SCORING = Group.create_ordered("Honest scores")
 
 
 def train(
@@ -30,18 +33,22 @@ def train(
     seed: int = 0,
     jobs: int | None = None,
     json: bool = False,
+    resume: bool = False,
+    group: Annotated[str | None, Parameter(group=SCORING, metavar="COLUMN")] = None,
+    time: Annotated[str | None, Parameter(group=SCORING, metavar="COLUMN")] = None,
+    test: Annotated[Path | None, Parameter(group=SCORING, metavar="FILE")] = None,
     kind: Annotated[list[str] | None, Parameter(group=READING, metavar="COLUMN=KIND", json_list=False)] = None,
     file: FileOptions = FileOptions(),
     network: NetworkOptions = NetworkOptions(),
 ) -> None:
-    """Score a model on rows that it has not seen, then train it on all rows and save it.
+    """Train a model on all rows and save it, with scores from rows that were held out.
 
     Parameters
     ----------
     data
-        A CSV or Parquet file.
+        A CSV, Parquet or Excel file, or - for standard input.
     target
-        The column to predict. May be repeated.
+        The column to predict: its name, its position from 1, or "last". May be repeated.
     out
         Where to save the model. Default: DATA's name with .glassnet, here, and never over another file.
     task
@@ -56,95 +63,88 @@ def train(
         Threads. Default: every core.
     json
         Print the results as JSON.
+    resume
+        Go on from the checkpoint that this same command left when it was stopped.
+    group
+        Keep rows that share this column's value, such as a customer's, on one side of every split.
+    time
+        Score on the latest rows by this column, after training on the earlier ones.
+    test
+        Score on this file, and hold nothing out for that.
     kind
         Read a column as a number, category or date, or ignore it, as in --kind zip=category. May be repeated.
     """
+    from glassnet.cli import testing
+    from glassnet.cli.roles import Roles
+    from glassnet.cli.unfinished import choose_destination, safeguarded
     from glassnet.formats import model_file
+    from glassnet.progress import progress_bar
+    from glassnet.tables.encoder import settled
+    from glassnet.tables.giveaways import giveaway_notices
     from glassnet.tables.kinds import infer_readings
+    from glassnet.training.tabular.clock import deadline_after
+    from glassnet.training.tabular.fitting import default_engine
     from glassnet.training.tabular.recipe import Recipe
+    from glassnet.training.tabular.scoring import score_model
+    from glassnet.training.tabular.study import Study
 
-    began, kinds = time.monotonic(), _kinds(kind or [])
+    began, roles = monotonic(), Roles.parse(target, kind or [], group, time)
     params: dict[str, Any] = network.as_params() | {"effort": effort, "time_limit": time_limit}
     recipe = Recipe(**params)
     check_count("--seed", seed, low=0)
-    out = out or _free_name(data)
-    check_destination(out, data)
-    if out.suffix != ".glassnet" and out.is_file() and out.stat().st_size and not model_file.is_model(out):
-        raise GlassnetError(f"{out} exists and is not a model; give --out another name")
-    if clashes := [name for name in target if name in kinds]:
-        raise GlassnetError(f"{clashes[0]!r} is the target; use --task for it, not --kind")
-    table = file.read(data, keep_text=[*target, *(name for name in kinds if kinds[name] == "category")])
-    dataset, task_notice = _split_off_targets(table, target, task)
-    table, answers = dataset.table, dataset.answers
-    readings = infer_readings(table, kinds)
+    if data == test == STANDARD:
+        raise GlassnetError("only one table can come from standard input; give --test a file")
+    out = choose_destination(out, [data, test] if test else [data], resume)
+    cells = file.read(data, roles.names)
+    roles = roles.found_in(cells)
+    dataset, task_notice = roles.dataset(roles.table(cells), task)
+    del cells
+    readings = infer_readings(dataset.table, roles.kinds, group=roles.group)
     if all(reading.kind == "ignore" for reading in readings):
         reasons = "".join(f"; {reading.name!r}: {reading.reason}" for reading in readings[:3])
-        raise GlassnetError(f"{data} has no column to learn from besides the target{reasons}")
+        raise GlassnetError(f"{name_of(data)} has no column to learn from besides the target{reasons}")
+    test_data = test and testing.read_test(file.read(test, roles.names), name_of(test), dataset, readings, roles)
+    hints = [] if test else testing.split_hints(dataset.table, readings, roles)
+    dataset = replace(dataset, table=settled(dataset.table, readings))
+    splits, method = ([], name_of(test)) if test else testing.plan_splits(dataset, readings, roles, seed)
+    study = Study(dataset, readings, splits, recipe, seed)
+    estimator = "TabularRegressor" if dataset.task == "regression" else "TabularClassifier"
+    kinds = ({roles.group: "ignore"} if roles.group else {}) | roles.kinds
+    params |= {"column_kinds": kinds or None, "random_state": seed}
 
-    from glassnet.progress import progress_bar
-    from glassnet.training.tabular.clock import deadline_after
-    from glassnet.training.tabular.fitting import default_engine
-    from glassnet.training.tabular.scoring import CROSS_VALIDATE_BELOW
-    from glassnet.training.tabular.study import score_then_fit
+    def contents(fitted: "Fitted") -> model_file.ModelFile:
+        return model_file.ModelFile(fitted.model, estimator, params, fitted.history)
 
     notify(task_notice)
-    engine = default_engine(jobs)
-    deadline = deadline_after(time_limit, began)
-    with progress_bar(stays=False) as progress:
-        scores, fitted = score_then_fit(dataset, readings, recipe, engine, seed, deadline, progress)
-    estimator = "TabularRegressor" if dataset.task == "regression" else "TabularClassifier"
-    params |= {"column_kinds": kinds or None, "random_state": seed}
-    model_file.write(model_file.ModelFile(fitted.model, estimator, params, fitted.history), out)
+    for notice in giveaway_notices(dataset, readings):
+        notify(notice)
+    with safeguarded(study, out, resume, contents):
+        engine = default_engine(jobs)
+        with progress_bar(stays=False) as progress:
+            fitted, scores = study.run(engine, deadline_after(time_limit, began), progress)
+        scores = score_model(fitted.model, test_data, notify) if test_data else scores
+        model_file.write(contents(fitted), out)
+    if any(reading.may_surprise for reading in readings):
+        hints.insert(0, "To keep a column that was left out, pass --kind COLUMN=number or --kind COLUMN=category.")
+    _report(fitted, scores, method, dataset, hints, out, json)
 
+
+def _report(
+    fitted: "Fitted", scores: list["Scores"], method: str, data: "Dataset", hints: list[str], out: Path, as_json: bool
+) -> None:
     columns = fitted.model.encoder.describe()
     notify("Columns:\n" + aligned(list(columns.items())))
-    if any(reading.may_surprise for reading in readings):
-        notify("To keep a column that was left out, pass --kind COLUMN=number or --kind COLUMN=category.")
-    if fitted.notice:
-        notify(fitted.notice)
+    for notice in filter(None, [*hints, fitted.notice]):
+        notify(notice)
     if growth := fitted.history[0].get("growth"):
         notify(f"Growth:\n{growth_table(growth)}")
-    method = "5-fold cross-validation" if table.rows < CROSS_VALIDATE_BELOW else "a held-out fifth"
-    if json:
+    if as_json:
         scoring = {"method": method, "rows": scores[0].rows} if scores else None
-        results = scores_as_json(scores, answers) | {"scoring": scoring, "rows": table.rows}
+        results = scores_as_json(scores, data.answers) | {"scoring": scoring, "rows": len(data)}
         results |= {"growth": growth} if growth else {}
         print(json_text.dumps(results | {"columns": columns, "model": str(out)}, indent=2))
     elif scores:
-        print_scores(scores, answers, f" that the model had not seen ({method})")
+        print_scores(scores, data.answers, f" that the model had not seen ({method})")
     if not scores:
-        notify(f"No scores: {table.rows} rows are too few to hold any out.")
-    notify(f"Saved {out}." if fitted.notice else f"Saved {out}, fitted with all {table.rows:,} rows.")
-
-
-def _kinds(assignments: list[str]) -> dict[str, str]:
-    if malformed := [each for each in assignments if "=" not in each]:
-        raise GlassnetError(f"cannot read --kind {malformed[0]!r}; write it like zip=category")
-    return {name: kind for name, _, kind in (each.rpartition("=") for each in assignments)}
-
-
-def _free_name(data: Path) -> Path:
-    stem = Path(data.name.removesuffix(".gz")).stem
-    names = (Path(f"{stem}{f'-{number}' if number > 1 else ''}.glassnet") for number in count(1))
-    return next(name for name in names if not name.exists())
-
-
-def _split_off_targets(table: "Table", names: list[str], task: str | None) -> tuple["Dataset", str]:
-    from glassnet.tables import targets
-    from glassnet.tables.dataset import Dataset
-
-    columns, because = list(dict.fromkeys(map(table.column, names))), ""
-    if task is None:
-        tasks = dict(targets.infer_task(column, table) for column in columns)
-        if len(tasks) > 1:
-            raise GlassnetError(
-                f"of {listed(names)}, some look like classes and some like numbers; set --task, or train apart"
-            )
-        [(task, reason)] = tasks.items()
-        because = f", because {reason}" * (len(columns) == 1) + " (--task overrides this)"
-    answers = [targets.read_answers(column, table, task, notify) for column in columns]
-    for column in columns:
-        table = table.without(column)
-    classes = f" into {answers[0].classes:,} classes" if answers[0].classes and len(answers) == 1 else ""
-    notice = f"Task: {task} of {listed(each.name for each in answers)}{classes}{because}."
-    return Dataset(table, answers).learnable(notify), notice
+        notify(f"No scores: {len(data)} rows are too few to hold any out.")
+    notify(f"Saved {out}." if fitted.notice else f"Saved {out}, fitted with all {len(data):,} rows.")

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from glassnet.cli.files import FileOptions, check_destination
+from glassnet.cli.files import STANDARD, FileOptions, check_destination, name_of
 from glassnet.cli.printing import notify, print_scores, scores_as_json
-from glassnet.errors import GlassnetError, check_range, listed, suggestion
+from glassnet.errors import GlassnetError, check_range, interruption_notice, listed, suggestion
 
 if TYPE_CHECKING:
+    from glassnet.cli.roles import Needs
     from glassnet.model import Model
-    from glassnet.tables.table import Table
 
 
 def predict(
@@ -24,6 +24,7 @@ def predict(
     /,
     *,
     out: Path | None = None,
+    keep: Annotated[list[str] | None, Parameter(metavar="COLUMN", json_list=False)] = None,
     threshold: Annotated[str | None, Parameter(metavar="[LABEL=]P")] = None,
     interval: Annotated[float | None, Parameter(metavar="COVERAGE")] = None,
     file: FileOptions = FileOptions(),
@@ -35,29 +36,47 @@ def predict(
     model
         A file that `glassnet train` saved.
     data
-        A CSV or Parquet file with the model's columns, in any order.
+        A CSV, Parquet or Excel file with the model's columns, in any order, or - for standard input.
     out
         Where to write; Parquet if the name ends in .parquet. Default: standard output.
+    keep
+        Copy this column, such as an ID, to the front of the output. May be repeated.
     threshold
         With two classes, predict LABEL where its probability is at least P. Default LABEL: the one that sorts last.
     interval
         With a number to predict, add bounds that should hold this share of the true values, such as 0.9.
     """
     from glassnet.formats.atomic import replacing
-    from glassnet.formats.predictions import as_frame, write_csv, write_parquet
+    from glassnet.formats.predictions import as_frame, with_carried, write_csv, write_parquet
 
+    out = None if out == STANDARD else out
     if out:
         check_destination(out, model, data)
-    trained, table = _open(model, data, file)
+        _check_table_name(out)
+    trained, needs = _open(model)
     cut, notice = _threshold(threshold, trained)
-    frame = as_frame(trained, trained.outputs(table, notify), cut, interval)
+    cells = file.read(data, [*needs.header_names, *(keep or [])])
+    kept = list(dict.fromkeys(map(cells.name_of, keep or [])))
+    table, carried = needs.inputs(cells, kept), [cells.as_written(name) for name in kept]
+    del cells
+    is_text = not (out and out.suffix.lower() == ".parquet")
+    frame = with_carried(as_frame(trained, trained.outputs(table, notify), cut, interval, is_text=is_text), carried)
     if notice:
         notify(notice)
     with replacing(out) if out else nullcontext(sys.stdout.buffer) as destination:
-        if out and out.suffix.lower() == ".parquet":
-            write_parquet(frame, destination)
-        else:
+        if is_text:
             write_csv(frame, destination, notify)
+        else:
+            write_parquet(frame, destination)
+
+
+def _check_table_name(out: Path) -> None:
+    from glassnet.formats.model_file import MODEL
+
+    if out.is_file() and MODEL.is_at(out):
+        raise GlassnetError(f"{out} is a model; give --out another name")
+    if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".gz"):
+        raise GlassnetError(f"predictions are not written as {out.suffix}; end --out in .csv or .parquet")
 
 
 def _threshold(given: str | None, model: "Model") -> tuple[float | None, str]:
@@ -97,48 +116,33 @@ def evaluate(
     model
         A file that `glassnet train` saved.
     data
-        A CSV or Parquet file with the model's columns and its target. Rows that it was trained on will flatter it.
+        A table with the model's columns and its target. Rows that it was trained on will flatter it.
     json
         Print the results as JSON.
     target
         The column with the answers. Default: the one that the model was trained on.
     """
-    from glassnet.tables.dataset import Dataset
-    from glassnet.tables.targets import answers_for
-
-    trained, table = _open(model, data, file, target)
+    trained, needs = _open(model)
     if target and len(trained.targets) > 1:
         raise GlassnetError(f"{model} predicts several targets, which are found by their own names; leave out --target")
-    answers = []
-    for learned in trained.targets:
-        [column] = table.find([name := target or learned.name])
-        if column is None:
-            cure = ", or name it with --target" * (len(trained.targets) == 1)
-            raise GlassnetError(f"{data} has no column {name!r} with the answers; add it{cure}")
-        answers.append(answers_for(learned, column, table, notify))
-        table = table.without(column)
-    outputs, rows = trained.outputs(table, notify), Dataset(table, answers).answered_rows(notify)
+    dataset = needs.dataset(file.read(data, needs.header_names), name_of(data), target)
 
-    from glassnet.training.tabular.scoring import guess, score
+    from glassnet.training.tabular.scoring import score_model
 
-    scores = [
-        score(truth.take(rows), part[rows], guess(learned, len(rows)))
-        for truth, part, learned in zip(answers, trained.by_target(outputs), trained.targets, strict=True)
-    ]
-    if trained.class_counts and not trained.gives_probabilities:
-        scores[0].metrics.update(log_loss=None, auc=None)
+    scores = score_model(trained, dataset, notify)
     if json:
-        print(json_text.dumps({"rows": len(rows)} | scores_as_json(scores, answers), indent=2))
+        print(json_text.dumps({"rows": scores[0].rows} | scores_as_json(scores, dataset.answers), indent=2))
     else:
-        print_scores(scores, answers, f" of {data}")
+        print_scores(scores, dataset.answers, f" of {name_of(data)}")
 
 
-def _open(path: Path, data: Path, options: FileOptions, target: str | None = None) -> tuple["Model", "Table"]:
+def _open(path: Path) -> tuple["Model", "Needs"]:
+    from glassnet.cli.roles import Needs
     from glassnet.formats import model_file
-    from glassnet.tables.targets import Classes
 
     if not path.exists():
         raise GlassnetError(f"there is no model {str(path)!r}; check its name, or make it with `glassnet train`")
     model = model_file.read(path).model
-    labels = [target or each.name for each in model.targets if isinstance(each, Classes)]
-    return model, options.read(data, keep_text=labels + model.encoder.category_names)
+    if model.is_interrupted:
+        notify(interruption_notice(path))
+    return model, Needs(model.encoder.names, model.encoder.is_named, model.encoder.category_names, model.targets)

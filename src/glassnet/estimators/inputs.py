@@ -1,5 +1,6 @@
-"""`y` as Python callers give it. Unlike a file's, these labels are taken exactly as they are."""
+"""`y`, groups and times as Python callers give them. Unlike a file's, these labels are taken exactly as they are."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -8,8 +9,8 @@ from sklearn.utils.validation import column_or_1d
 
 from glassnet.core import Array
 from glassnet.errors import GlassnetError
-from glassnet.tables.frames import as_array, column_from_array
-from glassnet.tables.table import Table
+from glassnet.tables.frames import as_array, as_table, column_from_array
+from glassnet.tables.table import Column, Table
 from glassnet.tables.targets import Answers, quantities
 
 
@@ -49,6 +50,16 @@ def vectors(y: Any, rows: int) -> list[Vector]:
     if len(columns[0]) != rows:
         raise GlassnetError(f"X has {rows:,} rows, but y has {len(columns[0]):,}")
     return [Vector(name, values, _gaps(values)) for name, values in zip(names, columns, strict=True)]
+
+
+def column_for(name: str, given: Any, table: Table) -> Column | None:
+    """A parameter that is one of the table's columns by name, or a value for each row."""
+    if given is None or isinstance(given, str):
+        return None if given is None else table.column(given)
+    if np.ndim(given) != 1 or len(given) != table.rows:
+        raise GlassnetError(f"{name} must name a column, or have a value for each of {table.rows:,} rows")
+    is_series = isinstance(nw.from_native(given, allow_series=True, pass_through=True), nw.Series)
+    return replace(as_table(given.to_frame() if is_series else {name: given}).columns[0], name=name)
 
 
 def _gaps(values: Array) -> Array:

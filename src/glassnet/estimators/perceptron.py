@@ -126,7 +126,8 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
             contents.model.networks[0].layers,
             contents.model.targets,
         )
-        assert isinstance(target, Classes)
+        if not isinstance(target, Classes) or layer.biases is None:
+            raise TypeError("a perceptron has classes and biases")
         self._adopt_columns(contents.model)
         self.coef_, self.intercept_, self.classes_ = layer.weights.T.copy(), np.array(layer.biases), target.labels
         self._baseline = Baseline.of([target], contents.resume["baseline_rows"])

@@ -5,7 +5,7 @@ import os
 import time
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from glassnet.core import Array
 from glassnet.errors import DataWarning, GlassnetError, check_count, counted
-from glassnet.estimators.inputs import Vector, class_answers, quantity_answers, vectors
+from glassnet.estimators.inputs import Vector, class_answers, column_for, quantity_answers, vectors
 from glassnet.estimators.saving import loaded_params, saved_params
 from glassnet.estimators.tabular_reference import REFERENCE
 from glassnet.estimators.weights import class_weights, sample_weights
@@ -24,9 +24,11 @@ from glassnet.formats import model_file
 from glassnet.model import Model
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.frames import as_table
+from glassnet.tables.giveaways import giveaway_notices
 from glassnet.tables.kinds import infer_readings
 from glassnet.tables.table import Table
 from glassnet.tables.targets import Classes
+from glassnet.tables.ties import read_groups, read_times
 from glassnet.training.tabular.clock import deadline_after
 from glassnet.training.tabular.recipe import Recipe
 
@@ -66,24 +68,36 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
     def _dataset(self, table: Table, targets: list[Vector], weights: Array | None) -> Dataset:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a dataframe, an array or a list of rows. Rows with a gap in any column of `y` are left out."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, times: Any = None) -> Self:
+        """Learn from a dataframe, an array or a list of rows. Rows with a gap in any column of `y` are left out.
+
+        `groups` and `times` each name a column of `X`, or have a value for each row. The rows that are held out, to
+        choose epochs and to calibrate, are then whole groups or whole periods.
+        """
         began = time.monotonic()
         from glassnet.training.tabular import fitting  # loads Numba, which prediction does without
 
         recipe = Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
         table = _table(X)
         targets, weights = vectors(y, table.rows), sample_weights(sample_weight, table.rows, "sample_weight")
-        data = self._dataset(table, targets, weights).learnable(_warn)
-        readings = infer_readings(data.table, self.column_kinds)
+        group, moment = column_for("groups", groups, table), column_for("times", times, table)
+        data = replace(
+            self._dataset(table, targets, weights),
+            groups=read_groups(group) if group else None,
+            times=read_times(moment, table) if moment else None,
+        ).learnable(_warn)
+        group_name = group.name if group and group in table.columns else None
+        readings = infer_readings(data.table, self.column_kinds, group=group_name)
         for reading in readings:
             if reading.may_surprise:
                 _warn(f"Left out column {reading.name!r}: {reading.reason}. Set column_kinds to keep it.")
+        for notice in giveaway_notices(data, readings):
+            _warn(notice)
         given = self.random_state
         seed = given if isinstance(given, int | np.integer) else check_random_state(given).randint(2**31)
         check_count("random_state", seed, low=0)
         engine = fitting.default_engine(self.n_jobs)
-        fitted = fitting.fit(data, readings, recipe, engine, int(seed), deadline_after(self.time_limit, began))
+        fitted = fitting.Fit(data, readings, recipe, int(seed), deadline_after(self.time_limit, began)).run(engine)
         if fitted.notice:
             _warn(fitted.notice)
         return self._adopt(fitted.model, fitted.history)

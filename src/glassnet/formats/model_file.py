@@ -1,38 +1,31 @@
-"""The model file: safetensors, with one JSON document in its metadata. docs/model-file.md describes it."""
+"""The model file. docs/model-file.md describes it."""
 
-import hashlib
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
-from glassnet import __version__
 from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.core.layers import Layer, Parameters
 from glassnet.errors import GlassnetError, check_choice
-from glassnet.formats import values
-from glassnet.formats.atomic import replacing
+from glassnet.formats.container import Container
+from glassnet.formats.values import is_of, record
 from glassnet.intervals import Intervals
 from glassnet.model import Model
 from glassnet.scaling import Scaling
-from glassnet.tables.encoder import PARTS, EncodedColumn, Encoder
+from glassnet.tables.encoder import EncodedColumn, Encoder
 from glassnet.tables.features import CategoryFeature, NumberFeature
 from glassnet.tables.kinds import Reading
 from glassnet.tables.matrix import MatrixEncoder
+from glassnet.tables.table import check_names
 from glassnet.tables.targets import Classes, Quantity, Target
 
 # The fields of the dataclasses in the document are part of the format. Changing one needs a migration here.
-FORMAT = 1
-_KEY = "glassnet"
-_UNSIGNED = "0" * 64  # stands in for the checksum while it is worked out
+MODEL = Container("glassnet", "model", format=1)
 _RESUME = "resume."
+_MOST_LABEL_BYTES = 10**8
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +59,7 @@ def write(contents: ModelFile, path: Path) -> None:
         tensors["networks.shares"] = model.shares
     for number, intervals in enumerate(model.intervals):
         tensors |= {f"intervals.{number}.{name}": array for name, array in asdict(intervals).items()}
-    # safetensors would silently scramble any other order.
-    tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
     described = {
-        "sha256": _UNSIGNED,
-        "format": FORMAT,
-        "written_by": f"glassnet {__version__}",
         "estimator": {"class": contents.estimator, "params": contents.params},
         "encoder": _describe_encoder(model.encoder),
         "networks": [[asdict(layer.activation) for layer in network.layers] for network in model.networks],
@@ -79,49 +67,16 @@ def write(contents: ModelFile, path: Path) -> None:
         "history": contents.history,
         "resume": contents.resume,
     }
-    document = values.dumps(described)
-    data = safetensors.numpy.save(tensors, {_KEY: document})
-    with replacing(path) as file:
-        file.write(data.replace(_UNSIGNED.encode(), hashlib.sha256(data).hexdigest().encode(), 1))
-
-
-def is_model(path: Path) -> bool:
-    """A glance at the file's start, with no check of the rest."""
-    with path.open("rb") as file:
-        return f'{{"{_KEY}":'.encode() in file.read(64)
+    MODEL.write(described | ({"interrupted": True} if model.is_interrupted else {}), tensors, path)
 
 
 def read(path: Path) -> ModelFile:
-    data = path.read_bytes()
-    try:
-        # The safetensors library gives the metadata only of a file that it opens itself.
-        document = values.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"][_KEY])
-        version, recorded = int(document["format"]), str(document["sha256"])
-        tensors = safetensors.numpy.load(data)
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
-        raise GlassnetError(f"{path} is not a glassnet model, or is cut short; `glassnet train` makes one") from None
-    if version > FORMAT:
-        raise GlassnetError(f"{path} has format {version}, and this glassnet reads up to {FORMAT}; upgrade glassnet")
-    if recorded != hashlib.sha256(data.replace(recorded.encode(), _UNSIGNED.encode(), 1)).hexdigest():
-        raise GlassnetError(f"{path} is damaged: its checksum does not match; restore it from a copy, or train again")
-    with whole(path):
-        return ModelFile(
-            _model(document, tensors),
-            document["estimator"]["class"],
-            document["estimator"]["params"],
-            document["history"],
-            document["resume"],
-            {name.removeprefix(_RESUME): array for name, array in tensors.items() if name.startswith(_RESUME)},
-        )
-
-
-@contextmanager
-def whole(path: Path) -> Iterator[None]:
-    """Around code that takes a file's contents apart, and so finds out if they are not as they should be."""
-    try:
-        yield
-    except (LookupError, TypeError, ValueError) as error:
-        raise GlassnetError(f"{path} does not describe a whole model ({error}); train again") from None
+    document, tensors = MODEL.read(path)
+    with MODEL.whole(path):
+        arrays = {name.removeprefix(_RESUME): array for name, array in tensors.items() if name.startswith(_RESUME)}
+        estimator = {"estimator": document["estimator"]["class"], "params": document["estimator"]["params"]}
+        run = {"history": document["history"], "resume": document["resume"], "resume_arrays": arrays}
+        return record(ModelFile, {"model": _model(document, tensors)} | estimator | run)
 
 
 def _describe_encoder(encoder: Encoder | MatrixEncoder) -> dict[str, Any]:
@@ -153,7 +108,8 @@ def _model(document: dict[str, Any], tensors: dict[str, Array]) -> Model:
         for number in range(len(targets))
         if f"intervals.{number}.sizes" in tensors
     ]
-    model = Model(encoder, networks, targets, _scaling("output", tensors), tensors.get("networks.shares"), intervals)
+    scaling, shares = _scaling("output", tensors), tensors.get("networks.shares")
+    model = Model(encoder, networks, targets, scaling, shares, intervals, document.get("interrupted") is True)
     model.check()
     return model
 
@@ -165,26 +121,41 @@ def _scaling(side: str, tensors: dict[str, Array]) -> Scaling | None:
 def _encoder(described: dict[str, Any], scaling: Scaling | None) -> Encoder | MatrixEncoder:
     check_choice("kind of encoder", described["kind"], ("table", "matrix"))
     if described["kind"] == "matrix":
-        return MatrixEncoder(described["width"], described["names"], scaling)
+        return record(
+            MatrixEncoder, {"dense_width": described["width"], "given_names": described["names"], "scaling": scaling}
+        )
     columns = [
         EncodedColumn(
-            Reading(**column["reading"]),
-            [NumberFeature(**feature) for feature in column["numbers"]],
-            [CategoryFeature(**feature) for feature in column["categories"]],
+            record(Reading, column["reading"]),
+            [record(NumberFeature, feature) for feature in column["numbers"]],
+            [record(CategoryFeature, feature) for feature in column["categories"]],
         )
         for column in described["columns"]
     ]
+    check_names([column.reading.name for column in columns])
     for column in columns:
-        number_parts, category_parts = PARTS[column.reading.kind]
-        if any(each.part not in number_parts or len(each.means) != each.width for each in column.numbers) or any(
-            each.part not in category_parts for each in column.categories
-        ):
-            raise ValueError(f"column {column.reading.name!r} has features that do not fit it")
-    return Encoder(columns, described["is_named"])
+        column.check()
+    return record(Encoder, {"columns": columns, "is_named": described["is_named"]})
 
 
 def _target(described: dict[str, Any]) -> Target:
     check_choice("kind of target", described["kind"], ("classes", "quantity"))
-    if described["kind"] == "classes":
-        return Classes(described["name"], np.array(described["labels"], described["dtype"]), described["shares"])
-    return Quantity(described["name"], float(described["mean"]))
+    if described["kind"] == "quantity":
+        return record(Quantity, {"name": described["name"], "mean": described["mean"]})
+    name, labels, shares, dtype = (
+        described["name"],
+        described["labels"],
+        described["shares"],
+        np.dtype(described["dtype"]),
+    )
+    if not (
+        is_of(str, name)
+        and is_of(list[float], shares)
+        and all(isinstance(each, str | int | float) for each in labels)
+        and dtype.kind in "biufUO"
+        and dtype.itemsize * len(labels) <= _MOST_LABEL_BYTES
+        and len(shares) == len(set(labels))
+        and np.array(labels, dtype).tolist() == labels
+    ):
+        raise ValueError("its labels are malformed")
+    return Classes(name, np.array(labels, dtype), shares)

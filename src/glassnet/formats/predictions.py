@@ -1,8 +1,8 @@
 """Predictions as Parquet, or as CSV that is safe to open in a spreadsheet."""
 
 import io
-import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import BinaryIO
 
 import polars as pl
@@ -13,12 +13,13 @@ from glassnet.model import Model
 from glassnet.tables.table import Notify
 from glassnet.tables.targets import Classes
 
-_FORMULA = re.compile(r"(?![-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$)\s*[-+=@].|[\t\r]", re.DOTALL)
+_FORMULA = r"(?s)^(\s*[-+=@].|[\t\r])"
+_NUMBER = r"^[-+][$€£¥]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)? ?[%€]?$"
 _ROWS_AT_ONCE = 50_000
 
 
 def as_frame(
-    model: Model, outputs: Array, threshold: float | None = None, coverage: float | None = None
+    model: Model, outputs: Array, threshold: float | None, coverage: float | None, *, is_text: bool
 ) -> pl.DataFrame:
     """A "prediction" column, then "lower" and "upper", or a "probability_LABEL" for each class.
 
@@ -30,7 +31,11 @@ def as_frame(
     predictions, details = [], []
     for index, (target, part) in enumerate(zip(model.targets, parts, strict=True)):
         suffix = "" if is_alone else f"_{target.name}"
-        values = pl.Series(target.labels.tolist()).gather(choices[index]) if isinstance(target, Classes) else part
+        values: pl.Series | Array = part
+        if isinstance(target, Classes):  # Polars would write True as true
+            values = pl.Series([str(each) if is_text else each for each in target.labels.tolist()]).gather(
+                choices[index]
+            )
         predictions.append(pl.Series(f"prediction{suffix}", values))
         if bounds:
             details += [
@@ -47,13 +52,35 @@ def as_frame(
     return pl.DataFrame(columns)
 
 
+def with_carried(frame: pl.DataFrame, columns: Sequence[pl.Series]) -> pl.DataFrame:
+    if repeated := [column.name for column in columns if column.name in frame.columns]:
+        raise GlassnetError(f"the output has its own column {listed(repeated)}; rename that in the data to keep it")
+    return pl.DataFrame([*columns, *frame])
+
+
 def write_csv(frame: pl.DataFrame, file: BinaryIO, notify: Notify) -> None:
-    labels = [label for column in frame.select(pl.col(pl.String)) for label in column.unique(maintain_order=True)]
-    if escapes := {label: f"'{label}" for label in labels if _FORMULA.match(label)}:
-        notify(f"Put ' before {listed(escapes, 3)}, which a spreadsheet would otherwise run as a formula.")
-        frame = frame.with_columns(pl.col(pl.String).replace(escapes))
-    for index, part in enumerate(frame.iter_slices(_ROWS_AT_ONCE)):
-        file.write(part.write_csv(include_header=index == 0).encode())
+    names, *columns = escaped = [_escaped(each) for each in (pl.Series(frame.columns), *map(_flat, frame))]
+    if formulas := [cell for _, found in escaped for cell in found]:
+        notify(f"Put ' before {listed(formulas, 3)}, which a spreadsheet would otherwise run as a formula.")
+    file.write(pl.DataFrame([names[0].to_list()], orient="row").write_csv(include_header=False).encode())
+    for part in pl.DataFrame([cells for cells, _ in columns]).iter_slices(_ROWS_AT_ONCE):
+        file.write(part.write_csv(include_header=False).encode())
+
+
+def _flat(cells: pl.Series) -> pl.Series:
+    """A column from Parquet may have a type that CSV lacks."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
+        return pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells.to_list()], pl.String)
+    return cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells
+
+
+def _escaped(cells: pl.Series) -> tuple[pl.Series, list[str]]:
+    """The cells, and the spellings among them that needed it."""
+    if cells.dtype != pl.String:
+        return cells, []
+    is_formula = (cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)).fill_null(False)
+    formulas = cells.filter(is_formula).unique(maintain_order=True).to_list()
+    return ("'" + cells).zip_with(is_formula, cells).alias(cells.name) if formulas else cells, formulas
 
 
 def write_parquet(frame: pl.DataFrame, file: BinaryIO) -> None:

@@ -9,9 +9,10 @@ from glassnet.core import Array
 from glassnet.core.layers import Layer, Parameters
 from glassnet.core.updates import OptimiserState
 from glassnet.formats.model_file import ModelFile
+from glassnet.formats.values import is_of, record
 from glassnet.training.growth import Growth, Stage
 from glassnet.training.mlp.course import Course, History, Records, Tally
-from glassnet.training.mlp.shuffles import Shuffles
+from glassnet.training.mlp.shuffles import STATE_WORDS, Shuffles
 from glassnet.training.plateau import Plateau
 
 
@@ -46,18 +47,37 @@ def restore(contents: ModelFile) -> Course:
 
     latest, growth = tree("latest", network), values["growth"]
     rest = OptimiserState.at_rest(latest)
-    return Course(
+    stages = growth and [record(Stage, each) for each in growth["stages"]]
+    course = Course(
         latest,
         OptimiserState(tree("velocity", rest.velocity), tree("squares", rest.squares), values["steps"]),
         arrays["seed_state"],
-        Shuffles(arrays["shuffle_state"], **values["shuffles"]),
+        Shuffles(arrays["shuffle_state"], values["shuffles"]["rows"], values["shuffles"]["count"]),
         getattr(contents.model.encoder, "scaling", None),
         contents.model.output_scaling,
         tree("best", network) if values["has_best"] else None,
         values["is_under_way"],
-        Tally(**values["tally"]),
-        Records(**values["records"]),
-        Plateau(**values["plateau"]),
-        growth and Growth([Stage(**each) for each in growth["stages"]], growth["kept"], Plateau(**growth["plateau"])),
-        History(**contents.history[0]),
+        record(Tally, values["tally"]),
+        record(Records, values["records"]),
+        record(Plateau, values["plateau"]),
+        growth and Growth(stages, range(len(stages)).index(growth["kept"]), record(Plateau, growth["plateau"])),
+        record(History, contents.history[0]),
     )
+    _check(course)
+    return course
+
+
+def _check(course: Course) -> None:
+    optimiser, shuffles, tally = course.optimiser, course.shuffles, course.tally
+    for tree in filter(None, [course.latest, course.best]):
+        tree.check_shapes()
+        if (tree.sizes[0], tree.sizes[-1]) != (course.network.sizes[0], course.network.sizes[-1]):
+            raise ValueError("its sets of weights differ in shape")
+    trees = course.latest, optimiser.velocity, optimiser.squares
+    if len({tuple((array.shape, array.dtype) for array in tree.arrays()) for tree in trees}) > 1:
+        raise ValueError("its optimiser's state does not fit its weights")
+    if any((state.shape, state.dtype.kind) != ((STATE_WORDS,), "u") for state in (course.seed_state, shuffles.origin)):
+        raise ValueError("its generators' states are malformed")
+    counts = [optimiser.steps, shuffles.rows, shuffles.count, tally.epochs_of_call, tally.horizon, tally.rate_cuts]
+    if not (is_of(list[int], counts) and min(counts) >= 0):
+        raise ValueError("its counts are malformed")

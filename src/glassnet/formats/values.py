@@ -7,11 +7,16 @@ An infinite or NaN number is written {"$float": "inf"}, and a dict whose keys JS
 import json
 import math
 from collections.abc import Mapping
-from typing import Any
+from functools import cache
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from glassnet.errors import GlassnetError
+
+Record = TypeVar("Record")
+_types_of = cache(get_type_hints)
 
 
 def dumps(value: Any) -> str:
@@ -20,6 +25,26 @@ def dumps(value: Any) -> str:
 
 def loads(text: str) -> Any:
     return json.loads(text, object_hook=_restored)
+
+
+def record(kind: type[Record], fields: dict[str, Any]) -> Record:
+    """A dataclass from its fields in a file. Raises TypeError if one is not of the declared type."""
+    for name, value in fields.items():
+        if not is_of(_types_of(kind).get(name), value):  # type: ignore[arg-type]
+            raise TypeError(f"{name!r} is not what a {kind.__name__} has")
+    return kind(**fields)
+
+
+def is_of(kind: Any, value: Any) -> bool:
+    origin = get_origin(kind)
+    if origin is UnionType:
+        return any(is_of(each, value) for each in get_args(kind))
+    if origin is list:
+        [item] = get_args(kind)
+        return isinstance(value, list) and all(is_of(item, each) for each in value)
+    if kind in (int, float):
+        return abs(value) < 2**63 if type(value) is int else type(value) is kind
+    return kind is not None and isinstance(value, origin or kind)
 
 
 def _plain(value: Any) -> Any:

@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from glassnet.decoding import decoded
+from glassnet.decoding import decoded, encoding_of
 from glassnet.errors import GlassnetError, suggestion
 from glassnet.lessons.checking import KEYS
 
@@ -33,7 +33,7 @@ def problem_text(name: str | Path) -> str:
             raise GlassnetError(f"there is no problem file {str(name)!r}; {hint}")
         return (_BUILT_IN / f"{name}.toml").read_text("utf-8")
     try:
-        return decoded(path.read_bytes())
+        return decoded(data := path.read_bytes(), encoding_of(data))
     except UnicodeError:
         raise GlassnetError(f"{name} is not text; a problem file is TOML") from None
 

@@ -1,11 +1,14 @@
 """From a file or a dataframe to the matrix that a network reads.
 
-    files, delimited, frames    give a `Table` of raw columns
+    files, workbooks            open a file of any kind, with the user's `hints`
+    delimited, header, extras   find the table in text
+    cells, frames               give a `Table` of raw columns, from a file or a dataframe
     numbers, dates, text        say what a cell's text means
     kinds                       decides how each column is read
-    encoder, targets            learn from the training rows, and turn columns into numbers
+    dataset, ties, giveaways    rows with their answers; which rows go together; columns that tell too much
+    encoder, features, targets  learn from the training rows, and turn columns into numbers
     matrix                      the encoder of a model that was given numbers alone
     matching                    finds a model's columns in a new table
 
-Only `files` and `delimited` use Polars, whose threads do not survive a fork. Fitting from Python never touches them.
+Only the reading of files uses Polars, whose threads do not survive a fork. Fitting from Python never touches it.
 """

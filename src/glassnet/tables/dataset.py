@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glassnet import limits
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, counted, listed
 from glassnet.tables.table import Notify, Table
 from glassnet.tables.targets import Answers
+from glassnet.tables.ties import check_ties
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +18,7 @@ class Dataset:
     answers: list[Answers]  # one for each target: all classes, or all quantities
     weights: Array | None = None
     groups: Array | None = None  # a number for each row; rows that share one are never split up
+    times: Array | None = None  # a number for each row, which rises with time
 
     def __len__(self) -> int:
         return self.table.rows
@@ -24,11 +27,15 @@ class Dataset:
     def task(self) -> str:
         return self.answers[0].task
 
+    @property
+    def has_ties(self) -> bool:
+        return self.groups is not None or self.times is not None
+
     def take(self, rows: Array) -> "Dataset":
         if np.array_equal(rows, np.arange(len(self))):
             return self
-        weights, groups = (None if each is None else each[rows] for each in (self.weights, self.groups))
-        return Dataset(self.table.take(rows), [each.take(rows) for each in self.answers], weights, groups)
+        by_row = (None if each is None else each[rows] for each in (self.weights, self.groups, self.times))
+        return Dataset(self.table.take(rows), [each.take(rows) for each in self.answers], *by_row)
 
     def answered_rows(self, notify: Notify) -> Array:
         """Those with a value for every target."""
@@ -54,4 +61,7 @@ class Dataset:
             raise GlassnetError(f"{first.name!r} has only one class, {label}{cause}; training needs two or more")
         if len(data) < 2:
             raise GlassnetError("training needs at least 2 rows, but got 1 sample")
+        for answers in data.answers:
+            limits.CLASSES.check(answers.classes, repr(answers.name))
+        check_ties(data.groups, data.times)
         return data

@@ -56,6 +56,11 @@ def _both_readings(spelling: str) -> tuple[datetime | None, datetime | None, boo
     return None, None, False
 
 
+def seconds_of(moments: Array) -> Array:
+    """Since 1970, with NaN for gaps."""
+    return np.asarray((moments - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+
+
 def date_share(spellings: list[str]) -> float:
     """The share of the spellings that are dates, among a sample of those that are not gaps."""
     sample = [each for each in spellings[:: max(1, len(spellings) // 200)] if not is_missing_value(each)]

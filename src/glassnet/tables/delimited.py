@@ -1,125 +1,154 @@
-"""Finding the table in a text file: its separator, its header, and which lines are data."""
+"""Cutting a text file into cells: its separator, and which lines are the table."""
 
 import contextlib
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import islice
+from collections.abc import Iterator
 
-import numpy as np
 import polars as pl
 
+from glassnet import limits
 from glassnet.errors import GlassnetError, counted
-from glassnet.tables.kinds import holds_numbers
+from glassnet.tables.cells import Cells
+from glassnet.tables.extras import data_rows
+from glassnet.tables.header import Row, find_start
+from glassnet.tables.hints import NO_HEADER, Hints
 from glassnet.tables.numbers import Spelt
-from glassnet.tables.table import Column, Notify, Table
-from glassnet.tables.text import MISSING, key, tidy
+from glassnet.tables.table import Notify, check_names, numbered_name
+from glassnet.tables.text import tidy
 
 _SEPARATORS = "\t;|,"  # a tie goes to the first, since commas also turn up inside numbers and names
-_SAMPLE_ROWS = 200
+_SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_SAMPLED = 1000, 100_000, 10
+_TAIL = 5000  # characters in which to look for notes
 _END = "\uffff"  # no character; as an added last row, it shows whether a quote was left open
-_TOTALS = re.compile(r"(grand )?(totals?|sum|average|mean):?")
 
 
-def read_delimited(text: str, notify: Notify, keep_text: Collection[str]) -> Table:
+def read_delimited(text: str, hints: Hints, notify: Notify) -> Cells:
     declared = re.match(r'"?sep=(.)"?.*\n', text, re.IGNORECASE)  # Excel's way to name the separator
     if declared:
         text = text[declared.end() - 1 :]  # the line end stays, so that line numbers are still the file's
-    separator = declared[1] if declared else max(_SEPARATORS, key=lambda candidate: _regularity(text, candidate))
-    sample = list(islice(_rows(text, separator), _SAMPLE_ROWS))
-    if not sample:
-        raise GlassnetError("the file is empty")
-    above = _lines_above_header([cells for _, cells in sample])
-    if above:
-        notify(f"Skipped {counted(above, 'line')} above the header.")
-    header_line, header = sample[above]
-    frame = _tokenise(text, separator, header_line, header)
-
-    if _width(header) > 1:  # in a lone column, a blank line is a row with its value missing
-        is_blank = frame.select(pl.all_horizontal(pl.all() == "")).to_series()
-        frame = frame.filter(~is_blank)
-        if between_rows := np.trim_zeros(~is_blank.to_numpy(), "b").size - len(frame):
-            notify(f"Skipped {counted(between_rows, 'empty row')}.")
-    if _ends_in_totals(frame):
-        frame = frame[:-1]
-        notify("Left out the last row, which holds totals.")
-    kept_keys = {key(name) for name in keep_text}
-    columns: list[Column] = []
-    gap_marks: set[str] = set()
-    for number, (name, cells) in enumerate(zip(map(tidy, header), frame, strict=True), start=1):
-        if name or (cells != "").any():
-            columns.append(_column(name or f"Unnamed: {number - 1}", cells, key(name) in kept_keys))
-            if marks := set(cells.filter(cells.is_in(MISSING - {""})).unique()):
-                gap_marks |= marks if columns[-1].spellings is None or holds_numbers(columns[-1]) else set()
-    return Table(
-        columns,
-        len(frame),
-        decimal=_decimal_mark(columns, separator),
-        is_text_file=True,
-        gap_marks=frozenset(gap_marks),
-    )
+    separator = hints.separator or (declared[1] if declared else _separator(text))
+    if separator in '"\n':
+        raise GlassnetError(f"{separator!r} cannot separate cells; name the --separator")
+    facts = {"separator": {"\t": "tab", " ": "spaces"}.get(separator, separator)}
+    if separator == " ":
+        text, separator = re.sub(r'("[^"]*")|(?<=\S)[ \t]+(?=\S)', lambda run: run[1] or "\t", text), "\t"
+    start, header = _start(text, separator, hints, notify)
+    names = [tidy(cell) for cell in start.cells] if header else []
+    if start.width > 2:
+        text = _without_notes(text, separator, notify)
+    frame = data_rows(_tokenise(text, separator, start, header, hints.ragged, notify), start, header, hints, notify)
+    if header:
+        used = [at for at, name in enumerate(names) if name or _is_used(frame, at)]
+        named = [(names[at] or f"Unnamed: {place}", frame[:, at]) for place, at in enumerate(used)]  # as pandas does
+    else:
+        width = next((at + 1 for at in reversed(range(frame.width)) if _is_used(frame, at)), 0)
+        named = [(numbered_name(at + 1), frame[:, at]) for at in range(width)]
+    check_names([name for name, _ in named])
+    facts["header"] = f"line {start.line}" if header else "none"
+    return Cells([cells.alias(name) for name, cells in named], hints, facts, separator, header)
 
 
-def _decimal_mark(columns: list[Column], separator: str) -> str | None:
-    """The file's mark, or None if nothing settles it."""
-    marks: set[str] = set()
-    for column in columns:
-        if column.spellings is None:
-            marks.update("." * bool(np.modf(np.nan_to_num(column.values))[0].any()))
-        elif holds_numbers(column):
-            marks.update(column.spelt.marks_shown())
-    if marks:
-        return marks.pop() if len(marks) == 1 else None
-    cells = (cell for column in columns for cell in (column.spellings or [])[:1000])
-    # Semicolons go with decimal commas, and "3,750" could be either wherever it stands.
-    return None if separator == ";" or any(re.fullmatch(r"\W*\d+,\d{3}\W*", cell) for cell in cells) else "."
+def _is_used(frame: pl.DataFrame, at: int) -> bool:
+    return bool((frame[:, at] != "").any())
 
 
-def _rows(text: str, separator: str, blank_too: bool = False) -> Iterator[tuple[int, list[str]]]:
-    """Each row, with the number of its last line."""
-    lines = (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        yield from ((reader.line_num, cells) for cells in reader if blank_too or _width(cells))
-    except csv.Error:
-        raise GlassnetError(f"a cell that reaches line {reader.line_num} is too long; is a quote left open?") from None
-
-
-def _width(cells: list[str]) -> int:
-    """The number of cells up to the last that holds something."""
-    return next((count for count in range(len(cells), 0, -1) if cells[count - 1].strip()), 0)
+def _separator(text: str) -> str:
+    shares = {candidate: _regularity(text, candidate) for candidate in _SEPARATORS}
+    best = max(shares, key=shares.__getitem__)
+    if shares[best] < (1 if best == "\t" else 0.5):  # many teaching data sets line numbers up with spaces and tabs
+        lines = [line.split() for line in text[:20_000].split("\n")[:-1] if line.strip()]
+        if len(set(map(len, lines))) == 1 and len(lines[0]) > 2 and Spelt.read(lines[-1]).is_number.mean() > 0.5:
+            return " "
+    return best
 
 
 def _regularity(text: str, separator: str) -> float:
     """The share of the first rows that the separator cuts into the usual number of cells."""
     lengths = []
-    with contextlib.suppress(GlassnetError):
-        lengths = [len(cells) for _, cells in islice(_rows(text, separator), _SAMPLE_ROWS)]
+    with contextlib.suppress(_OpenQuoteError):
+        lengths = [len(row.cells) for row in _sample(text, separator)]
     usual, count = max(Counter(lengths).items(), key=lambda pair: pair[::-1], default=(0, 0))
     return count / len(lengths) if usual > 1 else 0.0
 
 
-def _lines_above_header(rows: list[list[str]]) -> int:
-    """Titles and notes are narrower than the table."""
-    usual, _ = max(Counter(map(_width, rows)).items(), key=lambda pair: pair[::-1])
-    first = next(index for index, cells in enumerate(rows) if _width(cells) >= usual)
-    if first and _width(rows[first - 1]) > usual / 2 and Spelt.read(rows[first]).is_number.mean() > 0.25:
-        return first - 1  # that was data already, under a header that lacks a name
-    return first
+class _OpenQuoteError(GlassnetError):
+    """Or the wrong separator is being tried."""
 
 
-def _tokenise(text: str, separator: str, header_line: int, header: list[str]) -> pl.DataFrame:
-    """Every cell under the header, as text with no outer spaces."""
-    schema = {str(index): pl.String for index in range(len(header))}
-    body = "".join(text.split("\n", header_line)[header_line:]).rstrip("\n")
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    def lines() -> Iterator[str]:
+        for line in re.finditer(r"[^\n]*\n|[^\n]+", text):
+            limits.COLUMNS.check(text.count(separator, *line.span()) + 1, "a line")
+            yield line[0]
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    try:
+        yield from (Row(reader.line_num, cells) for cells in reader)
+    except csv.Error:
+        raise _OpenQuoteError(
+            f"a cell that reaches line {reader.line_num} has over {csv.field_size_limit():,} characters;"
+            " close any quote that is left open, or shorten it"
+        ) from None
+
+
+def _sample(text: str, separator: str, first_line: int = 1) -> list[Row]:
+    """The first rows that are not blank."""
+    rows, cells = list[Row](), 0
+    for row in _rows(text, separator):
+        if row.width and row.line >= first_line:
+            rows.append(row)
+            cells += len(row.cells)
+            if len(rows) >= (_FEWEST_SAMPLED if cells > _SAMPLE_CELLS else _SAMPLE_ROWS):
+                break
+    return rows
+
+
+def _start(text: str, separator: str, hints: Hints, notify: Notify) -> tuple[Row, bool]:
+    """The table's first row, and whether it is a header."""
+    sample = _sample(text, separator, hints.header or 1)
+    if not sample:
+        raise GlassnetError(f"there is nothing from line {hints.header} on" if hints.header else "the file is empty")
+    if hints.header:
+        return sample[0], True
+    above, has_header = find_start(sample, hints.names, is_data=hints.header == NO_HEADER)
+    if above:
+        notify(f"Skipped {counted(above, 'line')} above the {'header' if has_header else 'table'}.")
+    if not has_header and hints.header is None:
+        notify(f"Line {sample[above].line} is data, so the columns are numbered. If it is a header, pass --header.")
+    return sample[above], has_header
+
+
+def _without_notes(text: str, separator: str, notify: Notify) -> str:
+    """Notes follow a blank row, and are a few words in the first cell."""
+    lines, end, notes, cut = text[-_TAIL:].rstrip("\n").split("\n")[1:], len(text.rstrip("\n")), 0, (0, 0)
+    for line in reversed(lines):
+        row, end = next(_rows(line + "\n", separator)), end - len(line) - 1
+        if row.width > 1 or line.count('"') % 2 or (row.width and not re.search(r"[^\W\d]{2}[ :]", row.cells[0])):
+            break
+        notes += row.width
+        cut = cut if row.width else (notes, end)
+    if cut[0]:
+        notify(f"Skipped {counted(cut[0], 'line')} of notes under the table.")
+    return text[: cut[1]] if cut[0] else text
+
+
+def _tokenise(
+    text: str, separator: str, start: Row, is_header: bool, ragged: str | None, notify: Notify
+) -> pl.DataFrame:
+    """Every cell of the table but its header, as text with no outer spaces."""
+    schema = {str(index): pl.String for index in range(len(start.cells))}
+    above = start.line if is_header else start.line - 1 - sum(cell.count("\n") for cell in start.cells)
+    body = "".join(text.split("\n", above)[above:]).rstrip("\n")
+    limits.CELLS.check(body.count("\n") * len(schema), "it")
     frame = None
-    if body and f'{separator} "' not in body:
+    if body and f'{separator} "' not in body and ragged != "skip":
         with contextlib.suppress(pl.exceptions.PolarsError):
             frame = pl.read_csv(body.encode(), has_header=False, separator=separator, schema=schema)
     # Polars pads a short row silently, refuses a quote inside a cell, and cannot name the line at fault.
-    if frame is None or (len(header) > 1 and frame[:, -1].has_nulls()):
-        rows = _checked_rows(text.rstrip("\n"), separator, header_line, header)
+    if frame is None or (len(schema) > 1 and frame[:, -1].has_nulls()):
+        rows = _checked_rows(body, separator, above, start, ragged, notify)
         if frame is None:
             frame = pl.DataFrame(list(rows), schema, orient="row")
         else:
@@ -128,45 +157,32 @@ def _tokenise(text: str, separator: str, header_line: int, header: list[str]) ->
     return frame.select(pl.all().fill_null("").str.strip_chars())
 
 
-def _checked_rows(text: str, separator: str, header_line: int, header: list[str]) -> Iterator[list[str]]:
-    named, previous_line = _width(header), header_line
-    for line, cells in _rows(f'{text}\n"{_END}"', separator, blank_too=True):
+def _checked_rows(
+    body: str, separator: str, above: int, start: Row, ragged: str | None, notify: Notify
+) -> Iterator[list[str]]:
+    named, width, previous_line, odd_lines = start.width, len(start.cells), above, []
+    for row in _rows("\n" * above + body + "\n" * bool(body) + f'"{_END}"', separator):
+        line, cells = row
         if cells == [_END]:
-            return
-        if line > header_line:
-            if cells and _END in cells[-1]:
-                break
-            if (len(cells) < named and _width(cells)) or _width(cells) > len(header):
-                raise GlassnetError(
-                    f"line {line} has {counted(len(cells), 'cell')}, but the header has {named}; mend or remove"
-                    f" that line, and put quotes around any text that contains {separator!r}"
+            break
+        if line <= above:
+            continue
+        if cells and _END in cells[-1]:
+            raise GlassnetError(f"a quote that opens after line {previous_line} is never closed; close or remove it")
+        previous_line, is_short = line, len(cells) < named and row.width > 0
+        if is_short or row.width > width:
+            odd_lines.append(line)
+            if ragged == "skip":
+                continue
+            if not (is_short and ragged == "pad"):
+                cure = (
+                    "--ragged pad fills it with gaps" if is_short else f"put quotes around text that has {separator!r}"
                 )
-            yield (cells + [""] * len(header))[: len(header)]
-            previous_line = line
-    raise GlassnetError(f"a quote that opens after line {previous_line} is never closed")
-
-
-def _ends_in_totals(frame: pl.DataFrame) -> bool:
-    if len(frame) < 3:
-        return False
-    last = frame.row(-1)
-    label = next((index for index, cell in enumerate(last) if cell), 0)
-    rest = Spelt.read(list(last[label + 1 :]))
-    is_unique = (frame[:, label] == last[label]).sum() == 1
-    return bool(
-        _TOTALS.fullmatch(last[label].lower()) and is_unique and rest.is_number.any() and not rest.is_word.any()
-    )
-
-
-def _column(name: str, cells: pl.Series, keep_text: bool) -> Column:
-    """Plainly written numbers are converted here, because Polars is quick. Anything doubtful stays text."""
-    if not keep_text:
-        present = cells.set(cells.is_in(MISSING), None)
-        numbers = present.cast(pl.Float64, strict=False)
-        if numbers.null_count() == present.null_count() and not present.str.contains(r"^0\d").any():
-            whole = present.cast(pl.Int64, strict=False)
-            if whole.null_count() == present.null_count():
-                return Column(name, whole.to_numpy())
-            if not present.str.contains(r"^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$").all():  # 3.750 may be thousands
-                return Column(name, numbers.to_numpy())
-    return Column.of_text(name, cells.to_list())
+                raise GlassnetError(
+                    f"line {line} has {counted(len(cells), 'cell')}, but line {start.line} has {named}; mend it, or"
+                    f" {cure}, or --ragged skip leaves it out"
+                )
+        yield (cells + [""] * width)[:width]
+    if odd_lines:
+        done = "Skipped" if ragged == "skip" else "Filled up"
+        notify(f"{done} {counted(len(odd_lines), 'ragged line')}, the first being line {odd_lines[0]}.")

@@ -1,15 +1,17 @@
 """The encoder: all that was learned about a table's columns, and the matrix that it makes of them."""
 
+import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from glassnet import limits
 from glassnet.core import Array
-from glassnet.errors import counted, listed
+from glassnet.errors import GlassnetError, counted, listed
 from glassnet.rows import Rows, SparseRows
-from glassnet.tables.dates import read_dates
+from glassnet.tables.dates import read_dates, seconds_of
 from glassnet.tables.features import CategoryFeature, NumberFeature
 from glassnet.tables.kinds import Reading, read_levels, refuse_words
 from glassnet.tables.matching import match_columns
@@ -23,6 +25,8 @@ PARTS = {
     "ignore": ((), ()),
 }
 
+_ENOUGH_TO_TELL = 10  # values, that none is above 1 by chance
+
 Levels: TypeAlias = tuple[list[str], Array]
 
 
@@ -32,6 +36,16 @@ class EncodedColumn:
     numbers: list[NumberFeature]
     categories: list[CategoryFeature]
 
+    def check(self) -> None:
+        number_parts, category_parts = PARTS[self.reading.kind]
+        if (
+            tuple(each.part for each in self.numbers) != number_parts
+            or not all(each.is_sound for each in self.numbers)
+            or any(each.part not in category_parts for each in self.categories)
+            or self.reading.decimal not in (None, ".", ",")
+        ):
+            raise ValueError(f"column {self.reading.name!r} has features that do not fit it")
+
     def describe(self) -> str:
         """What was done with the column, in a few words."""
         reading, details = self.reading, [self.reading.reason, self.reading.unit and f"in {self.reading.unit}"]
@@ -40,6 +54,7 @@ class EncodedColumn:
         if reading.kind == "category":
             levels = [level for feature in self.categories for level in feature.levels]
             details += [counted(len(set(levels) - {""}), "level"), "gaps are a level too" * ("" in levels)]
+            details.append("letter case counts" * reading.keeps_case)
         elif reading.day_first is not None:
             details.append("day first" if reading.day_first else "month first")
         details.append("gaps are filled and flagged" * any(feature.flags_gaps for feature in self.numbers))
@@ -52,12 +67,16 @@ class Encoder:
     is_named: bool
 
     @classmethod
-    def fit(cls, table: Table, readings: list[Reading], bins: int) -> "Encoder":
+    def fit(cls, table: Table, readings: list[Reading], bins: int, is_for_later: bool = False) -> "Encoder":
+        """A model that `is_for_later` rows will never meet one of these dates again, so it does not learn them."""
         columns = []
         for column, reading in zip(table.columns, readings, strict=True):
             numbers, levels = _parts(column, reading, table)
+            if is_for_later:
+                levels.pop("date", None)
             number_features = [NumberFeature.fit(part, values, bins) for part, values in numbers.items()]
             category_features = [CategoryFeature.fit(part, *values) for part, values in levels.items()]
+            limits.LEVELS.check(sum(feature.width for feature in category_features), f"column {column.name!r}")
             if reading.kind == "date":  # the hour of dates that have none, for one
                 category_features = [feature for feature in category_features if len(levels[feature.part][0]) > 1]
             columns.append(EncodedColumn(reading, number_features, category_features))
@@ -101,6 +120,8 @@ class Encoder:
             numbers += [(feature, values[feature.part]) for feature in encoded.numbers]
             if encoded.numbers:
                 _notice_numbers(column, encoded.numbers[0], values[encoded.numbers[0].part], notify)
+            if encoded.reading.unit == "%" and column.is_numbers and not column.unit:
+                _refuse_fractions(column, encoded.numbers[0])
             for feature in encoded.categories:
                 positions = feature.positions(*levels[feature.part])
                 active.append(np.where(positions < 0, -1, positions + offset))
@@ -119,26 +140,48 @@ class Encoder:
             yield Rows(dense, SparseRows.one_hot(np.stack(fields, 1), offset, dense.dtype) if offset else None)
 
 
+def settled(table: Table, readings: list[Reading]) -> Table:
+    """The table with its numbers and dates read from their text once and for all, and ignored columns emptied."""
+    return replace(table, columns=[settled_column(*pair, table) for pair in zip(table.columns, readings, strict=True)])
+
+
+def settled_column(column: Column, reading: Reading, table: Table) -> Column:
+    if reading.kind == "ignore":
+        return Column(column.name, np.zeros(table.rows, np.int8))
+    if reading.kind == "category" or (reading.kind == "number" and column.is_numbers):
+        return column
+    if reading.kind == "number":
+        values, is_word = column.without_unit(reading.unit).numbers(table.mark(reading.decimal))
+    else:
+        dates = read_dates(column, reading.day_first if table.day_first is None else table.day_first)
+        values, is_word = dates.moments, dates.is_word
+    if not reading.words_are_gaps:
+        refuse_words(column, is_word, reading.kind, cure="mend those cells, or empty them")
+    return Column(column.name, values, unit=reading.unit)
+
+
+def comparable(column: Column, reading: Reading, table: Table) -> Array:
+    """Numbers that are equal where the cells mean the same, however they are spelt and in whichever table."""
+    if reading.kind == "category":
+        levels, codes = read_levels(column, reading.keeps_case)
+        return np.array([zlib.crc32(level.encode(errors="replace")) for level in levels])[codes]
+    values = settled_column(column, reading, table).values
+    return seconds_of(values) if reading.kind == "date" else values
+
+
 def _parts(column: Column, reading: Reading, table: Table) -> tuple[dict[str, Array], dict[str, Levels]]:
     """The column's `PARTS`, by name."""
     if reading.kind == "ignore":
         return {}, {}
     if reading.kind == "category":
         return {}, {"value": read_levels(column, reading.keeps_case)}
-    if reading.kind == "number":
-        values, is_word = column.without_unit(reading.unit).numbers(table.mark(reading.decimal))
-        parts: tuple[dict[str, Array], dict[str, Levels]] = {"value": values}, {}
-    else:
-        dates = read_dates(column, reading.day_first if table.day_first is None else table.day_first)
-        parts, is_word = _date_parts(dates.moments), dates.is_word
-    if not reading.words_are_gaps:
-        refuse_words(column, is_word, reading.kind, cure="mend those cells, or empty them")
-    return parts
+    values = settled_column(column, reading, table).values
+    return _date_parts(values) if reading.kind == "date" else ({"value": values.astype(np.float64, copy=False)}, {})
 
 
 def _date_parts(moments: Array) -> tuple[dict[str, Array], dict[str, Levels]]:
     days, one_day = moments.astype("datetime64[D]"), np.timedelta64(1, "D")
-    seconds = (moments - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    seconds = seconds_of(moments)
     numbers = {"seconds": seconds, "day_of_year": (days - moments.astype("datetime64[Y]")) / one_day}
     day_count = np.floor(seconds / 86400)  # from a Thursday
     categories = {"date": days, "weekday": (day_count + 3) % 7, "hour": np.floor(seconds / 3600) % 24}
@@ -154,6 +197,17 @@ def _notice_numbers(column: Column, feature: NumberFeature, values: Array, notif
         )
     if not feature.flags_gaps and (gaps := np.isnan(values).sum()):
         notify(f"Column {column.name!r} has {counted(gaps, 'gap')}, and had none in training. The median stands in.")
+
+
+def _refuse_fractions(column: Column, feature: NumberFeature) -> None:
+    """A spreadsheet holds 40% as 0.4, and saves it to CSV as 40%."""
+    sizes = np.abs(column.values[np.isfinite(column.values)])
+    are_fractions = (sizes % 1).any() and sizes.max() <= 1 < feature.median
+    if are_fractions and (len(sizes) >= _ENOUGH_TO_TELL or sizes.max() < feature.edges[0]):
+        raise GlassnetError(
+            f"column {column.name!r} had percentages in training, such as {feature.median:g}%, but here has fractions"
+            f" such as {sizes.max():g}; multiply them by 100, or if they are percentages, write % after them"
+        )
 
 
 def _notice_levels(column: Column, levels: Levels, is_unknown: Array, notify: Notify) -> None:

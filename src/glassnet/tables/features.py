@@ -46,6 +46,12 @@ class NumberFeature:
     def width(self) -> int:
         return len(self.roles)
 
+    @property
+    def is_sound(self) -> bool:
+        numbers = np.array([self.median, self.scale, *self.edges, *self.means], float)
+        is_bounded = (np.abs(numbers) <= 2 * _LARGEST).all() and 1e-3 < self.clip < 1e3
+        return bool(self.edges and is_bounded and (np.diff(self.edges) > 0).all() and len(self.means) == self.width)
+
     def write(self, values: Array, out: Array) -> None:
         """Fill `out`, which is (rows, width)."""
         out[...] = (self._uncentred(values) - np.array(self.means)[:, None]).T

@@ -1,51 +1,83 @@
-"""A `Table` from a CSV or Parquet file."""
+"""The cells of a file of any kind, which is told by its first bytes and not by its name."""
 
 import gzip
+import io
 import zlib
-from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 
-from glassnet.decoding import decoded
+from glassnet import limits
+from glassnet.decoding import decoded, encoding_of
 from glassnet.errors import GlassnetError
+from glassnet.tables.cells import Cells
 from glassnet.tables.delimited import read_delimited
-from glassnet.tables.frames import as_table
-from glassnet.tables.table import Notify, Table
+from glassnet.tables.hints import Hints
+from glassnet.tables.table import Notify
+
+_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_BLOCK_BYTES = 2**22
 
 
-def read_table(
-    path: Path,
-    notify: Notify,
-    *,
-    keep_text: Collection[str] = (),
-    encoding: str | None = None,
-    decimal: str | None = None,
-    day_first: bool | None = None,
-) -> Table:
-    """The columns named in `keep_text` keep their spelling even if they hold numbers: 007 may be a label."""
-    data = path.read_bytes()
+def read_cells(file: BinaryIO, name: str, hints: Hints, notify: Notify) -> Cells:
     try:
-        if data.startswith(b"PAR1"):
-            table = as_table(pl.read_parquet(data))
-        else:
-            table = read_delimited(_text(data, encoding), notify, keep_text)
+        cells = _cells(_unpacked(file), hints, notify)
     except GlassnetError as error:
-        raise GlassnetError(f"{path}: {error}") from None
+        raise GlassnetError(f"{name}: {error}") from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise GlassnetError(f"{path} is damaged or cut short ({str(error).splitlines()[0]})") from None
-    if not table.rows:
-        raise GlassnetError(f"{path} has no rows of data")
-    return replace(table, decimal=decimal or table.decimal, day_first=day_first)
+        raise GlassnetError(f"{name} is damaged or cut short ({str(error).splitlines()[0]})") from None
+    if not cells.rows:
+        raise GlassnetError(f"{name} has no rows of data")
+    return cells
 
 
-def _text(data: bytes, encoding: str | None) -> str:
-    if data.startswith(b"\x1f\x8b"):
-        data = gzip.decompress(data)
+def _unpacked(file: BinaryIO) -> bytes:
+    if file.seekable():
+        start = file.tell()
+        limits.BYTES.check(file.seek(0, io.SEEK_END) - start, "it")
+        file.seek(start)
+    whole = io.BytesIO()
+    while block := file.read(_BLOCK_BYTES):
+        whole.write(block)
+        limits.BYTES.check(whole.tell(), "it")
+    data = whole.getvalue()
+    if not data.startswith(_GZIP):
+        return data
+    with gzip.open(io.BytesIO(data)) as packed:
+        while packed.read(_BLOCK_BYTES):  # measured before any is kept, since a small file can unpack to anything
+            limits.BYTES.check(packed.tell(), "it")
+        packed.seek(0)
+        return packed.read()
+
+
+def _cells(data: bytes, hints: Hints, notify: Notify) -> Cells:
+    if data.startswith(_WORKBOOKS):
+        from glassnet.tables.workbooks import sheet_as_csv
+
+        sheet, text = sheet_as_csv(data, hints.sheet, notify)
+        cells = read_delimited(text, replace(hints, separator=","), notify)
+        return replace(cells, facts={"sheet": sheet, "header": cells.facts["header"]})
+    if data.startswith(_PARQUET):
+        return _parquet(data, hints)
     try:
-        return decoded(data, encoding)
+        encoding = hints.encoding or encoding_of(data)
+        text = decoded(data, encoding)
     except (UnicodeError, LookupError):
-        if encoding is None:
-            raise GlassnetError("this is not CSV or Parquet; save it as one of those, or name its --encoding") from None
-        raise GlassnetError(f"cannot read it as {encoding}; name its --encoding, such as cp1251 or shift_jis") from None
+        raise GlassnetError(
+            f"cannot read it as {hints.encoding}; name its --encoding, such as cp1251 or shift_jis"
+            if hints.encoding
+            else "this is not CSV, Parquet or Excel; save it as one of those, or name its --encoding"
+        ) from None
+    cells = read_delimited(text, hints, notify)
+    return replace(
+        cells, facts={"encoding": "ASCII" if len(text) == len(data) and text.isascii() else encoding} | cells.facts
+    )
+
+
+def _parquet(data: bytes, hints: Hints) -> Cells:
+    scan = pl.scan_parquet(data)
+    columns = len(scan.collect_schema())
+    limits.COLUMNS.check(columns, "it")
+    limits.CELLS.check(columns * scan.select(pl.len()).collect().item(), "it")
+    return Cells(scan.collect().get_columns(), hints, {"format": "Parquet"})

@@ -17,10 +17,14 @@ KINDS = ("number", "category", "date", "ignore")
 
 # With fewer rows than this, values that never repeat are no sign of anything.
 _ENOUGH_TO_JUDGE = 20
+_FEWEST_STEPS = 3  # of a counter that has a counter's name
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|idx|index|key)|id[\W_].*|row[\W_]?(names?|no|num|number)?|unnamed.*)|.*[a-z]I[dD]"
 )
+_INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")  # what pandas's index becomes in a file
+_SERIAL_NAME = re.compile(r"(.*[\W_])?(no|nr|num|number)\.?|#", re.IGNORECASE)
 _TIME_NAME = re.compile(r"(?<![a-z])(year|month|week|day|date|hour|minute|second|time|age)", re.IGNORECASE)
+_NAMES_GROUPS = "it names the groups"
 _ZERO_PADDED = re.compile(r"0\d+")
 
 
@@ -38,21 +42,36 @@ class Reading:
     @property
     def may_surprise(self) -> bool:
         """Whether the column is left out though it seems to hold something."""
-        return self.kind == "ignore" and self.reason not in ("as asked", "empty", "always the same")
+        return self.kind == "ignore" and self.reason not in ("as asked", "empty", "always the same", _NAMES_GROUPS)
 
 
-def infer_readings(table: Table, kinds: Mapping[str, str] | None = None) -> list[Reading]:
-    """A reading for each column. `kinds` overrides by name. The target plays no part."""
+def infer_readings(
+    table: Table, kinds: Mapping[str, str] | None = None, doubts: dict[str, str] | None = None, group: str | None = None
+) -> list[Reading]:
+    """A reading for each column. `kinds` overrides by name. The target plays no part.
+
+    A column that is unclear is an error, unless there are `doubts` to put its message in. The column that names the
+    `group` is left out, since the rows to predict will have new ones.
+    """
     if not isinstance(kinds, Mapping | None):
         raise GlassnetError(f"column_kinds must map names to kinds, as in {{'zip': 'category'}}, not {kinds!r}")
     given = {}
     for name, kind in (kinds or {}).items():
         check_choice("column kind", kind, KINDS)
         given[table.column(str(name)).name] = kind
-    readings = [
-        _as_given(column, table, given[column.name]) if column.name in given else _inferred(column, table)
-        for column in table.columns
-    ]
+
+    def read(column: Column) -> Reading:
+        try:
+            if column.name in given:
+                return _as_given(column, table, given[column.name])
+            return Reading(column.name, "ignore", _NAMES_GROUPS) if column.name == group else _inferred(column, table)
+        except GlassnetError as error:
+            if doubts is None:
+                raise
+            doubts[column.name] = str(error)
+            return Reading(column.name, "ignore", "unclear")
+
+    readings = list(map(read, table.columns))
     counters = [
         index
         for index, (column, reading) in enumerate(zip(table.columns, readings, strict=True))
@@ -84,8 +103,8 @@ def _date(column: Column, table: Table) -> tuple[Reading, Array, Array]:
 
 def _number(column: Column, table: Table) -> tuple[Reading, Array, Array]:
     if column.spellings is None:
-        return Reading(column.name, "number"), *column.numbers(None)
-    unit = common_unit(column.spellings)
+        return Reading(column.name, "number", decimal="," if column.decimal == "," else None), *column.numbers(None)
+    unit = common_unit(column.spellings) or "%" * any(each.endswith("%") for each in column.spellings[:100])
     bare = column.without_unit(unit)
     values, is_word = bare.numbers(table.mark())
     has_marks = any("." in spelling or "," in spelling for spelling in column.spellings)
@@ -171,13 +190,24 @@ def read_levels(column: Column, keeps_case: bool) -> tuple[list[str], Array]:
     return list(positions), np.array([positions[key] for key in keys], np.intp)[codes]
 
 
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name))
+
+
 def _numbers_the_rows(column: Column, decimal: str | None) -> bool:
     """In a file sorted by its target, a row number predicts the target perfectly, and means nothing for new rows."""
     values, _ = column.numbers(decimal)
     values = values[np.isfinite(values)]
-    if len(values) < _ENOUGH_TO_JUDGE or (values % 1).any() or len(np.unique(values)) < 0.95 * len(values):
+    if (values % 1).any():
         return False
-    if _ID_NAME.fullmatch(column.name):
+    if _INDEX_NAME.fullmatch(column.name) and len(np.unique(values)) >= min(len(values), _ENOUGH_TO_JUDGE):
+        return True
+    counts_up = (np.diff(values) == 1).sum() >= max(_FEWEST_STEPS, 0.95 * (len(values) - 1))  # it may start again
+    if counts_up and (is_named_as_id(column.name) or _SERIAL_NAME.fullmatch(column.name)):
+        return True
+    if len(values) < _ENOUGH_TO_JUDGE or len(np.unique(values)) < 0.95 * len(values):
+        return False
+    if is_named_as_id(column.name):
         return True
     # Measurements that filled so much of their range would repeat. The quartiles pass over a mistyped number.
     lower, upper = np.quantile(values, [0.25, 0.75])

@@ -21,7 +21,8 @@ def match_columns(
         notify(f"Columns are matched by position, since only {side} had names: {listed(given, 4)}.")
     by_name = {name: column for name, column in zip(names, found, strict=True) if column is not None}
     if missing := [name for name in needed if name not in by_name]:
-        unused = [column.name for column in table.columns if column not in found]
+        matched = set(found)
+        unused = [column.name for column in table.columns if column not in matched]
         raise GlassnetError(
             f"the data lacks {counted(len(missing), 'column')} that the model needs: {listed(missing)};"
             f" add {'it' if len(missing) == 1 else 'them'}{', even if empty' * takes_gaps}"

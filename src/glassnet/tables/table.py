@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from glassnet import limits
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, listed, suggestion
 from glassnet.tables.numbers import Spelt
@@ -24,12 +25,18 @@ class Column:
     values: Array
     spellings: list[str] | None = None
     is_categorical: bool = False  # the dataframe's dtype says so
+    decimal: str | None = None  # the mark that its numbers had in a file
+    unit: str = ""  # that followed them, once they have been read from text
 
     @classmethod
     def of_text(cls, name: str, cells: Iterable[object], is_categorical: bool = False) -> "Column":
         positions: dict[str, int] = {}
         codes = [positions.setdefault("" if cell is None else str(cell), len(positions)) for cell in cells]
         return cls(name, np.array(codes, np.intp), list(positions), is_categorical)
+
+    @property
+    def is_numbers(self) -> bool:
+        return self.spellings is None and self.values.dtype.kind != "M"
 
     def text(self) -> tuple[list[str], Array]:
         """The spellings, and each row's position among them, whatever the column holds."""
@@ -49,7 +56,7 @@ class Column:
 
     def numbers(self, decimal: str | None) -> tuple[Array, Array]:
         """Each row's number or NaN, and which rows hold a word instead."""
-        if self.spellings is None and self.values.dtype.kind != "M":
+        if self.is_numbers:
             return self.values.astype(np.float64, copy=False), np.zeros(len(self.values), bool)
         _, codes = self.text()
         return self.spelt.values(self.name, decimal)[codes], self.spelt.is_word[codes]
@@ -59,15 +66,14 @@ class Column:
 class Table:
     columns: list[Column]
     rows: int
-    is_named: bool = True  # an array's columns have made-up names, and are matched by position
+    is_named: bool = True  # otherwise the names are made up, and columns are matched by position
     decimal: str | None = None  # the mark that the user named, or that the file shows
-    is_text_file: bool = False
+    usual_decimal: str | None = "."  # the mark to assume when nothing else settles it
     day_first: bool | None = None  # the user's word on dates such as 03/04/2024
     gap_marks: frozenset[str] = frozenset()  # what a file writes in its number columns for "no value", such as NA
 
     def __post_init__(self) -> None:
-        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
-            raise GlassnetError(f"more than one column is named {listed(repeated)}; give each its own name")
+        check_names(self.names)
 
     @property
     def names(self) -> list[str]:
@@ -75,25 +81,20 @@ class Table:
 
     def mark(self, remembered: str | None = None) -> str | None:
         """The decimal mark for a column such as 3.750, 4.250, which does not show its own. None is "ask"."""
-        return self.decimal or remembered or (None if self.is_text_file else ".")
+        return self.decimal or remembered or self.usual_decimal
 
     def find(self, names: Iterable[str]) -> list[Column | None]:
-        """Columns by name. Where nothing matches exactly, spaces and letter case may differ."""
-        names = list(names)
-        exact = {column.name: column for column in self.columns}
-        loose: dict[str, Column | None] = {}
-        for name in exact.keys() - set(names):
-            loose[key(name)] = None if key(name) in loose else exact[name]
-        return [exact.get(name) or loose.pop(key(name), None) for name in names]
+        by_name = {column.name: column for column in self.columns}
+        return [None if name is None else by_name[name] for name in find_names(names, self.names)]
 
     def column(self, name: str) -> Column:
         [found] = self.find([name])
         if found is None:
-            raise GlassnetError(f"there is no column {name!r}; {suggestion(name, self.names)}")
+            raise no_such_column(name, self.names)
         return found
 
-    def without(self, column: Column) -> "Table":
-        return replace(self, columns=[other for other in self.columns if other is not column])
+    def without(self, *columns: Column) -> "Table":
+        return replace(self, columns=[column for column in self.columns if column not in columns])
 
     def take(self, rows: Array) -> "Table":
         """The numbered rows. Spellings that only other rows use are forgotten."""
@@ -105,3 +106,27 @@ class Table:
                 spellings = [spellings[position] for position in used]
             columns.append(replace(column, values=values, spellings=spellings))
         return replace(self, columns=columns, rows=len(rows))
+
+
+def numbered_name(position: int) -> str:
+    """Of a column in a file with no header. Positions are from 1."""
+    return f"column_{position}"
+
+
+def check_names(names: list[str]) -> None:
+    limits.COLUMNS.check(len(names), "the table")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise GlassnetError(f"more than one column is named {listed(repeated)}; give each its own name")
+
+
+def find_names(wanted: Iterable[str], names: list[str]) -> list[str | None]:
+    """Each as it is spelt among `names`. Where nothing matches exactly, spaces and letter case may differ."""
+    wanted, exact = list(wanted), set(names)
+    loose: dict[str, str | None] = {}
+    for name in () if exact.issuperset(wanted) else exact.difference(wanted):
+        loose[key(name)] = None if key(name) in loose else name
+    return [name if name in exact else loose.pop(key(name), None) for name in wanted]
+
+
+def no_such_column(name: str, names: list[str]) -> GlassnetError:
+    return GlassnetError(f"there is no column {name!r}; {suggestion(name, names)}")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 # How programs write "no value". In a column of words, "None" and "-" are often real answers, so they are not here.
@@ -32,7 +33,7 @@ def is_missing_value(spelling: str) -> bool:
 
 
 def case_matters(spellings: Iterable[str]) -> bool:
-    """Whether these are short codes that letter case tells apart, such as the genotypes AA, Aa and aa."""
+    """Whether these are short codes that letter case tells apart, such as the genotypes AA, Aa and aa. NY and ny are not."""
     codes = set()
     for spelling in map(tidy, spellings):
         if spelling not in MISSING:
@@ -40,4 +41,8 @@ def case_matters(spellings: Iterable[str]) -> bool:
                 return False
             codes.add(spelling)
     folded = {code.casefold() for code in codes}
-    return len(folded) < len(codes) and not folded <= _SHORT_ANSWERS
+    twins = [code for code, count in Counter(map(str.casefold, codes)).items() if count > 1]
+    are_typed = all(len(set(code)) > 1 for code in twins) and not any(
+        code[0].islower() and code[1:].isupper() for code in codes
+    )
+    return bool(twins) and not are_typed and not folded <= _SHORT_ANSWERS

@@ -11,6 +11,8 @@ import numpy as np
 
 from glassnet.core import Array
 
+STATE_WORDS = 625
+
 
 def state_of(random: np.random.RandomState) -> Array:
     """The Mersenne Twister's 624 words, then its position among them."""

@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from glassnet import limits
 from glassnet.core import Array
 from glassnet.engines.compiled import CompiledEngine
 from glassnet.engines.contract import Engine
@@ -17,13 +18,14 @@ from glassnet.errors import GlassnetError, counted
 from glassnet.intervals import Intervals
 from glassnet.model import Model
 from glassnet.tables.dataset import Dataset
-from glassnet.tables.encoder import PARTS, Encoder
+from glassnet.tables.encoder import PARTS, Encoder, settled
 from glassnet.tables.kinds import Reading
 from glassnet.training.tabular import blending, folds, members, repeats
 from glassnet.training.tabular.clock import Clock
 from glassnet.training.tabular.goal import Goal
 from glassnet.training.tabular.inputs import Inputs
-from glassnet.training.tabular.members import Place, Trained
+from glassnet.training.tabular.journal import Journal
+from glassnet.training.tabular.members import Place, Trained, Wave
 from glassnet.training.tabular.plan import STYLES, Plan
 from glassnet.training.tabular.recipe import Recipe
 from glassnet.training.threads import thread_count
@@ -49,45 +51,84 @@ def default_engine(n_jobs: int | None) -> Engine:
     return engine
 
 
-def fit(
-    data: Dataset,
-    readings: list[Reading],
-    recipe: Recipe,
-    engine: Engine,
-    seed: int,
-    deadline: float = math.inf,
-    progress: Callable[[float], None] = lambda share: None,
-) -> Fitted:
-    """Every row must have answers. `deadline` is by `time.monotonic`, and `progress` hears the share that is done."""
-    random, targets = np.random.default_rng(seed), [each.summary(data.weights) for each in data.answers]
-    columns, shortfalls = sum(reading.kind != "ignore" for reading in readings), []
-    affordable = max(_FEWEST_SAMPLED, _CELLS_A_SECOND * (deadline - time.monotonic()) / (columns + 1))
-    if (all_rows := len(data)) > affordable:
-        data = folds.sample(data, affordable, random)
-        shortfalls.append(f"{len(data):,} of {all_rows:,} rows")
-    is_tiny = len(data) < _TINY  # where the order of the rows would otherwise show in the model
-    data = (repeats.without_repeats if is_tiny else repeats.with_copies_grouped)(data, readings)
-    goal = Goal(data)
-    plan = Plan(recipe, len(data), sum(len(PARTS[each.kind][0]) for each in readings), goal.outputs)
-    encoder = Encoder.fit(data.table, readings, plan.bins)
-    inputs = Inputs(encoder, data.table, plan.bins)
-    held_out = _held_out(data, readings, plan, random)
+class Fit:
+    """Making one encodes the rows, which must all have answers. `deadline` is by `time.monotonic`."""
 
-    places, width = _places(data, held_out, inputs, goal, plan, random), encoder.dense_width + encoder.sparse_width
-    trained, is_cut = _train(places, goal, plan, width, engine, deadline, progress)
-    if len(trained) < plan.members:
-        shortfalls.append(f"{len(trained)} of {counted(plan.members, 'network')}")
-    if is_cut:
-        shortfalls.append(f"{max(len(each.history['loss']) for each in trained) / plan.most_rounds:.0%} of the epochs")
-    for each in trained:
-        each.network = inputs.for_encoder(each.network, each.used)
-    shares, intervals = _blend(trained, goal)
-    networks = [each.network for each, share in zip(trained, shares, strict=True) if share]
-    return Fitted(
-        Model(encoder, networks, targets, goal.scaling, np.array([share for share in shares if share]), intervals),
-        [each.history | {"share": share} for each, share in zip(trained, shares, strict=True)],
-        f"To keep the time limit, training used {', '.join(shortfalls)}." if shortfalls else "",
-    )
+    def __init__(
+        self,
+        data: Dataset,
+        readings: list[Reading],
+        recipe: Recipe,
+        seed: int,
+        deadline: float = math.inf,
+        journal: Journal | None = None,
+    ) -> None:
+        self._deadline, self._journal, random = deadline, journal or Journal(), np.random.default_rng(seed)
+        self._targets, self._shortfalls = [each.summary(data.weights) for each in data.answers], []
+        columns = sum(reading.kind != "ignore" for reading in readings)
+        affordable = max(_FEWEST_SAMPLED, _CELLS_A_SECOND * (deadline - time.monotonic()) / (columns + 1))
+        if (all_rows := len(data)) > affordable:
+            data = folds.sample(data, affordable, random)
+            self._shortfalls.append(f"{len(data):,} of {all_rows:,} rows")
+        data = replace(data, table=settled(data.table, readings))
+        is_tiny = len(data) < _TINY and not data.has_ties  # where the order of the rows would show in the model
+        data = (repeats.without_repeats if is_tiny else repeats.with_copies_grouped)(data, readings)
+        self._goal = goal = Goal(data)
+        self._plan = plan = Plan(recipe, len(data), sum(len(PARTS[each.kind][0]) for each in readings), goal.outputs)
+        self._encoder = encoder = Encoder.fit(data.table, readings, plan.bins, is_for_later=data.times is not None)
+        self._width = encoder.dense_width + encoder.sparse_width
+        limits.PARAMETERS.check(plan.most_parameters(self._width), "the model")
+        self._inputs = Inputs(encoder, data.table, plan.bins)
+        self._places = _places(data, _held_out(data, readings, plan, random), self._inputs, goal, plan, random)
+
+    def run(self, engine: Engine, progress: Callable[[float], None] = lambda share: None) -> Fitted:
+        """`progress` hears the share that is done."""
+        (trained, is_cut), plan = self._train(engine, progress), self._plan
+        if len(trained) < plan.members:
+            self._shortfalls.append(f"{len(trained)} of {counted(plan.members, 'network')}")
+        if is_cut:
+            rounds = max(len(each.history["loss"]) for each in trained)
+            self._shortfalls.append(f"{rounds / plan.most_rounds:.0%} of the epochs")
+        return self._assembled(trained)
+
+    def so_far(self) -> Fitted | None:
+        """From the journal: the members that are finished or, failing those, the best epochs of the first."""
+        waves = [wave for (fit, _), wave in self._journal.waves.items() if fit == self._journal.fit]
+        trained = [each for wave in [each for each in waves if each.is_done] or waves for each in wave.trained]
+        return self._assembled(trained) if trained else None
+
+    def _train(self, engine: Engine, progress: Callable[[float], None]) -> tuple[list[Trained], bool]:
+        """Also says if the epochs were cut short. Against the clock, a few whole members are better than many parts."""
+        plan, journal, trained = self._plan, self._journal, list[Trained]()
+        weights = 2 * self._width * max([*plan.hidden(STYLES[0]), plan.outputs])
+        pairs = 1 if self._deadline < math.inf else max(1, _WEIGHTS_AT_ONCE // weights)
+
+        def report(share: float, describe: Callable[[], Wave]) -> None:
+            journal.offer(len(trained), describe)
+            progress((len(trained) + share * len(places)) / plan.members)
+
+        while len(trained) < plan.members:
+            clock, earlier = Clock(self._deadline), journal.earlier(len(trained))
+            places = list(islice(self._places, plan.members if plan.recipe.grow_to else 2 * pairs))
+            wave = members.train(places, self._goal, plan, engine, clock, report, earlier)
+            if clock.has_run_out:
+                return trained or wave.trained, not trained
+            journal.note(len(trained), wave)
+            trained += wave.trained
+            if not clock.has_time_for_another():
+                break
+        return trained, False
+
+    def _assembled(self, trained: list[Trained]) -> Fitted:
+        trained = [replace(each, network=self._inputs.for_encoder(each.network, each.used)) for each in trained]
+        shares, intervals = _blend(trained, self._goal)
+        networks = [each.network for each, share in zip(trained, shares, strict=True) if share]
+        kept_shares = np.array([share for share in shares if share])
+        return Fitted(
+            Model(self._encoder, networks, self._targets, self._goal.scaling, kept_shares, intervals),
+            [each.history | {"share": share} for each, share in zip(trained, shares, strict=True)],
+            f"To keep the time limit, training used {', '.join(self._shortfalls)}." if self._shortfalls else "",
+        )
 
 
 def _held_out(data: Dataset, readings: list[Reading], plan: Plan, random: np.random.Generator) -> list[Array]:
@@ -115,41 +156,14 @@ def _places(
         yield Place(style, view, held_out, folds.judged_rows(data, held_out), own_random)
 
 
-def _train(
-    places: Iterator[Place],
-    goal: Goal,
-    plan: Plan,
-    width: int,
-    engine: Engine,
-    deadline: float,
-    progress: Callable[[float], None],
-) -> tuple[list[Trained], bool]:
-    """Also says if the epochs were cut short. Against the clock, a few whole members are better than many parts."""
-    pairs = 1 if deadline < math.inf else _WEIGHTS_AT_ONCE // (2 * width * max([*plan.hidden(STYLES[0]), goal.outputs]))
-    at_once, trained = plan.members if plan.recipe.grow_to else 2 * max(1, pairs), list[Trained]()
-
-    def report(share: float) -> None:
-        progress((len(trained) + share * len(wave)) / plan.members)
-
-    while len(trained) < plan.members:
-        clock, wave = Clock(deadline), list(islice(places, at_once))
-        done = members.train(wave, goal, plan, engine, clock, report)
-        if clock.has_run_out:
-            return trained or done, not trained
-        trained += done
-        if not clock.has_time_for_another():
-            break
-    return trained, False
-
-
 def _blend(trained: Sequence[Trained], goal: Goal) -> tuple[list[float], list[Intervals]]:
     """Calibrates the networks. Returns each one's share in the model, and the intervals."""
-    if not len(trained[0].holdout.rows):
+    if not len(trained[0].judged):
         return [1 / len(trained)] * len(trained), []
-    groups = [group for style in STYLES if (group := [each for each in trained if each.style is style])]
+    groups = [group for style in STYLES if (group := [each for each in trained if each.style == style])]
     styles = []
     for group in groups:
-        rows, nets = zip(*((each.holdout.rows, each.holdout.best_nets) for each in group), strict=True)
+        rows, nets = zip(*((each.judged, each.nets) for each in group), strict=True)
         styles.append(blending.Judged(np.concatenate(rows), np.concatenate(nets, dtype=float)))
         if not goal.scaling:
             blending.recalibrate([each.network for each in group], styles[-1], goal)

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import replace
+from itertools import cycle, islice
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.tables.dataset import Dataset
+from glassnet.tables.ties import first_times
 
 _LEAST_OF_A_CLASS = 100  # in a sample
 
@@ -14,9 +16,12 @@ _LEAST_OF_A_CLASS = 100  # in a sample
 def deal(data: Dataset, folds: int, random: np.random.Generator) -> Array:
     """A fold for each row, dealt like cards: every fold has its share of each class, or of each size of value.
 
-    A group is one card. With several targets, it goes by the first.
+    A group is one card. With several targets, it goes by the first. Rows that have times are cut into periods instead.
     """
     values, cards = _cards(data)
+    if data.times is not None:
+        sizes = np.bincount(cards)
+        return np.asarray(((np.cumsum(sizes) - sizes / 2) * folds // len(data)).astype(np.intp)[cards])
     order = random.permutation(len(values))
     order = order[np.argsort(values[order], kind="stable")]
     hands = random.permuted(np.tile(np.arange(folds), (math.ceil(len(order) / folds), 1)), axis=1)
@@ -28,23 +33,37 @@ def deal(data: Dataset, folds: int, random: np.random.Generator) -> Array:
 
 
 def _cards(data: Dataset) -> tuple[Array, Array]:
-    """Each card's answer, and each row's card."""
-    if data.groups is None:
+    """Each card's answer, and each row's card. With times, a card is all the groups that begin at one moment."""
+    ties = data.groups if data.times is None else data.times
+    if ties is None:
         return data.answers[0].values, np.arange(len(data))
-    _, firsts, cards = np.unique(data.groups, return_index=True, return_inverse=True)
+    if data.groups is not None and data.times is not None:
+        ties = first_times(data.groups, data.times)
+    _, firsts, cards = np.unique(ties, return_index=True, return_inverse=True)
     return data.answers[0].values[firsts], cards
 
 
 def held_out_rows(data: Dataset, count: int, folds: int, fewest: int, random: np.random.Generator) -> list[Array]:
-    """`count` folds, from as many deals as that takes. All are empty if fewer than `fewest` cards could be in one.
+    """`count` folds, from as many deals as that takes. All are empty if fewer than `fewest` rows could be in one."""
+    may_leave = _may_leave(data)
+    deals = [np.where(may_leave, deal(data, folds, random), -1) for _ in range(0, count, folds)]
+    held_out = (np.flatnonzero(dealt == fold) for dealt in deals for fold in range(folds))
+    if data.has_ties:  # there may be fewer groups than folds
+        held_out = (rows for rows in held_out if len(rows))
+    chosen = list(islice(cycle(held_out), count))
+    return chosen if may_leave.sum() >= fewest and chosen and all(map(len, chosen)) else [np.empty(0, np.intp)] * count
 
-    A class's only card stays in training.
-    """
-    values, cards = _cards(data)
-    may_leave = np.bincount(values)[values] > 1 if data.answers[0].classes else np.ones(len(values), bool)
-    deals = [np.where(may_leave[cards], deal(data, folds, random), -1) for _ in range(0, count, folds)]
-    held_out = [np.flatnonzero(deals[index // folds] == index % folds) for index in range(count)]
-    return held_out if may_leave.sum() >= fewest and all(map(len, held_out)) else [np.empty(0, np.intp)] * count
+
+def _may_leave(data: Dataset) -> Array:
+    """A card stays in training if it is most of the rows, or has the whole of a class."""
+    answers, (_, cards) = data.answers[0], _cards(data)
+    may_leave = np.bincount(cards) <= len(data) / 2
+    if answers.classes:
+        lowest, highest = np.full(answers.classes, len(data)), np.full(answers.classes, -1)
+        np.minimum.at(lowest, answers.values, cards)
+        np.maximum.at(highest, answers.values, cards)
+        may_leave[lowest[lowest == highest]] = False
+    return np.asarray(may_leave[cards])
 
 
 def judged_rows(data: Dataset, held_out: Array) -> Array:

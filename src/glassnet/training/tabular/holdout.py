@@ -23,7 +23,7 @@ class Holdout:
     average: Parameters | None = None  # of its recent weights, which is what is judged and kept
     best_epoch: int = 0  # from 1
     best: Parameters | None = None
-    best_nets: Array | None = None
+    best_nets: Array = field(default_factory=lambda: np.empty((0, 0)))
 
     def take_in(self, run: Run) -> Parameters:
         """Averaging smooths away the noise of the steps (Izmailov et al., 2018)."""

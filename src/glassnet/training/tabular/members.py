@@ -9,7 +9,7 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.core.updates import OptimiserState
-from glassnet.engines.contract import Engine, Member
+from glassnet.engines.contract import Engine, Loss, Member
 from glassnet.training.divergence import Explosion
 from glassnet.training.growth import Growth, grow
 from glassnet.training.loop import Callback, Run, descend
@@ -31,36 +31,94 @@ class Place:
     random: np.random.Generator
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Trained:
+    """A member at its best epoch."""
+
     style: Style
     used: Array  # of its view, whose rows need not be kept
     network: Parameters
-    holdout: Holdout
+    judged: Array
+    nets: Array  # on those rows
     history: dict[str, Any]
 
 
+@dataclass(frozen=True, eq=False)
+class State:
+    """What a member's next epoch needs besides."""
+
+    trees: list[Parameters]  # its latest weights, the optimiser's two means, and its averaged weights
+    steps: int
+    is_finished: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Wave:
+    """Members that train side by side, between two epochs or at their end."""
+
+    trained: list[Trained]
+    states: list[State]  # none at the end, nor while they grow, since growth starts again
+    is_done: bool
+
+
 def train(
-    places: Sequence[Place], goal: Goal, plan: Plan, engine: Engine, clock: Clock, progress: Callable[[float], None]
-) -> list[Trained]:
-    recipe, runs = plan.recipe, [_run(place, goal, plan) for place in places]
+    places: Sequence[Place],
+    goal: Goal,
+    plan: Plan,
+    engine: Engine,
+    clock: Clock,
+    report: Callable[[float, Callable[[], Wave]], None],
+    earlier: Wave | None = None,
+) -> Wave:
+    """After each epoch, `report` gets the share that is done, and a way to describe the wave as it stands."""
+    if earlier and earlier.is_done:
+        return earlier
+    grows, runs = plan.recipe.grow_to, [_run(place, goal, plan) for place in places]
     holdouts = {run: Holdout(place.judged) for run, place in zip(runs, places, strict=True)}
     keep_best = KeepBest(engine, holdouts, goal.error, plan.patience)
+
+    def describe() -> Wave:
+        states = [] if grows else [_state(run, holdout) for run, holdout in holdouts.items()]
+        return Wave(_trained(places, keep_best.holdouts, {}), states, is_done=False)
+
     callbacks: list[Callback] = [Explosion(engine, run).check_epoch for run in runs]
     callbacks += [keep_best] * all(len(place.held_out) for place in places)
-    callbacks += [clock, lambda active: progress(active[0].epoch / plan.most_rounds)]
-    growth = None
-    if recipe.grow_to:
-        growth, holdouts = _grow(keep_best, places, plan, callbacks, clock)
-    else:
-        descend(engine, runs, plan.rounds, callbacks)
+    callbacks += [lambda active: report(active[0].epoch / plan.most_rounds, describe), clock]
+    if grows:
+        growth, kept = _grow(keep_best, places, plan, callbacks, clock)
+        return Wave(_trained(places, kept, {"growth": growth.describe()}), [], is_done=True)
+    if earlier:
+        for run, so_far, state in zip(runs, earlier.trained, earlier.states, strict=True):
+            _restore(run, holdouts[run], so_far, state)
+    descend(engine, runs, plan.rounds - max(run.epoch for run in runs), callbacks)
+    return Wave(_trained(places, holdouts, {}), [], is_done=True)
+
+
+def _trained(places: Sequence[Place], holdouts: dict[Run, Holdout], more_history: dict[str, Any]) -> list[Trained]:
     trained = []
     for place, (run, holdout) in zip(places, holdouts.items(), strict=True):
         history: dict[str, Any] = {"style": place.style.name, "loss": [loss.total for loss in run.losses]}
-        history |= {"holdout_error": holdout.errors, "best_epoch": holdout.best_epoch or run.epoch}
-        history |= {"growth": growth.describe()} if growth else {}
-        trained.append(Trained(place.style, place.view.used, holdout.best or run.member.parameters, holdout, history))
+        history |= {"holdout_error": list(holdout.errors), "best_epoch": holdout.best_epoch or run.epoch}
+        network, nets = holdout.best or run.member.parameters.map(np.copy), holdout.best_nets
+        trained.append(Trained(place.style, place.view.used, network, holdout.rows, nets, history | more_history))
     return trained
+
+
+def _state(run: Run, holdout: Holdout) -> State:
+    latest, optimiser = run.member.parameters, run.member.state
+    trees = latest, optimiser.velocity, optimiser.squares, holdout.average or latest
+    return State([tree.map(np.copy) for tree in trees], optimiser.steps, run.is_finished)
+
+
+def _restore(run: Run, holdout: Holdout, so_far: Trained, state: State) -> None:
+    run.member.parameters, velocity, squares, holdout.average = (tree.map(np.copy) for tree in state.trees)
+    run.member.state, run.is_finished = OptimiserState(velocity, squares, state.steps), state.is_finished
+    run.losses = [Loss(total, 0.0) for total in so_far.history["loss"]]
+    run.epoch, holdout.errors = len(run.losses), list(so_far.history["holdout_error"])
+    if holdout.errors:
+        holdout.best_epoch, holdout.best, holdout.best_nets = so_far.history["best_epoch"], so_far.network, so_far.nets
+    for _ in range(run.epoch):  # no order is stored
+        run.rows = run.shuffle(run.rows)
 
 
 def _run(place: Place, goal: Goal, plan: Plan) -> Run:

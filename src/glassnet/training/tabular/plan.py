@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -99,6 +100,13 @@ class Plan:
         size = self.rows * EFFORTS[recipe.effort].room
         width = next(width for rows, width in WIDTHS if size >= rows or 4 * self.outputs >= width)
         return [width] * (recipe.layers or (style.most_layers if size >= _DEEP else 2))
+
+    def most_parameters(self, inputs: int) -> int:
+        def count(style: Style) -> int:
+            hidden = [max(size, self.recipe.grow_to or 0) for size in self.hidden(style)]
+            return sum((int(before) + 1) * int(after) for before, after in pairwise([inputs, *hidden, self.outputs]))
+
+        return (self.members + 1) // 2 * count(STYLES[0]) + self.members // 2 * count(STYLES[1])
 
     def network(
         self, sizes: Sequence[int], style: Style, output: Activation, random: np.random.Generator

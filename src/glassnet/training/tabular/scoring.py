@@ -5,19 +5,22 @@ scikit-learn has these measures, but takes longer to import than a small table t
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.errors import GlassnetError
 from glassnet.model import Model
 from glassnet.tables.dataset import Dataset
+from glassnet.tables.table import Notify
 from glassnet.tables.targets import Answers, Classes, Target
 from glassnet.training.tabular.folds import deal
 
 FOLDS = 5
 # A fifth of fewer rows than this gives too noisy a score, so every fifth takes a turn.
 CROSS_VALIDATE_BELOW = 2000
+_MANY_GROUPS = 100  # or of fewer groups than this
 # Below this, a score would say more about the split than about the model.
 FEWEST_TO_SCORE = 10
 _LEAST_PROBABILITY = 1e-15
@@ -32,30 +35,55 @@ class Scores:
     baseline: dict[str, Any]  # always the training rows' class shares, or their mean
 
 
-def scoring_splits(data: Dataset, seed: int) -> list[Array]:
-    """The rows that each scoring fit leaves out."""
-    rows = len(data)
-    if rows < FEWEST_TO_SCORE:
+class Split(NamedTuple):
+    seen: Array
+    unseen: Array
+
+
+def scoring_splits(data: Dataset, seed: int) -> list[Split]:
+    """One for each scoring fit."""
+    if len(data) < FEWEST_TO_SCORE:
         return []
     folds = deal(data, FOLDS, np.random.default_rng([seed, 1]))
-    splits = [np.flatnonzero(folds == fold) for fold in range(FOLDS if rows < CROSS_VALIDATE_BELOW else 1)]
-    return [split for split in splits if len(split)]
+    present = np.unique(folds)
+    if data.times is not None and len(present) < 2:
+        raise GlassnetError("every group begins at the same time, so none is both new and later; use --time or --group")
+    if data.times is not None:
+        unseen = np.flatnonzero(folds == present[-1])
+        return [Split(np.flatnonzero(data.times < data.times[unseen].min()), unseen)]
+    is_large = len(data) >= CROSS_VALIDATE_BELOW and (
+        data.groups is None or len(np.unique(data.groups)) >= _MANY_GROUPS
+    )
+    chosen = present[: 0 if len(present) < 2 else 1 if is_large else FOLDS]
+    return [Split(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in chosen]
 
 
-def score_unseen(data: Dataset, splits: list[Array], fit: Callable[[Dataset], Model]) -> list[Scores]:
-    """Fit without each split's rows, predict them, and score all those predictions together, for each target."""
+def score_unseen(data: Dataset, splits: list[Split], fit: Callable[[Dataset], Model]) -> list[Scores]:
+    """Fit on each split's seen rows, predict the others, and score all those predictions together, for each target."""
     outputs, guesses = [], []
-    for unseen in splits:
-        model = fit(data.take(np.delete(np.arange(len(data)), unseen)))
+    for seen, unseen in splits:
+        model = fit(data.take(seen))
         outputs.append(model.by_target(model.outputs(data.table.take(unseen), notify=lambda notice: None)))
         guesses.append([guess(target, len(unseen)) for target in model.targets])
     return [
         score(
-            answers.take(np.concatenate(splits)),
+            answers.take(np.concatenate([split.unseen for split in splits])),
             *(np.concatenate([fold[index] for fold in each]) for each in (outputs, guesses)),
         )
         for index, answers in enumerate(data.answers)
     ]
+
+
+def score_model(model: Model, data: Dataset, notify: Notify) -> list[Scores]:
+    """On the rows that have answers."""
+    outputs, rows = model.outputs(data.table, notify), data.answered_rows(notify)
+    scores = [
+        score(truth.take(rows), part[rows], guess(learned, len(rows)))
+        for truth, part, learned in zip(data.answers, model.by_target(outputs), model.targets, strict=True)
+    ]
+    if model.class_counts and not model.gives_probabilities:
+        scores[0].metrics.update(log_loss=None, auc=None)
+    return scores
 
 
 def guess(target: Target, rows: int) -> Array:

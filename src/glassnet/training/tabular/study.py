@@ -1,36 +1,55 @@
-"""The whole job behind `glassnet train`: score on unseen rows first, then fit on every row."""
+"""The whole job behind `glassnet train`: fit on every row, then fit again without some and score on those."""
 
 import time
 from collections.abc import Callable
-from itertools import count
+from dataclasses import dataclass, field, replace
 
 from glassnet.engines.contract import Engine
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.kinds import Reading
 from glassnet.training.tabular import fitting, scoring
+from glassnet.training.tabular.fitting import Fitted
+from glassnet.training.tabular.journal import Journal
 from glassnet.training.tabular.recipe import Recipe
-from glassnet.training.tabular.repeats import with_copies_grouped
+
+_SCORING_SHARE = 0.8  # of a scoring fit's time, which must leave some to predict
 
 
-def score_then_fit(
-    data: Dataset,
-    readings: list[Reading],
-    recipe: Recipe,
-    engine: Engine,
-    seed: int,
-    deadline: float,
-    progress: Callable[[float], None],
-) -> tuple[list[scoring.Scores], fitting.Fitted]:
-    """Each target's scores, unless rows are too few. The last fit is the one that an estimator makes with this seed."""
-    splits, fits_started = scoring.scoring_splits(with_copies_grouped(data, readings), seed), count()
+@dataclass(eq=False)
+class Study:
+    data: Dataset
+    readings: list[Reading]
+    splits: list[scoring.Split]
+    recipe: Recipe
+    seed: int
+    journal: Journal = field(default_factory=Journal)
+    _so_far: Callable[[], Fitted | None] = lambda: None
 
-    def fit(rows: Dataset) -> fitting.Fitted:
-        done, fits, now = next(fits_started), len(splits) + 1, time.monotonic()
-        # A scoring fit must leave time to predict.
-        its_deadline = now + (deadline - now) / (fits - done) * (0.8 if done < len(splits) else 1)
-        return fitting.fit(
-            rows, readings, recipe, engine, seed, its_deadline, lambda share: progress((done + share) / fits)
-        )
+    def run(
+        self, engine: Engine, deadline: float, progress: Callable[[float], None]
+    ) -> tuple[Fitted, list[scoring.Scores]]:
+        """The fit that an estimator makes with this seed, and each target's scores if there are splits.
 
-    scores = scoring.score_unseen(data, splits, lambda seen: fit(seen).model) if splits else []
-    return scores, fit(data)
+        The model comes first, so that an interrupted run has spent its time on that.
+        """
+        fits = len(self.splits) + 1
+
+        def fit(rows: Dataset) -> Fitted:
+            done, now = self.journal.fit, time.monotonic()
+            its_deadline = now + (deadline - now) / (fits - done) * (_SCORING_SHARE if done else 1)
+            job = fitting.Fit(rows, self.readings, self.recipe, self.seed, its_deadline, self.journal)
+            if not done:
+                self._so_far = job.so_far
+            fitted = job.run(engine, lambda share: progress((done + share) / fits))
+            if not done:
+                self._so_far = lambda: fitted
+            self.journal.fit += 1
+            return fitted
+
+        fitted = fit(self.data)
+        return fitted, scoring.score_unseen(self.data, self.splits, lambda seen: fit(seen).model) if self.splits else []
+
+    def best_so_far(self) -> Fitted | None:
+        """After an interruption. None if no epoch had ended."""
+        fitted = self._so_far()
+        return fitted and replace(fitted, model=replace(fitted.model, is_interrupted=True))

@@ -1,0 +1,118 @@
+"""A file's columns as they are spelt, and the `Table` that they make."""
+
+import contextlib
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from glassnet.errors import GlassnetError
+from glassnet.tables.frames import as_table
+from glassnet.tables.hints import Hints
+from glassnet.tables.kinds import holds_numbers
+from glassnet.tables.table import Column, Table, find_names, no_such_column
+from glassnet.tables.text import MISSING
+
+_GAP_MARKS = sorted(MISSING | {"-"})
+_PLAIN_DATE = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?$"
+_PLAIN_FORMS = {".": r"^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$", ",": r"^[-+]?(\d+|[1-9]\d{0,2},\d{3})$"}  # may be thousands
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    columns: list[pl.Series]
+    hints: Hints
+    facts: dict[str, str]  # how the file was read, for the user
+    separator: str | None = None  # None if the file gave each column a type
+    has_header: bool = True
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def name_of(self, given: str) -> str:
+        """A user may give a column's name, its position from 1 or from −1, or "last"."""
+        [name], names = find_names([given], self.names), self.names
+        if name is not None:
+            return name
+        if not re.fullmatch(r"-?\d{1,9}|last", given):
+            raise no_such_column(given, names)
+        position = -1 if given == "last" else int(given)
+        if not 1 <= abs(position) <= len(names):
+            raise GlassnetError(
+                f"there is no column {given!r}; positions go from 1 to {len(names)}, and -1 is the last"
+            )
+        return names[position - (position > 0)]
+
+    def as_written(self, name: str) -> pl.Series:
+        cells = self.columns[self.names.index(name)]
+        return cells if self.separator is None else cells.replace("", None)
+
+    def table(self, keep_text: Collection[str] = ()) -> Table:
+        """The columns named in `keep_text` keep their spelling even if they hold numbers: 1.10 may be a label."""
+        if self.separator is None:
+            table = as_table(pl.DataFrame(self.columns))
+            return replace(table, decimal=self.hints.decimal, day_first=self.hints.day_first)
+        kept, columns, gap_marks = set(find_names(keep_text, self.names)), [], set()
+        for cells in self.columns:
+            is_gap = cells.is_in(_GAP_MARKS)
+            columns.append(column := _column(cells, is_gap, cells.name in kept))
+            marks = set(cells.filter(is_gap).unique()) & MISSING - {""} if is_gap.any() else set()
+            if marks and (column.spellings is None or holds_numbers(column)):
+                gap_marks |= marks
+        shown, usual = _marks_shown(columns), _usual_mark(columns, self.separator)
+        if not shown and usual and self.separator == ",":  # which rules out decimal commas, but for quoted ones
+            shown = {usual}
+        return Table(
+            columns,
+            self.rows,
+            self.has_header,
+            self.hints.decimal or (min(shown) if len(shown) == 1 else None),
+            None if shown else usual,
+            self.hints.day_first,
+            frozenset(gap_marks),
+        )
+
+
+def _column(cells: pl.Series, is_gap: pl.Series, keep_text: bool) -> Column:
+    """Plainly written numbers and dates are converted here, where it is quick. Anything doubtful stays text."""
+    present = cells.set(is_gap, None) if is_gap.any() else cells
+    for mark, may_be_thousands in () if keep_text else _PLAIN_FORMS.items():
+        if mark == "," and present.str.contains(".", literal=True).any():
+            break
+        pointed = present.str.replace(",", ".", literal=True) if mark == "," else present
+        numbers = pointed.cast(pl.Float64, strict=False)
+        if numbers.null_count() == present.null_count() and not present.str.contains(r"^0\d").any():
+            whole = present.cast(pl.Int64, strict=False)
+            if whole.null_count() == present.null_count():
+                return Column(cells.name, whole.to_numpy())
+            if not present.str.contains(may_be_thousands).all():
+                return Column(cells.name, numbers.to_numpy(), decimal=mark)
+    if not keep_text and present.str.contains(_PLAIN_DATE).all():
+        with contextlib.suppress(ValueError):  # such as the 30th of February, which will be named later
+            return Column(cells.name, np.array(present.fill_null("NaT").to_list(), "datetime64[s]"))
+    spellings = cells.unique(maintain_order=True)
+    codes = cells.replace_strict(spellings, np.arange(len(spellings)), return_dtype=pl.Int64)
+    return Column(cells.name, codes.to_numpy(), spellings.to_list())
+
+
+def _marks_shown(columns: list[Column]) -> set[str]:
+    marks: set[str] = set()
+    for column in columns:
+        if column.decimal and np.modf(np.nan_to_num(column.values))[0].any():
+            marks.add(column.decimal)
+        elif column.spellings is not None and holds_numbers(column):
+            marks.update(column.spelt.marks_shown())
+    return marks
+
+
+def _usual_mark(columns: list[Column], separator: str) -> str | None:
+    """Semicolons go with decimal commas, and "3,750" could be either wherever it stands."""
+    cells = (cell for column in columns for cell in (column.spellings or [])[:1000])
+    return None if separator == ";" or any(re.fullmatch(r"\W*\d+,\d{3}\W*", cell) for cell in cells) else "."

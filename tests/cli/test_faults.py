@@ -1,0 +1,226 @@
+"""Interruptions, kills and full disks lose nothing."""
+
+import contextlib
+import errno
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import glassnet
+from glassnet.engines.compiled import CompiledEngine
+from glassnet.training.tabular import fitting, journal
+from tests.cli.conftest import GLASSNET, QUICK
+
+TRAIN = "--target species --out model.glassnet"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
+
+
+@pytest.fixture
+def stop_at(monkeypatch):
+    """Makes Ctrl-C land inside an epoch, after the weights have moved. Returns the list of epochs that are run."""
+    monkeypatch.setattr(journal, "SECONDS_BETWEEN_NOTES", 0)
+    monkeypatch.setattr(journal, "_MOST_OVERHEAD", np.inf)
+    train = CompiledEngine.train
+
+    def stop_at(epoch):
+        calls = []
+
+        def stopping(*arguments):
+            calls.append(train(*arguments))
+            if len(calls) == epoch:
+                raise KeyboardInterrupt
+            return calls[-1]
+
+        monkeypatch.setattr(CompiledEngine, "train", stopping)
+        return calls
+
+    return stop_at
+
+
+@pytest.mark.parametrize(
+    ("options", "shares"),
+    [
+        ("--target sex --members 4", [0.02, 0.12, 0.5]),  # with early stopping, and in two waves
+        (f"--target body_mass_g {QUICK} --optimiser nesterov --group island", [0.1, 0.95]),
+        (f"--target species {QUICK} --test penguins.csv", [0.5]),
+    ],
+)
+def test_resuming_gives_the_unbroken_runs_model_and_scores(run, stop_at, monkeypatch, options, shares):
+    monkeypatch.setattr(fitting, "_WEIGHTS_AT_ONCE", 1)
+    command, calls = f"train penguins.csv --out m.glassnet --json {options}", stop_at(None)
+    scores, model, epochs = run(command).json(), Path("m.glassnet").read_bytes(), len(calls)
+    for share in shares:
+        Path("m.glassnet").unlink()
+        stop_at(epoch := int(share * epochs) + 1)
+        assert run(command).status == 130
+        stop_at(2)
+        assert run(f"{command} --resume").status == 130
+        calls = stop_at(None)
+        assert run(f"{command} --resume").json() == scores
+        assert (Path("m.glassnet").read_bytes(), len(calls)) == (model, epochs - epoch)
+        assert not Path("m.glassnet.checkpoint").exists()
+
+
+@pytest.mark.parametrize(("data", "options"), [("penguins.csv", "--grow-to 8 --epochs 6"), ("few.csv", "--epochs 30")])
+def test_resuming_with_growth_and_with_no_rows_held_out(run, stop_at, data, options):
+    pd.read_csv("penguins.csv").dropna()[::40].to_csv("few.csv", index=False)
+    command = f"train {data} --target sex --members 2 {options}"
+    run(f"{command} --out whole")
+    for epoch in (9, 25):
+        stop_at(epoch)
+        assert run(command).status == 130
+        stop_at(None)
+        saved = run(f"{command} --resume --json").json()["model"]
+        assert Path(saved).read_bytes() == Path("whole").read_bytes()
+
+
+def test_ctrl_c_keeps_the_best_model_so_far_and_marks_it(run, stop_at):
+    stop_at(15)
+    result = run("train penguins.csv --target species --out new.glassnet")
+    assert (result.status, result.out) == (130, "")
+    assert "the best model so far is in new.glassnet. Add --resume" in result.err
+    scored = run("evaluate new.glassnet penguins.csv --json")
+    assert scored.json()["metrics"]["accuracy"] > 0.95
+    assert "was interrupted" in scored.err
+    with pytest.warns(glassnet.DataWarning, match="was interrupted"):
+        glassnet.load("new.glassnet").save("again.glassnet")
+    assert "was interrupted" in run("predict again.glassnet penguins.csv").err
+
+
+def test_an_interrupted_model_never_replaces_a_finished_one(run, stop_at):
+    before, command = Path("model.glassnet").read_bytes(), f"train penguins.csv {TRAIN} {QUICK}"
+    stop_at(5)
+    assert "is in model-interrupted.glassnet" in run(command).err
+    assert Path("model.glassnet").read_bytes() == before
+    stop_at(None)
+    assert run(f"{command} --resume").status == 0
+    assert sorted(path.name for path in Path().iterdir()) == ["model.glassnet", "penguins.csv"]
+    Path("model-interrupted.glassnet").write_bytes(before)
+    stop_at(5)
+    assert "is in model-interrupted-2.glassnet" in run(command).err
+    assert Path("model-interrupted.glassnet").read_bytes() == before
+
+
+def test_a_checkpoint_is_for_its_own_data_and_options(run, stop_at):
+    stop_at(5)
+    run(command := f"train penguins.csv {TRAIN} {QUICK}")
+    stop_at(None)
+    Path("other.csv").write_text(Path("penguins.csv").read_text().replace("39.1", "39.2"))
+    for other in (f"{command} --seed 1", f"{command} --dropout 0", command.replace("penguins", "other")):
+        assert "other data, other options" in run(f"{other} --resume").err
+    whole = (path := Path("model.glassnet.checkpoint")).read_bytes()
+    path.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+    assert "model.glassnet.checkpoint is damaged" in run(f"{command} --resume").err
+    path.write_text("notes")
+    assert ("is in the way" in run(command).err, path.read_text()) == (True, "notes")
+
+
+def test_a_run_outlives_a_full_disk(run, monkeypatch):
+    def full_disk(descriptor):
+        if next(turns):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    run(f"train penguins.csv --target sex --out whole {QUICK}")
+    before, command = (
+        Path("model.glassnet").read_bytes(),
+        f"train penguins.csv --target sex --out model.glassnet {QUICK}",
+    )
+    turns = iter([True, False])  # room for a checkpoint appears, but only after the model has failed
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full_disk)
+        result = run(command)
+    assert (result.status, Path("model.glassnet").read_bytes()) == (1, before)
+    assert result.err.endswith("cannot use model.glassnet: No space left on device\n")
+    monkeypatch.setattr(CompiledEngine, "train", pytest.fail)
+    assert run(f"{command} --resume").status == 0
+    assert Path("model.glassnet").read_bytes() == Path("whole").read_bytes()
+
+
+def in_a_process(prelude, command, **options):
+    code = f"import os, resource\nfrom glassnet import cli\nfrom glassnet.training.tabular import journal\n{prelude}"
+    return subprocess.run(
+        [sys.executable, "-c", f"{code}\ncli.main()", *command.split()], capture_output=True, **options
+    )
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("prelude", "status"),
+    [
+        ("os.fsync = lambda descriptor: os.kill(os.getpid(), 9)", -9),
+        ("resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))", 1),
+    ],
+)
+def test_a_kill_or_a_refused_write_during_a_save_leaves_the_earlier_model(run, prelude, status):
+    before = Path("model.glassnet").read_bytes()
+    assert in_a_process(prelude, f"train penguins.csv {TRAIN} {QUICK}").returncode == status
+    assert Path("model.glassnet").read_bytes() == before
+
+
+@posix_only
+def test_a_killed_run_resumes_from_its_checkpoint(run):
+    prelude = """
+journal.SECONDS_BETWEEN_NOTES = journal.SECONDS_BETWEEN_SAVES = 0
+journal._MOST_OVERHEAD = float("inf")
+saves = iter(range(15))
+os.fsync = lambda descriptor: next(saves) < 14 or os.kill(os.getpid(), 9)
+"""
+    command = f"train penguins.csv --target sex {QUICK} --out"
+    assert in_a_process(prelude, f"{command} killed").returncode == -9
+    assert "Resuming from killed.checkpoint" in run(f"{command} killed --resume").err
+    run(f"{command} whole")
+    assert Path("killed").read_bytes() == Path("whole").read_bytes()
+
+
+@posix_only
+def test_standard_input_is_an_input_too(run):
+    before = Path("penguins.csv").read_bytes()
+    with Path("penguins.csv").open() as file:
+        result = in_a_process("", "predict model.glassnet - --out penguins.csv", stdin=file)
+    assert (b"also an input" in result.stderr, Path("penguins.csv").read_bytes()) == (True, before)
+
+
+@posix_only
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_terminal_gets_a_progress_bar_and_a_signal_keeps_both_models(run, number):
+    before, (screen, terminal) = Path("model.glassnet").read_bytes(), os.openpty()
+    command = [*GLASSNET, *f"train penguins.csv {TRAIN} --epochs 3000".split()]
+    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(terminal)
+        shown = b""
+        while b"Training" not in shown or b" 1%" not in shown:
+            shown += os.read(screen, 4096)
+        process.send_signal(number)
+        with contextlib.suppress(OSError):
+            while os.read(screen, 4096):
+                pass
+        assert process.wait(60) == 130
+    os.close(screen)
+    assert Path("model.glassnet").read_bytes() == before
+    assert run("evaluate model-interrupted.glassnet penguins.csv --json").json()["metrics"]["accuracy"] > 0.9
+
+
+@posix_only
+def test_ctrl_c_while_compiling(run):
+    command, environment = (
+        [*GLASSNET, *f"train penguins.csv {TRAIN}".split()],
+        os.environ | {"NUMBA_CACHE_DIR": "cache"},
+    )
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
+        assert any("Compiling" in line for line in process.stderr)
+        process.send_signal(2)
+        assert (process.stderr.read(), process.wait()) == ("error: interrupted; no file was changed\n", 130)
+
+
+@pytest.mark.parametrize("arguments", ["predict model.glassnet penguins.csv", "columns penguins.csv", "--help"])
+def test_a_closed_pipe_is_no_error(run, arguments):
+    command = [*GLASSNET, *arguments.split()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

@@ -1,0 +1,140 @@
+"""Where a random split would flatter a model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+import glassnet
+from glassnet.training.tabular import members
+from tests.cli.conftest import QUICK
+
+
+def customers(count=60, visits=10):
+    """A customer can be recognised, but nothing predicts a new one's class."""
+    random = np.random.default_rng(0)
+    ids = random.permutation(np.repeat(np.arange(count), visits))
+    traits = random.normal(size=(count, 8))[ids] + random.normal(size=(len(ids), 8)) / 20
+    return pd.DataFrame(traits).add_prefix("x").assign(customer_id=[f"c{each}" for each in ids], y=ids % 2)
+
+
+def drifting(days=150, each=4):
+    """A random walk, in no order: neighbours in time give a row away, and nothing predicts later ones."""
+    random = np.random.default_rng(1)
+    day = random.permutation(np.repeat(np.arange(days), each))
+    dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")
+    return pd.DataFrame({"x": random.normal(size=len(day)), "day": dates, "y": random.normal(size=days).cumsum()[day]})
+
+
+@pytest.fixture
+def holdouts(monkeypatch):
+    """For each fit, its members' held-out rows."""
+    found, train = [], members.train
+
+    def watched(places, *others):
+        found.append([place.held_out for place in places])
+        return train(places, *others)
+
+    monkeypatch.setattr(members, "train", watched)
+    return found
+
+
+def test_customers_who_repeat(run, holdouts):
+    (frame := customers()).to_csv("visits.csv", index=False, float_format="%.4f")
+    plain = run("train visits.csv --target y --json --effort fast")
+    assert plain.json()["metrics"]["accuracy"] > 0.95
+    assert "Values of 'customer_id' repeat" in plain.err
+    holdouts.clear()
+    grouped = run("train visits.csv --target y --group customer_id --out m --json").json()
+    assert grouped["metrics"]["accuracy"] < 0.7
+    assert grouped["metrics"]["log_loss"] < 0.85  # members that were judged on known customers would be sure
+    assert grouped["columns"]["customer_id"] == "left out: it names the groups"
+    assert [set(frame["customer_id"][rows].value_counts()) for rows in holdouts[0]] == [{10}] * 10
+    X = pd.read_csv("visits.csv").drop(columns="y")
+    for groups, kinds in [("customer_id", None), (X["customer_id"], {"customer_id": "ignore"})]:
+        fitted = glassnet.TabularClassifier(random_state=0, column_kinds=kinds).fit(X, frame["y"], groups=groups)
+        assert_array_equal(fitted.predict_proba(X), glassnet.load("m").predict_proba(X))
+
+
+def test_three_groups_of_any_size_each_take_a_turn(run, holdouts):
+    report = run(f"train penguins.csv --target sex --group island --json {QUICK}").json()
+    assert report["scoring"] == {"method": "3-fold cross-validation, with each 'island' on one side", "rows": 333}
+    assert all(len(rows) in (47, 123, 163) for fit in holdouts for rows in fit)
+
+
+def test_rows_that_are_dated(run, holdouts):
+    (frame := drifting()).to_csv("days.csv", index=False, date_format="%d/%m/%Y")
+    plain = run("train days.csv --target y --json --effort fast")
+    assert plain.json()["metrics"]["r2"] > 0.8
+    assert "score that with --time" in plain.err
+    holdouts.clear()
+    timed = run("train days.csv --target y --time day --out m --json").json()
+    assert (timed["metrics"]["r2"] < 0.1, timed["scoring"]["rows"]) == (True, 120)
+    order = frame["day"].rank(method="dense").to_numpy()
+    earlier, later = frame["y"][order <= 120], frame["y"][order > 120]
+    assert timed["baseline"]["mae"] == pytest.approx((later - earlier.mean()).abs().mean())
+    periods = [(order[rows].min(), order[rows].max(), len(rows)) for rows in holdouts[0][::2]]
+    assert periods == [(first, first + 29, 120) for first in range(1, 150, 30)]
+    fitted = glassnet.TabularRegressor(random_state=0).fit(frame[["x", "day"]], frame["y"], times=frame["day"])
+    assert fitted.predict(frame) == pytest.approx(glassnet.load("m").predict(frame), abs=1e-3)
+
+
+def test_new_groups_at_later_times(run):
+    frame = customers().assign(month=lambda rows: rows["customer_id"].str[1:].astype(int) // 6 + np.arange(600) % 3)
+    frame.assign(month=frame["month"].map(lambda month: f"2024-{month + 1:02}")).to_csv("visits.csv", index=False)
+    report = run(f"train visits.csv --target y --group customer_id --time month --json {QUICK}").json()
+    assert report["scoring"]["rows"] == (frame.groupby("customer_id")["month"].transform("min") >= 8).sum()
+
+
+def test_a_test_file_is_scored_as_evaluate_scores_it(run):
+    frame = pd.read_csv("penguins.csv")
+    frame[frame["year"] < 2009].to_csv("early.csv", index=False)
+    frame[frame["year"] == 2009].iloc[:, ::-1].to_csv("late.csv", sep=";", index=False)
+    trained = run(f"train early.csv --target species --test late.csv --time year --out m --json {QUICK}")
+    assert trained.json()["metrics"] == run("evaluate m late.csv --json").json()["metrics"]
+    assert (trained.json()["scoring"], "flatter" in trained.err) == ({"method": "late.csv", "rows": 120}, False)
+    notices = run(f"train early.csv --target species --test penguins.csv --time year --group island {QUICK}").err
+    assert "224 of 344 rows have the inputs of a training row" in notices
+    assert "224 of 344 rows are no later" in notices
+    assert "344 of 344 rows share their 'island'" in notices
+
+
+@pytest.mark.parametrize("spelling", ["same", "other"])
+def test_copies_of_rows_with_few_values_do_not_flatter_the_score(run, spelling):
+    random = np.random.default_rng(0)
+    cases = random.permutation(512)[:200, None] >> np.arange(9) & 1
+    frame = pd.DataFrame(np.where(cases, "yes", "never")).add_prefix("x").assign(y=random.integers(2, size=200))
+    other = frame.replace({"yes": "YES"}) if spelling == "other" else frame
+    pd.concat([frame, other, frame.replace({"never": "Never"}) if spelling == "other" else frame]).to_csv("copies.csv")
+    result = run("train copies.csv --target y --json --effort fast")
+    assert result.json()["metrics"]["accuracy"] < 0.6
+    assert "400 rows that repeat others" in result.err
+
+
+def test_rows_that_repeat_by_chance_are_scored_as_new_ones_would_be(run):
+    random = np.random.default_rng(0)
+    shop = random.integers(12, size=1500)
+    traits = pd.DataFrame(random.normal(size=(12, 5))[shop]).add_prefix("x")
+    traits.assign(y=random.random(1500) < np.where(shop % 2, 0.8, 0.2)).to_csv("shops.csv", index=False)
+    assert run("train shops.csv --target y --json --effort fast").json()["metrics"]["accuracy"] > 0.75
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--group species", "'species' is the target"),
+        ("--group iland", "did you mean 'island'"),
+        ("--time island", "cannot order the rows"),
+        ("--time body_mass_g", "no value in 2 rows"),
+        ("--time year --group island", "every group begins at the same time"),
+        ("--test no-sex.csv", "no-sex.csv: the data lacks 1 column"),
+        ("--test no-species.csv", "no-species.csv has no column 'species'"),
+        ("--test no-sex.csv --out no-sex.csv", "also an input"),
+    ],
+)
+def test_mistakes_show_before_training(run, holdouts, options, message):
+    for name in ("sex", "species"):
+        pd.read_csv("penguins.csv").drop(columns=name).to_csv(f"no-{name}.csv", index=False)
+    result = run(f"train penguins.csv --target species {options}")
+    assert (result.status, result.err.count("\n"), holdouts) == (1, 1, [])
+    assert message in result.err
