@@ -4,7 +4,7 @@ import io
 
 import chardet
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def encoding_of(data: bytes) -> str:

@@ -95,6 +95,49 @@ def test_no_header_with_the_target_anywhere(run, place, given):
     assert "positions go from 1 to 5" in run("train whole.data --target 0").err
 
 
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("id,a,b,c\n7,39.1,18.7,181\n", "--keep id"),
+        (",a,b,c\n0,39.1,18.7,181\n", ""),
+        ("7,39.1,18.7,181\n", "--keep 1"),
+        ("39.1,18.7,181,7\n", "--keep last"),
+        ("?,39.1,18.7,181\n", ""),
+        ("39.1,18.7,181,\n", ""),
+        ("Adelie,39.1,18.7,\n", ""),
+        ("39.1,18.7,\n", ""),
+    ],
+)
+def test_a_column_more_or_less_shifts_no_input(run, text, options):
+    pd.read_csv("penguins.csv").dropna().iloc[:, [0, 2, 3, 4]].to_csv("whole.data", header=False, index=False)
+    run(f"train whole.data --target 1 --out m {QUICK}")
+    Path("new.csv").write_text(text)
+    Path("plain.csv").write_text(f"a,b,c\n39.1,18.7,{'181' * ('181' in text)}\n")
+    [_, row], [_, expected] = run(f"predict m new.csv {options}").rows(), run("predict m plain.csv").rows()
+    assert row[-4:] == expected
+    Path("new.csv").write_text("7,39.1,18.7,181\n")
+    assert "got 4 columns" in run("predict m new.csv").err
+
+
+def test_a_row_of_known_words_is_no_header_and_a_position_is_no_name(run):
+    Path("cars.data").write_text(
+        "".join(f"{a},{b},{n % 5 + 1},{a == b}\n" for n, a in enumerate(["low", "last"] * 9) for b in ("low", "big"))
+    )
+    assert run(f"train cars.data --target last --kind 3=category --json {QUICK}").json()["rows"] == 36
+    Path("new.data").write_text("low,low,2\n")
+    assert len(run("predict cars.glassnet new.data").rows()) == 2
+
+
+def test_a_name_that_polars_takes_for_a_pattern(run):
+    frame = pd.read_csv("penguins.csv").rename(columns={"sex": "^s$", "island": "*", "species": "^.*$"})
+    frame.to_csv("odd.csv", index=False)
+    run(f"train odd.csv --target 1 {QUICK}")
+    run("predict odd.glassnet odd.csv --keep * --keep ^s$ --out out.parquet")
+    assert pl.scan_parquet("out.parquet").collect_schema().names()[:3] == ["*", "^s$", "prediction"]
+    assert run("predict odd.glassnet odd.csv --keep * --keep ^s$").rows()[1][:2] == ["Torgersen", "male"]
+    assert run("columns out.parquet --json").json()["columns"][0]["levels"] == 3
+
+
 def test_the_raw_penguins_train_as_they_are(run, penguins_csv):
     report = run(f"train {penguins_csv.with_stem('penguins_raw')} --target Species --json --effort fast").json()
     assert report["metrics"]["accuracy"] > 0.96

@@ -35,6 +35,8 @@ def reading(cells, name="c", kinds=None):
         ("0,125", 0.125),
         (",5", 0.5),
         ("TRUE", 1),
+        ("14:30", 14.5),
+        ("$12,300.5 USD", 12300.5),
         *[(text, np.nan) for text in ("1.2.3", "12-34", "1_000", "10²", "e5", "(3", "12,34,5")],
     ],
 )
@@ -50,6 +52,9 @@ def test_numbers(spelling, value):
         *[(text, "2024-03-31") for text in ("2024-03-31", "2024/3/31", "31/03/2024", "3/31/24", "31.3.2024")],
         *[(text, "2024-03-31") for text in ("31 Mar 2024", "31-MAR-24", "Sunday, March 31st, 2024")],
         ("2024-03-31T14:05:06.789+02:00", "2024-03-31T14:05:06"),
+        ("20240331", "2024-03-31"),
+        ("5/20/55", "1955-05-20"),
+        *[(text, "2024-03-01") for text in ("2024-03", "Mar 2024")],
         ("3/31/2024 12:05 AM", "2024-03-31T00:05"),
         ("3/31/2024 2:05 PM", "2024-03-31T14:05"),
         *[(text, "NaT") for text in ("2024-02-30", "1.2.10", "31 Foo 2024")],
@@ -84,6 +89,10 @@ def test_one_date_settles_the_order_of_the_others():
         (np.arange(ROWS) + 0.5, "c", "number"),
         (np.arange(ROWS) + 0.5, "id", "number"),
         (np.arange(6), "id", "ignore"),
+        ([*MEASURED, "05"], "c", "number"),
+        (np.arange(20240101, 20240131), "c", "date"),
+        (np.random.default_rng(0).permutation(70)[:60] + 30, "score", "number"),
+        (np.arange(ROWS) * 17 + 5000, "CUSTOMERID", "ignore"),
         (np.array([7, 2, 9, 4]), "Unnamed: 0", "ignore"),
         (np.r_[1:50, 1:30], "Sample Number", "ignore"),
         (np.r_[1:50, 1:30], "lap", "number"),
@@ -101,6 +110,10 @@ def test_kinds(cells, name, kind):
     assert reading(cells, name).kind == kind
 
 
+def test_a_typing_mistake_among_ratings_is_named():
+    assert "for '1O' among its numbers" in reading([*"12345" * 8, "1O"]).reason
+
+
 def test_a_lone_counter_is_the_input():
     assert infer_readings(Table([column(np.arange(ROWS))], ROWS))[0].kind == "number"
 
@@ -110,6 +123,10 @@ def test_a_lone_counter_is_the_input():
     [
         ([*MEASURED, "about 3"], "'about 3' in row 41.*--kind"),
         ([*(f"{each} mm" for each in MEASURED), "4 cm"], "'4 cm' in row 41"),
+        ([*MEASURED, *"abcdef"], "'a' in row 41"),
+        (["$1", "€2"], "mixes the currencies"),
+        (["5/20/48", "5/20/52"], "four digits"),
+        ([f"{23 + day % 2}.03.{day:02}" for day in range(1, 29)], "four digits"),
         (["1.5", "2,5"], "mixes decimal marks"),
         (["03/04/2024", "05/06/2024"], "--dates day-first"),
         (["13/04/2024", "04/13/2024"], "one order throughout"),
@@ -155,6 +172,7 @@ def test_which_spellings_are_one_category(cells, levels):
         (["3", "10", "250"], "regression"),
         ([f"{n:03}" for n in range(15)] * 3, "classification"),
         (MEASURED, "regression"),
+        ([f"{n} kg" for n in range(ROWS)], "regression"),
     ],
 )
 def test_tasks(cells, task):

@@ -98,6 +98,11 @@ def test_a_unit_may_be_left_off_but_not_changed():
         matrix(encoder, [["2.5 cm"]])
 
 
+def test_a_code_is_known_as_a_spreadsheet_saves_it_unless_two_could_be_meant():
+    encoder = fitted([["00501"], ["1.50"], ["07"], ["007"], ["x"]])
+    assert_array_equal(matrix(encoder, [[501], ["1,5"], [7]]), matrix(encoder, [["00501"], ["1.50"], ["new"]]))
+
+
 def test_every_level_seen_three_times_is_kept():
     cells = [[f"level {n}"] for n in range(500)] * 3 + [["rare"]] * 2
     assert fitted(cells).sparse_width == 500

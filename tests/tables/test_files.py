@@ -7,6 +7,7 @@ import io
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
@@ -45,6 +46,11 @@ def cells(column):
     return [spellings[code] for code in codes]
 
 
+def open_document(text):
+    pd.read_csv(io.StringIO(text)).to_excel(buffer := io.BytesIO(), engine="odf", index=False)
+    return buffer.getvalue()
+
+
 def parquet(text):
     pl.read_csv(text.encode()).write_parquet(buffer := io.BytesIO())
     return buffer.getvalue()
@@ -58,8 +64,9 @@ SAME_AS_CLEAN = {
     "excel, after an empty sheet": workbook(empty=[], birds=ROWS),
     "excel, dressed up": workbook(birds=[["Birds"], [], *([None, *row] for row in ROWS), [None, "Total", 8000]]),
     "excel, numbers as text": workbook(birds=[line.split(";") for line in SEMICOLONS.splitlines()]),
+    "open document": open_document(CLEAN),
     "gzip": gzip.compress(CLEAN.encode()),
-    **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")},
+    **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")},
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
@@ -75,6 +82,9 @@ SAME_AS_CLEAN = {
     "a note as wide as the table": "Birds, bees, and more\n\n" + CLEAN,
     "comments": "# made, it seems, in May\n" + CLEAN,
     "notes below": CLEAN + "\nSource: a survey\nAll rights reserved,,\n",
+    "totals and a source": CLEAN + 'Total (3 birds),"$8,000",\nAverage,4000,399.78\nSource: a survey,,\n',
+    "units": CLEAN.replace("\nZ", "\n,g,mm\nZ").replace(",,", ",NA,"),
+    "currency codes": CLEAN.replace("3750", "EUR 3750").replace("4250", "4 250 EUR"),
     "the header again": CLEAN.replace("\nM", "\ntown,mass,length\nM"),
     "blank rows": CLEAN.replace("\nM", "\n\n,,\nM") + "\n\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -101,12 +111,14 @@ def test_what_is_skipped_is_said():
     read("Birds\n" + CLEAN.replace("\nM", "\n,,\nM") + "Total,1,2\n,,\n", notices := [])
     assert notices == [
         "Skipped 1 line above the header.",
-        "Skipped 1 empty row.",
-        "Left out the last row, which holds totals. If it is data, pass --no-totals.",
+        "Skipped 2 empty rows.",
+        "Left out 1 row of totals. If there are none, pass --no-totals.",
     ]
 
 
-@pytest.mark.parametrize("content", ["a;b\n3.750;x\n4.250;y\n", 'a,b\n"3,750",x\n"4,250",y\n'])
+@pytest.mark.parametrize(
+    "content", ["a;b\n3.750;x\n4.250;y\n", "a\tb\n3.750 €\tx\n950 €\ty\n", 'a,b\n"3,750",x\n"4,250",y\n']
+)
 def test_an_open_decimal_mark_must_be_settled(content):
     with pytest.raises(GlassnetError, match=r"column 'a' may be .*--decimal"):
         infer_readings(read(content))
@@ -145,6 +157,8 @@ def test_another_encoding_can_be_named():
         ("Title\na,b,c\n1,2,3\n1,2,3\n4,5,6,7\n", "line 5 has 4 cells.*--ragged skip"),
         ("a,b,c\nr1,1,2,3\nr2,4,5,6\n", "line 2 has 4 cells"),
         ('a,b\n1,x\n2,"y\n3,z\n', "quote that opens after line 2"),
+        ("a,b,c,\nx,500,2,\ny,1,200,4\nx,700,3,\n", "line 3 has 4 cells"),
+        ('a\tb\tc\nx\t"\t1\ny\tok\t2\nz\t"\t3\n', "seems to take in 2 whole rows.*--quotes text"),
         ("a,b,a\n1,2,3\n", "more than one column is named 'a'"),
         (b"PK\x03\x04" + bytes(range(256)), "no workbook"),
         (bytes(range(256)), "not CSV, Parquet or Excel"),
@@ -197,6 +211,11 @@ WORDS_ONLY = "".join(f"{['low', 'high'][n % 2]},{['x', 'y', 'z'][n % 3]},{['no',
         (NUMBERS.replace(",", "\t").replace("\t", "\t\t", 1), None),
         ("size,low,label\n" + WORDS_ONLY, ["size", "low", "label"]),
         ("low,b,c\n" + WORDS_ONLY, ["low", "b", "c"]),
+        ("0.5,,\n" + NUMBERS.partition("\n")[2], None),
+        ("".join(f"{['ham', 'spam'][n % 2]},word {n},more {n}\n" for n in range(12)), None),
+        ("size,colour,\n" + WORDS_ONLY, ["size", "colour", "Unnamed: 2"]),
+        ("# a b y\n" + NUMBERS.replace(",", " "), ["a", "b", "y"]),
+        ('"a" "b"\n' + "".join(f'"row {n}" {n}.5 {n % 5}\n' for n in range(12)), ["Unnamed: 0", "a", "b"]),
         ("0,1,2\n" + NUMBERS, ["0", "1", "2"]),
         ("2023,2024,label\n" + NUMBERS, ["2023", "2024", "label"]),
         ("x,2024,label\n" + NUMBERS, ["x", "2024", "label"]),
@@ -217,6 +236,23 @@ def test_a_first_row_that_may_be_either_is_settled_by_an_option_or_by_a_known_na
         13,
     ]
     assert read("a,b,c\n\nd,e,f\n" + WORDS_ONLY, header=3).names == ["d", "e", "f"]
+
+
+def test_quotes_that_are_only_text():
+    table = read('a\tb\tc\nx\t"\t1\ny\tok\t2\nz\t5"\t3\n', quotes="text")
+    assert cells(table.columns[1]) == ['"', "ok", '5"']
+
+
+def test_a_level_that_is_called_average_is_no_total():
+    content = "quality,area\nGood,50\nPoor,70\nAverage,{}\n"
+    assert [read(content.format(area)).rows for area in (55, 60, 120)] == [3, 2, 2]
+    assert read(content.format(60), levels={"average"}).rows == 3
+    assert read("name,n\nTotal,21\n" + "".join(f"x,{n}\n" for n in range(1, 7))).rows == 6
+
+
+def test_a_workbooks_numbers_are_never_thousands():
+    table = read(workbook(sheet=[["a", "b"], [1.125, "12,50"], [9.844, "3,25"]]))
+    assert [each.numbers(table.mark())[0].tolist() for each in table.columns] == [[1.125, 9.844], [12.5, 3.25]]
 
 
 def test_a_workbooks_sheets():
@@ -288,6 +324,6 @@ WORDS = st.text("abü ,;\t|\"'\n", min_size=1, max_size=6).map(lambda text: f"x{
 @given(st.lists(st.tuples(WORDS, WORDS, st.floats(allow_nan=False)), min_size=1, max_size=8), st.sampled_from(",;\t|"))
 def test_what_pythons_csv_writes_reads_back(rows, separator):
     csv.writer(text := io.StringIO(), delimiter=separator, lineterminator="\n").writerows([("a", "b", "c"), *rows])
-    table = read(text.getvalue(), notices := [])
+    table = read(text.getvalue(), notices := [], quotes="enclose")
     assert not notices
     assert list(zip(*map(cells, table.columns[:2]), table.columns[2].numbers(".")[0], strict=True)) == rows

@@ -102,6 +102,8 @@ def _described(column: "Column", reading: "Reading", table: "Table") -> dict[str
         levels, codes = read_levels(column, reading.keeps_case)
         counts = dict(zip(levels, np.bincount(codes).tolist(), strict=True))
         gaps, commonest = counts.pop("", 0), sorted(counts, key=counts.__getitem__, reverse=True)[:_EXAMPLES]
+        spellings, places = column.text()
+        commonest = [spellings[places[(codes == levels.index(level)).argmax()]] for level in commonest]
         why = [reading.reason or "text", counted(len(counts), "level")]
         return {"kind": "category", "why": ", ".join(why), "gaps": gaps, "levels": len(counts), "values": commonest}
     values = settled_column(column, reading, table).values

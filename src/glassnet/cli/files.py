@@ -37,13 +37,15 @@ class FileOptions:
     """The order in dates that leave it open, as in 03/04/2024."""
     ragged: Literal["pad", "skip"] | None = None
     """Fill a line that has too few cells with gaps, or leave out any line with too few or too many."""
+    quotes: Literal["enclose", "text"] | None = None
+    """Whether quotes enclose cells, as is usual, or are only text, as in 5" or a ditto mark."""
     no_totals: bool = False
-    """The last row is data, though it looks like totals."""
+    """Keep rows that look like totals."""
     encoding: str | None = None
     """Needed only if it is not UTF-8, UTF-16 or Windows-1252."""
 
-    def read(self, path: Path, names: Collection[str]) -> "Cells":
-        """`names` are columns that the file should have, which help to find its header."""
+    def read(self, path: Path, names: Collection[str], levels: Collection[str] = ()) -> "Cells":
+        """`names` are columns that it should have, and `levels` words in its data. Both help to find its header."""
         from glassnet.tables.files import read_cells
         from glassnet.tables.hints import NO_HEADER, Hints
 
@@ -56,6 +58,8 @@ class FileOptions:
                 raise GlassnetError("--header and --no-header contradict each other; give one")
         hints = Hints(
             names=names,
+            levels=levels,
+            quotes=self.quotes,
             sheet=self.sheet,
             encoding=self.encoding,
             separator=separator,

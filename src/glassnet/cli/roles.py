@@ -1,6 +1,6 @@
-"""Which of a file's columns plays which part: in training, and for a model that is already trained."""
+"""Which of a file's columns plays which part: in training."""
 
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass
 
 from glassnet.cli.printing import notify
@@ -8,8 +8,7 @@ from glassnet.errors import GlassnetError, listed
 from glassnet.tables import targets
 from glassnet.tables.cells import Cells
 from glassnet.tables.dataset import Dataset
-from glassnet.tables.table import Table, find_names, numbered_name
-from glassnet.tables.targets import Classes, Target
+from glassnet.tables.table import Table
 from glassnet.tables.ties import read_groups, read_times
 
 
@@ -30,7 +29,9 @@ class Roles:
 
     @property
     def names(self) -> list[str]:
-        return [*self.targets, *self.kinds, *filter(None, [self.group, self.time])]
+        """Those that cannot be positions."""
+        given = [*self.targets, *self.kinds, *filter(None, [self.group, self.time])]
+        return [each for each in given if not re.fullmatch(r"-?\d{1,3}|last", each)]
 
     def found_in(self, cells: Cells) -> "Roles":
         group, time = (None if each is None else cells.name_of(each) for each in (self.group, self.time))
@@ -65,56 +66,3 @@ class Roles:
         classes = f" into {answers[0].classes:,} classes" if answers[0].classes and len(answers) == 1 else ""
         notice = f"Task: {task} of {listed(self.targets)}{classes}{because}."
         return Dataset(table.without(*columns), answers, groups=groups, times=times).learnable(notify), notice
-
-
-@dataclass(frozen=True)
-class Needs:
-    """What a model asks of a new file."""
-
-    names: list[str]
-    is_named: bool
-    category_names: list[str]
-    targets: Sequence[Target]
-
-    @property
-    def header_names(self) -> list[str]:
-        return [*self.names, *(target.name for target in self.targets)] if self.is_named else []
-
-    def inputs(self, cells: Cells, carried: Sequence[str] = ()) -> Table:
-        """Where columns are matched by position, any targets and carried columns may stand among them."""
-        spare = [name for name in self._answer_names(cells) if name is not None]
-        spare += carried if len(cells.names) > len(self.names) + len(spare) else []
-        return self._read(cells, spare, keep_text=[])[0]
-
-    def dataset(self, cells: Cells, source: str, target: str | None = None) -> Dataset:
-        """`target` is the column with the answers, if it is not the one that training had."""
-        names = []
-        for learned, name in zip(
-            self.targets, [cells.name_of(target)] if target else self._answer_names(cells), strict=True
-        ):
-            if name is None:
-                cure = ", or name it with --target" * (len(self.targets) == 1)
-                raise GlassnetError(f"{source} has no column {learned.name!r} with the answers; add it{cure}")
-            names.append(name)
-        inputs, whole = self._read(cells, names, keep_text=names if isinstance(self.targets[0], Classes) else [])
-        pairs = zip(self.targets, map(whole.column, names), strict=True)
-        return Dataset(inputs, [targets.answers_for(learned, column, whole, notify) for learned, column in pairs])
-
-    def _answer_names(self, cells: Cells) -> list[str | None]:
-        names = [target.name for target in self.targets]
-        if not self.is_named and len(cells.names) == len(self.names) + len(names):  # laid out as in training
-            places = {numbered_name(at): name for at, name in enumerate(cells.names, 1)}
-            if all(name in places for name in names):
-                return [places[name] for name in names]
-        return find_names([*names, *self.names], cells.names)[: len(names)] if cells.has_header else [None] * len(names)
-
-    def _read(self, cells: Cells, spare: list[str], keep_text: list[str]) -> tuple[Table, Table]:
-        """The columns to predict from, and all of them."""
-        if self.is_named and cells.has_header:
-            whole = cells.table([*keep_text, *self.category_names])
-            return whole, whole
-        categories, inputs = set(self.category_names), [name for name in cells.names if name not in spare]
-        whole = cells.table(
-            keep_text + [new for old, new in zip(self.names, inputs, strict=False) if old in categories]
-        )
-        return whole.without(*map(whole.column, spare)), whole

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from glassnet.cli.needs import Needs
 from glassnet.cli.printing import notify
-from glassnet.cli.roles import Needs, Roles
+from glassnet.cli.roles import Roles
 from glassnet.errors import GlassnetError, counted, listed
 from glassnet.tables.cells import Cells
 from glassnet.tables.dataset import Dataset
@@ -48,8 +49,8 @@ def split_hints(table: Table, readings: list[Reading], roles: Roles) -> list[str
 def read_test(cells: Cells, source: str, data: Dataset, readings: list[Reading], roles: Roles) -> Dataset:
     """Any mistake in the file shows now, and not after training. `data` is not yet settled."""
     names, used = data.table.names, [each for each in readings if each.kind != "ignore"]
-    categories = [each.name for each in used if each.kind == "category"] + [roles.group or ""]
-    needs = Needs(names, data.table.is_named, categories, [each.summary(data.weights) for each in data.answers])
+    kinds = {each.name: "category" if each.name == roles.group else each.kind for each in readings}
+    needs = Needs(kinds, data.table.is_named, [each.summary(data.weights) for each in data.answers])
     test = needs.dataset(cells, source)
 
     def aligned(table: Table, wanted: list[str]) -> Table:

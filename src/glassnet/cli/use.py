@@ -14,7 +14,7 @@ from glassnet.cli.printing import notify, print_scores, scores_as_json
 from glassnet.errors import GlassnetError, check_range, interruption_notice, listed, suggestion
 
 if TYPE_CHECKING:
-    from glassnet.cli.roles import Needs
+    from glassnet.cli.needs import Needs
     from glassnet.model import Model
 
 
@@ -55,9 +55,9 @@ def predict(
         _check_table_name(out)
     trained, needs = _open(model)
     cut, notice = _threshold(threshold, trained)
-    cells = file.read(data, [*needs.header_names, *(keep or [])])
+    cells = file.read(data, needs.header_names, trained.encoder.levels)
     kept = list(dict.fromkeys(map(cells.name_of, keep or [])))
-    table, carried = needs.inputs(cells, kept), [cells.as_written(name) for name in kept]
+    table, carried = needs.inputs(cells, kept), {name: cells.as_written(name) for name in kept}
     del cells
     is_text = not (out and out.suffix.lower() == ".parquet")
     frame = with_carried(as_frame(trained, trained.outputs(table, notify), cut, interval, is_text=is_text), carried)
@@ -65,7 +65,7 @@ def predict(
         notify(notice)
     with replacing(out) if out else nullcontext(sys.stdout.buffer) as destination:
         if is_text:
-            write_csv(frame, destination, notify)
+            write_csv(frame, destination, "\t" if out and out.suffix.lower() == ".tsv" else ",", notify)
         else:
             write_parquet(frame, destination)
 
@@ -75,8 +75,8 @@ def _check_table_name(out: Path) -> None:
 
     if out.is_file() and MODEL.is_at(out):
         raise GlassnetError(f"{out} is a model; give --out another name")
-    if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".gz"):
-        raise GlassnetError(f"predictions are not written as {out.suffix}; end --out in .csv or .parquet")
+    if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".gz", ".json"):
+        raise GlassnetError(f"predictions are not written as {out.suffix}; end --out in .csv, .tsv or .parquet")
 
 
 def _threshold(given: str | None, model: "Model") -> tuple[float | None, str]:
@@ -125,7 +125,7 @@ def evaluate(
     trained, needs = _open(model)
     if target and len(trained.targets) > 1:
         raise GlassnetError(f"{model} predicts several targets, which are found by their own names; leave out --target")
-    dataset = needs.dataset(file.read(data, needs.header_names), name_of(data), target)
+    dataset = needs.dataset(file.read(data, needs.header_names, trained.encoder.levels), name_of(data), target)
 
     from glassnet.training.tabular.scoring import score_model
 
@@ -137,7 +137,7 @@ def evaluate(
 
 
 def _open(path: Path) -> tuple["Model", "Needs"]:
-    from glassnet.cli.roles import Needs
+    from glassnet.cli.needs import Needs
     from glassnet.formats import model_file
 
     if not path.exists():
@@ -145,4 +145,4 @@ def _open(path: Path) -> tuple["Model", "Needs"]:
     model = model_file.read(path).model
     if model.is_interrupted:
         notify(interruption_notice(path))
-    return model, Needs(model.encoder.names, model.encoder.is_named, model.encoder.category_names, model.targets)
+    return model, Needs(model.encoder.kinds, model.encoder.is_named, model.targets)

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import type_of_target, unique_labels
 from sklearn.utils.validation import assert_all_finite, check_array, check_is_fitted, validate_data
 
 from glassnet.core import Array
-from glassnet.errors import GlassnetError, listed
+from glassnet.errors import GlassnetError, check_count, listed
 from glassnet.model import Model
 from glassnet.scaling import Scaling
 from glassnet.tables.matrix import MatrixEncoder
@@ -158,6 +158,7 @@ class Baseline:
 
     @classmethod
     def of(cls, targets: list[Target], rows: int) -> "Baseline":
+        check_count("the baseline's rows", rows, low=0)
         means = [[each.mean] if isinstance(each, Quantity) else each.shares[len(targets) > 1 :] for each in targets]
         return cls([each.name for each in targets], np.concatenate(means), rows)
 

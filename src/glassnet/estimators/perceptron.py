@@ -26,6 +26,7 @@ from glassnet.estimators.matrices import (
 )
 from glassnet.estimators.saving import loaded_params, saved_params
 from glassnet.formats import model_file
+from glassnet.formats.values import is_of
 from glassnet.lessons.problem import Origin
 from glassnet.model import Model, block_rows, perceptron_classes
 from glassnet.rows import Rows
@@ -131,7 +132,10 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         self._adopt_columns(contents.model)
         self.coef_, self.intercept_, self.classes_ = layer.weights.T.copy(), np.array(layer.biases), target.labels
         self._baseline = Baseline.of([target], contents.resume["baseline_rows"])
-        self.__dict__.update({f"{name}_": value for name, value in contents.history[0].items()})
+        for name, value in contents.history[0].items():
+            if not is_of({"updates": list[int], "n_iter": int, "converged": bool}[name], value):
+                raise TypeError(f"{name!r} is malformed")
+            setattr(self, f"{name}_", value)
         return self
 
     def _as_problem(self, X: Any, y: Any) -> tuple[dict[str, Any], Origin]:

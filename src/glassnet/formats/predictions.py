@@ -2,7 +2,6 @@
 
 import io
 from collections import Counter
-from collections.abc import Sequence
 from typing import BinaryIO
 
 import polars as pl
@@ -14,7 +13,7 @@ from glassnet.tables.table import Notify
 from glassnet.tables.targets import Classes
 
 _FORMULA = r"(?s)^(\s*[-+=@].|[\t\r])"
-_NUMBER = r"^[-+][$€£¥]?(\d[\d.,' ]*|[.,]\d+)([eE][-+]?\d+)? ?[%€]?$"
+_NUMBER = r"^[-+][$€£¥]?(\d+([,.' ]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)? ?[%€]?$"
 _ROWS_AT_ONCE = 50_000
 
 
@@ -52,19 +51,20 @@ def as_frame(
     return pl.DataFrame(columns)
 
 
-def with_carried(frame: pl.DataFrame, columns: Sequence[pl.Series]) -> pl.DataFrame:
-    if repeated := [column.name for column in columns if column.name in frame.columns]:
+def with_carried(frame: pl.DataFrame, columns: dict[str, pl.Series]) -> pl.DataFrame:
+    if repeated := [name for name in columns if name in frame.columns]:
         raise GlassnetError(f"the output has its own column {listed(repeated)}; rename that in the data to keep it")
-    return pl.DataFrame([*columns, *frame])
+    return pl.DataFrame([*(cells.alias(name) for name, cells in columns.items()), *frame])
 
 
-def write_csv(frame: pl.DataFrame, file: BinaryIO, notify: Notify) -> None:
-    names, *columns = escaped = [_escaped(each) for each in (pl.Series(frame.columns), *map(_flat, frame))]
+def write_csv(frame: pl.DataFrame, file: BinaryIO, separator: str, notify: Notify) -> None:
+    numbered = (_flat(cells.alias(str(at))) for at, cells in enumerate(frame))  # Polars takes some names for patterns
+    names, *columns = escaped = [_escaped(each) for each in (pl.Series(frame.columns), *numbered)]
     if formulas := [cell for _, found in escaped for cell in found]:
         notify(f"Put ' before {listed(formulas, 3)}, which a spreadsheet would otherwise run as a formula.")
-    file.write(pl.DataFrame([names[0].to_list()], orient="row").write_csv(include_header=False).encode())
-    for part in pl.DataFrame([cells for cells, _ in columns]).iter_slices(_ROWS_AT_ONCE):
-        file.write(part.write_csv(include_header=False).encode())
+    header, rows = pl.DataFrame([names[0].to_list()], orient="row"), pl.DataFrame([cells for cells, _ in columns])
+    for part in (header, *rows.iter_slices(_ROWS_AT_ONCE)):
+        file.write(part.write_csv(include_header=False, separator=separator).encode())
 
 
 def _flat(cells: pl.Series) -> pl.Series:

@@ -79,5 +79,5 @@ def _check(course: Course) -> None:
     if any((state.shape, state.dtype.kind) != ((STATE_WORDS,), "u") for state in (course.seed_state, shuffles.origin)):
         raise ValueError("its generators' states are malformed")
     counts = [optimiser.steps, shuffles.rows, shuffles.count, tally.epochs_of_call, tally.horizon, tally.rate_cuts]
-    if not (is_of(list[int], counts) and min(counts) >= 0):
+    if not (is_of(list[int], counts) and min(counts) >= 0 and tally.schedule_start <= tally.epochs):
         raise ValueError("its counts are malformed")

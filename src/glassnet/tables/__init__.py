@@ -1,7 +1,8 @@
 """From a file or a dataframe to the matrix that a network reads.
 
     files, workbooks            open a file of any kind, with the user's `hints`
-    delimited, header, extras   find the table in text
+    delimited, tokens           cut text into cells
+    header, extras              find the table among its lines
     cells, frames               give a `Table` of raw columns, from a file or a dataframe
     numbers, dates, text        say what a cell's text means
     kinds                       decides how each column is read

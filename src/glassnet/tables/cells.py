@@ -12,29 +12,38 @@ from glassnet.errors import GlassnetError
 from glassnet.tables.frames import as_table
 from glassnet.tables.hints import Hints
 from glassnet.tables.kinds import holds_numbers
-from glassnet.tables.table import Column, Table, find_names, no_such_column
+from glassnet.tables.table import Column, Table, find_names, no_such_column, numbered_name
 from glassnet.tables.text import MISSING
 
 _GAP_MARKS = sorted(MISSING | {"-"})
 _PLAIN_DATE = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?$"
+_COMMA_THOUSANDS, _ROUND_THOUSANDS, _NO_MARK = (
+    re.compile(rf"^[^\w\n]*{form}[^\w\n]*$", re.MULTILINE) for form in (r"\d+,\d{3}", r"\d+\.\d\d0", r"\d+")
+)
 _PLAIN_FORMS = {".": r"^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$", ",": r"^[-+]?(\d+|[1-9]\d{0,2},\d{3})$"}  # may be thousands
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    columns: list[pl.Series]
+    names: list[str]
+    columns: list[pl.Series]  # under other names, since Polars takes some for patterns
     hints: Hints
     facts: dict[str, str]  # how the file was read, for the user
     separator: str | None = None  # None if the file gave each column a type
     has_header: bool = True
+    empty_columns: int = 0  # after these: from trailing separators, or from gaps in every row
 
     @property
     def rows(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
-    @property
-    def names(self) -> list[str]:
-        return [column.name for column in self.columns]
+    def padded(self, width: int) -> "Cells":
+        """With as many of its empty columns as bring it to this width, if they do."""
+        added = range(len(self.names) + 1, width + 1)
+        if not 0 < len(added) <= self.empty_columns:
+            return self
+        columns = [pl.repeat("", self.rows, eager=True)] * len(added)
+        return replace(self, names=[*self.names, *map(numbered_name, added)], columns=self.columns + columns)
 
     def name_of(self, given: str) -> str:
         """A user may give a column's name, its position from 1 or from −1, or "last"."""
@@ -57,12 +66,13 @@ class Cells:
     def table(self, keep_text: Collection[str] = ()) -> Table:
         """The columns named in `keep_text` keep their spelling even if they hold numbers: 1.10 may be a label."""
         if self.separator is None:
-            table = as_table(pl.DataFrame(self.columns))
-            return replace(table, decimal=self.hints.decimal, day_first=self.hints.day_first)
+            typed = zip(self.names, as_table(pl.DataFrame(self.columns)).columns, strict=True)
+            columns = [replace(column, name=name) for name, column in typed]
+            return Table(columns, self.rows, decimal=self.hints.decimal, day_first=self.hints.day_first)
         kept, columns, gap_marks = set(find_names(keep_text, self.names)), [], set()
-        for cells in self.columns:
+        for name, cells in zip(self.names, self.columns, strict=True):
             is_gap = cells.is_in(_GAP_MARKS)
-            columns.append(column := _column(cells, is_gap, cells.name in kept))
+            columns.append(column := _column(name, cells, is_gap, name in kept))
             marks = set(cells.filter(is_gap).unique()) & MISSING - {""} if is_gap.any() else set()
             if marks and (column.spellings is None or holds_numbers(column)):
                 gap_marks |= marks
@@ -80,7 +90,7 @@ class Cells:
         )
 
 
-def _column(cells: pl.Series, is_gap: pl.Series, keep_text: bool) -> Column:
+def _column(name: str, cells: pl.Series, is_gap: pl.Series, keep_text: bool) -> Column:
     """Plainly written numbers and dates are converted here, where it is quick. Anything doubtful stays text."""
     present = cells.set(is_gap, None) if is_gap.any() else cells
     for mark, may_be_thousands in () if keep_text else _PLAIN_FORMS.items():
@@ -91,15 +101,15 @@ def _column(cells: pl.Series, is_gap: pl.Series, keep_text: bool) -> Column:
         if numbers.null_count() == present.null_count() and not present.str.contains(r"^0\d").any():
             whole = present.cast(pl.Int64, strict=False)
             if whole.null_count() == present.null_count():
-                return Column(cells.name, whole.to_numpy())
+                return Column(name, whole.to_numpy())
             if not present.str.contains(may_be_thousands).all():
-                return Column(cells.name, numbers.to_numpy(), decimal=mark)
+                return Column(name, numbers.to_numpy(), decimal=mark)
     if not keep_text and present.str.contains(_PLAIN_DATE).all():
         with contextlib.suppress(ValueError):  # such as the 30th of February, which will be named later
-            return Column(cells.name, np.array(present.fill_null("NaT").to_list(), "datetime64[s]"))
+            return Column(name, np.array(present.fill_null("NaT").to_list(), "datetime64[s]"))
     spellings = cells.unique(maintain_order=True)
     codes = cells.replace_strict(spellings, np.arange(len(spellings)), return_dtype=pl.Int64)
-    return Column(cells.name, codes.to_numpy(), spellings.to_list())
+    return Column(name, codes.to_numpy(), spellings.to_list())
 
 
 def _marks_shown(columns: list[Column]) -> set[str]:
@@ -113,6 +123,12 @@ def _marks_shown(columns: list[Column]) -> set[str]:
 
 
 def _usual_mark(columns: list[Column], separator: str) -> str | None:
-    """Semicolons go with decimal commas, and "3,750" could be either wherever it stands."""
-    cells = (cell for column in columns for cell in (column.spellings or [])[:1000])
-    return None if separator == ";" or any(re.fullmatch(r"\W*\d+,\d{3}\W*", cell) for cell in cells) else "."
+    """Semicolons go with decimal commas. "3,750" could be either wherever it stands, and so could 12.500 beside 950."""
+    if separator == ";":
+        return None
+    for column in columns:
+        cells = "\n".join((column.spellings or [])[:1000])
+        may_be_thousands = separator != "," and _ROUND_THOUSANDS.search(cells) and _NO_MARK.search(cells)
+        if may_be_thousands or _COMMA_THOUSANDS.search(cells):
+            return None
+    return "."

@@ -12,6 +12,7 @@ from glassnet.tables.table import Column
 from glassnet.tables.text import is_missing_value, tidy
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_PIVOT = 50  # years of two digits are from 1950 to 2049, as Windows reads them
 _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
 _TIME = (
     r"(?:,?[ t](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
@@ -26,6 +27,9 @@ _FORMS = [
         rf"(?P<one>\d\d?)[-/](?P<other>\d\d?)[-/]{_YEAR}",
         rf"{_WEEKDAY}{_DAY}[- ]?(?P<month>[a-z]{{3,9}})\.?,?[- ]?{_YEAR}",
         rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.? {_DAY},? {_YEAR}",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)(?:\.0)?",
+        r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)(?P<day>)",
+        r"(?P<month>[a-z]{3,9})\.?[- ](?P<year>\d{4})(?P<day>)",
     )
 ]
 
@@ -33,12 +37,12 @@ _FORMS = [
 def _moment(parts: dict[str, str], day: str, month: str) -> datetime | None:
     year = int(parts["year"])
     if len(parts["year"]) == 2:
-        year += 1900 if year >= 69 else 2000  # as POSIX reads them
+        year += 1900 if year >= _PIVOT else 2000
     hour, minute, second = (int(parts[name] or 0) for name in ("hour", "minute", "second"))
     if parts["half"]:
         hour = hour % 12 + 12 * (parts["half"] == "pm")
     try:
-        return datetime(year, _MONTH_NUMBERS.get(month) or int(month), int(day), hour, minute, second)
+        return datetime(year, _MONTH_NUMBERS.get(month) or int(month), int(day or 1), hour, minute, second)
     except ValueError:
         return None
 
@@ -103,5 +107,21 @@ def read_dates(column: Column, day_first: bool | None) -> Dates:
         )
     day_first = day_first if shown is None else shown
     moments = days if day_first else months
+    _refuse_short_years(column.name, spellings, moments[~np.isnat(moments)])
     is_word = np.isnat(moments) & ~np.array([is_missing_value(each) for each in spellings], bool)
     return Dates(moments[codes], is_word[codes], day_first if any(is_open) else None)
+
+
+def _refuse_short_years(name: str, spellings: list[str], moments: Array) -> None:
+    """Years that run on past the pivot, or that are really the days of dates such as 24-03-15."""
+    years = set((moments.astype("datetime64[Y]").astype(int) + 1970).tolist())
+    days = set(((moments - moments.astype("datetime64[M]")).astype("timedelta64[D]").astype(int) + 1).tolist())
+    is_split = bool(
+        years & set(range(1900 + _PIVOT, 1905 + _PIVOT)) and years & set(range(1995 + _PIVOT, 2000 + _PIVOT))
+    )
+    is_turned = len(years) > 12 and years <= set(range(2001, 2032)) and days <= set(range(16, 28)) and len(days) <= 6
+    if (is_split or is_turned) and not any(re.search(r"\d{4}", each) for each in spellings):
+        raise GlassnetError(
+            f"the years in column {name!r} are unclear, as in {max(spellings)!r}; write them with four digits, or set"
+            " its kind to 'ignore' (--kind, column_kinds)"
+        )

@@ -25,8 +25,6 @@ PARTS = {
     "ignore": ((), ()),
 }
 
-_ENOUGH_TO_TELL = 10  # values, that none is above 1 by chance
-
 Levels: TypeAlias = tuple[list[str], Array]
 
 
@@ -90,8 +88,14 @@ class Encoder:
         return {column.reading.name: column.describe() for column in self.columns}
 
     @property
-    def category_names(self) -> list[str]:
-        return [column.reading.name for column in self.columns if column.reading.kind == "category"]
+    def kinds(self) -> dict[str, str]:
+        return {column.reading.name: column.reading.kind for column in self.columns}
+
+    @property
+    def levels(self) -> set[str]:
+        """Of all its categories, in lower case."""
+        features = (feature for column in self.columns for feature in column.categories if feature.part == "value")
+        return {level.casefold() for feature in features for level in feature.levels if level}
 
     @property
     def dense_roles(self) -> list[str]:
@@ -202,8 +206,7 @@ def _notice_numbers(column: Column, feature: NumberFeature, values: Array, notif
 def _refuse_fractions(column: Column, feature: NumberFeature) -> None:
     """A spreadsheet holds 40% as 0.4, and saves it to CSV as 40%."""
     sizes = np.abs(column.values[np.isfinite(column.values)])
-    are_fractions = (sizes % 1).any() and sizes.max() <= 1 < feature.median
-    if are_fractions and (len(sizes) >= _ENOUGH_TO_TELL or sizes.max() < feature.edges[0]):
+    if (sizes % 1).any() and sizes.max() <= 1 < feature.median:
         raise GlassnetError(
             f"column {column.name!r} had percentages in training, such as {feature.median:g}%, but here has fractions"
             f" such as {sizes.max():g}; multiply them by 100, or if they are percentages, write % after them"

@@ -1,38 +1,64 @@
-"""Rows that stand among a file's data but are not data: blank ones, the header again, and totals."""
+"""Lines that stand among a file's data but are not data: blank ones, units, the header again, totals and notes."""
 
-import math
 import re
 
 import numpy as np
 import polars as pl
 
+from glassnet.core import Array
 from glassnet.errors import counted
-from glassnet.tables.header import Row
 from glassnet.tables.hints import Hints
 from glassnet.tables.numbers import Spelt
 from glassnet.tables.table import Notify
+from glassnet.tables.text import MISSING, key
+from glassnet.tables.tokens import Row, rows_of
 
-_TOTALS = re.compile(r"((grand |column )?(totals?|sum|average|mean)|summe|gesamt|totaal|totale|somme|合計|合计):?")
-_FEWEST_SUMMED = 5
+_TOTALS = re.compile(
+    r"((grand |column )?(totals?|sum|average|mean)|summe|gesamt|totaal|totale|somme|合計|合计):?( \(.*\))?"
+)
+_NOTE_BEGINS = re.compile(r"(sources?|notes?|quelle)\b.*:|[#*©]", re.IGNORECASE)
+_TAIL = 5000  # characters in which to look for notes
+_FEWEST_SUMMED, _MOST_TOTALS = 5, 4
+
+
+def without_notes(text: str, separator: str, notify: Notify) -> str:
+    """Notes are a few words in the first cell, after a blank row or a word such as "Source:"."""
+    lines, end, notes, cut = text[-_TAIL:].rstrip("\n").split("\n")[1:], len(text.rstrip("\n")), 0, (0, 0)
+    for line in reversed(lines):
+        row, end = next(rows_of(line + "\n", separator)), end - len(line) - 1
+        if row.width > 1 or line.count('"') % 2 or (row.width and not re.search(r"[^\W\d]{2}[ :]", row.cells[0])):
+            break
+        notes += row.width
+        cut = (notes, end) if not row.width or _NOTE_BEGINS.match(row.cells[0]) else cut
+    if cut[0]:
+        notify(f"Skipped {counted(cut[0], 'line')} of notes under the table.")
+    return text[: cut[1]] if cut[0] else text
 
 
 def data_rows(frame: pl.DataFrame, start: Row, is_header: bool, hints: Hints, notify: Notify) -> pl.DataFrame:
-    if start.width > 1:  # in a lone column, a blank line is a row with its value missing
-        is_blank = _equals(frame, [""] * frame.width)
-        if between_rows := np.trim_zeros(~is_blank, "b").size - (~is_blank).sum():
-            notify(f"Skipped {counted(between_rows, 'empty row')}.")
-        is_repeat = _equals(frame, [cell.strip() for cell in start.cells]) & is_header
-        if is_repeat.any():
-            notify(f"Skipped {counted(is_repeat.sum(), 'line')} where the header stands again.")
-        if (is_extra := is_blank | is_repeat).any():
-            frame = frame.filter(~is_extra)
-    if not hints.has_no_totals and len(frame) >= 3 and (_is_named_totals(frame) or _is_sums(frame)):
-        notify("Left out the last row, which holds totals. If it is data, pass --no-totals.")
-        return frame[:-1]
-    return frame
+    if start.width <= 1:  # in a lone column, a blank line is a row with its value missing
+        return frame
+    is_blank = _equals(frame, [""] * frame.width)
+    if is_blank.any():
+        notify(f"Skipped {counted(is_blank.sum(), 'empty row')}.")
+    is_repeat = _equals(frame, [cell.strip() for cell in start.cells]) & is_header
+    if is_repeat.any():
+        notify(f"Skipped {counted(is_repeat.sum(), 'line')} where the header stands again.")
+    if (is_extra := is_blank | is_repeat).any():
+        frame = frame.filter(~is_extra)
+    if is_header and len(frame) > 2 and _is_units(frame):
+        notify("Skipped the row of units under the header.")
+        frame = frame[1:]
+    if hints.has_no_totals or len(frame) < 3:
+        return frame
+    above = int(_label(frame, 0, hints) and _sums_up(frame[1:], frame.row(0), fewest_columns=1))
+    below = _totals_below(frame[above:], hints)
+    if above or below:
+        notify(f"Left out {counted(above + below, 'row')} of totals. If there are none, pass --no-totals.")
+    return frame[above : len(frame) - below]
 
 
-def _equals(frame: pl.DataFrame, row: list[str]) -> np.ndarray:
+def _equals(frame: pl.DataFrame, row: list[str]) -> Array:
     is_equal = np.ones(len(frame), bool)
     for cells, cell in zip(frame, row, strict=True):
         is_equal &= (cells.str.strip_prefix("\ufeff") == cell).to_numpy()
@@ -41,25 +67,68 @@ def _equals(frame: pl.DataFrame, row: list[str]) -> np.ndarray:
     return is_equal
 
 
-def _is_named_totals(frame: pl.DataFrame) -> bool:
-    last = frame.row(-1)
-    label = next((index for index, cell in enumerate(last) if cell), 0)
-    if not _TOTALS.fullmatch(last[label].lower()) or (frame[:, label] == last[label]).sum() > 1:
-        return False
-    rest = Spelt.read(list(last[label + 1 :]))
-    return bool(rest.is_number.any() and not rest.is_word.any())
+def _is_units(frame: pl.DataFrame) -> bool:
+    """Whether the first row has words over numbers, and nothing else."""
+    filled = [cells for cells in frame if cells[0]]
+    return len(filled) > 1 and all(
+        cells[0] not in MISSING and Spelt.read(cells.head(3).to_list()).is_number.tolist() == [False, True, True]
+        for cells in filled
+    )
 
 
-def _is_sums(frame: pl.DataFrame) -> bool:
-    """Whatever its label: each of its numbers is the sum of several above it, and none of its words stands above."""
+def _label(frame: pl.DataFrame, row: int, hints: Hints) -> bool:
+    """Whether the row begins with a word such as "Total", which is no level of its column."""
+    cells = next(cells for cells in frame if cells[row])
+    word = key(cells[row])
+    return bool(_TOTALS.fullmatch(word)) and word not in hints.levels and (cells == cells[row]).sum() == 1
+
+
+def _totals_below(frame: pl.DataFrame, hints: Hints) -> int:
+    """Rows with such a label count if their numbers are unlike a row's. With none, the numbers must be sums."""
+    labelled = 0
+    while labelled < min(_MOST_TOTALS, len(frame) - 2) and _label(frame, -1 - labelled, hints):
+        labelled += 1
+    if not labelled:
+        return int(_sums_up(frame[:-1], frame.row(-1), fewest_columns=1 if "" in frame.row(-1) else 2))
+    body = frame[:-labelled]
+    return next((count for count in range(labelled, 0, -1) if _stands_out(body, frame.row(-count))), 0)
+
+
+def _numbers(cells: pl.Series) -> Array:
+    """A quick reading, which may miss some that the columns' own reading finds."""
+    plain = cells.str.replace_all(r"[$€£%\s]", "").str.replace(",", ".", literal=True)
+    numbers = plain.cast(pl.Float64, strict=False).to_numpy()
+    return np.where(np.abs(numbers) < 1e300, numbers, np.nan)
+
+
+def _sums_up(body: pl.DataFrame, row: tuple[str, ...], fewest_columns: int) -> bool:
+    """Whether each of the row's numbers is the sum of several in its column, and none of its words stands there."""
     sums = 0
-    for cells in frame:
-        if cells[-1]:
-            numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
-            last, above = numbers[-1], np.nan_to_num(numbers[:-1], posinf=0, neginf=0).clip(-1e300, 1e300)
-            if (cells[:-1] == cells[-1]).any() if np.isnan(last) else not math.isclose(last, above.sum(), rel_tol=1e-4):
+    for cells, cell, number in zip(body, row, _numbers(pl.Series(row)), strict=True):
+        if np.isnan(number):
+            if cell and (cells == cell).any():
                 return False
-            sums += bool(
-                not np.isnan(last) and np.count_nonzero(above) >= _FEWEST_SUMMED and abs(last) > abs(above).max()
-            )
-    return sums >= (1 if "" in frame.row(-1) else 2)
+            continue
+        others = np.nan_to_num(_numbers(cells))
+        if not np.isclose(number, others.sum(), rtol=1e-4):
+            return False
+        sums += bool(np.count_nonzero(others) >= _FEWEST_SUMMED and abs(number) > abs(others).max())
+    return sums >= fewest_columns
+
+
+def _stands_out(body: pl.DataFrame, row: tuple[str, ...]) -> bool:
+    """Whether it has no more words than its label, and has gaps, a number beyond its column's, or the mean of one."""
+    spelt = Spelt.read(list(row))
+    if spelt.is_word.sum() > 1 or not spelt.is_number.any():
+        return False
+    for cells, cell, number in zip(body, row, _numbers(pl.Series(row)), strict=True):
+        others = _numbers(cells)
+        others = others[~np.isnan(others)]
+        if not cell and (cells != "").mean() > 0.5:  # type: ignore[operator]
+            return True
+        if len(others) and not np.isnan(number):
+            if not others.min() <= number <= others.max() or np.isclose(number, others.mean(), 0, 0.02 * others.std()):
+                return True
+        elif Spelt.read([cell]).is_number.any():
+            return True
+    return False

@@ -1,5 +1,6 @@
 """How one number or one category becomes a network's inputs."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from glassnet.core import Array
 
 CLIP = 3.0
+_NUMBER = re.compile(r"0*(\d{1,30})(?:[.,](\d{1,30}?)0*)?")
 _MEANS_FROM = 20_000  # rows, at least
 _LARGEST = 1e150  # differences and squares of numbers up to this are finite
 
@@ -96,4 +98,16 @@ class CategoryFeature:
     def positions(self, levels: list[str], codes: Array) -> Array:
         """Each row's place among this feature's levels, or −1."""
         known = {level: position for position, level in enumerate(self.levels)}
+        if not known.keys() >= set(levels):
+            known = {plain: known[level] for plain, level in _as_spreadsheets_save(self.levels).items()} | known
         return np.array([known.get(level, -1) for level in levels], np.int32)[codes]
+
+
+def _as_spreadsheets_save(levels: list[str]) -> dict[str, str]:
+    """501 for 00501, and 1.5 or 1,5 for 1.50, wherever only one level could be meant."""
+    meant: dict[str, list[str]] = {}
+    for level in levels:
+        if number := _NUMBER.fullmatch(level):
+            for mark in ".," if number[2] else [""]:
+                meant.setdefault(number[1] + mark + (number[2] or ""), []).append(level)
+    return {plain: level for plain, [level, *others] in meant.items() if not others}

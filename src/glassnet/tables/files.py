@@ -56,7 +56,7 @@ def _cells(data: bytes, hints: Hints, notify: Notify) -> Cells:
         from glassnet.tables.workbooks import sheet_as_csv
 
         sheet, text = sheet_as_csv(data, hints.sheet, notify)
-        cells = read_delimited(text, replace(hints, separator=","), notify)
+        cells = read_delimited(text, replace(hints, separator=",", quotes="enclose", is_workbook=True), notify)
         return replace(cells, facts={"sheet": sheet, "header": cells.facts["header"]})
     if data.startswith(_PARQUET):
         return _parquet(data, hints)
@@ -77,7 +77,7 @@ def _cells(data: bytes, hints: Hints, notify: Notify) -> Cells:
 
 def _parquet(data: bytes, hints: Hints) -> Cells:
     scan = pl.scan_parquet(data)
-    columns = len(scan.collect_schema())
-    limits.COLUMNS.check(columns, "it")
-    limits.CELLS.check(columns * scan.select(pl.len()).collect().item(), "it")
-    return Cells(scan.collect().get_columns(), hints, {"format": "Parquet"})
+    names = scan.collect_schema().names()
+    limits.COLUMNS.check(len(names), "it")
+    limits.CELLS.check(len(names) * scan.select(pl.len()).collect().item(), "it")
+    return Cells(names, [cells.alias(str(at)) for at, cells in enumerate(scan.collect())], hints, {"format": "Parquet"})

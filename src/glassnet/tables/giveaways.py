@@ -12,7 +12,7 @@ from glassnet.tables.targets import Answers
 _SAMPLE_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 2_000_000, 300, 50_000
 # Of what a column of noise would leave: changes of class between neighbours, or squared differences of rank.
 _CLASS_SHARE, _RANK_SHARE = 0.03, 0.003
-_LEAST_EVIDENCE = 14  # changes that noise would give
+_LEAST_EVIDENCE = 7  # changes that noise would give
 
 
 def giveaway_notices(data: Dataset, readings: list[Reading]) -> list[str]:
@@ -54,7 +54,7 @@ def _gives_away(values: Array, is_category: bool, answers: Answers) -> bool:
         return False
     if not answers.classes:
         by_chance = 2 * answers.values.var() * len(steps)
-        return bool(len(steps) >= 2 * _LEAST_EVIDENCE and np.square(steps).sum() < _RANK_SHARE * by_chance)
+        return bool(len(steps) >= 3 * _LEAST_EVIDENCE and np.square(steps).sum() < _RANK_SHARE * by_chance)
     counts = np.bincount(answers.values)
     borders = 0 if is_category else np.count_nonzero(counts) - 1
     by_chance = (1 - np.square(counts / counts.sum()).sum()) * len(steps) - borders

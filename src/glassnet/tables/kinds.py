@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.errors import GlassnetError, check_choice, counted
+from glassnet.errors import GlassnetError, check_choice, counted, listed
 from glassnet.tables import text
 from glassnet.tables.dates import date_share, read_dates
-from glassnet.tables.numbers import common_unit, looks_numeric
+from glassnet.tables.numbers import Spelt, common_unit, looks_numeric
 from glassnet.tables.table import Column, Table
 
 KINDS = ("number", "category", "date", "ignore")
@@ -19,7 +19,8 @@ KINDS = ("number", "category", "date", "ignore")
 _ENOUGH_TO_JUDGE = 20
 _FEWEST_STEPS = 3  # of a counter that has a counter's name
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|idx|index|key)|id[\W_].*|row[\W_]?(names?|no|num|number)?|unnamed.*)|.*[a-z]I[dD]"
+    r"(?i:(.*[\W_])?(id|idx|index|key)|id[\W_].*|row[\W_]?(names?|no|num|number)?|unnamed.*"
+    r"|(customer|user|client|order|row|record|patient|subject|employee|product|session)id)|.*[a-z]I[dD]"
 )
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")  # what pandas's index becomes in a file
 _SERIAL_NAME = re.compile(r"(.*[\W_])?(no|nr|num|number)\.?|#", re.IGNORECASE)
@@ -121,16 +122,38 @@ def _inferred(column: Column, table: Table) -> Reading:
     if column.is_categorical:
         return _inferred_category(column)
     if column.spellings is None:
-        is_date = column.values.dtype.kind == "M"
+        is_date = column.values.dtype.kind == "M" or _are_compact_dates(column)
     elif not (is_date := date_share(column.spellings) > 0.5):
         bare = column.without_unit(common_unit(column.spellings))
-        if not holds_numbers(bare):
-            return _inferred_category(column)
-        if is_zero_padded(bare):
-            return _inferred_category(column, "codes with leading zeros")
+        is_numbers = holds_numbers(bare)
+        if not is_numbers or is_zero_padded(bare):
+            reading = _inferred_category(column, "codes with leading zeros" if is_numbers else _few_words(bare))
+            if not (reading.may_surprise and _has_fractions(bare)):  # measurements are never taken for names
+                return reading
     reading, values, is_word = (_date if is_date else _number)(column, table)
     refuse_words(column, is_word, reading.kind)
     return _unless_constant(reading, values)
+
+
+def _are_compact_dates(column: Column) -> bool:
+    """As in 20240331."""
+    present = column.values[column.values == column.values]
+    return bool(len(present) and 19e6 < present.min() <= present.max() < 21e6 and date_share(column.text()[0]) == 1)
+
+
+def _has_fractions(column: Column) -> bool:
+    spellings = column.text()[0]
+    sample = Spelt.read(spellings[:: max(1, len(spellings) // 200)])
+    return bool((np.modf(np.fmax(sample.point, sample.comma))[0] != 0)[sample.is_number].sum() > len(sample.point) / 2)
+
+
+def _few_words(column: Column) -> str:
+    """A reason for a category that may be small numbers with a typing mistake."""
+    spellings, codes = column.text()
+    if not looks_numeric(spellings) or not 0 < (is_word := column.spelt.is_word[codes]).mean() <= 0.05:
+        return ""
+    word = listed([spellings[codes[is_word.argmax()]]])
+    return f"for {word} among its numbers (--kind COLUMN=number makes that a gap)" * bool(column.spelt.is_number.any())
 
 
 def holds_numbers(column: Column) -> bool:
@@ -211,5 +234,6 @@ def _numbers_the_rows(column: Column, decimal: str | None) -> bool:
         return True
     # Measurements that filled so much of their range would repeat. The quartiles pass over a mistyped number.
     lower, upper = np.quantile(values, [0.25, 0.75])
-    fills_its_range = 2 * (upper - lower) < len(values) * (2 if len(values) >= 50 else 1.1)
+    is_in_order = abs(np.sign(np.diff(values)).mean()) > 0.8
+    fills_its_range = 2 * (upper - lower) < len(values) * (2 if len(values) >= (50 if is_in_order else 200) else 1.05)
     return bool(fills_its_range and not _TIME_NAME.search(column.name))

@@ -21,12 +21,12 @@ class MatrixEncoder:
     given_names: list[str] | None
     scaling: Scaling | None = None
     sparse_width: ClassVar[int] = 0
-    category_names: ClassVar[list[str]] = []
+    levels: ClassVar[set[str]] = set()
 
     def __post_init__(self) -> None:
         if self.is_named and len(self.names) != self.dense_width:
             raise ValueError("there must be one name for each column")
-        if self.scaling and not self.scaling.fits(self.dense_width):
+        if self.scaling and not (self.scaling.fits(self.dense_width) and self.scaling.spread.all()):
             raise ValueError("the scaling does not fit the columns")
 
     @property
@@ -37,8 +37,12 @@ class MatrixEncoder:
     def names(self) -> list[str]:
         return self.given_names or [f"x{index}" for index in range(self.dense_width)]
 
-    def describe(self) -> dict[str, str]:
+    @property
+    def kinds(self) -> dict[str, str]:
         return dict.fromkeys(self.names, "number")
+
+    def describe(self) -> dict[str, str]:
+        return self.kinds
 
     def encode(self, table: Table, dtype: type[np.floating[Any]], notify: Notify, block: int = 0) -> Iterator[Rows]:
         """The table's matrix, `block` rows at a time, or all at once."""

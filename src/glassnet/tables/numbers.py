@@ -4,14 +4,17 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, listed
 from glassnet.tables.text import FROM_FULL_WIDTH, is_missing_value
 
-_SYMBOL = r"\s*(?:US\$|R\$|[$€£¥₹₩₽%])?\s*"
+_CURRENCY = r"US\$|R\$|[$€£¥₹₩₽]"
+_SYMBOL = rf"\s*(?:{_CURRENCY}|%|\b(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|kr)\b|zł)?\s*"
+_CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
 _DECORATED = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+]?){_SYMBOL}(?P<digits>[-+]?[\d.,].*?){_SYMBOL}(?(open)\))", re.ASCII
 )
@@ -39,6 +42,9 @@ def _both_readings(spelling: str) -> tuple[float, float]:
         spelling = "-" + spelling[:-1]
     if (word := _WORDS.get(spelling.casefold())) is not None:
         return word, word
+    if clock := _CLOCK.fullmatch(spelling):  # 14:30 is 14.5
+        hours = sum(int(part) / 60**place for place, part in enumerate(clock.groups("0")))
+        return hours, hours
     parts = _DECORATED.fullmatch(spelling) if len(spelling) < 60 else None
     if not parts:
         return np.nan, np.nan
@@ -84,6 +90,8 @@ class Spelt:
             raise GlassnetError(
                 f"column {column!r} mixes decimal marks, as in {shown['.']!r} and {shown[',']!r}; use one throughout"
             )
+        if len(signs := sorted(set(re.findall(_CURRENCY, "".join(compress(self.spellings, self.is_number)))))) > 1:
+            raise GlassnetError(f"column {column!r} mixes the currencies {listed(signs)}; convert them to one")
         mark = next(iter(shown), decimal)
         if mark is None and unclear.any():
             at = unclear.argmax()

@@ -113,10 +113,10 @@ def numbered_name(position: int) -> str:
     return f"column_{position}"
 
 
-def check_names(names: list[str]) -> None:
+def check_names(names: list[str], other_cure: str = "") -> None:
     limits.COLUMNS.check(len(names), "the table")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise GlassnetError(f"more than one column is named {listed(repeated)}; give each its own name")
+        raise GlassnetError(f"more than one column is named {listed(repeated)}; give each its own name{other_cure}")
 
 
 def find_names(wanted: Iterable[str], names: list[str]) -> list[str | None]:

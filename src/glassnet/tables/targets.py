@@ -10,6 +10,7 @@ from glassnet.core import Array
 from glassnet.errors import GlassnetError, check_choice, counted, listed
 from glassnet.tables import text
 from glassnet.tables.kinds import holds_numbers, is_zero_padded, refuse_words
+from glassnet.tables.numbers import common_unit
 from glassnet.tables.table import Column, Notify, Table
 
 TASKS = ("classification", "regression")
@@ -73,6 +74,7 @@ def mean_and_deviation(columns: Array, weights: Array | None) -> tuple[Array, Ar
 
 def infer_task(column: Column, table: Table) -> tuple[str, str]:
     """The task, and the reason."""
+    column = _bare(column)
     if column.is_categorical or is_zero_padded(column) or not (column.spellings is None or holds_numbers(column)):
         return "classification", "it holds labels"
     values = quantities(column, table).values
@@ -101,7 +103,12 @@ def read_answers(column: Column, table: Table, task: str, notify: Notify) -> Ans
     return answers
 
 
+def _bare(column: Column) -> Column:
+    return column.without_unit(common_unit(column.spellings or []))
+
+
 def quantities(column: Column, table: Table) -> Answers:
+    column = _bare(column)
     if (
         column.spellings is not None
         and not holds_numbers(column)

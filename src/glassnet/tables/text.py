@@ -33,16 +33,14 @@ def is_missing_value(spelling: str) -> bool:
 
 
 def case_matters(spellings: Iterable[str]) -> bool:
-    """Whether these are short codes that letter case tells apart, such as the genotypes AA, Aa and aa. NY and ny are not."""
+    """Whether these are short codes that letter case tells apart: the genotypes AA, Aa and aa, but not NY and ny."""
     codes = set()
     for spelling in map(tidy, spellings):
         if spelling not in MISSING:
             if len(spelling) > 2:
                 return False
             codes.add(spelling)
-    folded = {code.casefold() for code in codes}
     twins = [code for code, count in Counter(map(str.casefold, codes)).items() if count > 1]
-    are_typed = all(len(set(code)) > 1 for code in twins) and not any(
-        code[0].islower() and code[1:].isupper() for code in codes
-    )
-    return bool(twins) and not are_typed and not folded <= _SHORT_ANSWERS
+    has_doubles = any(len(set(code)) == 1 for code in twins)
+    has_odd_case = any(code[0].islower() and code[1:].isupper() for code in codes)  # nobody types nY for NY
+    return bool(twins) and (has_doubles or has_odd_case) and not set(map(str.casefold, codes)) <= _SHORT_ANSWERS

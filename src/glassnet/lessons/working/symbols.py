@@ -130,4 +130,4 @@ class Symbols:
 
 def given(term: Term) -> Term:
     """A number that was typed is shown whole, if it is short."""
-    return replace(term, places=8) if round(term.value, 8) == term.value else term
+    return replace(term, places=8) if round(float(term.value), 8) == term.value else term
