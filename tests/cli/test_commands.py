@@ -158,7 +158,7 @@ def test_several_targets(run):
 
 def test_labels_stay_text_in_a_spreadsheet_and_a_terminal(run):
     Path("odd.csv").write_text('x,y\n0.5,=1+1\n1.5,-2\n2.5,"a,""b"""\n3.5,007\n4.5,a\u202eb\n', "utf-8")
-    assert "too few to hold any out" in run("train odd.csv --target y --members 1").err
+    assert "No scores: 5 rows are too few" in run("train odd.csv --target y --members 1").err
     result = run("predict odd.glassnet odd.csv")
     assert [row[0] for row in result.rows()[1:5]] == ["'=1+1", "-2", 'a,"b"', "007"]
     assert "formula" in result.err

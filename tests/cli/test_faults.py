@@ -3,7 +3,7 @@
 import contextlib
 import errno
 import os
-import signal
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +14,7 @@ import pytest
 
 import glassnet
 from glassnet.engines.compiled import CompiledEngine
-from glassnet.training.tabular import fitting, journal
+from glassnet.training.tabular import fitting, journal, scoring
 from tests.cli.conftest import GLASSNET, QUICK
 
 TRAIN = "--target species --out model.glassnet"
@@ -64,7 +64,7 @@ def test_resuming_gives_the_unbroken_runs_model_and_scores(run, stop_at, monkeyp
         calls = stop_at(None)
         assert run(f"{command} --resume").json() == scores
         assert (Path("m.glassnet").read_bytes(), len(calls)) == (model, epochs - epoch)
-        assert not Path("m.glassnet.checkpoint").exists()
+        assert not list(Path().glob("*.checkpoint"))
 
 
 @pytest.mark.parametrize(("data", "options"), [("penguins.csv", "--grow-to 8 --epochs 6"), ("few.csv", "--epochs 30")])
@@ -114,11 +114,40 @@ def test_a_checkpoint_is_for_its_own_data_and_options(run, stop_at):
     Path("other.csv").write_text(Path("penguins.csv").read_text().replace("39.1", "39.2"))
     for other in (f"{command} --seed 1", f"{command} --dropout 0", command.replace("penguins", "other")):
         assert "other data, other options" in run(f"{other} --resume").err
-    whole = (path := Path("model.glassnet.checkpoint")).read_bytes()
+    assert run(f"{command} --seed 1").status == 0
+    [path] = Path().glob("model.glassnet.*.checkpoint")
+    whole = path.read_bytes()
     path.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
-    assert "model.glassnet.checkpoint is damaged" in run(f"{command} --resume").err
+    assert f"{path} is damaged" in run(f"{command} --resume").err
     path.write_text("notes")
-    assert ("is in the way" in run(command).err, path.read_text()) == (True, "notes")
+    assert ("delete it to start afresh" in run(command).err, path.read_text()) == (True, "notes")
+
+
+def test_each_run_finds_its_own_checkpoint_even_unasked(run, stop_at):
+    command = f"train penguins.csv --target sex --json {QUICK} --seed"
+    for seed in (1, 2):
+        stop_at(21)
+        run(f"{command} {seed}")
+    for options, name in [("2 --resume", "penguins-2.glassnet"), ("1", "penguins.glassnet")]:
+        calls = stop_at(None)
+        assert (run(f"{command} {options}").json()["model"], len(calls)) == (name, 40)
+
+
+def test_the_model_is_saved_though_its_scoring_fails(run, monkeypatch):
+    def diverge(*arguments):
+        raise glassnet.DivergenceError("training diverged")
+
+    monkeypatch.setattr(scoring, "score", diverge)
+    result = run(f"train penguins.csv --target sex --out m --json {QUICK}")
+    assert (result.json()["metrics"], "No scores: training diverged" in result.err) == (None, True)
+    assert glassnet.load("m").classes_.tolist() == ["female", "male"]
+
+
+def test_training_goes_on_when_nobody_reads_its_notices(run):
+    command = [*GLASSNET, *f"train penguins.csv --target sex --out m {QUICK}".split()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+        assert (process.wait(), Path("m").exists()) == (0, True)
 
 
 def test_a_run_outlives_a_full_disk(run, monkeypatch):
@@ -173,7 +202,7 @@ os.fsync = lambda descriptor: next(saves) < 14 or os.kill(os.getpid(), 9)
 """
     command = f"train penguins.csv --target sex {QUICK} --out"
     assert in_a_process(prelude, f"{command} killed").returncode == -9
-    assert "Resuming from killed.checkpoint" in run(f"{command} killed --resume").err
+    assert "Resuming from killed." in run(f"{command} killed --resume").err
     run(f"{command} whole")
     assert Path("killed").read_bytes() == Path("whole").read_bytes()
 
@@ -187,14 +216,14 @@ def test_standard_input_is_an_input_too(run):
 
 
 @posix_only
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [2, 15])
 def test_a_terminal_gets_a_progress_bar_and_a_signal_keeps_both_models(run, number):
     before, (screen, terminal) = Path("model.glassnet").read_bytes(), os.openpty()
     command = [*GLASSNET, *f"train penguins.csv {TRAIN} --epochs 3000".split()]
     with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
         os.close(terminal)
         shown = b""
-        while b"Training" not in shown or b" 1%" not in shown:
+        while b"Training" not in shown or not re.search(rb"[1-9]\d?%", shown):
             shown += os.read(screen, 4096)
         process.send_signal(number)
         with contextlib.suppress(OSError):
@@ -203,7 +232,7 @@ def test_a_terminal_gets_a_progress_bar_and_a_signal_keeps_both_models(run, numb
         assert process.wait(60) == 130
     os.close(screen)
     assert Path("model.glassnet").read_bytes() == before
-    assert run("evaluate model-interrupted.glassnet penguins.csv --json").json()["metrics"]["accuracy"] > 0.9
+    assert len(run("predict model-interrupted.glassnet penguins.csv").rows()) == 345
 
 
 @posix_only

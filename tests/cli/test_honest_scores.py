@@ -51,7 +51,11 @@ def test_customers_who_repeat(run, holdouts):
     assert grouped["columns"]["customer_id"] == "left out: it names the groups"
     assert [set(frame["customer_id"][rows].value_counts()) for rows in holdouts[0]] == [{10}] * 10
     X = pd.read_csv("visits.csv").drop(columns="y")
-    for groups, kinds in [("customer_id", None), (X["customer_id"], {"customer_id": "ignore"})]:
+    for groups, kinds in [
+        ("customer_id", None),
+        (X["customer_id"], None),
+        (list(X["customer_id"]), {"customer_id": "ignore"}),
+    ]:
         fitted = glassnet.TabularClassifier(random_state=0, column_kinds=kinds).fit(X, frame["y"], groups=groups)
         assert_array_equal(fitted.predict_proba(X), glassnet.load("m").predict_proba(X))
 
@@ -59,7 +63,45 @@ def test_customers_who_repeat(run, holdouts):
 def test_three_groups_of_any_size_each_take_a_turn(run, holdouts):
     report = run(f"train penguins.csv --target sex --group island --json {QUICK}").json()
     assert report["scoring"] == {"method": "3-fold cross-validation, with each 'island' on one side", "rows": 333}
-    assert all(len(rows) in (47, 123, 163) for fit in holdouts for rows in fit)
+    holdouts.clear()
+    run("train penguins.csv --target sex --group island --epochs 1")
+    assert {len(rows) for rows in holdouts[0]} == {47, 123, 163}
+
+
+def test_no_period_goes_unlearned_for_being_the_only_one_to_hold_out():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 2))).assign(year=2023 + (np.arange(1000) > 550))
+    y = X[0] + 2 * X[1] * (X["year"] - 2023)
+    with pytest.warns(glassnet.DataWarning, match="too few or too uneven"):
+        model = glassnet.TabularRegressor(n_members=4, random_state=0).fit(X, y, times="year")
+    assert model.score(X[600:], y[600:]) > 0.9
+
+
+def test_one_huge_group_is_scored_too(run):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(2500, 2)), columns=["x", "y"]).assign(
+        g=(np.arange(2500) // 2).clip(0, 150)
+    )
+    frame.to_csv("uneven.csv", index=False)
+    result = run(f"train uneven.csv --target y --group g --json {QUICK}")
+    assert (result.json()["scoring"]["rows"], "The split is uneven" in result.err) == (2500, True)
+
+
+def copied_tables():
+    random = np.random.default_rng(0)
+    ratings = pd.DataFrame(random.integers(5, size=(400, 5))).add_prefix("x").assign(y=random.integers(2, size=400))
+    floats = pd.DataFrame(random.normal(size=(200, 4))).add_prefix("x").assign(y=random.integers(2, size=200))
+    yield pd.concat([ratings] * 2), ""
+    yield pd.concat([ratings, *[ratings[ratings["y"] == 1][:40]] * 9]).query("y == 0 or index < 80"), ""
+    yield pd.concat([floats] * 3 + [floats.assign(y=random.integers(2, size=200))]), ""
+    yield pd.concat([floats] * 3).assign(g=random.integers(100, size=600)), "--group g"
+
+
+@pytest.mark.parametrize(
+    ("frame", "options"), list(copied_tables()), ids=["doubled", "oversampled", "relabelled", "in groups"]
+)
+def test_copies_never_lift_random_labels_above_chance(run, frame, options):
+    frame.to_csv("copies.csv", index=False)
+    assert run(f"train copies.csv --target y --json --effort fast {options}").json()["metrics"]["auc"] < 0.65
 
 
 def test_rows_that_are_dated(run, holdouts):
@@ -69,7 +111,7 @@ def test_rows_that_are_dated(run, holdouts):
     assert "score that with --time" in plain.err
     holdouts.clear()
     timed = run("train days.csv --target y --time day --out m --json").json()
-    assert (timed["metrics"]["r2"] < 0.1, timed["scoring"]["rows"]) == (True, 120)
+    assert (timed["metrics"]["r2"] < 0.1, timed["scoring"]) == (True, {"method": "'day' from 30/04/2024", "rows": 120})
     order = frame["day"].rank(method="dense").to_numpy()
     earlier, later = frame["y"][order <= 120], frame["y"][order > 120]
     assert timed["baseline"]["mae"] == pytest.approx((later - earlier.mean()).abs().mean())
@@ -108,7 +150,7 @@ def test_copies_of_rows_with_few_values_do_not_flatter_the_score(run, spelling):
     pd.concat([frame, other, frame.replace({"never": "Never"}) if spelling == "other" else frame]).to_csv("copies.csv")
     result = run("train copies.csv --target y --json --effort fast")
     assert result.json()["metrics"]["accuracy"] < 0.6
-    assert "400 rows that repeat others" in result.err
+    assert "400 repeated rows. Copies stay" in result.err
 
 
 def test_rows_that_repeat_by_chance_are_scored_as_new_ones_would_be(run):

@@ -49,7 +49,7 @@ def test_folds_share_out_every_class():
     [
         (RANDOM(0).normal(size=(100, 3)), np.arange(100) % 2, True),
         (RANDOM(0).choice(list("acgt"), (100, 30)), np.arange(100) % 2, True),
-        (RANDOM(0).integers(2, size=(100, 7)), np.arange(100) % 2, False),
+        (RANDOM(0).integers(2, size=(100, 5)), np.arange(100) % 2, False),
         ([[f"city {n}", f"zip {n}"] for n in range(100)], np.arange(100) % 2, False),
     ],
 )
@@ -152,7 +152,7 @@ def test_the_recipe_gives_one_model_on_either_engine():
 @pytest.mark.parametrize(("rows", "fits", "scored"), [(100, 5, 100), (2000, 1, 400)])
 def test_no_scoring_fit_sees_the_rows_that_it_is_scored_on(rows, fits, scored):
     table, answers = as_table(np.arange(rows)[:, None] + 0.5), Answers("y", np.arange(rows) + 0.5)
-    splits, seen = scoring.scoring_splits(Dataset(table, [answers]), seed=0), []
+    splits, seen = scoring.scoring_splits(Dataset(table, [answers]), None, seed=0), []
 
     def fit(data):
         seen.append((data.table.columns[0].values.astype(int), data.answers[0].values.astype(int)))

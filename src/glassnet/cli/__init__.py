@@ -3,7 +3,6 @@
 import io
 import logging
 import os
-import signal
 import sys
 from collections.abc import Sequence
 
@@ -12,6 +11,8 @@ from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 from glassnet import __version__
 from glassnet.cli.columns import columns
 from glassnet.cli.learn import explain, quiz
+from glassnet.cli.printing import notify, silence
+from glassnet.cli.signals import treat_as_ctrl_c
 from glassnet.cli.train import train
 from glassnet.cli.use import evaluate, predict
 from glassnet.errors import GlassnetError, Interrupted
@@ -53,8 +54,8 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(f"{error} See --help.", 2)
     except GlassnetError as error:
         return _fail(str(error))
-    except BrokenPipeError:  # such as `| head`; Python would meet it again when it flushes on exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # such as `| head`
+        silence(sys.stdout)
     except SystemExit as ending:  # which is how Rich meets it
         if not isinstance(ending.__context__, BrokenPipeError):
             raise
@@ -72,14 +73,14 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _fail(message: str, status: int = 1) -> int:
-    print("error:", *message.splitlines(), file=sys.stderr)
+    notify(" ".join(["error:", *message.splitlines()]))
     return status
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may have letters that the console's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a job scheduler sends before it kills
+    treat_as_ctrl_c()
     status = run(sys.argv[1:])
     if status == _INTERRUPTED:  # an orderly exit would wait for the compiler's thread
         os._exit(status)

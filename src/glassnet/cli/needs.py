@@ -41,7 +41,10 @@ class Needs:
             raise GlassnetError(f"{source} has no column {absent[0]!r} with the answers; add it{cure}")
         inputs, whole = self._tables(cells, names, (), keep_text=names if isinstance(self.targets[0], Classes) else [])
         pairs = zip(self.targets, map(whole.column, names), strict=True)
-        return Dataset(inputs, [answers_for(learned, column, whole, notify) for learned, column in pairs])
+        try:
+            return Dataset(inputs, [answers_for(learned, column, whole, notify) for learned, column in pairs])
+        except GlassnetError as error:
+            raise GlassnetError(f"{source}: {error}") from None
 
     def _with_answers(self, cells: Cells, carried: Sequence[str]) -> tuple[Cells, list[str | None]]:
         """Each target's column, if any: by name or, after training with no header, in the place that it had there."""

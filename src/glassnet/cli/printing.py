@@ -1,8 +1,9 @@
 """Results to stdout; notices to stderr."""
 
+import os
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from rich.cells import cell_len
 
@@ -16,7 +17,15 @@ _SCORE_NAMES = {"accuracy": "accuracy", "log_loss": "log loss", "auc": "AUC", "r
 
 
 def notify(notice: str) -> None:
-    print(notice, file=sys.stderr)
+    try:
+        print(notice, file=sys.stderr)
+    except OSError:  # that nobody is listening is no reason to stop work
+        silence(sys.stderr)
+
+
+def silence(stream: TextIO) -> None:
+    """Python would meet a closed pipe again when it flushes on exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:

@@ -13,25 +13,40 @@ from glassnet.tables.dataset import Dataset
 from glassnet.tables.encoder import settled
 from glassnet.tables.kinds import Reading, is_named_as_id, read_levels
 from glassnet.tables.matching import match_columns
-from glassnet.tables.table import Table
+from glassnet.tables.table import Column, Table
 from glassnet.tables.ties import read_times
-from glassnet.training.tabular.repeats import row_hashes, with_copies_grouped
+from glassnet.training.tabular.repeats import find_repeats, row_hashes
 from glassnet.training.tabular.scoring import Split, scoring_splits
 
 _FEWEST_GROUPS_HINTED = 20
 
 
-def plan_splits(data: Dataset, readings: list[Reading], roles: Roles, seed: int) -> tuple[list[Split], str]:
-    """The splits, and their method in words."""
-    tied = with_copies_grouped(data, readings)
-    splits = scoring_splits(tied, seed)
-    if roles.time:
-        return splits, f"the latest by {roles.time!r}" + f", of new {roles.group!r} groups" * bool(roles.group)
-    if tied.groups is not None and not roles.group and splits:
-        copies = counted(len(data) - len(np.unique(tied.groups)), "row")
-        notify(f"Found {copies} that repeat others. Copies stay on one side of each split.")
+def plan_splits(
+    data: Dataset, readings: list[Reading], roles: Roles, time: Column | None, seed: int
+) -> tuple[list[Split], str]:
+    """The splits, and their method in words. `time` is that column as the file has it."""
+    repeats = find_repeats(data, readings)
+    splits = scoring_splits(data, repeats.copies, seed)
+    if not splits:
+        return [], ""
+    if repeats.rows:
+        done = "Copies stay on one side of each split."
+        if repeats.copies is None:
+            done = "The columns have so few values that new rows will repeat too, so these are split like any others."
+        notify(f"Found {counted(repeats.rows, 'repeated row')}. {done}")
+    if (fewest := min(len(split.seen) for split in splits)) < len(data) / 2:
+        notify(f"The split is uneven: scoring trains on only {fewest:,} of {len(data):,} rows, and may be too harsh.")
+    for answers in data.answers:
+        unmet = [np.setdiff1d(answers.values[unseen], answers.values[seen]) for seen, unseen in splits]
+        if answers.labels is not None and data.has_ties and len(labels := np.unique(np.concatenate(unmet))):
+            notify(f"Counted as wrong: {listed(answers.labels[labels], 3)}, where it lies on the scored side alone.")
+    if time and data.times is not None:
+        spellings, codes = time.text()
+        first = splits[0].unseen[data.times[splits[0].unseen].argmin()]
+        method = f"{time.name!r} from {spellings[codes[first]].removesuffix('T00:00:00')}"
+        return splits, method + (f", in new {roles.group!r} groups" if roles.group else "")
     method = f"{len(splits)}-fold cross-validation" if len(splits) > 1 else "a held-out fifth"
-    return splits, method + f", with each {roles.group!r} on one side" * bool(roles.group)
+    return splits, method + (f", with each {roles.group!r} on one side" if roles.group else "")
 
 
 def split_hints(table: Table, readings: list[Reading], roles: Roles) -> list[str]:
@@ -62,6 +77,8 @@ def read_test(cells: Cells, source: str, data: Dataset, readings: list[Reading],
         ours, theirs = (settled(aligned(each.table, [each.name for each in used]), used) for each in (data, test))
         overlaps = {"have the inputs of a training row": np.isin(row_hashes(theirs, used), row_hashes(ours, used))}
         group, time = test.table.find([roles.group or "", roles.time or ""])
+        if unchecked := [name for name, found in ((roles.group, group), (roles.time, time)) if name and not found]:
+            notify(f"{source} lacks {listed(unchecked)}, so its overlap with training is unknown.")
         if roles.group and group:
             known = set(read_levels(data.table.column(roles.group), keeps_case=False)[0]) - {""}
             levels, codes = read_levels(group, keeps_case=False)

@@ -76,7 +76,7 @@ def train(
     """
     from glassnet.cli import testing
     from glassnet.cli.roles import Roles
-    from glassnet.cli.unfinished import choose_destination, safeguarded
+    from glassnet.cli.unfinished import check_out, default_out, safeguarded
     from glassnet.formats import model_file
     from glassnet.progress import progress_bar
     from glassnet.tables.encoder import settled
@@ -94,7 +94,7 @@ def train(
     check_count("--seed", seed, low=0)
     if data == test == STANDARD:
         raise GlassnetError("only one table can come from standard input; give --test a file")
-    out = choose_destination(out, [data, test] if test else [data], resume)
+    check_out(out, [data, test] if test else [data])
     cells = file.read(data, roles.names)
     roles = roles.found_in(cells)
     dataset, task_notice = roles.dataset(roles.table(cells), task)
@@ -105,9 +105,11 @@ def train(
         raise GlassnetError(f"{name_of(data)} has no column to learn from besides the target{reasons}")
     test_data = test and testing.read_test(file.read(test, roles.names), name_of(test), dataset, readings, roles)
     hints = [] if test else testing.split_hints(dataset.table, readings, roles)
+    moments = dataset.table.column(roles.time) if roles.time else None
     dataset = replace(dataset, table=settled(dataset.table, readings))
-    splits, method = ([], name_of(test)) if test else testing.plan_splits(dataset, readings, roles, seed)
+    splits, method = ([], name_of(test)) if test else testing.plan_splits(dataset, readings, roles, moments, seed)
     study = Study(dataset, readings, splits, recipe, seed)
+    out = out or default_out(data, study.fingerprint)
     estimator = "TabularRegressor" if dataset.task == "regression" else "TabularClassifier"
     kinds = ({roles.group: "ignore"} if roles.group else {}) | roles.kinds
     params |= {"column_kinds": kinds or None, "random_state": seed}
@@ -126,6 +128,8 @@ def train(
         model_file.write(contents(fitted), out)
     if any(reading.may_surprise for reading in readings):
         hints.insert(0, "To keep a column that was left out, pass --kind COLUMN=number or --kind COLUMN=category.")
+    if isinstance(scores, GlassnetError):
+        hints, scores = [*hints, f"No scores: {scores}."], []
     _report(fitted, scores, method, dataset, hints, out, json)
 
 
@@ -134,7 +138,7 @@ def _report(
 ) -> None:
     columns = fitted.model.encoder.describe()
     notify("Columns:\n" + aligned(list(columns.items())))
-    for notice in filter(None, [*hints, fitted.notice]):
+    for notice in [*hints, *fitted.notices]:
         notify(notice)
     if growth := fitted.history[0].get("growth"):
         notify(f"Growth:\n{growth_table(growth)}")
@@ -145,6 +149,4 @@ def _report(
         print(json_text.dumps(results | {"columns": columns, "model": str(out)}, indent=2))
     elif scores:
         print_scores(scores, data.answers, f" that the model had not seen ({method})")
-    if not scores:
-        notify(f"No scores: {len(data)} rows are too few to hold any out.")
-    notify(f"Saved {out}." if fitted.notice else f"Saved {out}, fitted with all {len(data):,} rows.")
+    notify(f"Saved {out}." if fitted.notices else f"Saved {out}, fitted with all {len(data):,} rows.")

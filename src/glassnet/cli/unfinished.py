@@ -1,44 +1,55 @@
 """Where `train` puts its model, and what it leaves when it does not finish: a checkpoint, and the best model so far."""
 
 import contextlib
-import signal
-import threading
+import glob
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 from glassnet.cli.files import STANDARD, check_destination
 from glassnet.cli.printing import notify
+from glassnet.cli.signals import undisturbed
 from glassnet.errors import GlassnetError, Interrupted
 from glassnet.formats import checkpoint, model_file
-from glassnet.formats.checkpoint import CHECKPOINT
 from glassnet.formats.model_file import MODEL, ModelFile
 from glassnet.training.tabular.fitting import Fitted
 from glassnet.training.tabular.journal import Journal, Waves
 from glassnet.training.tabular.study import Study
 
+_QUICK_BYTES = 100_000_000  # of weights; a larger checkpoint would hold up Ctrl-C, so the last one must do
 
-def choose_destination(out: Path | None, inputs: list[Path], resumes: bool) -> Path:
+
+def check_out(out: Path | None, inputs: list[Path]) -> None:
     if out == STANDARD:
         raise GlassnetError("a model is a file; give --out a name")
-    if out is None:
-        stem = "model" if inputs[0] == STANDARD else Path(inputs[0].name.removesuffix(".gz")).stem
-        names = _numbered(Path(f"{stem}.glassnet"))
-        out = next(name for name in names if (resumes if _checkpoint_of(name).exists() else not name.exists()))
-    check_destination(out, *inputs)
-    if out.suffix != ".glassnet" and out.is_file() and out.stat().st_size and not MODEL.is_at(out):
+    check_destination(out or _free_name(inputs[0]), *inputs)
+    if out and out.suffix != ".glassnet" and out.is_file() and out.stat().st_size and not MODEL.is_at(out):
         raise GlassnetError(f"{out} exists and is not a model; give --out another name")
-    if (path := _checkpoint_of(out)).exists() and not (path.is_file() and CHECKPOINT.is_at(path)):
-        raise GlassnetError(f"{path} is in the way of this run's checkpoint; move it, or give --out another name")
-    return out
 
 
-def _checkpoint_of(out: Path) -> Path:
-    return out.with_name(f"{out.name}.checkpoint")
+def default_out(data: Path, fingerprint: str) -> Path:
+    """The name that this same run had when it was stopped, or else a free one."""
+    taken = takewhile(lambda name: name != _free_name(data), _names_for(data))
+    ours = (name for name in taken if _checkpoint_of(name, fingerprint).exists() and not _is_finished(name))
+    return next(ours, _free_name(data))
+
+
+def _names_for(data: Path) -> Iterator[Path]:
+    stem = "model" if data == STANDARD else Path(data.name.removesuffix(".gz")).stem
+    return _numbered(Path(f"{stem}.glassnet"))
+
+
+def _free_name(data: Path) -> Path:
+    return next(name for name in _names_for(data) if not name.exists())
 
 
 def _numbered(path: Path) -> Iterator[Path]:
     return (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
+
+
+def _checkpoint_of(out: Path, fingerprint: str) -> Path:
+    """Each run has its own, so that none replaces another's."""
+    return out.with_name(f"{out.name}.{fingerprint[:8]}.checkpoint")
 
 
 @contextlib.contextmanager
@@ -47,64 +58,62 @@ def safeguarded(study: Study, out: Path, resumes: bool, contents: Callable[[Fitt
     if out.exists() and not out.is_file():  # nothing belongs beside a pipe or a device
         yield
         return
-    path, fingerprint, waves = _checkpoint_of(out), checkpoint.fingerprint(study), Waves()
-    if resumes and path.exists():
-        waves = checkpoint.read(path, fingerprint)
-        notify(f"Resuming from {path}.")
-    elif resumes or path.exists():
-        notify(f"There is no {path}, so this starts afresh." if resumes else f"Starting afresh; --resume uses {path}.")
+    path = _checkpoint_of(out, study.fingerprint)
 
-    def save(waves: Waves) -> bool:
+    def save(waves: Waves) -> None:
         try:
-            checkpoint.write(waves, fingerprint, path)
+            checkpoint.write(waves, study.fingerprint, path)
         except OSError as error:  # which is no reason to give up the run
             notify(f"Could not write {path}: {error.strerror}.")
-            return False
-        return True
 
-    study.journal = Journal(waves, save)
+    earlier = _earlier_waves(study, out, resumes)
+    study.journal = journal = Journal(dict(earlier), save)
     try:
         yield
     except KeyboardInterrupt:
-        with _undisturbed():
+        with undisturbed():
             if not (fitted := study.best_so_far()):
                 raise
-            kept = next(each for each in _places_for_interrupted(out) if not each.exists() or _is_interrupted(each))
+            kept = _place_for_interrupted(out)
             model_file.write(contents(fitted), kept)
-            more = ". Add --resume to the command to go on" * save(study.journal.waves)
+            if journal.weight_bytes < _QUICK_BYTES:
+                save(journal.waves)
+        more = ". Add --resume to the command to go on" if path.exists() else ""
         raise Interrupted(f"interrupted; the best model so far is in {kept}{more}") from None
     except OSError:
-        if study.journal.waves and save(study.journal.waves):
-            notify("The run is in its checkpoint. Mend what follows, and add --resume to the command.")
+        if journal.waves:
+            save(journal.waves)
+        if path.exists():
+            notify("No model was replaced. Mend what follows, and add --resume to the command to go on.")
         raise
     path.unlink(missing_ok=True)
-    if resumes and _is_interrupted(spare := _spare_of(out)):
-        spare.unlink()
+    if earlier:
+        _place_for_interrupted(out).unlink(missing_ok=True)
 
 
-def _spare_of(out: Path) -> Path:
-    return out.with_stem(f"{out.stem}-interrupted")
+def _earlier_waves(study: Study, out: Path, resumes: bool) -> Waves:
+    """A run's own checkpoint is used even unasked, since the result is the same."""
+    if (path := _checkpoint_of(out, study.fingerprint)).exists():
+        notify(f"Resuming from {path}.")
+        return checkpoint.read(path, study.fingerprint)
+    if resumes and (other := next(out.parent.glob(f"{glob.escape(out.name)}.*.checkpoint"), None)):
+        raise GlassnetError(
+            f"{other} is from a run with other data, other options or another glassnet; repeat that command, or leave"
+            " out --resume to start afresh"
+        )
+    if resumes:
+        notify("This run has no checkpoint, so it starts afresh.")
+    return {}
 
 
-def _places_for_interrupted(out: Path) -> Iterator[Path]:
-    yield out
-    yield from _numbered(_spare_of(out))
+def _place_for_interrupted(out: Path) -> Path:
+    spares = _numbered(out.with_stem(f"{out.stem}-interrupted"))
+    return next(each for each in spares if not _is_finished(each)) if _is_finished(out) else out
 
 
-def _is_interrupted(path: Path) -> bool:
+def _is_finished(path: Path) -> bool:
+    """Or is anything else but an interrupted model."""
     try:
-        return path.is_file() and MODEL.read(path)[0].get("interrupted") is True
+        return path.exists() and not (path.is_file() and MODEL.read(path)[0].get("interrupted") is True)
     except (GlassnetError, OSError):
-        return False
-
-
-@contextlib.contextmanager
-def _undisturbed() -> Iterator[None]:
-    """People press Ctrl-C twice."""
-    numbers = [signal.SIGINT, signal.SIGTERM] if threading.current_thread() is threading.main_thread() else []
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+        return True

@@ -1,6 +1,5 @@
 """`y`, groups and times as Python callers give them. Unlike a file's, these labels are taken exactly as they are."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -59,7 +58,10 @@ def column_for(name: str, given: Any, table: Table) -> Column | None:
     if np.ndim(given) != 1 or len(given) != table.rows:
         raise GlassnetError(f"{name} must name a column, or have a value for each of {table.rows:,} rows")
     is_series = isinstance(nw.from_native(given, allow_series=True, pass_through=True), nw.Series)
-    return replace(as_table(given.to_frame() if is_series else {name: given}).columns[0], name=name)
+    [column] = as_table(given.to_frame() if is_series else {name: given}).columns
+    [namesake] = table.find([column.name])
+    is_same = namesake is not None and np.array_equal(namesake.text()[1], column.text()[1])
+    return namesake if is_same else column
 
 
 def _gaps(values: Array) -> Array:

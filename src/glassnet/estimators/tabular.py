@@ -98,8 +98,8 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
         check_count("random_state", seed, low=0)
         engine = fitting.default_engine(self.n_jobs)
         fitted = fitting.Fit(data, readings, recipe, int(seed), deadline_after(self.time_limit, began)).run(engine)
-        if fitted.notice:
-            _warn(fitted.notice)
+        for notice in fitted.notices:
+            _warn(notice)
         return self._adopt(fitted.model, fitted.history)
 
     def predict(self, X: Any) -> Array:

@@ -1,13 +1,9 @@
 """A study's journal as a file. Unlike a model file, it is only for the release that wrote it."""
 
-import hashlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from glassnet import __version__
 from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.core.layers import Layer, Parameters
@@ -16,20 +12,8 @@ from glassnet.formats.container import Container
 from glassnet.training.tabular.journal import Waves
 from glassnet.training.tabular.members import State, Trained, Wave
 from glassnet.training.tabular.plan import Style
-from glassnet.training.tabular.study import Study
 
-CHECKPOINT = Container("glassnet-checkpoint", "checkpoint", 1)
-
-
-def fingerprint(study: Study) -> str:
-    """Of all that decides the study's results."""
-    data, digest = study.data, hashlib.sha256(repr((__version__, study.recipe, study.seed, study.readings)).encode())
-    for column in data.table.columns:
-        digest.update(repr(column.spellings).encode(errors="replace"))
-    arrays = [column.values for column in data.table.columns] + [each.values for each in data.answers]
-    for array in [*arrays, data.weights, data.groups, data.times, *(split.unseen for split in study.splits)]:
-        digest.update(b"none" if array is None else np.ascontiguousarray(array).view(np.uint8).data)
-    return digest.hexdigest()
+CHECKPOINT = Container("glassnet-checkpoint", "checkpoint", format=1, cure="delete it to start afresh")
 
 
 def write(waves: Waves, study_fingerprint: str, path: Path) -> None:
@@ -62,10 +46,7 @@ def write(waves: Waves, study_fingerprint: str, path: Path) -> None:
 def read(path: Path, study_fingerprint: str) -> Waves:
     document, tensors = CHECKPOINT.read(path)
     if document.get("fingerprint") != study_fingerprint:
-        raise GlassnetError(
-            f"{path} is from a run with other data, other options or another glassnet; repeat that command, or leave"
-            " out --resume to start again"
-        )
+        raise GlassnetError(f"{path} is another run's; {CHECKPOINT.cure}")
 
     def tree(names: list[str], member: dict[str, Any]) -> Parameters:
         *arrays, input_scale = (tensors[name] for name in names)

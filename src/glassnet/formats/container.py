@@ -29,6 +29,7 @@ class Container:
     key: str  # of the document in the metadata
     noun: str
     format: int
+    cure: str  # for one that cannot be read
 
     def write(self, document: dict[str, Any], tensors: dict[str, Array], path: Path) -> None:
         head = {"sha256": _UNSIGNED, "format": self.format, "written_by": f"glassnet {__version__}"}
@@ -59,9 +60,7 @@ class Container:
             if version <= self.format:
                 (before, after), tensors = _around(data, document["sha256"]), safetensors.numpy.load(data)
         except (safetensors.SafetensorError, *_MALFORMED):
-            raise GlassnetError(
-                f"{path} is not a glassnet {self.noun}, or is cut short; `glassnet train` makes one"
-            ) from None
+            raise GlassnetError(f"{path} is not a glassnet {self.noun}, or is cut short; {self.cure}") from None
         if version > self.format:
             raise GlassnetError(
                 f"{path} has format {version}, and this glassnet reads up to {self.format}; upgrade glassnet"
@@ -70,9 +69,7 @@ class Container:
         digest.update(_UNSIGNED.encode())
         digest.update(after)
         if digest.hexdigest() != document["sha256"]:
-            raise GlassnetError(
-                f"{path} is damaged: its checksum does not match; restore it from a copy, or train again"
-            )
+            raise GlassnetError(f"{path} is damaged: its checksum does not match; {self.cure}")
         return document, tensors
 
     @contextmanager
@@ -81,7 +78,7 @@ class Container:
         try:
             yield
         except _MALFORMED as error:
-            raise GlassnetError(f"{path} does not describe a whole {self.noun} ({error}); train again") from None
+            raise GlassnetError(f"{path} does not describe a whole {self.noun} ({error}); {self.cure}") from None
 
 
 def _around(data: bytes, checksum: str) -> tuple[memoryview, memoryview]:

@@ -23,7 +23,7 @@ from glassnet.tables.table import check_names
 from glassnet.tables.targets import Classes, Quantity, Target
 
 # The fields of the dataclasses in the document are part of the format. Changing one needs a migration here.
-MODEL = Container("glassnet", "model", format=1)
+MODEL = Container("glassnet", "model", format=1, cure="restore it from a copy, or make one with `glassnet train`")
 _RESUME = "resume."
 _MOST_LABEL_BYTES = 10**8
 

@@ -29,6 +29,7 @@ _FORMS = [
         rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.? {_DAY},? {_YEAR}",
         r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)(?:\.0)?",
         r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)(?P<day>)",
+        r"(?P<month>\d\d)/(?P<year>(?:19|20)\d\d)(?P<day>)",
         r"(?P<month>[a-z]{3,9})\.?[- ](?P<year>\d{4})(?P<day>)",
     )
 ]

@@ -7,11 +7,11 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, counted, listed
 from glassnet.tables.dates import date_share, read_dates, seconds_of
-from glassnet.tables.kinds import holds_numbers, read_levels, refuse_words
+from glassnet.tables.kinds import holds_numbers, is_zero_padded, read_levels, refuse_words
 from glassnet.tables.table import Column, Table
 from glassnet.tables.text import is_missing_value
 
-_PERIOD = re.compile(r"(\d{4})[-/. ]?[QWMH]?(\d\d?)", re.IGNORECASE)  # 2024-03, 2024Q1 or 2024-W07
+_PERIOD = re.compile(r"(\d{4})[-/ ]?[QWMH]?(\d\d?)", re.IGNORECASE)  # 2024-03, 2024Q1 or 2024-W07
 
 
 def read_groups(column: Column) -> Array:
@@ -29,24 +29,26 @@ def read_times(column: Column, table: Table) -> Array:
         dates = read_dates(column, table.day_first)
         refuse_words(column, dates.is_word, "date", cure="mend those cells")
         return seconds_of(dates.moments)
-    if spellings is None or holds_numbers(column):
+    if spellings is None or (holds_numbers(column) and not is_zero_padded(column)):  # 01022020 is in no order
         values, is_word = column.numbers(table.mark())
         refuse_words(column, is_word, "number", cure="mend those cells")
         return values
     periods = [_PERIOD.fullmatch(each.strip()) for each in spellings]
     if odd := [each for each, period in zip(spellings, periods, strict=True) if not (period or is_missing_value(each))]:
-        raise GlassnetError(
-            f"{column.name!r} cannot order the rows in time, since it holds {listed(odd, 3)}; write dates or numbers"
-        )
+        raise GlassnetError(f"{column.name!r} cannot order the rows by {listed(odd, 3)}; write dates like 2024-03-31")
     return np.array([100 * int(each[1]) + int(each[2]) if each else np.nan for each in periods])[column.values]
 
 
 def check_ties(groups: Array | None, times: Array | None) -> None:
     if times is not None and (gaps := int((~np.isfinite(times)).sum())):
-        raise GlassnetError(f"the time column has no value in {counted(gaps, 'row')}; fill it in, or remove such rows")
+        raise GlassnetError(
+            f"the time column has no value in {counted(gaps, 'row')} with a target; fill it in, or remove such rows"
+        )
     for values, what in ((groups, "group"), (times, "time")):
         if values is not None and values.min() == values.max():
-            raise GlassnetError(f"every row has the same {what}, so none can be held out; choose another column for it")
+            raise GlassnetError(
+                f"every row has the same {what}, so none can be held out; choose another {what} column, or none"
+            )
 
 
 def first_times(groups: Array, times: Array) -> Array:

@@ -51,6 +51,8 @@ class FittedMLP(MatrixEstimator, Settings):
     @classmethod
     def _from_file(cls, contents: model_file.ModelFile) -> Self:
         self, model = cls(**loaded_params(contents)), contents.model
+        if any(biases is None for biases in model.networks[0].biases):
+            raise TypeError("an MLP has biases")
         self._adopt_columns(model)
         self._adopt_targets(contents)
         self._baseline = Baseline.of(model.targets, contents.resume["baseline_rows"])

@@ -36,13 +36,17 @@ _TINY = 50
 _WEIGHTS_AT_ONCE = 10_000_000  # of members in training, each of which takes a dozen copies
 # So that encoding leaves most of a time limit for training.
 _CELLS_A_SECOND, _FEWEST_SAMPLED = 1_000_000, 1000
+_UNTIED = (
+    "The groups or periods are too few or too uneven for the networks to hold whole ones out, so those hold out"
+    " single rows. Probabilities and intervals may be too sure for new ones."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
     model: Model
     history: list[dict[str, Any]]  # for each member; `TabularClassifier` lists the keys
-    notice: str  # what a time limit cost, if anything
+    notices: list[str]
 
 
 def default_engine(n_jobs: int | None) -> Engine:
@@ -71,15 +75,25 @@ class Fit:
             data = folds.sample(data, affordable, random)
             self._shortfalls.append(f"{len(data):,} of {all_rows:,} rows")
         data = replace(data, table=settled(data.table, readings))
-        is_tiny = len(data) < _TINY and not data.has_ties  # where the order of the rows would show in the model
-        data = (repeats.without_repeats if is_tiny else repeats.with_copies_grouped)(data, readings)
+        has_ties = data.has_ties
+        if len(data) < _TINY and not has_ties:  # where the order of the rows would otherwise show in the model
+            data = repeats.without_repeats(data, readings)
+        else:
+            data = repeats.with_copies_grouped(data, readings)
         self._goal = goal = Goal(data)
         self._plan = plan = Plan(recipe, len(data), sum(len(PARTS[each.kind][0]) for each in readings), goal.outputs)
         self._encoder = encoder = Encoder.fit(data.table, readings, plan.bins, is_for_later=data.times is not None)
         self._width = encoder.dense_width + encoder.sparse_width
         limits.PARAMETERS.check(plan.most_parameters(self._width), "the model")
         self._inputs = Inputs(encoder, data.table, plan.bins)
-        self._places = _places(data, _held_out(data, readings, plan, random), self._inputs, goal, plan, random)
+        held_out, self._notices = _held_out(data, readings, plan, random), []
+        if data.has_ties and not len(held_out[0]):
+            data = replace(data, groups=None, times=None)
+            held_out = _held_out(data, readings, plan, random)
+            self._notices += [_UNTIED] if len(held_out[0]) and has_ties else []
+        if recipe.grow_to and not len(held_out[0]):
+            raise GlassnetError(f"growth is judged on held-out rows, and {len(data)} are too few; choose a fixed size")
+        self._places = _places(data, held_out, self._inputs, goal, plan, random)
 
     def run(self, engine: Engine, progress: Callable[[float], None] = lambda share: None) -> Fitted:
         """`progress` hears the share that is done."""
@@ -127,7 +141,8 @@ class Fit:
         return Fitted(
             Model(self._encoder, networks, self._targets, self._goal.scaling, kept_shares, intervals),
             [each.history | {"share": share} for each, share in zip(trained, shares, strict=True)],
-            f"To keep the time limit, training used {', '.join(self._shortfalls)}." if self._shortfalls else "",
+            self._notices
+            + [f"To keep the time limit, training used {', '.join(self._shortfalls)}."] * bool(self._shortfalls),
         )
 
 
@@ -136,10 +151,7 @@ def _held_out(data: Dataset, readings: list[Reading], plan: Plan, random: np.ran
     grows, fewest = plan.recipe.grow_to, FEWEST_FOR_HOLDOUT
     if len(data) < _TINY and repeats.is_truth_table(data, readings):
         fewest = _TINY
-    held_out = folds.held_out_rows(data, -(-plan.members // len(STYLES)), plan.folds, 0 if grows else fewest, random)
-    if grows and not len(held_out[0]):
-        raise GlassnetError(f"growth is judged on held-out rows, and {len(data)} are too few; choose a fixed size")
-    return held_out
+    return folds.held_out_rows(data, -(-plan.members // len(STYLES)), plan.folds, 0 if grows else fewest, random)
 
 
 def _places(

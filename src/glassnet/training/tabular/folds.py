@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import reduce
 from itertools import cycle, islice
 
 import numpy as np
@@ -11,6 +12,7 @@ from glassnet.tables.dataset import Dataset
 from glassnet.tables.ties import first_times
 
 _LEAST_OF_A_CLASS = 100  # in a sample
+_MOST_UNUSED = 0.26  # of the rows, where all members hold out one fold
 
 
 def deal(data: Dataset, folds: int, random: np.random.Generator) -> Array:
@@ -44,14 +46,20 @@ def _cards(data: Dataset) -> tuple[Array, Array]:
 
 
 def held_out_rows(data: Dataset, count: int, folds: int, fewest: int, random: np.random.Generator) -> list[Array]:
-    """`count` folds, from as many deals as that takes. All are empty if fewer than `fewest` rows could be in one."""
+    """`count` folds, from as many deals as that takes. All are empty if fewer than `fewest` rows could be in one,
+    or if groups are so few that some rows would train no member.
+    """
     may_leave = _may_leave(data)
     deals = [np.where(may_leave, deal(data, folds, random), -1) for _ in range(0, count, folds)]
     held_out = (np.flatnonzero(dealt == fold) for dealt in deals for fold in range(folds))
     if data.has_ties:  # there may be fewer groups than folds
         held_out = (rows for rows in held_out if len(rows))
     chosen = list(islice(cycle(held_out), count))
-    return chosen if may_leave.sum() >= fewest and chosen and all(map(len, chosen)) else [np.empty(0, np.intp)] * count
+    is_usable = may_leave.sum() >= fewest and chosen and all(map(len, chosen))
+    if is_usable and data.has_ties:
+        never_trained_on = reduce(np.intersect1d, chosen)
+        is_usable = len(never_trained_on) <= (_MOST_UNUSED * len(data) if count == 1 else 0)
+    return chosen if is_usable else [np.empty(0, np.intp)] * count
 
 
 def _may_leave(data: Dataset) -> Array:

@@ -18,6 +18,12 @@ class Journal:
         self.waves, self.fit, self._save = waves or {}, 0, save
         self._next_note, self._next_save = 0.0, time.monotonic() + SECONDS_BETWEEN_SAVES
 
+    @property
+    def weight_bytes(self) -> int:
+        networks = [each.network for wave in self.waves.values() for each in wave.trained]
+        networks += [tree for wave in self.waves.values() for state in wave.states for tree in state.trees]
+        return sum(array.nbytes for network in networks for array in network.arrays())
+
     def earlier(self, first_member: int) -> Wave | None:
         return self.waves.get((self.fit, first_member))
 

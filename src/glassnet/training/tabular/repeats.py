@@ -1,12 +1,15 @@
 """Rows that repeat. Copies must stay on one side of a split, or each gives the other away.
 
-But where columns have few values, rows repeat by chance, as new rows will too. Those are split like any others: to
-hold out every "first class, female, survived" would leave training with only those who did not.
+But where columns have few values, rows repeat by chance, as new rows will too. Those are split like any others.
+With classes, all rows with the same inputs go together: to hold out every "first class, female, survived" would leave
+training with only those who did not.
 """
 
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,34 +19,48 @@ from glassnet.tables.encoder import comparable
 from glassnet.tables.kinds import Reading
 from glassnet.tables.table import Table
 
-# Twins that chance would give a row. Repeats are copies if there are fewer, or if they always agree, not many more.
-_CHANCE_TWINS, _CHANCE_TWINS_THAT_AGREE = 0.05, 0.8
-_MOST_DISAGREEING = 0.25  # of the distinct rows: beyond this, the classes of like rows differ by chance
+_CHANCE_TWINS = 0.8  # for each row: if chance would give so many, most of the rows that there can be are there
+_FEW_KINDS = 50  # of row
+_MANY_DISAGREEING = 0.25  # rows with a second class, for each kind
 _FEW_VALUES = 4
 
 
-def with_copies_grouped(data: Dataset, readings: list[Reading]) -> Dataset:
-    """Copies already share any group or time that they have."""
-    if data.has_ties:
-        return data
+class Repeats(NamedTuple):
+    rows: int  # that repeat an earlier one, answers and all
+    copies: Array | None = None  # a number for each row, which its copies share; None if they repeat by chance
+    often_disagree: bool = False
+
+
+def find_repeats(data: Dataset, readings: list[Reading]) -> Repeats:
     inputs = row_hashes(data.table, readings)
-    _, firsts, groups = np.unique(_mixed(inputs, (each.values for each in data.answers)), True, True)
-    if len(firsts) == len(data):
-        return data
-    disagreeing = len(firsts) / len(np.unique(inputs)) - 1
-    if data.answers[0].classes and disagreeing > _MOST_DISAGREEING:
-        return data
-    twins = float(len(firsts))
-    for values, kind in _used(data.table, readings):
-        counts = _counts(values[firsts])
-        if not (kind == "category" and len(counts) > len(firsts) / 10):  # such levels are learned only from repeats
+    whole = _mixed(inputs, (each.values for each in data.answers))
+    distinct, has_classes = len(np.unique(whole)), bool(data.answers[0].classes)
+    if distinct == len(data):
+        return Repeats(0)
+    _, firsts, kinds = np.unique(inputs if has_classes else whole, return_index=True, return_inverse=True)
+    often_disagree = distinct / len(firsts) - 1 > _MANY_DISAGREEING
+    is_few = often_disagree and len(firsts) < min(_FEW_KINDS, len(data) / 5)
+    answers = [] if has_classes else [(each.values, "number") for each in data.answers]
+    if is_few or _fill_their_space(firsts, chain(_used(data.table, readings), answers)):
+        return Repeats(len(data) - distinct)
+    return Repeats(len(data) - distinct, firsts[kinds], often_disagree)
+
+
+def _fill_their_space(distinct_rows: Array, columns: Iterable[tuple[Array, str]]) -> bool:
+    twins = float(len(distinct_rows))
+    for values, kind in columns:
+        counts = _counts(values[distinct_rows])
+        if not (kind == "category" and len(counts) > len(distinct_rows) / 10):  # such levels are learned from repeats
             twins *= _chance_of_a_match(counts)
         if twins < _CHANCE_TWINS:
-            break
-    if disagreeing:
-        twins *= math.prod(_chance_of_a_match(_counts(each.values[firsts])) for each in data.answers)
-    are_copies = twins < (_CHANCE_TWINS if disagreeing else _CHANCE_TWINS_THAT_AGREE)
-    return replace(data, groups=firsts[groups]) if are_copies else data
+            return False
+    return True
+
+
+def with_copies_grouped(data: Dataset, readings: list[Reading]) -> Dataset:
+    """For the members' folds. Like rows that often differ in class are fresh evidence, which is worth learning by."""
+    repeats = Repeats(0) if data.has_ties else find_repeats(data, readings)
+    return data if repeats.copies is None or repeats.often_disagree else replace(data, groups=repeats.copies)
 
 
 def row_hashes(table: Table, readings: list[Reading]) -> Array:

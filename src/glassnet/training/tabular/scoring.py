@@ -4,7 +4,7 @@ scikit-learn has these measures, but takes longer to import than a small table t
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,26 +40,34 @@ class Split(NamedTuple):
     unseen: Array
 
 
-def scoring_splits(data: Dataset, seed: int) -> list[Split]:
-    """One for each scoring fit."""
+def scoring_splits(data: Dataset, copies: Array | None, seed: int) -> list[Split]:
+    """One for each scoring fit. `copies` has a number for each row, which its copies share."""
     if len(data) < FEWEST_TO_SCORE:
         return []
-    folds = deal(data, FOLDS, np.random.default_rng([seed, 1]))
-    present = np.unique(folds)
-    if data.times is not None and len(present) < 2:
-        raise GlassnetError("every group begins at the same time, so none is both new and later; use --time or --group")
+    tied = data if data.has_ties else replace(data, groups=copies)
+    folds = deal(tied, FOLDS, np.random.default_rng([seed, 1]))
+    splits = [Split(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
     if data.times is not None:
-        unseen = np.flatnonzero(folds == present[-1])
-        return [Split(np.flatnonzero(data.times < data.times[unseen].min()), unseen)]
-    is_large = len(data) >= CROSS_VALIDATE_BELOW and (
-        data.groups is None or len(np.unique(data.groups)) >= _MANY_GROUPS
-    )
-    chosen = present[: 0 if len(present) < 2 else 1 if is_large else FOLDS]
-    return [Split(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in chosen]
+        if len(splits) < 2:
+            raise GlassnetError("every group begins at the same time, so none is new and later; use --time or --group")
+        latest = splits[-1].unseen
+        splits = [Split(np.flatnonzero(data.times < data.times[latest].min()), latest)]
+    elif len(data) >= CROSS_VALIDATE_BELOW and _is_fair_sample(tied, splits[0].unseen):
+        splits = splits[:1]
+    if copies is not None:  # which may lie in different groups or periods
+        splits = [Split(seen[~np.isin(copies[seen], copies[unseen])], unseen) for seen, unseen in splits]
+    return [split for split in splits if len(split.seen)]
+
+
+def _is_fair_sample(data: Dataset, rows: Array) -> bool:
+    has_many_groups = data.groups is None or len(np.unique(data.groups)) >= _MANY_GROUPS
+    return has_many_groups and 0.75 < FOLDS * len(rows) / len(data) < 1.25
 
 
 def score_unseen(data: Dataset, splits: list[Split], fit: Callable[[Dataset], Model]) -> list[Scores]:
     """Fit on each split's seen rows, predict the others, and score all those predictions together, for each target."""
+    if not splits:
+        raise GlassnetError(f"{len(data)} rows are too few, or too alike, to hold any out")
     outputs, guesses = [], []
     for seen, unseen in splits:
         model = fit(data.take(seen))

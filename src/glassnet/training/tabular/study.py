@@ -1,10 +1,16 @@
 """The whole job behind `glassnet train`: fit on every row, then fit again without some and score on those."""
 
+import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+import numpy as np
+
+from glassnet import __version__
 from glassnet.engines.contract import Engine
+from glassnet.errors import GlassnetError
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.kinds import Reading
 from glassnet.training.tabular import fitting, scoring
@@ -25,10 +31,21 @@ class Study:
     journal: Journal = field(default_factory=Journal)
     _so_far: Callable[[], Fitted | None] = lambda: None
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of all that decides its results."""
+        data, digest = self.data, hashlib.sha256(repr((__version__, self.recipe, self.seed, self.readings)).encode())
+        for column in data.table.columns:
+            digest.update(repr(column.spellings).encode(errors="replace"))
+        arrays = [column.values for column in data.table.columns] + [each.values for each in data.answers]
+        for array in [*arrays, data.weights, data.groups, data.times, *(split.unseen for split in self.splits)]:
+            digest.update(b"none" if array is None else np.ascontiguousarray(array).view(np.uint8).data)
+        return digest.hexdigest()
+
     def run(
         self, engine: Engine, deadline: float, progress: Callable[[float], None]
-    ) -> tuple[Fitted, list[scoring.Scores]]:
-        """The fit that an estimator makes with this seed, and each target's scores if there are splits.
+    ) -> tuple[Fitted, list[scoring.Scores] | GlassnetError]:
+        """The fit that an estimator makes with this seed, and each target's scores, or what prevented them.
 
         The model comes first, so that an interrupted run has spent its time on that.
         """
@@ -47,7 +64,10 @@ class Study:
             return fitted
 
         fitted = fit(self.data)
-        return fitted, scoring.score_unseen(self.data, self.splits, lambda seen: fit(seen).model) if self.splits else []
+        try:
+            return fitted, scoring.score_unseen(self.data, self.splits, lambda seen: fit(seen).model)
+        except GlassnetError as error:
+            return fitted, error
 
     def best_so_far(self) -> Fitted | None:
         """After an interruption. None if no epoch had ended."""
