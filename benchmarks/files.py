@@ -53,7 +53,7 @@ def measure(command):
 
 
 def seconds_to_stop(after):
-    process = start("train plain.csv --target y --out stopped")
+    process = start(f"train plain.csv --target y --out stopped-{after}")  # under one name, they would resume
     time.sleep(after)
     began = time.perf_counter()
     process.send_signal(signal.SIGINT)

@@ -158,8 +158,20 @@ def sparse_product(
     table = memory + ((job.gradient + layer.start if back else layer.weights) + job.sparse_weights)
     for i in range(rows):
         neurons = memory + ((layer.error if back else layer.output) + (first + i) * layer.stride)
-        stop = starts[order[start + i] + 1]
-        for entry in range(starts[order[start + i]], stop):
+        begin, stop = starts[order[start + i]], starts[order[start + i] + 1]
+        if i + 2 < rows:  # shuffled rows lie far apart
+            prefetch(starts + order[start + i + 2])
+            ahead = starts[order[start + i + 1]]
+            for entry in range(ahead, min(ahead + 128, starts[order[start + i + 1] + 1]), 16):
+                prefetch(columns + entry)
+                prefetch(values + entry)
+        if not back and right <= lanes(memory):  # the sum can stay in a register
+            total = load(neurons)
+            for entry in range(begin, stop):
+                total = total + load(table + columns[entry] * stride) * values[entry]
+            store(neurons, total)
+            continue
+        for entry in range(begin, stop):
             row, value = table + columns[entry] * stride, values[entry]
             later = table + columns[min(entry + _ENTRIES_AHEAD, stop - 1)] * stride
             if back:
