@@ -1,6 +1,7 @@
 """A trained model: an encoder, its networks, and what they predict. It needs NumPy alone."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
@@ -10,7 +11,7 @@ from glassnet.core import Array
 from glassnet.core.activations import sigmoid, softmax
 from glassnet.core.layers import Parameters
 from glassnet.core.perceptron import rounded_nets
-from glassnet.errors import GlassnetError, check_range
+from glassnet.errors import GlassnetError, check_choice, check_range, listed
 from glassnet.intervals import Intervals
 from glassnet.rows import Rows
 from glassnet.scaling import Scaling
@@ -46,14 +47,30 @@ class Model:
 
         In float32, BLAS would round a row differently depending on the rows around it, so this works in float64.
         """
-        networks = [network.map(lambda array: array.astype(np.float64)) for network in self.networks]
-        block = block_rows([self.encoder.dense_width, *networks[0].sizes[1:]])
-        blocks = self.encoder.encode(table, np.float64, notify, block)
-        mean = np.concatenate(
-            [np.average([self._outputs(each, rows) for each in networks], 0, self.shares) for rows in blocks]
+        wide = self.in_float64()
+        block = block_rows([self.encoder.dense_width, *self.networks[0].sizes[1:]])
+        return np.concatenate(
+            [wide._block_outputs(rows) for rows in self.encoder.encode(table, np.float64, notify, block)]
         )
+
+    def in_float64(self) -> "Model":
+        return replace(
+            self, networks=[each.map(lambda array: array.astype(np.float64, copy=False)) for each in self.networks]
+        )
+
+    def outputs_from(self, products: Iterable[Array]) -> Array:
+        """As `outputs`, from each network's product of the inputs and its first weights. It writes over those."""
+        pairs = zip(self.networks, products, strict=True)
+        mean = np.average([self._read_nets(last_nets(each, None, product)) for each, product in pairs], 0, self.shares)
         values = self.output_scaling.undo(mean) if self.output_scaling else mean
         return values if isinstance(self.targets[0], Classes) or len(self.targets) > 1 else values[:, 0]
+
+    def target_index(self, name: str | None) -> int:
+        names = [target.name for target in self.targets]
+        if name is None and len(names) > 1:
+            raise GlassnetError(f"this model has several targets; give one of {listed(names)} as the target")
+        check_choice("target", names[0] if name is None else name, names)
+        return 0 if name is None else names.index(name)
 
     def by_target(self, outputs: Array) -> list[Array]:
         """What `outputs` would be for each target alone."""
@@ -137,13 +154,20 @@ class Model:
         if self.shares is not None and not (self.shares.shape == (len(self.networks),) and (self.shares > 0).all()):
             raise ValueError("it must have one share, above 0, for each network")
 
-    def _outputs(self, network: Parameters, rows: Rows) -> Array:
-        target, last = self.targets[0], network.layers[-1]
+    def _block_outputs(self, rows: Rows) -> Array:
+        if self.gives_probabilities or not self.class_counts:
+            return self.outputs_from(rows @ each.layers[0].weights for each in self.networks)
+        layer = self.networks[0].layers[-1]
+        return self._read_nets(
+            rounded_nets(rows.dense, layer.weights, np.zeros(1) if layer.biases is None else layer.biases)
+        )
+
+    def _read_nets(self, nets: Array) -> Array:
+        target, activation = self.targets[0], self.networks[0].layers[-1].activation
         if not isinstance(target, Classes) or len(self.targets) > 1:
-            return last.activation(last_nets(network, rows))
+            return activation(nets)
         if self.gives_probabilities:
-            return class_probabilities(last_nets(network, rows), last.activation.name, len(target.labels))
-        nets = rounded_nets(rows.dense, last.weights, np.zeros(1) if last.biases is None else last.biases)
+            return class_probabilities(nets, activation.name, len(target.labels))
         return np.asarray(perceptron_classes(nets)[:, None] == np.arange(len(target.labels)), float)
 
 

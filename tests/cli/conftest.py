@@ -10,7 +10,7 @@ import pytest
 
 from glassnet import cli
 
-QUICK = "--hidden 16 --epochs 10 --members 2"
+QUICK = "--hidden 16 --epochs 10 --members 2 --no-report"
 GLASSNET = [sys.executable, "-m", "glassnet"]
 
 

@@ -99,7 +99,10 @@ def test_each_option_changes_the_model_as_it_does_in_python(run, before, option)
     base = {"--hidden": "6", "--epochs": "2", "--members": "1"}
     for words in (before.split(), f"{before} {option}".split()):
         options = base | dict(zip(words[::2], words[1::2], strict=True))
-        assert run("train few.csv --target sex --out m " + " ".join(map(" ".join, options.items()))).status == 0
+        assert (
+            run("train few.csv --target sex --out m --no-report " + " ".join(map(" ".join, options.items()))).status
+            == 0
+        )
         outputs.append(glassnet.load("m").predict_proba(X))
     assert not np.allclose(*outputs)
     assert_array_equal(glassnet.load("m").fit(X, frame["sex"]).predict_proba(X), outputs[1])
@@ -280,12 +283,12 @@ def test_the_commands_use_a_model_that_was_fitted_on_a_matrix(run, estimator, ta
         assert (metrics.get("log_loss") is not None) == hasattr(estimator, "predict_proba")
 
 
-@pytest.mark.parametrize("command", ["--help", "predict model.glassnet penguins.csv", "explain xor"])
+@pytest.mark.parametrize("command", ["--help", "predict model.glassnet penguins.csv --reasons 1", "explain xor"])
 def test_quick_commands_load_no_heavy_library(run, command):
     result = subprocess.run([sys.executable, "-X", "importtime", *GLASSNET[1:], *command.split()], capture_output=True)
     loaded = {line.split("|")[-1].strip() for line in result.stderr.decode().splitlines()}
     assert (result.returncode, "cyclopts" in loaded) == (0, True)
-    assert not loaded & {"sklearn", "numba", "scipy", "pandas"}
+    assert not loaded & {"sklearn", "numba", "scipy", "pandas", "matplotlib"}
 
 
 def test_another_process_makes_the_same_file(run):

@@ -159,7 +159,10 @@ def test_no_scoring_fit_sees_the_rows_that_it_is_scored_on(rows, fits, scored):
         recipe = Recipe((), epochs=1, n_members=1)
         return fitting.Fit(data, infer_readings(table), recipe, 0).run(CompiledEngine()).model
 
-    assert (scoring.score_unseen(Dataset(table, [answers]), splits, fit)[0].rows, len(seen)) == (scored, fits)
+    assert (scoring.score_trials(scoring.try_unseen(Dataset(table, [answers]), splits, fit))[0].rows, len(seen)) == (
+        scored,
+        fits,
+    )
     for (inputs, targets), (_, unseen) in zip(seen, splits, strict=True):
         assert inputs.tolist() == targets.tolist() == sorted(set(range(rows)) - set(unseen))
 

@@ -12,9 +12,10 @@ from glassnet import __version__
 from glassnet.cli.columns import columns
 from glassnet.cli.learn import explain, quiz
 from glassnet.cli.printing import notify, silence
+from glassnet.cli.reporting import ARGUMENTS
 from glassnet.cli.signals import treat_as_ctrl_c
 from glassnet.cli.train import train
-from glassnet.cli.use import evaluate, predict
+from glassnet.cli.use import evaluate, export, predict
 from glassnet.errors import GlassnetError, Interrupted
 
 _INTERRUPTED = 130
@@ -34,8 +35,9 @@ app.command(train, sort_key=1)
 app.command(predict, sort_key=2)
 app.command(evaluate, sort_key=3)
 app.command(columns, sort_key=4)
-app.command(explain, sort_key=5)
-app.command(quiz, sort_key=6)
+app.command(export, sort_key=5)
+app.command(explain, sort_key=6)
+app.command(quiz, sort_key=7)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -44,6 +46,7 @@ def run(arguments: Sequence[str]) -> int:
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
+        ARGUMENTS.set(arguments)
         app(list(arguments))
         sys.stdout.flush()
     except MissingArgumentError as error:

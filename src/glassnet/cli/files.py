@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -85,19 +86,19 @@ def name_of(data: Path) -> str:
     return "standard input" if data == STANDARD else str(data)
 
 
-def check_destination(out: Path, *inputs: Path) -> None:
+def check_destination(out: Path, *inputs: Path, option: str = "--out") -> None:
     """Find out now, and not after an hour's work, that the result has nowhere to go."""
     folder = out.resolve().parent
     if out.is_dir():
-        raise GlassnetError(f"{out} is a folder; give --out a file name")
+        raise GlassnetError(f"{out} is a folder; give {option} a file name")
     if out.is_file() and any(_is_same_file(out, source) for source in inputs):
-        raise GlassnetError(f"{out} is also an input; give --out another name")
+        raise GlassnetError(f"{out} is also an input; give {option} another name")
     if out.exists() and not out.is_file():  # a pipe or a device
         return
     if not folder.is_dir():
-        raise GlassnetError(f"there is no folder {str(out.parent)!r}; make it, or give --out another place")
+        raise GlassnetError(f"there is no folder {str(out.parent)!r}; make it, or give {option} another place")
     if not os.access(folder, os.W_OK) or (out.exists() and not os.access(out, os.W_OK)):
-        raise GlassnetError(f"you may not write {out}; give --out another place")
+        raise GlassnetError(f"you may not write {out}; give {option} another place")
 
 
 def _is_same_file(out: Path, source: Path) -> bool:
@@ -105,3 +106,8 @@ def _is_same_file(out: Path, source: Path) -> bool:
         return os.path.samestat(out.stat(), os.fstat(0) if source == STANDARD else source.stat())
     except OSError:
         return False
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """Itself, and then NAME-2, NAME-3 and so on."""
+    return (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any, TextIO
 from rich.cells import cell_len
 
 from glassnet.errors import counted, listed
+from glassnet.wording import printable, score_rows
 
 if TYPE_CHECKING:
     from glassnet.tables.targets import Answers
     from glassnet.training.tabular.scoring import Scores
-
-_SCORE_NAMES = {"accuracy": "accuracy", "log_loss": "log loss", "auc": "AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 
 
 def notify(notice: str) -> None:
@@ -29,8 +28,8 @@ def silence(stream: TextIO) -> None:
 
 
 def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:
-    """Indented columns. A control character in a user's text is shown, not sent to the terminal."""
-    rows = [["".join(c if c.isprintable() else repr(c)[1:-1] for c in cell) for cell in row] for row in rows]
+    """Indented columns."""
+    rows = [list(map(printable, row)) for row in rows]
     widths = [min(60, max(map(cell_len, column))) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
@@ -73,18 +72,7 @@ def print_scores(scores: Sequence["Scores"], answers: Sequence["Answers"], sourc
 
 def _score_table(scores: "Scores") -> str:
     ours, baseline = scores.metrics, scores.baseline
-    rows = [("", "model", "baseline")]
-    for name, title in _SCORE_NAMES.items():
-        if name in ours:
-            rows.append((title, _shown(name, ours[name]), _shown(name, baseline[name])))
+    rows = [("", "model", "baseline"), *score_rows(ours, baseline)]
     for label, recall in ours.get("recall", {}).items():
-        rows.append((f"recall of {label}", _shown("recall", recall), _shown("recall", baseline["recall"][label])))
+        rows.append((f"recall of {label}", f"{recall:.3f}", f"{baseline['recall'][label]:.3f}"))
     return aligned(rows, numbers=True)
-
-
-def _shown(name: str, score: float | None) -> str:
-    if score is None:
-        return "n/a"
-    if name not in ("rmse", "mae"):
-        return f"{score:z.3f}"
-    return f"{score:,.0f}" if 1000 <= score < 1e15 else f"{score:#.4g}"  # in the target's units, large or small

@@ -13,7 +13,7 @@ from glassnet.tables.dataset import Dataset
 from glassnet.tables.encoder import settled
 from glassnet.tables.kinds import Reading, is_named_as_id, read_levels
 from glassnet.tables.matching import match_columns
-from glassnet.tables.table import Column, Table
+from glassnet.tables.table import Column, Table, unheard
 from glassnet.tables.ties import read_times
 from glassnet.training.tabular.repeats import find_repeats, row_hashes
 from glassnet.training.tabular.scoring import Split, scoring_splits
@@ -69,11 +69,11 @@ def read_test(cells: Cells, source: str, data: Dataset, readings: list[Reading],
     test = needs.dataset(cells, source)
 
     def aligned(table: Table, wanted: list[str]) -> Table:
-        found = match_columns(names, data.table.is_named, wanted, table, lambda notice: None, takes_gaps=True)
+        found = match_columns(names, data.table.is_named, wanted, table, unheard, takes_gaps=True)
         return replace(table, columns=found)
 
     try:
-        test.answered_rows(lambda notice: None)
+        test.answered_rows(unheard)
         ours, theirs = (settled(aligned(each.table, [each.name for each in used]), used) for each in (data, test))
         overlaps = {"have the inputs of a training row": np.isin(row_hashes(theirs, used), row_hashes(ours, used))}
         group, time = test.table.find([roles.group or "", roles.time or ""])

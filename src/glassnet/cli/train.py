@@ -11,12 +11,15 @@ from cyclopts import Group, Parameter
 from glassnet.cli.files import READING, STANDARD, FileOptions, name_of
 from glassnet.cli.network_options import NetworkOptions
 from glassnet.cli.printing import aligned, growth_table, notify, print_scores, scores_as_json
-from glassnet.errors import GlassnetError, check_count
+from glassnet.cli.reporting import check_report, report_beside, write_report
+from glassnet.errors import GlassnetError, Interrupted, check_count
 
 if TYPE_CHECKING:
     from glassnet.tables.dataset import Dataset
     from glassnet.training.tabular.fitting import Fitted
     from glassnet.training.tabular.scoring import Scores
+
+_REPORT_SECONDS, _REPORT_SHARE = 2, 0.25  # of a time limit, the lesser is left for it
 
 SCORING = Group.create_ordered("Honest scores")
 
@@ -33,6 +36,8 @@ def train(
     seed: int = 0,
     jobs: int | None = None,
     json: bool = False,
+    report: Annotated[Path | None, Parameter(metavar="FILE")] = None,
+    no_report: bool = False,
     resume: bool = False,
     group: Annotated[str | None, Parameter(group=SCORING, metavar="COLUMN")] = None,
     time: Annotated[str | None, Parameter(group=SCORING, metavar="COLUMN")] = None,
@@ -63,6 +68,10 @@ def train(
         Threads. Default: every core.
     json
         Print the results as JSON.
+    report
+        Where to write the report. Default: beside the model, with .html.
+    no_report
+        Write none.
     resume
         Go on from the checkpoint that this same command left when it was stopped.
     group
@@ -78,6 +87,7 @@ def train(
     from glassnet.cli.roles import Roles
     from glassnet.cli.unfinished import check_out, default_out, safeguarded
     from glassnet.formats import model_file
+    from glassnet.insight.examination import Examination
     from glassnet.progress import progress_bar
     from glassnet.tables.encoder import settled
     from glassnet.tables.giveaways import giveaway_notices
@@ -85,7 +95,7 @@ def train(
     from glassnet.training.tabular.clock import deadline_after
     from glassnet.training.tabular.fitting import default_engine
     from glassnet.training.tabular.recipe import Recipe
-    from glassnet.training.tabular.scoring import score_model
+    from glassnet.training.tabular.scoring import score_trials, try_model
     from glassnet.training.tabular.study import Study
 
     began, roles = monotonic(), Roles.parse(target, kind or [], group, time)
@@ -94,7 +104,11 @@ def train(
     check_count("--seed", seed, low=0)
     if data == test == STANDARD:
         raise GlassnetError("only one table can come from standard input; give --test a file")
-    check_out(out, [data, test] if test else [data])
+    check_out(out, inputs := [data, test] if test else [data])
+    if report and no_report:
+        raise GlassnetError("--report and --no-report contradict each other; give one")
+    if report:
+        check_report(report, *inputs, *([out] if out else []))
     cells = file.read(data, roles.names)
     roles = roles.found_in(cells)
     dataset, task_notice = roles.dataset(roles.table(cells), task)
@@ -118,35 +132,54 @@ def train(
         return model_file.ModelFile(fitted.model, estimator, params, fitted.history)
 
     notify(task_notice)
-    for notice in giveaway_notices(dataset, readings):
+    for notice in (warnings := giveaway_notices(dataset, readings)):
         notify(notice)
+    report = None if no_report else report or report_beside(out)
+    seconds = time_limit and time_limit - (min(_REPORT_SECONDS, _REPORT_SHARE * time_limit) if report else 0)
     with safeguarded(study, out, resume, contents):
         engine = default_engine(jobs)
         with progress_bar(stays=False) as progress:
-            fitted, scores = study.run(engine, deadline_after(time_limit, began), progress)
-        scores = score_model(fitted.model, test_data, notify) if test_data else scores
+            fitted, trials = study.run(engine, deadline_after(seconds, began), progress)
+        trials = [try_model(fitted.model, test_data, notify)] if test_data else trials
         model_file.write(contents(fitted), out)
     if any(reading.may_surprise for reading in readings):
         hints.insert(0, "To keep a column that was left out, pass --kind COLUMN=number or --kind COLUMN=category.")
-    if isinstance(scores, GlassnetError):
-        hints, scores = [*hints, f"No scores: {scores}."], []
-    _report(fitted, scores, method, dataset, hints, out, json)
+    if isinstance(trials, GlassnetError):
+        hints, trials = [*hints, f"No scores: {trials}."], []
+    try:
+        _notify_outcome(fitted, len(dataset), hints, out)
+        if report:
+            source = f"rows that the model had not seen ({method})"
+            write_report(report, Examination(contents(fitted), dataset, trials), source, [*warnings, *fitted.notices])
+    except KeyboardInterrupt:
+        raise Interrupted(f"interrupted; {out} is finished, but has no new report") from None
+    finally:
+        scores = score_trials(trials) if trials else []
+        _print_results(fitted, scores, method, dataset, {"model": out, "report": report} if json else None)
 
 
-def _report(
-    fitted: "Fitted", scores: list["Scores"], method: str, data: "Dataset", hints: list[str], out: Path, as_json: bool
-) -> None:
+def _notify_outcome(fitted: "Fitted", rows: int, hints: list[str], out: Path) -> None:
     columns = fitted.model.encoder.describe()
     notify("Columns:\n" + aligned(list(columns.items())))
     for notice in [*hints, *fitted.notices]:
         notify(notice)
     if growth := fitted.history[0].get("growth"):
         notify(f"Growth:\n{growth_table(growth)}")
-    if as_json:
+    notify(f"Saved {out}." if fitted.notices else f"Saved {out}, fitted with all {rows:,} rows.")
+
+
+def _print_results(
+    fitted: "Fitted",
+    scores: list["Scores"],
+    method: str,
+    data: "Dataset",
+    files_for_json: dict[str, Path | None] | None,
+) -> None:
+    if files_for_json:
         scoring = {"method": method, "rows": scores[0].rows} if scores else None
         results = scores_as_json(scores, data.answers) | {"scoring": scoring, "rows": len(data)}
-        results |= {"growth": growth} if growth else {}
-        print(json_text.dumps(results | {"columns": columns, "model": str(out)}, indent=2))
+        results |= {"growth": growth} if (growth := fitted.history[0].get("growth")) else {}
+        results |= {"columns": fitted.model.encoder.describe()}
+        print(json_text.dumps(results | {name: path and str(path) for name, path in files_for_json.items()}, indent=2))
     elif scores:
         print_scores(scores, data.answers, f" that the model had not seen ({method})")
-    notify(f"Saved {out}." if fitted.notices else f"Saved {out}, fitted with all {len(data):,} rows.")

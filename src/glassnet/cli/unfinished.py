@@ -3,10 +3,10 @@
 import contextlib
 import glob
 from collections.abc import Callable, Iterator
-from itertools import count, takewhile
+from itertools import takewhile
 from pathlib import Path
 
-from glassnet.cli.files import STANDARD, check_destination
+from glassnet.cli.files import STANDARD, check_destination, numbered
 from glassnet.cli.printing import notify
 from glassnet.cli.signals import undisturbed
 from glassnet.errors import GlassnetError, Interrupted
@@ -36,15 +36,11 @@ def default_out(data: Path, fingerprint: str) -> Path:
 
 def _names_for(data: Path) -> Iterator[Path]:
     stem = "model" if data == STANDARD else Path(data.name.removesuffix(".gz")).stem
-    return _numbered(Path(f"{stem}.glassnet"))
+    return numbered(Path(f"{stem}.glassnet"))
 
 
 def _free_name(data: Path) -> Path:
     return next(name for name in _names_for(data) if not name.exists())
-
-
-def _numbered(path: Path) -> Iterator[Path]:
-    return (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
 
 
 def _checkpoint_of(out: Path, fingerprint: str) -> Path:
@@ -107,7 +103,7 @@ def _earlier_waves(study: Study, out: Path, resumes: bool) -> Waves:
 
 
 def _place_for_interrupted(out: Path) -> Path:
-    spares = _numbered(out.with_stem(f"{out.stem}-interrupted"))
+    spares = numbered(out.with_stem(f"{out.stem}-interrupted"))
     return next(each for each in spares if not _is_finished(each)) if _is_finished(out) else out
 
 

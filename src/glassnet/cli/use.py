@@ -1,20 +1,22 @@
-"""`glassnet predict` and `glassnet evaluate`"""
+"""The commands that use a saved model: `predict`, `evaluate` and `export`."""
 
 import json as json_text
 import math
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from glassnet.cli.files import STANDARD, FileOptions, check_destination, name_of
+from glassnet.cli.files import STANDARD, FileOptions, check_destination, name_of, numbered
 from glassnet.cli.printing import notify, print_scores, scores_as_json
-from glassnet.errors import GlassnetError, check_range, interruption_notice, listed, suggestion
+from glassnet.cli.reporting import check_report, write_report
+from glassnet.errors import GlassnetError, check_count, check_range, interruption_notice, listed, suggestion
 
 if TYPE_CHECKING:
     from glassnet.cli.needs import Needs
+    from glassnet.formats.model_file import ModelFile
     from glassnet.model import Model
 
 
@@ -27,6 +29,7 @@ def predict(
     keep: Annotated[list[str] | None, Parameter(metavar="COLUMN", json_list=False)] = None,
     threshold: Annotated[str | None, Parameter(metavar="[LABEL=]P")] = None,
     interval: Annotated[float | None, Parameter(metavar="COVERAGE")] = None,
+    reasons: Annotated[int | None, Parameter(metavar="COUNT")] = None,
     file: FileOptions = FileOptions(),
 ) -> None:
     """Write CSV with a row for each row of data: the prediction, then each class's probability.
@@ -45,22 +48,35 @@ def predict(
         With two classes, predict LABEL where its probability is at least P. Default LABEL: the one that sorts last.
     interval
         With a number to predict, add bounds that should hold this share of the true values, such as 0.9.
+    reasons
+        Add this many columns that pushed each prediction most, and by how much.
     """
     from glassnet.formats.atomic import replacing
-    from glassnet.formats.predictions import as_frame, with_carried, write_csv, write_parquet
+    from glassnet.formats.predictions import as_frame, reason_columns, with_columns, write_csv, write_parquet
+    from glassnet.insight.reasons import find_reasons
 
     out = None if out == STANDARD else out
     if out:
         check_destination(out, model, data)
         _check_table_name(out)
-    trained, needs = _open(model)
+    if reasons is not None:
+        check_count("--reasons", reasons)
+    contents, needs = _open(model)
+    trained = contents.model
     cut, notice = _threshold(threshold, trained)
     cells = file.read(data, needs.header_names, trained.encoder.levels)
     kept = list(dict.fromkeys(map(cells.name_of, keep or [])))
     table, carried = needs.inputs(cells, kept), {name: cells.as_written(name) for name in kept}
     del cells
     is_text = not (out and out.suffix.lower() == ".parquet")
-    frame = with_carried(as_frame(trained, trained.outputs(table, notify), cut, interval, is_text=is_text), carried)
+    outputs = trained.outputs(table, notify)
+    frame, details = as_frame(trained, outputs, cut, interval, is_text=is_text), dict[str, Any]()
+    for index, target in enumerate(trained.targets if reasons else []):
+        pushes = find_reasons(trained, table, outputs, index, cut)
+        details |= reason_columns(
+            pushes.columns, *pushes.ranked(reasons or 0), target.name if trained.targets[1:] else None
+        )
+    frame = with_columns(carried, frame, details)
     if notice:
         notify(notice)
     with replacing(out) if out else nullcontext(sys.stdout.buffer) as destination:
@@ -107,7 +123,14 @@ def _threshold(given: str | None, model: "Model") -> tuple[float | None, str]:
 
 
 def evaluate(
-    model: Path, data: Path, /, *, json: bool = False, target: str | None = None, file: FileOptions = FileOptions()
+    model: Path,
+    data: Path,
+    /,
+    *,
+    json: bool = False,
+    target: str | None = None,
+    report: Annotated[Path | None, Parameter(metavar="FILE")] = None,
+    file: FileOptions = FileOptions(),
 ) -> None:
     """Score a saved model on a table that has the answers.
 
@@ -121,28 +144,65 @@ def evaluate(
         Print the results as JSON.
     target
         The column with the answers. Default: the one that the model was trained on.
+    report
+        Also write a report, as one HTML page.
     """
-    trained, needs = _open(model)
+    if report:
+        check_report(report, model, data)
+    contents, needs = _open(model)
+    trained = contents.model
     if target and len(trained.targets) > 1:
         raise GlassnetError(f"{model} predicts several targets, which are found by their own names; leave out --target")
     dataset = needs.dataset(file.read(data, needs.header_names, trained.encoder.levels), name_of(data), target)
 
-    from glassnet.training.tabular.scoring import score_model
+    from glassnet.insight.examination import Examination
+    from glassnet.training.tabular.scoring import score_trials, try_model
 
-    scores = score_model(trained, dataset, notify)
+    trial = try_model(trained, dataset, notify)
+    scores = score_trials([trial])
+    if report:
+        source = f"rows of {name_of(data)}, which flatter it if it was trained on them"
+        write_report(
+            report,
+            Examination(contents, trial.data, [trial]),
+            source,
+            [interruption_notice(model)] * trained.is_interrupted,
+        )
     if json:
         print(json_text.dumps({"rows": scores[0].rows} | scores_as_json(scores, dataset.answers), indent=2))
     else:
         print_scores(scores, dataset.answers, f" of {name_of(data)}")
 
 
-def _open(path: Path) -> tuple["Model", "Needs"]:
+def export(model: Path, /, *, out: Path | None = None) -> None:
+    """Write a saved model, with its encoder and all its networks, as one ONNX graph.
+
+    Parameters
+    ----------
+    model
+        A file that `glassnet train` or `save` wrote.
+    out
+        Default: the model's name with .onnx, and never over another file.
+    """
+    from glassnet.formats import onnx
+
+    contents, _ = _open(model)
+    out = out or next(name for name in numbered(model.with_suffix(".onnx")) if not name.exists())
+    check_destination(out, model)
+    if out.suffix.lower() != ".onnx" and (out == STANDARD or (out.is_file() and out.stat().st_size)):
+        raise GlassnetError(f"{out} is not for an ONNX graph to replace; end --out in .onnx")
+    onnx.export(contents.model, out, notify)
+    notify(f"Saved {out}.")
+
+
+def _open(path: Path) -> tuple["ModelFile", "Needs"]:
     from glassnet.cli.needs import Needs
     from glassnet.formats import model_file
 
     if not path.exists():
         raise GlassnetError(f"there is no model {str(path)!r}; check its name, or make it with `glassnet train`")
-    model = model_file.read(path).model
+    contents = model_file.read(path)
+    model = contents.model
     if model.is_interrupted:
         notify(interruption_notice(path))
-    return model, Needs(model.encoder.kinds, model.encoder.is_named, model.targets)
+    return contents, Needs(model.encoder.kinds, model.encoder.is_named, model.targets)

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from glassnet.core import Array
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, counted
 from glassnet.tables.frames import as_array, as_table, column_from_array
 from glassnet.tables.table import Column, Table
-from glassnet.tables.targets import Answers, quantities
+from glassnet.tables.targets import Answers, Target, quantities
 
 
 class Vector(NamedTuple):
@@ -49,6 +49,15 @@ def vectors(y: Any, rows: int) -> list[Vector]:
     if len(columns[0]) != rows:
         raise GlassnetError(f"X has {rows:,} rows, but y has {len(columns[0]):,}")
     return [Vector(name, values, _gaps(values)) for name, values in zip(names, columns, strict=True)]
+
+
+def vectors_for(targets: list[Target], y: Any, rows: int) -> list[Vector]:
+    """In a model's order, by name where they have its names."""
+    given, names = vectors(y, rows), [target.name for target in targets]
+    if len(given) != len(names):
+        raise GlassnetError(f"y has {counted(len(given), 'column')}, but the model has {len(names)}")
+    by_name = {vector.name: vector for vector in given}
+    return [by_name[name] for name in names] if sorted(by_name) == sorted(names) else given
 
 
 def column_for(name: str, given: Any, table: Table) -> Column | None:

@@ -12,15 +12,17 @@ from sklearn.utils.validation import assert_all_finite, check_array, check_is_fi
 
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, check_count, listed
+from glassnet.estimators.common import HasModel
 from glassnet.model import Model
 from glassnet.scaling import Scaling
 from glassnet.tables.matrix import MatrixEncoder
+from glassnet.tables.table import Column, Table
 from glassnet.tables.targets import Classes, Quantity, Target
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
-class MatrixEstimator(BaseEstimator):  # type: ignore[misc]
+class MatrixEstimator(HasModel, BaseEstimator):  # type: ignore[misc]
     def _validated(self, X: Any, may_defer: bool = False) -> Any:
         """With `may_defer`, the caller passes each part through `_finite`, when that is in the cache anyway."""
         if self._is_plain(X, reset=False) and (may_defer or is_finite_floats(X)):
@@ -55,6 +57,11 @@ class MatrixEstimator(BaseEstimator):  # type: ignore[misc]
         if reset:
             self.n_features_in_ = X.shape[1]
         return bool(X.shape[1] == getattr(self, "n_features_in_", None))
+
+    def _as_table(self, X: Any) -> Table:
+        X = self._validated(X)
+        encoder, columns = self._encoder(X.shape[1]), (X.toarray() if sparse.issparse(X) else X).T
+        return Table([Column(*pair) for pair in zip(encoder.names, columns, strict=True)], X.shape[0], encoder.is_named)
 
     def _encoder(self, width: int, scaling: Scaling | None = None) -> MatrixEncoder:
         names = getattr(self, "feature_names_in_", None)

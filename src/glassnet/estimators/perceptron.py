@@ -1,9 +1,7 @@
 """The perceptron behind scikit-learn's API."""
 
-import os
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -110,15 +108,14 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         chosen = perceptron_classes(self._nets(X))
         return np.asarray(self.classes_).take(chosen)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file, which `glassnet.load` and `glassnet predict` read."""
+    def _contents(self) -> model_file.ModelFile:
         check_is_fitted(self)
         layer = Layer(*self._weights(), Activation("identity"))
         baseline = getattr(self, "_baseline", None) or Baseline.empty(None, 1, len(self.classes_))
         model = Model(self._encoder(len(layer.weights)), [Parameters([layer])], baseline.targets(self.classes_))
         history = {name: getattr(self, f"{name}_") for name in ("updates", "n_iter", "converged") if baseline.rows}
         params, resume = saved_params(self, Perceptron), {"baseline_rows": baseline.rows}
-        model_file.write(model_file.ModelFile(model, "Perceptron", params, [history], resume), Path(path))
+        return model_file.ModelFile(model, "Perceptron", params, [history], resume)
 
     @classmethod
     def _from_file(cls, contents: model_file.ModelFile) -> Self:

@@ -1,12 +1,8 @@
 """Estimators for a raw table."""
 
-import inspect
-import os
 import time
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +11,9 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from glassnet.core import Array
-from glassnet.errors import DataWarning, GlassnetError, check_count, counted
-from glassnet.estimators.inputs import Vector, class_answers, column_for, quantity_answers, vectors
+from glassnet.errors import GlassnetError, check_count
+from glassnet.estimators.common import HasModel, warn
+from glassnet.estimators.inputs import Vector, class_answers, column_for, quantity_answers, vectors, vectors_for
 from glassnet.estimators.saving import loaded_params, saved_params
 from glassnet.estimators.tabular_reference import REFERENCE
 from glassnet.estimators.weights import class_weights, sample_weights
@@ -33,16 +30,8 @@ from glassnet.training.tabular.clock import deadline_after
 from glassnet.training.tabular.recipe import Recipe
 
 
-def _warn(notice: str) -> None:
-    package = str(Path(__file__).parents[1])
-    level, frame = 1, inspect.currentframe()
-    while frame and frame.f_code.co_filename.startswith(package):  # point at the caller's own line
-        level, frame = level + 1, frame.f_back
-    warnings.warn(notice, DataWarning, stacklevel=level)
-
-
 @dataclass(repr=False, eq=False)
-class _Tabular(BaseEstimator):  # type: ignore[misc]
+class _Tabular(HasModel, BaseEstimator):  # type: ignore[misc]
     hidden_layer_sizes: Sequence[int] | int | None = None
     activation: str | Sequence[str] | None = None
     _: KW_ONLY
@@ -85,21 +74,21 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
             self._dataset(table, targets, weights),
             groups=read_groups(group) if group else None,
             times=read_times(moment, table) if moment else None,
-        ).learnable(_warn)
+        ).learnable(warn)
         group_name = group.name if group and group in table.columns else None
         readings = infer_readings(data.table, self.column_kinds, group=group_name)
         for reading in readings:
             if reading.may_surprise:
-                _warn(f"Left out column {reading.name!r}: {reading.reason}. Set column_kinds to keep it.")
+                warn(f"Left out column {reading.name!r}: {reading.reason}. Set column_kinds to keep it.")
         for notice in giveaway_notices(data, readings):
-            _warn(notice)
+            warn(notice)
         given = self.random_state
         seed = given if isinstance(given, int | np.integer) else check_random_state(given).randint(2**31)
         check_count("random_state", seed, low=0)
         engine = fitting.default_engine(self.n_jobs)
         fitted = fitting.Fit(data, readings, recipe, int(seed), deadline_after(self.time_limit, began)).run(engine)
         for notice in fitted.notices:
-            _warn(notice)
+            warn(notice)
         return self._adopt(fitted.model, fitted.history)
 
     def predict(self, X: Any) -> Array:
@@ -110,13 +99,7 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R², over the rows that have a `y`. Several targets must all be right, or average their R²."""
         predictions = self.predict(X)
-        targets = vectors(y, len(predictions))
-        if len(targets) != len(self.model_.targets):
-            raise GlassnetError(
-                f"y has {counted(len(targets), 'column')}, but the model has {len(self.model_.targets)}"
-            )
-        by_name, names = {target.name: target for target in targets}, [target.name for target in self.model_.targets]
-        targets = [by_name[name] for name in names] if sorted(by_name) == sorted(names) else targets
+        targets = vectors_for(self.model_.targets, y, len(predictions))
         is_gap = np.any([target.is_gap for target in targets], axis=0)
         truths = [target._replace(is_gap=is_gap).present for target in targets]
         guesses = predictions.reshape(len(is_gap), -1)[~is_gap]
@@ -133,12 +116,10 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
             )
         )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file, which `glassnet.load` and `glassnet predict` read."""
+    def _contents(self) -> model_file.ModelFile:
         check_is_fitted(self)
         kind = TabularClassifier if is_classifier(self) else TabularRegressor
-        params = saved_params(self, kind)
-        model_file.write(model_file.ModelFile(self.model_, kind.__name__, params, self.history_), Path(path))
+        return model_file.ModelFile(self.model_, kind.__name__, saved_params(self, kind), self.history_)
 
     @classmethod
     def _from_file(cls, contents: model_file.ModelFile) -> Self:
@@ -159,13 +140,16 @@ class _Tabular(BaseEstimator):  # type: ignore[misc]
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)
+        return self.model_.outputs(self._as_table(X), warn)
+
+    def _as_table(self, X: Any) -> Table:
         table = _table(X)
         if not table.is_named and len(table.columns) != self.n_features_in_:  # in scikit-learn's words
             raise GlassnetError(
                 f"X has {len(table.columns)} features, but {type(self).__name__} is expecting"
                 f" {self.n_features_in_} features as input"
             )
-        return self.model_.outputs(table, _warn)
+        return table
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -51,10 +51,21 @@ def as_frame(
     return pl.DataFrame(columns)
 
 
-def with_carried(frame: pl.DataFrame, columns: dict[str, pl.Series]) -> pl.DataFrame:
-    if repeated := [name for name in columns if name in frame.columns]:
+def reason_columns(names: list[str], places: Array, pushes: Array, target: str | None) -> dict[str, pl.Series]:
+    """A "reason_N" and a "reason_N_effect" for each rank. A column that had no effect is no reason."""
+    columns = {}
+    for rank, (its_places, its_pushes) in enumerate(zip(places.T, pushes.T, strict=True), 1):
+        name, is_none = f"reason_{rank}" if target is None else f"reason_{target}_{rank}", pl.Series(its_pushes == 0)
+        columns[name] = pl.Series(names).gather(its_places).set(is_none, None)
+        columns[f"{name}_effect"] = pl.Series(its_pushes).set(is_none, None)
+    return columns
+
+
+def with_columns(carried: dict[str, pl.Series], frame: pl.DataFrame, after: dict[str, pl.Series]) -> pl.DataFrame:
+    if repeated := [name for name in carried if name in [*frame.columns, *after]]:
         raise GlassnetError(f"the output has its own column {listed(repeated)}; rename that in the data to keep it")
-    return pl.DataFrame([*(cells.alias(name) for name, cells in columns.items()), *frame])
+    first, last = ([cells.alias(name) for name, cells in each.items()] for each in (carried, after))
+    return pl.DataFrame([*first, *frame, *last])
 
 
 def write_csv(frame: pl.DataFrame, file: BinaryIO, separator: str, notify: Notify) -> None:

@@ -16,6 +16,7 @@ from glassnet.tables.features import CategoryFeature, NumberFeature
 from glassnet.tables.kinds import Reading, read_levels, refuse_words
 from glassnet.tables.matching import match_columns
 from glassnet.tables.table import Column, Notify, Table
+from glassnet.tables.text import MISSING
 
 # kind: (the parts of a column that are numbers, the parts that are categories)
 PARTS = {
@@ -75,6 +76,8 @@ class Encoder:
             number_features = [NumberFeature.fit(part, values, bins) for part, values in numbers.items()]
             category_features = [CategoryFeature.fit(part, *values) for part, values in levels.items()]
             limits.LEVELS.check(sum(feature.width for feature in category_features), f"column {column.name!r}")
+            if reading.kind == "category":
+                category_features = [_with_spellings(category_features[0], column, levels["value"])]
             if reading.kind == "date":  # the hour of dates that have none, for one
                 category_features = [feature for feature in category_features if len(levels[feature.part][0]) > 1]
             columns.append(EncodedColumn(reading, number_features, category_features))
@@ -96,6 +99,16 @@ class Encoder:
         """Of all its categories, in lower case."""
         features = (feature for column in self.columns for feature in column.categories if feature.part == "value")
         return {level.casefold() for feature in features for level in feature.levels if level}
+
+    @property
+    def owners(self) -> Array:
+        """For each input, its column's place. The input that is always 0 has −1."""
+        dense = [at for at, column in enumerate(self.columns) for each in column.numbers for _ in range(each.width)]
+        sparse = [sum(each.width for each in column.categories) for column in self.columns]
+        return np.append(np.array(dense or [-1] * self.dense_width, np.intp), np.repeat(np.arange(len(sparse)), sparse))
+
+    def only(self, index: int) -> "Encoder":
+        return Encoder([self.columns[index]], is_named=False)
 
     @property
     def dense_roles(self) -> list[str]:
@@ -142,6 +155,12 @@ class Encoder:
                 at += number_feature.width
             fields = [each[rows] for each in active]
             yield Rows(dense, SparseRows.one_hot(np.stack(fields, 1), offset, dense.dtype) if offset else None)
+
+
+def _with_spellings(feature: CategoryFeature, column: Column, levels: Levels) -> CategoryFeature:
+    spellings, codes = column.text()
+    is_known = np.unique(codes[feature.positions(*levels) >= 0])
+    return replace(feature, spellings=sorted({spellings[code] for code in is_known} - {*feature.levels, *MISSING}))
 
 
 def settled(table: Table, readings: list[Reading]) -> Table:

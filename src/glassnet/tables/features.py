@@ -1,7 +1,7 @@
 """How one number or one category becomes a network's inputs."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from glassnet.core import Array
 CLIP = 3.0
 _NUMBER = re.compile(r"0*(\d{1,30})(?:[.,](\d{1,30}?)0*)?")
 _MEANS_FROM = 20_000  # rows, at least
-_LARGEST = 1e150  # differences and squares of numbers up to this are finite
+LARGEST = 1e150  # differences and squares of numbers up to this are finite
+LARGEST_SCALED = 1e6
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,13 @@ class NumberFeature:
 
     @classmethod
     def fit(cls, part: str, values: Array, bins: int) -> "NumberFeature":
-        finite = values[np.isfinite(values)].clip(-_LARGEST, _LARGEST)
+        finite = values[np.isfinite(values)].clip(-LARGEST, LARGEST)
         ordered, levels = np.sort(finite if len(finite) else np.zeros(1)), np.linspace(0, 1, max(1, bins) + 1)
         places = np.append([0.25, 0.5, 0.75], levels) * (len(ordered) - 1)
         below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
         lower, median, upper, *quantiles = (below + (above - below) * (places % 1)).tolist()
         spread = upper - lower or (quantiles[-1] - quantiles[0]) / 2  # mostly one value: fall back on the range
-        scale = 1 / spread if spread > 1 / _LARGEST else 0.0
+        scale = 1 / spread if spread > 1 / LARGEST else 0.0
         feature = cls(part, median, scale, CLIP, np.unique(quantiles).tolist(), bool(np.isnan(values).any()), [])
         return replace(
             feature, means=feature._uncentred(values[:: max(1, len(values) // _MEANS_FROM)]).mean(axis=1).tolist()
@@ -51,7 +52,7 @@ class NumberFeature:
     @property
     def is_sound(self) -> bool:
         numbers = np.array([self.median, self.scale, *self.edges, *self.means], float)
-        is_bounded = (np.abs(numbers) <= 2 * _LARGEST).all() and 1e-3 < self.clip < 1e3
+        is_bounded = (np.abs(numbers) <= 2 * LARGEST).all() and 1e-3 < self.clip < 1e3
         return bool(self.edges and is_bounded and (np.diff(self.edges) > 0).all() and len(self.means) == self.width)
 
     def write(self, values: Array, out: Array) -> None:
@@ -66,8 +67,8 @@ class NumberFeature:
     def _uncentred(self, values: Array) -> Array:
         """(width, rows)"""
         gaps = np.isnan(values)
-        values = np.where(gaps, self.median, values).clip(-_LARGEST, _LARGEST)
-        scaled = ((values - self.median) * self.scale).clip(-1e6, 1e6)
+        values = np.where(gaps, self.median, values).clip(-LARGEST, LARGEST)
+        scaled = ((values - self.median) * self.scale).clip(-LARGEST_SCALED, LARGEST_SCALED)
         inputs = [(scaled / np.sqrt(1 + (scaled / self.clip) ** 2))[None]]
         if len(self.edges) > 2:  # a single ramp would only repeat the value
             low, high = np.array(self.edges[:-1])[:, None], np.array(self.edges[1:])[:, None]
@@ -83,6 +84,7 @@ class CategoryFeature:
 
     part: str
     levels: list[str]
+    spellings: list[str] = field(default_factory=list)  # others that training had for them, for a graph that folds none
 
     @classmethod
     def fit(cls, part: str, levels: list[str], codes: Array) -> "CategoryFeature":

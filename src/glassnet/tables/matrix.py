@@ -41,6 +41,14 @@ class MatrixEncoder:
     def kinds(self) -> dict[str, str]:
         return dict.fromkeys(self.names, "number")
 
+    @property
+    def owners(self) -> Array:
+        return np.arange(self.dense_width)
+
+    def only(self, index: int) -> "MatrixEncoder":
+        scaling = self.scaling and Scaling(self.scaling.offset[[index]], self.scaling.spread[[index]])
+        return MatrixEncoder(1, None, scaling)
+
     def describe(self) -> dict[str, str]:
         return self.kinds
 

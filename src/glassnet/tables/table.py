@@ -17,6 +17,10 @@ from glassnet.tables.text import key
 Notify: TypeAlias = Callable[[str], None]  # takes a one-line notice for the user
 
 
+def unheard(notice: str) -> None:
+    """For a second pass over rows whose notices have been given."""
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """Numbers, datetimes or text. Text is held as positions in `spellings`, so each spelling is read once."""

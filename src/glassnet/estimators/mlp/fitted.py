@@ -1,9 +1,7 @@
 """A fitted MLP: the attributes that scikit-learn gives, prediction through them, and the model file."""
 
 import operator
-import os
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -32,8 +30,7 @@ class FittedMLP(MatrixEstimator, Settings):
     _course: Course | None = None
     _baseline: Baseline | None = None
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file, which `glassnet.load` and `glassnet predict` read. Training can go on from it."""
+    def _contents(self) -> model_file.ModelFile:
         check_is_fitted(self)
         network, course = self._network(), self._course
         input_scaling, output_scaling = self._scalings
@@ -45,8 +42,7 @@ class FittedMLP(MatrixEstimator, Settings):
         values, arrays = resume.describe(course) if course else ({}, {})
         values |= {"baseline_rows": baseline.rows, "sparse_labels": getattr(self, "_has_sparse_labels", False)}
         kind, history = self._public_class, [asdict(course.history)] if course else []
-        contents = model_file.ModelFile(model, kind.__name__, saved_params(self, kind), history, values, arrays)
-        model_file.write(contents, Path(path))
+        return model_file.ModelFile(model, kind.__name__, saved_params(self, kind), history, values, arrays)
 
     @classmethod
     def _from_file(cls, contents: model_file.ModelFile) -> Self:

@@ -12,7 +12,7 @@ from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.rows import Rows, SparseRows
 from glassnet.tables.encoder import Encoder
-from glassnet.tables.table import Table
+from glassnet.tables.table import Table, unheard
 from glassnet.training.tabular import screening
 from glassnet.training.tabular.goal import Goal
 from glassnet.training.threads import one_blas_thread
@@ -38,9 +38,7 @@ class Inputs:
         most = min(MOST_DECORRELATED, (table.rows - 40) // 3)  # few rows show only chance correlations
         extra = len(self._values) if 2 <= len(self._values) <= most else 0
         dense, sparse_parts, at = np.empty((table.rows, self._width + extra), np.float32), [], 0
-        for rows in encoder.encode(
-            table, np.float32, lambda notice: None, max(1024, _BLOCK_NUMBERS // (self._width + 1))
-        ):
+        for rows in encoder.encode(table, np.float32, unheard, max(1024, _BLOCK_NUMBERS // (self._width + 1))):
             np.multiply(rows.dense, self._factors.astype(np.float32), out=dense[at : at + len(rows), : self._width])
             sparse_parts += [rows.sparse] if rows.sparse else []
             at += len(rows)

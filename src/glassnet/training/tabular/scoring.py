@@ -13,7 +13,7 @@ from glassnet.core import Array
 from glassnet.errors import GlassnetError
 from glassnet.model import Model
 from glassnet.tables.dataset import Dataset
-from glassnet.tables.table import Notify
+from glassnet.tables.table import Notify, unheard
 from glassnet.tables.targets import Answers, Classes, Target
 from glassnet.training.tabular.folds import deal
 
@@ -23,7 +23,7 @@ CROSS_VALIDATE_BELOW = 2000
 _MANY_GROUPS = 100  # or of fewer groups than this
 # Below this, a score would say more about the split than about the model.
 FEWEST_TO_SCORE = 10
-_LEAST_PROBABILITY = 1e-15
+LEAST_PROBABILITY = 1e-15
 
 
 @dataclass(frozen=True)
@@ -64,31 +64,53 @@ def _is_fair_sample(data: Dataset, rows: Array) -> bool:
     return has_many_groups and 0.75 < FOLDS * len(rows) / len(data) < 1.25
 
 
-def score_unseen(data: Dataset, splits: list[Split], fit: Callable[[Dataset], Model]) -> list[Scores]:
-    """Fit on each split's seen rows, predict the others, and score all those predictions together, for each target."""
+class Trial(NamedTuple):
+    """A model, and its outputs for some rows that have answers."""
+
+    model: Model
+    data: Dataset
+    outputs: Array
+
+
+class Pooled(NamedTuple):
+    """One target's rows in all the trials. A class that a model never saw has a probability of 0."""
+
+    answers: Answers
+    outputs: Array
+    guesses: Array
+    groups: Array | None
+
+
+def try_unseen(data: Dataset, splits: list[Split], fit: Callable[[Dataset], Model]) -> list[Trial]:
+    """Fit on each split's seen rows, and predict the others."""
     if not splits:
         raise GlassnetError(f"{len(data)} rows are too few, or too alike, to hold any out")
-    outputs, guesses = [], []
-    for seen, unseen in splits:
-        model = fit(data.take(seen))
-        outputs.append(model.by_target(model.outputs(data.table.take(unseen), notify=lambda notice: None)))
-        guesses.append([guess(target, len(unseen)) for target in model.targets])
-    return [
-        score(
-            answers.take(np.concatenate([split.unseen for split in splits])),
-            *(np.concatenate([fold[index] for fold in each]) for each in (outputs, guesses)),
-        )
-        for index, answers in enumerate(data.answers)
-    ]
+    return [try_model(fit(data.take(seen)), data.take(unseen), unheard) for seen, unseen in splits]
 
 
-def score_model(model: Model, data: Dataset, notify: Notify) -> list[Scores]:
-    """On the rows that have answers."""
+def try_model(model: Model, data: Dataset, notify: Notify) -> Trial:
     outputs, rows = model.outputs(data.table, notify), data.answered_rows(notify)
-    scores = [
-        score(truth.take(rows), part[rows], guess(learned, len(rows)))
-        for truth, part, learned in zip(data.answers, model.by_target(outputs), model.targets, strict=True)
-    ]
+    return Trial(model, data.take(rows), outputs[rows])
+
+
+def pool(trials: list[Trial]) -> list[Pooled]:
+    groups = [trial.data.groups for trial in trials if trial.data.groups is not None]
+    pooled = []
+    for index, first in enumerate(trials[0].data.answers):
+        answers = replace(first, values=np.concatenate([trial.data.answers[index].values for trial in trials]))
+        outputs = np.concatenate([trial.model.by_target(trial.outputs)[index] for trial in trials])
+        guesses = np.concatenate([guess(trial.model.targets[index], len(trial.data)) for trial in trials])
+        if answers.classes:
+            outputs, guesses = (
+                np.pad(each, [(0, 0), (0, answers.classes - each.shape[1])]) for each in (outputs, guesses)
+            )
+        pooled.append(Pooled(answers, outputs, guesses, np.concatenate(groups) if groups else None))
+    return pooled
+
+
+def score_trials(trials: list[Trial]) -> list[Scores]:
+    """All their predictions together, for each target."""
+    scores, model = [score(*each[:3]) for each in pool(trials)], trials[0].model
     if model.class_counts and not model.gives_probabilities:
         scores[0].metrics.update(log_loss=None, auc=None)
     return scores
@@ -118,21 +140,19 @@ def _regression(truth: Array, predictions: Array) -> dict[str, Any]:
     }
 
 
-def _area(is_positive: Array, scores: Array) -> float:
-    """Under the ROC curve: how often a positive row outscores another, with a tie as half."""
+def area_under_roc(is_positive: Array, scores: Array) -> float:
+    """How often a positive row outscores another, with a tie as half."""
     others = np.sort(scores[~is_positive])
     beaten = sum(np.searchsorted(others, scores[is_positive], side) for side in ("left", "right"))
     return float(np.mean(beaten) / 2 / len(others))
 
 
 def _classification(truth: Array, probabilities: Array, labels: Array) -> dict[str, Any]:
-    # Classes that the model never saw have probability 0.
-    probabilities = np.pad(probabilities, [(0, 0), (0, len(labels) - probabilities.shape[1])])
     is_right, present = probabilities.argmax(axis=1) == truth, np.unique(truth)
-    areas = [_area(truth == each, probabilities[:, each]) for each in present if len(present) > 1]
+    areas = [area_under_roc(truth == each, probabilities[:, each]) for each in present if len(present) > 1]
     return {
         "accuracy": float(is_right.mean()),
-        "log_loss": float(-np.log(probabilities[np.arange(len(truth)), truth].clip(_LEAST_PROBABILITY)).mean()),
+        "log_loss": float(-np.log(probabilities[np.arange(len(truth)), truth].clip(LEAST_PROBABILITY)).mean()),
         "auc": float(np.mean(areas)) if areas else None,  # each class against the rest, averaged
         "recall": {str(labels[each]): float(is_right[truth == each].mean()) for each in present},
     }

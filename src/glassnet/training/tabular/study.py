@@ -44,8 +44,8 @@ class Study:
 
     def run(
         self, engine: Engine, deadline: float, progress: Callable[[float], None]
-    ) -> tuple[Fitted, list[scoring.Scores] | GlassnetError]:
-        """The fit that an estimator makes with this seed, and each target's scores, or what prevented them.
+    ) -> tuple[Fitted, list[scoring.Trial] | GlassnetError]:
+        """The fit that an estimator makes with this seed, and the trials that score it, or what prevented them.
 
         The model comes first, so that an interrupted run has spent its time on that.
         """
@@ -65,7 +65,7 @@ class Study:
 
         fitted = fit(self.data)
         try:
-            return fitted, scoring.score_unseen(self.data, self.splits, lambda seen: fit(seen).model)
+            return fitted, scoring.try_unseen(self.data, self.splits, lambda seen: fit(seen).model)
         except GlassnetError as error:
             return fitted, error
 

@@ -1,0 +1,189 @@
+"""What went wrong in training, and what to change. Losses here are shares of the baseline's, so 1 is no skill."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.insight.curves import Course, Curve
+from glassnet.insight.health import StackHealth
+from glassnet.insight.verdict import row_losses
+from glassnet.rows import Rows
+from glassnet.tables.dataset import Dataset
+from glassnet.training.tabular.scoring import Pooled
+
+_POOR, _STUCK = 0.5, 0.97
+_FEWEST_ROWS, _FEWEST_EPOCHS, _NEIGHBOURS = 30, 6, 5
+_VANISHED, _MOST_SATURATED, _MOST_DEAD = 0.01, 0.6, 0.7
+_USUAL_RATES = {True: (2e-4, 0.08), False: (5e-4, 0.9)}  # for Adam, and for plain gradient descent
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    sign: str
+    cure: str
+
+    def __str__(self) -> str:
+        return f"{self.name[0].upper()}{self.name[1:]}: {self.sign} {self.cure}"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    course: Course
+    stacks: list[StackHealth]
+    rows: int  # that the stacks were measured on
+    unseen_loss: float | None = None
+    errors: tuple[float, float] | None = None  # the model's and its neighbours', if theirs is clearly less
+
+
+def diagnose(evidence: Evidence) -> list[Finding]:
+    course = evidence.course
+    loss = _training_loss(course, evidence.unseen_loss)
+    is_poor = loss > _POOR or evidence.errors is not None
+    too_high = _too_high(course, loss)
+    causes = [too_high, _dead(evidence), _vanishing(evidence.stacks) if is_poor else None]
+    if not any(causes):
+        causes = [_too_low(course, loss) or _underfitting(evidence, loss)]
+    return [each for each in [*causes, None if too_high else _overfitting(evidence, loss)] if each]
+
+
+def _training_loss(course: Course, otherwise: float | None) -> float:
+    if not course.curves or (not course.guessing_loss and otherwise is not None):
+        return otherwise or 0.0
+    return float(np.mean([each.loss[each.chosen - 1] / _unit(course, each) for each in course.curves]))
+
+
+def _unit(course: Course, curve: Curve) -> float:
+    return course.guessing_loss or float(curve.loss[0]) or 1.0
+
+
+def _vanishing(stacks: list[StackHealth]) -> Finding | None:
+    cure = "Use relu or silu with He's starting weights, or fewer layers, and standardised inputs."
+    for *hidden, output in (stack.layers for stack in stacks):
+        squashing = [each for each in hidden if each.saturated is not None]
+        saturated = max((each.saturated or 0.0 for each in squashing), default=0.0)
+        if saturated > _MOST_SATURATED:
+            sign = f"{saturated:.0%} of one layer's neurons are saturated, where their slope is nearly 0."
+            return Finding("vanishing gradients", sign, cure)
+        if len(hidden) > (1 if squashing else 3) and hidden[0].gradient < _VANISHED * hidden[-1].gradient:
+            share = hidden[0].gradient / output.gradient
+            sign = f"The first layer's gradient is {share:.1g} of the output's, so it hardly learns."
+            return Finding("vanishing gradients", sign, cure)
+    return None
+
+
+def _dead(evidence: Evidence) -> Finding | None:
+    layers = [(each.dead or 0.0, number) for stack in evidence.stacks for number, each in enumerate(stack.layers, 1)]
+    dead, number = max(layers)
+    if dead <= _MOST_DEAD or evidence.rows < _FEWEST_ROWS:
+        return None
+    sign = f"{dead:.0%} of the neurons in layer {number} are off for every row, so they get no gradient."
+    return Finding("dead ReLUs", sign, "Lower the learning rate or the weight penalty, or use leaky_relu.")
+
+
+def _too_high(course: Course, loss: float) -> Finding | None:
+    if course.rate is None or not course.curves:
+        return None
+    cure = f"Try a {course.rate_name} of {course.rate / 10:.1g}."
+    jumps = np.mean([_jumpiness(each.loss / _unit(course, each)) for each in course.curves])
+    peak = float(
+        np.mean([each.loss[1:].max(initial=0) / max(_unit(course, each), each.loss[0]) for each in course.curves])
+    )
+    is_high = course.rate > _USUAL_RATES[course.is_adaptive][1]
+    if jumps > (0.1 if is_high else 0.25) or (is_high and peak > 1.5):
+        return Finding("rate too high", "The loss jumps up and down from one epoch to the next.", cure)
+    if is_high and loss > 0.85:
+        return Finding("rate too high", f"With a rate of {course.rate:g}, the loss has hardly beaten guessing.", cure)
+    return None
+
+
+def _jumpiness(loss: Array) -> float:
+    """The share of epochs in which it rose by much."""
+    return float((np.diff(loss) > np.maximum(0.1, 0.15 * loss[:-1])).mean()) if len(loss) >= _FEWEST_EPOCHS else 0.0
+
+
+def _too_low(course: Course, loss: float) -> Finding | None:
+    if course.rate is None or not course.curves or loss <= _POOR:
+        return None
+    is_low = course.rate < _USUAL_RATES[course.is_adaptive][0]
+    if np.mean([_is_creeping(each, is_low) for each in course.curves]) <= 0.5:
+        return None
+    rate = max(10 * course.rate, 1e-3)
+    sign = "The loss was still high, and only creeping down, when training ended."
+    return Finding("rate too low", sign, f"Try a {course.rate_name} of {rate:.1g}, or more epochs.")
+
+
+def _is_creeping(curve: Curve, is_low: bool) -> bool:
+    """A healthy loss does most of its falling early."""
+    loss, fall = curve.loss, curve.loss[0] - curve.loss[-1]
+    if len(loss) < _FEWEST_EPOCHS:
+        return is_low
+    early = loss[0] - loss[len(loss) // 5]
+    if is_low:
+        return bool(early < 0.8 * fall or fall < 0.02 * loss[0])
+    return bool(curve.chosen > 0.8 * len(loss) and (np.diff(loss) < 0).mean() > 0.9 and early < 0.45 * fall)
+
+
+def _underfitting(evidence: Evidence, loss: float) -> Finding | None:
+    cure = "Add neurons, layers or epochs, or lessen dropout and the weight penalty."
+    if evidence.errors and loss > 0.5 * (evidence.unseen_loss or 0):
+        sign = (
+            f"Copying the nearest rows' answers has {evidence.errors[1] / evidence.errors[0]:.0%} of the model's error."
+        )
+        return Finding("underfitting", sign, cure)
+    if loss > _STUCK and (evidence.unseen_loss or 1) > _STUCK:
+        sign = "Even on its training rows, the model does no better than guessing."
+        return Finding("underfitting", sign, f"{cure} If that is no help, the columns may say nothing of the target.")
+    return None
+
+
+def _overfitting(evidence: Evidence, loss: float) -> Finding | None:
+    course, unseen = evidence.course, evidence.unseen_loss if evidence.rows >= _FEWEST_ROWS else None
+    if unseen is None and course.held_out_name == course.loss_name:
+        unseen = next(
+            (
+                each.held_out[each.chosen - len(each.loss) - 1] / _unit(course, each)
+                for each in course.curves
+                if len(each.held_out) > len(each.loss) - each.chosen
+            ),
+            None,
+        )
+    if unseen is None or unseen - loss < 0.3 or unseen < (2.5 * loss if unseen < 1 else 1.3 * loss):
+        return None
+    sign = f"The loss is {loss:.0%} of the baseline's in training, but {unseen:.0%} on other rows."
+    cure = "Stop early on held-out rows, add dropout or a weight penalty, or get more rows."
+    return Finding("overfitting", sign, f"{cure} Later rows, or new groups, may also just differ.")
+
+
+def relative_loss(pooled: list[Pooled], gives_probabilities: bool) -> float | None:
+    """Rows of a class that training never saw say nothing of the fit."""
+    shares = []
+    for each in pooled:
+        known = (
+            each.guesses[np.arange(len(each.guesses)), each.answers.values] > 0 if each.answers.classes else slice(None)
+        )
+        ours, theirs = (
+            row_losses(each.answers, part, gives_probabilities)[known].sum() for part in (each.outputs, each.guesses)
+        )
+        shares += [ours / theirs] if theirs > 0 else []
+    return float(np.mean(shares)) if shares else None
+
+
+def beaten_by_neighbours(rows: Rows, data: Dataset, outputs: list[Array]) -> tuple[float, float] | None:
+    """The model's error and that of each row's nearest others, if theirs is clearly less. They need no training."""
+    if len(data) < 2 * _FEWEST_ROWS or data.has_ties:  # where neighbours would give each other away
+        return None
+    products = rows.dense @ rows.dense.T
+    if sparse := rows.sparse:
+        used, places = np.unique(sparse.columns, return_inverse=True)
+        hot = np.zeros((len(rows), len(used)), np.float32)
+        hot[np.repeat(np.arange(len(rows)), np.diff(sparse.starts)), places] = 1
+        products += hot @ hot.T
+    distances = np.diag(products) + np.diag(products)[:, None] - 2 * products
+    distances[distances <= 1e-9 * distances.mean()] = np.inf  # a row itself, and its copies
+    nearest, answers = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS], data.answers[0]
+    truths = answers.values[:, None] == np.arange(answers.classes) if answers.classes else answers.values
+    ours, theirs = (row_losses(answers, each, False) for each in (outputs[0], truths[nearest].mean(axis=1)))
+    is_clear = (ours - theirs).mean() > 4 * (ours - theirs).std() / len(ours) ** 0.5
+    return (float(ours.mean()), float(theirs.mean())) if is_clear and theirs.mean() < 0.6 * ours.mean() else None

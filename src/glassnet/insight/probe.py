@@ -1,0 +1,57 @@
+"""A model on some rows. The first layer's product is a sum over columns, so one can be changed without the others."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.model import Model
+from glassnet.rows import Rows
+from glassnet.tables.dataset import Dataset
+from glassnet.tables.matching import match_columns
+from glassnet.tables.table import Column, Table, unheard
+
+_MOST_CELLS = 20_000_000  # of the encoded rows
+
+
+def sample_for(model: Model, data: Dataset, rows: int) -> Dataset:
+    """The same ones every time, and fewer if they are very wide."""
+    most = max(1, min(rows, _MOST_CELLS // max(1, model.encoder.dense_width)))
+    return data.take(np.sort(np.random.default_rng(0).permutation(len(data))[:most]))
+
+
+def encoded(model: Model, table: Table) -> Rows:
+    [rows] = model.encoder.encode(table, np.float64, unheard)
+    return rows
+
+
+class Probe:
+    def __init__(self, model: Model, table: Table) -> None:
+        self.model, self.table, self.rows = model.in_float64(), table, encoded(model, table)
+        self.products = [self.rows @ network.layers[0].weights for network in self.model.networks]
+        encoder, self._owners = model.encoder, model.encoder.owners
+        self.names = encoder.names
+        self.used = np.unique(self._owners[self._owners >= 0]).tolist()
+        needed = [self.names[index] for index in self.used]
+        found = match_columns(self.names, encoder.is_named, needed, table, unheard, takes_gaps=True)
+        self.columns = dict(zip(self.used, found, strict=True))
+
+    def part(self, index: int, column: Column) -> list[Array]:
+        """What these values of one column add to each network's first product."""
+        table = replace(self.table, columns=[column], rows=len(column.values), is_named=False)
+        [rows] = self.model.encoder.only(index).encode(table, np.float64, unheard)
+        return [rows @ network.layers[0].weights[self._owners == index] for network in self.model.networks]
+
+    def outputs_with(self, index: int, parts: list[Array]) -> Array:
+        """With a column's part replaced by several others in turn. Each of `parts` is (turns, rows or 1, neurons)."""
+        changed = zip(self.products, self.part(index, self.columns[index]), parts, strict=True)
+        return self.model.outputs_from([(whole - old + new).reshape(-1, whole.shape[1]) for whole, old, new in changed])
+
+    def weight_by_column(self) -> Array:
+        """How much each column varies the first layer's nets: a quick guess at which ones matter."""
+        variances = self.rows.dense.var(axis=0)
+        if sparse := self.rows.sparse:
+            shares = np.bincount(sparse.columns, minlength=sparse.width) / len(self.rows)
+            variances = np.append(variances, shares * (1 - shares))
+        sizes = sum(np.square(network.layers[0].weights).sum(axis=1) for network in self.model.networks)
+        return np.bincount(self._owners.clip(0), variances * sizes, len(self.names))

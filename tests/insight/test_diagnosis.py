@@ -1,0 +1,108 @@
+"""Each failure is provoked, and healthy runs on real tables raise none."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import datasets
+from sklearn.model_selection import train_test_split
+
+from glassnet import GlassnetError, MLPClassifier, MLPRegressor, Perceptron, TabularClassifier, TabularRegressor
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::glassnet.DataWarning")
+RANDOM = np.random.default_rng(0)
+DIGITS, CIRCLES = (
+    datasets.load_digits(return_X_y=True),
+    datasets.make_circles(600, noise=0.08, factor=0.5, random_state=0),
+)
+NOISY = datasets.make_classification(300, 30, flip_y=0.4, random_state=0)
+WAVY = datasets.make_friedman1(800, random_state=0)
+
+
+def names(estimator, X, y):
+    """With held-out rows, and with none."""
+    X, X_new, y, y_new = train_test_split(X, y, test_size=0.4, random_state=0)
+    estimator.set_params(random_state=0).fit(X, y)
+    return [[each.name for each in estimator.diagnose(*given)] for given in ((X_new, y_new), ())]
+
+
+@pytest.mark.parametrize(
+    ("name", "estimator", "data", "needs_rows"),
+    [
+        (
+            "vanishing gradients",
+            MLPClassifier((20,) * 8, "logistic", solver="sgd", learning_rate_init=0.05),
+            DIGITS,
+            False,
+        ),
+        (
+            "vanishing gradients",
+            MLPClassifier(20, "logistic", solver="sgd", scale=False, max_iter=5),
+            (DIGITS[0] * 1000, DIGITS[1]),
+            True,
+        ),
+        ("vanishing gradients", TabularClassifier((16,) * 9, "sigmoid", solver="sgd", n_members=2), DIGITS, False),
+        ("dead ReLUs", MLPClassifier((50, 50), learning_rate_init=0.5, batch_size=16), DIGITS, False),
+        ("rate too high", MLPClassifier(50, "tanh", learning_rate_init=2.0, batch_size=32), DIGITS, False),
+        (
+            "rate too high",
+            TabularClassifier(activation="tanh", learning_rate=1, schedule="constant", n_members=2),
+            DIGITS,
+            False,
+        ),
+        ("rate too low", MLPClassifier(learning_rate_init=1e-5), DIGITS, False),
+        ("rate too low", MLPRegressor(solver="sgd", learning_rate_init=1e-6), WAVY, False),
+        ("rate too low", TabularRegressor(learning_rate=1e-5, n_members=2), WAVY, False),
+        ("underfitting", MLPClassifier(activation="identity"), CIRCLES, False),
+        ("underfitting", MLPClassifier(1, "tanh", learning_rate_init=0.03, max_iter=400), DIGITS, True),
+        ("underfitting", Perceptron(), CIRCLES, True),
+        ("overfitting", MLPClassifier((200, 200), max_iter=500), NOISY, True),
+        (
+            "overfitting",
+            MLPRegressor(hidden_layer_sizes=(200, 200), max_iter=500),
+            (NOISY[0], NOISY[0][:, 0] + RANDOM.normal(size=300)),
+            True,
+        ),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_a_failure_is_named(name, estimator, data, needs_rows):
+    with_rows, without = names(estimator, *data)
+    assert name in with_rows
+    assert needs_rows or name in without
+    assert set(with_rows) <= (
+        {name, "rate too high"}
+        if name == "dead ReLUs"
+        else {name, "vanishing gradients"}
+        if name == "rate too high"
+        else {name}
+    )
+
+
+def test_overfitting_shows_in_a_validation_curve():
+    model = MLPClassifier((200, 200), max_iter=300, n_iter_no_change=300, random_state=0)
+    model.fit(NOISY[0][:200], NOISY[1][:200], X_val=NOISY[0][200:], y_val=NOISY[1][200:])
+    assert [str(each)[:12] for each in model.diagnose()] == ["Overfitting:"]
+    assert (
+        not model.set_params(early_stopping=True)
+        .fit(NOISY[0][:200], NOISY[1][:200], X_val=NOISY[0][200:], y_val=NOISY[1][200:])
+        .diagnose()
+    )
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits", "diabetes"])
+@pytest.mark.parametrize("is_table", [True, False])
+def test_a_healthy_run_raises_none(name, is_table):
+    kinds = (TabularRegressor, MLPRegressor) if name == "diabetes" else (TabularClassifier, MLPClassifier)
+    estimator = kinds[0]() if is_table else kinds[1](early_stopping=name == "diabetes", max_iter=400)
+    assert names(estimator, *getattr(datasets, f"load_{name}")(return_X_y=True)) == [[], []]
+
+
+@pytest.mark.parametrize(("kind", "target"), [(TabularClassifier, "sex"), (TabularRegressor, "body_mass_g")])
+def test_nor_on_the_penguins(penguins_csv, kind, target):
+    frame = pd.read_csv(penguins_csv)
+    assert names(kind(), frame.drop(columns=target), frame[target]) == [[], []]
+
+
+def test_rows_need_their_answers():
+    with pytest.raises(GlassnetError, match="both X and y"):
+        Perceptron().fit(*CIRCLES).diagnose(CIRCLES[0])
