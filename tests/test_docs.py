@@ -41,7 +41,7 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
 def test_links(page):
     for path, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         text = (page.parent / path if path else page).read_text("utf-8", "replace")
-        assert not heading or f"# {heading.replace('-', ' ')}\n" in text.lower()
+        assert not heading or f"# {heading.replace('-', ' ')}\n" in text.lower().replace("-", " ")
 
 
 def test_the_tour_names_real_code_and_real_commands(monkeypatch):

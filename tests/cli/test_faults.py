@@ -137,7 +137,7 @@ def test_the_model_is_saved_though_its_scoring_fails(run, monkeypatch):
     def diverge(*arguments):
         raise glassnet.DivergenceError("training diverged")
 
-    monkeypatch.setattr(scoring, "score", diverge)
+    monkeypatch.setattr(scoring, "try_model", diverge)
     result = run(f"train penguins.csv --target sex --out m --json {QUICK}")
     assert (result.json()["metrics"], "No scores: training diverged" in result.err) == (None, True)
     assert glassnet.load("m").classes_.tolist() == ["female", "male"]

@@ -1,4 +1,5 @@
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ def test_train_writes_a_report_of_its_own_scores(run):
     results = run(command := f"train penguins.csv --target sex --out m.glassnet --json {SMALL}").json()
     page = Path(results["report"]).read_text("utf-8")
     assert results["report"] == "m.html"
-    assert f"It gets sex right {results['metrics']['accuracy']:.1%} of the time." in page
+    assert f"“sex” with {results['metrics']['accuracy']:.1%} accuracy." in page
     assert f"<code>glassnet {command}</code>" in page
     assert "333 rows that the model had not seen (5-fold cross-validation)" in page
     assert run(command).json()["report"] == "m.html"
@@ -52,6 +53,28 @@ def test_tiny_and_flat_tables_have_one_too(run, text):
     Path("tiny.csv").write_text(text)
     assert run(f"train tiny.csv --target y {'--task regression' * ('.' in text)}").status == 0
     assert "nan" not in Path("tiny.html").read_text("utf-8").replace("dominant", "")
+
+
+def test_groups_widen_the_range_and_caveats_reach_the_page(run):
+    def ends(command):
+        assert run(f"{command} --report r.html").status == 0
+        page = Path("r.html").read_text("utf-8")
+        assert "a class that training never saw" in page
+        return [float(each) for each in re.search(r"expect (.+?)% to (.+?)%", page).groups()]
+
+    pd.read_csv("penguins.csv").query("species != 'Chinstrap'").to_csv("two.csv", index=False)
+    grouped = ends(f"train two.csv --target species --out m --test penguins.csv --group island {SMALL}")
+    assert grouped == ends("evaluate m penguins.csv --group island")
+    assert np.ptp(grouped) > 3 * np.ptp(ends("evaluate m penguins.csv"))
+
+
+def test_one_row_gets_no_range_and_no_plot_of_its_answer(run):
+    pd.read_csv("penguins.csv")[:1].to_csv("one.csv", index=False)
+    run("evaluate model.glassnet one.csv --report r.html")
+    page = Path("r.html").read_text("utf-8")
+    assert [
+        words in page for words in ("too few rows to say more", "Scored on 1 row of", "expect", "How it predicts")
+    ] == [True, True, False, False]
 
 
 def test_ctrl_c_in_the_report_leaves_the_finished_model_and_its_scores(run, monkeypatch):

@@ -54,6 +54,7 @@ def names(estimator, X, y):
         ("rate too low", TabularRegressor(learning_rate=1e-5, n_members=2), WAVY, False),
         ("underfitting", MLPClassifier(activation="identity"), CIRCLES, False),
         ("underfitting", MLPClassifier(1, "tanh", learning_rate_init=0.03, max_iter=400), DIGITS, True),
+        ("overfitting", MLPRegressor(loss="poisson"), datasets.load_diabetes(return_X_y=True), True),
         ("underfitting", Perceptron(), CIRCLES, True),
         ("overfitting", MLPClassifier((200, 200), max_iter=500), NOISY, True),
         (
@@ -101,6 +102,22 @@ def test_a_healthy_run_raises_none(name, is_table):
 def test_nor_on_the_penguins(penguins_csv, kind, target):
     frame = pd.read_csv(penguins_csv)
     assert names(kind(), frame.drop(columns=target), frame[target]) == [[], []]
+
+
+@pytest.mark.parametrize(("solver", "expected"), [("adamw", []), ("adam", ["dead ReLUs"])])
+def test_neurons_that_decay_has_switched_off_in_a_good_fit_are_no_fault(solver, expected):
+    model = TabularClassifier(256, "relu", solver=solver, n_members=1, random_state=0).fit(*CIRCLES)
+    model.model_.networks[0].layers[0].biases[:200] = -99  # as a long run on a large table leaves them
+    assert [each.name for each in model.diagnose()] == expected
+
+
+def test_label_smoothing_beside_a_rare_class_is_not_underfitting():
+    X = RANDOM.normal(size=(3000, 3))
+    assert (
+        not TabularClassifier(effort="fast", random_state=0)
+        .fit(X, 2 * X[:, 0] + RANDOM.logistic(size=3000) > 5)
+        .diagnose()
+    )
 
 
 def test_rows_need_their_answers():

@@ -49,6 +49,12 @@ def test_partial_dependence(column):
     assert_allclose(ours.outputs[0], theirs["average"][0])
 
 
+def test_an_effect_reaches_rare_values_that_matter():
+    rare = X.assign(b=np.where(X.index % 100, 0, 90 + X["b"]))
+    model = TabularRegressor(effort="fast", random_state=0).fit(rare, y := rare["b"] / 10 + AMOUNT)
+    assert model.report(rare, y).examination.effect("b").values.max() > 85
+
+
 def test_a_layers_gradient_and_dead_neurons(torch):
     numbers = X.iloc[:200, :3].to_numpy()
     model = MLPRegressor(hidden_layer_sizes=10, scale=False, max_iter=5, random_state=0).fit(numbers, AMOUNT[:200])
@@ -87,3 +93,12 @@ def test_an_errors_range_holds_nineteen_times_in_twenty():
         for truth in np.random.default_rng(0).normal(size=(1000, 200))
     ]
     assert np.mean([each.low < 1 < each.high for each in verdicts]) == pytest.approx(0.95, abs=0.02)
+
+
+def test_where_errors_are_skewed_the_range_holds_or_says_that_it_may_not():
+    verdicts = [
+        verdict(Pooled(Answers("y", truth), np.full(200, np.e**0.5), np.zeros(200), None), False)
+        for truth in np.random.default_rng(0).lognormal(size=(1000, 200))
+    ]
+    true_error = (np.e**2 - np.e) ** 0.5
+    assert np.mean([each.low < true_error < each.high or each.is_shaky for each in verdicts]) > 0.9

@@ -39,9 +39,9 @@ def test_contributions_add_up_to_the_change_in_the_output(estimator, X, y):
 
     # That much holds by construction. The gradients must also get there with nothing shared out.
     inner = model._contents().model.in_float64()
-    path, inputs = reasons.Path(inner, index), encoded(inner, as_table(rows))
+    path, inputs = reasons.Integrator(inner, index), encoded(inner, as_table(rows))
     chosen = output.argmax(axis=1) if y.ndim == 2 or output.shape[1] > 1 else np.zeros(40, int)
-    slopes = path.mean_slopes([inputs @ each.layers[0].weights for each in inner.networks], chosen, steps=2000)
+    slopes = path.mean_slopes(path.products(inputs), chosen, steps=2000)
     exact, size = path.by_column(inputs, slopes), np.abs(found.contributions).sum(axis=1).max()
     assert_allclose(exact.sum(axis=1), found.output - found.neutral, atol=1e-3 * size)
     assert_allclose(found.contributions, exact, atol=0.03 * size)
@@ -62,8 +62,16 @@ def test_the_reasons_are_the_users_columns_with_their_true_pushes():
     rows = pd.DataFrame({"shop": ["b", "new"], "noise": 1.0, "big": [1.5, 0], "small": [0, 2.0], "constant": 5})
     found = model.reasons(rows)
     assert found.top(1) == [{"big": pytest.approx(4.5, abs=0.7)}, {"small": pytest.approx(-3.4, abs=0.8)}]
-    assert set(found.top(9)[1]) == {"big", "small", "noise"}
+    assert found.top(9)[0]["shop"] == pytest.approx(-2 / 3, abs=0.25)
+    assert "constant" not in found.top(9)[1]
     assert model.reasons(TABLE[:300]).top()[299] == pytest.approx(model.reasons(TABLE[299:300]).top()[0])
+
+
+def test_the_usual_level_is_no_great_reason():
+    X = pd.DataFrame({"plan": np.where(np.arange(1000) % 20, "basic", "gold"), "x": RANDOM.normal(size=1000)})
+    model = TabularRegressor(random_state=0).fit(X, 100 * (X["plan"] == "gold") + 5 * X["x"])
+    [found] = model.reasons({"plan": ["basic"], "x": [2.0]}).top()
+    assert found == {"x": pytest.approx(10, abs=2), "plan": pytest.approx(-3, abs=3.5)}
 
 
 def test_one_of_several_targets_must_be_named():

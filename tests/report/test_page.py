@@ -108,7 +108,7 @@ def test_it_reads_on_a_desk_a_phone_and_paper(browser, tmp_path, case, plots):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate(FAULTS) == []
     if case is odd_names:
-        assert page.inner_text("h1").startswith(f"It gets {ODD[0]} right")
+        assert page.inner_text("h1").startswith(f"It predicts “{ODD[0]}” with")
         assert {ODD[1], ODD[3], "a\\u202eb\\x00"} <= set(page.locator(".importance text").all_text_contents())
         assert ODD[2] in page.inner_text(".treatment")
     page.close()
@@ -140,6 +140,6 @@ def test_plots_go_on_any_axes():
     assert np.trapezoid(found, x) == pytest.approx(roc_auc_score(y, model.predict_proba(X)[:, 1]), abs=0.005)
     assert axes["held_out"].lines[1].get_xdata().tolist() == [model.best_epoch_]
     assert report.plot("effect", Figure().subplots(), column="x1").get_xlabel() == "x1"
-    assert report.verdict.startswith(f"It gets y right {model.score(X, y):.1%} of the time.")
+    assert report.verdict.startswith(f"It predicts “y” with {model.score(X, y):.1%} accuracy.")
     with pytest.raises(GlassnetError, match="unknown plot for this model 'residuals'"):
         report.plot("residuals")

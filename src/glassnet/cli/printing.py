@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
 from rich.cells import cell_len
@@ -15,7 +16,22 @@ if TYPE_CHECKING:
     from glassnet.training.tabular.scoring import Scores
 
 
+_listeners: list[list[str]] = []
+
+
+@contextmanager
+def overheard(notices: list[str]) -> Iterator[None]:
+    """Also add this block's notices to a list, for the report."""
+    _listeners.append(notices)
+    try:
+        yield
+    finally:
+        _listeners.pop()
+
+
 def notify(notice: str) -> None:
+    for notices in _listeners:
+        notices.append(notice)
     try:
         print(notice, file=sys.stderr)
     except OSError:  # that nobody is listening is no reason to stop work

@@ -14,7 +14,7 @@ from glassnet.tables.encoder import settled
 from glassnet.tables.kinds import Reading, is_named_as_id, read_levels
 from glassnet.tables.matching import match_columns
 from glassnet.tables.table import Column, Table, unheard
-from glassnet.tables.ties import read_times
+from glassnet.tables.ties import read_groups, read_times
 from glassnet.training.tabular.repeats import find_repeats, row_hashes
 from glassnet.training.tabular.scoring import Split, scoring_splits
 
@@ -80,6 +80,7 @@ def read_test(cells: Cells, source: str, data: Dataset, readings: list[Reading],
         if unchecked := [name for name, found in ((roles.group, group), (roles.time, time)) if name and not found]:
             notify(f"{source} lacks {listed(unchecked)}, so its overlap with training is unknown.")
         if roles.group and group:
+            test = replace(test, groups=read_groups(group))
             known = set(read_levels(data.table.column(roles.group), keeps_case=False)[0]) - {""}
             levels, codes = read_levels(group, keeps_case=False)
             overlaps[f"share their {roles.group!r} with training"] = np.array([each in known for each in levels])[codes]

@@ -10,7 +10,7 @@ from cyclopts import Group, Parameter
 
 from glassnet.cli.files import READING, STANDARD, FileOptions, name_of
 from glassnet.cli.network_options import NetworkOptions
-from glassnet.cli.printing import aligned, growth_table, notify, print_scores, scores_as_json
+from glassnet.cli.printing import aligned, growth_table, notify, overheard, print_scores, scores_as_json
 from glassnet.cli.reporting import check_report, report_beside, write_report
 from glassnet.errors import GlassnetError, Interrupted, check_count
 
@@ -117,11 +117,15 @@ def train(
     if all(reading.kind == "ignore" for reading in readings):
         reasons = "".join(f"; {reading.name!r}: {reading.reason}" for reading in readings[:3])
         raise GlassnetError(f"{name_of(data)} has no column to learn from besides the target{reasons}")
-    test_data = test and testing.read_test(file.read(test, roles.names), name_of(test), dataset, readings, roles)
-    hints = [] if test else testing.split_hints(dataset.table, readings, roles)
-    moments = dataset.table.column(roles.time) if roles.time else None
-    dataset = replace(dataset, table=settled(dataset.table, readings))
-    splits, method = ([], name_of(test)) if test else testing.plan_splits(dataset, readings, roles, moments, seed)
+    with overheard(caveats := list[str]()):
+        test_data = test and testing.read_test(file.read(test, roles.names), name_of(test), dataset, readings, roles)
+        hints = [] if test else testing.split_hints(dataset.table, readings, roles)
+        moments = dataset.table.column(roles.time) if roles.time else None
+        dataset = replace(dataset, table=settled(dataset.table, readings))
+        splits, method = ([], name_of(test)) if test else testing.plan_splits(dataset, readings, roles, moments, seed)
+        for notice in giveaway_notices(dataset, readings):
+            notify(notice)
+    caveats += hints
     study = Study(dataset, readings, splits, recipe, seed)
     out = out or default_out(data, study.fingerprint)
     estimator = "TabularRegressor" if dataset.task == "regression" else "TabularClassifier"
@@ -132,8 +136,6 @@ def train(
         return model_file.ModelFile(fitted.model, estimator, params, fitted.history)
 
     notify(task_notice)
-    for notice in (warnings := giveaway_notices(dataset, readings)):
-        notify(notice)
     report = None if no_report else report or report_beside(out)
     seconds = time_limit and time_limit - (min(_REPORT_SECONDS, _REPORT_SHARE * time_limit) if report else 0)
     with safeguarded(study, out, resume, contents):
@@ -149,8 +151,8 @@ def train(
     try:
         _notify_outcome(fitted, len(dataset), hints, out)
         if report:
-            source = f"rows that the model had not seen ({method})"
-            write_report(report, Examination(contents(fitted), dataset, trials), source, [*warnings, *fitted.notices])
+            source = f"that the model had not seen ({method})"
+            write_report(report, Examination(contents(fitted), dataset, trials), source, [*caveats, *fitted.notices])
     except KeyboardInterrupt:
         raise Interrupted(f"interrupted; {out} is finished, but has no new report") from None
     finally:

@@ -4,13 +4,14 @@ import json as json_text
 import math
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
 from glassnet.cli.files import STANDARD, FileOptions, check_destination, name_of, numbered
-from glassnet.cli.printing import notify, print_scores, scores_as_json
+from glassnet.cli.printing import notify, overheard, print_scores, scores_as_json
 from glassnet.cli.reporting import check_report, write_report
 from glassnet.errors import GlassnetError, check_count, check_range, interruption_notice, listed, suggestion
 
@@ -130,6 +131,7 @@ def evaluate(
     json: bool = False,
     target: str | None = None,
     report: Annotated[Path | None, Parameter(metavar="FILE")] = None,
+    group: Annotated[str | None, Parameter(metavar="COLUMN")] = None,
     file: FileOptions = FileOptions(),
 ) -> None:
     """Score a saved model on a table that has the answers.
@@ -146,6 +148,8 @@ def evaluate(
         The column with the answers. Default: the one that the model was trained on.
     report
         Also write a report, as one HTML page.
+    group
+        For the report's range: the column, such as a customer, whose rows err together.
     """
     if report:
         check_report(report, model, data)
@@ -153,21 +157,21 @@ def evaluate(
     trained = contents.model
     if target and len(trained.targets) > 1:
         raise GlassnetError(f"{model} predicts several targets, which are found by their own names; leave out --target")
-    dataset = needs.dataset(file.read(data, needs.header_names, trained.encoder.levels), name_of(data), target)
+    with overheard(caveats := [interruption_notice(model)] * trained.is_interrupted):
+        dataset = needs.dataset(file.read(data, needs.header_names, trained.encoder.levels), name_of(data), target)
 
     from glassnet.insight.examination import Examination
+    from glassnet.tables.ties import read_groups
     from glassnet.training.tabular.scoring import score_trials, try_model
 
-    trial = try_model(trained, dataset, notify)
+    if group:
+        dataset = replace(dataset, groups=read_groups(dataset.table.column(group)))
+    with overheard(caveats):
+        trial = try_model(trained, dataset, notify)
     scores = score_trials([trial])
     if report:
-        source = f"rows of {name_of(data)}, which flatter it if it was trained on them"
-        write_report(
-            report,
-            Examination(contents, trial.data, [trial]),
-            source,
-            [interruption_notice(model)] * trained.is_interrupted,
-        )
+        source = f"of {name_of(data)}, which should be new to it"
+        write_report(report, Examination(contents, trial.data, [trial]), source, caveats)
     if json:
         print(json_text.dumps({"rows": scores[0].rows} | scores_as_json(scores, dataset.answers), indent=2))
     else:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glassnet.errors import DataWarning, GlassnetError
-from glassnet.estimators.inputs import vectors_for
+from glassnet.estimators.inputs import column_for, vectors_for
 from glassnet.formats import model_file, onnx
 from glassnet.formats.model_file import ModelFile
 from glassnet.insight.diagnosis import Finding
@@ -19,6 +19,7 @@ from glassnet.tables.dataset import Dataset
 from glassnet.tables.frames import column_from_array
 from glassnet.tables.table import Table
 from glassnet.tables.targets import answers_for
+from glassnet.tables.ties import read_groups
 from glassnet.training.tabular.scoring import try_model
 
 if TYPE_CHECKING:
@@ -66,20 +67,23 @@ class HasModel:
             raise GlassnetError("diagnose takes both X and y, or neither")
         return diagnose_unaided(self._contents()) if X is None else self._examine(X, y).findings
 
-    def report(self, X: Any, y: Any, path: str | os.PathLike[str] | None = None) -> "Report":
-        """Scores, plots and a diagnosis from rows that it was not trained on. A `path` gets them as one HTML page."""
+    def report(self, X: Any, y: Any, path: str | os.PathLike[str] | None = None, *, groups: Any = None) -> "Report":
+        """Scores, plots and a diagnosis from rows that it was not trained on. A `path` gets them as one HTML page.
+
+        `groups`, a column's name or a value for each row, widens the range where rows err together.
+        """
         from glassnet.report.report import Report  # loads matplotlib
 
         report = Report(
-            self._examine(X, y),
-            source="rows, which flatter it if it was trained on them",
+            self._examine(X, y, groups),
+            source="that should be new to it",
             recipe=" ".join(repr(self).split()),
         )
         if path is not None:
             report.save(path)
         return report
 
-    def _examine(self, X: Any, y: Any) -> Examination:
+    def _examine(self, X: Any, y: Any, groups: Any = None) -> Examination:
         contents, table = self._contents(), self._as_table(X)
         targets = contents.model.targets
         columns = [
@@ -87,5 +91,6 @@ class HasModel:
             for each in vectors_for(targets, y, table.rows)
         ]
         answers = [answers_for(target, column, table, warn) for target, column in zip(targets, columns, strict=True)]
-        trial = try_model(contents.model, Dataset(table, answers), warn)
+        group = column_for("groups", groups, table)
+        trial = try_model(contents.model, Dataset(table, answers, groups=read_groups(group) if group else None), warn)
         return Examination(contents, trial.data, [trial])

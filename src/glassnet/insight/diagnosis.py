@@ -12,10 +12,10 @@ from glassnet.rows import Rows
 from glassnet.tables.dataset import Dataset
 from glassnet.training.tabular.scoring import Pooled
 
-_POOR, _STUCK = 0.5, 0.97
-_FEWEST_ROWS, _FEWEST_EPOCHS, _NEIGHBOURS = 30, 6, 5
+_POOR, _NEARLY_STUCK, _STUCK = 0.5, 0.85, 0.97
+FEWEST_JUDGED, _FEWEST_EPOCHS, _NEIGHBOURS = 30, 6, 5
+_GAP, _TIMES, _WORSE = 0.3, 2.5, 1.3  # from the loss in training to that on other rows, or beyond the baseline's
 _VANISHED, _MOST_SATURATED, _MOST_DEAD = 0.01, 0.6, 0.7
-_USUAL_RATES = {True: (2e-4, 0.08), False: (5e-4, 0.9)}  # for Adam, and for plain gradient descent
 
 
 @dataclass(frozen=True)
@@ -42,41 +42,42 @@ def diagnose(evidence: Evidence) -> list[Finding]:
     loss = _training_loss(course, evidence.unseen_loss)
     is_poor = loss > _POOR or evidence.errors is not None
     too_high = _too_high(course, loss)
-    causes = [too_high, _dead(evidence), _vanishing(evidence.stacks) if is_poor else None]
-    if not any(causes):
+    causes = [too_high, _dead(evidence, loss), _vanishing(evidence.stacks) if is_poor else None]
+    overfitting = None if too_high else _overfitting(evidence, loss)
+    if not any(causes) and not overfitting:
         causes = [_too_low(course, loss) or _underfitting(evidence, loss)]
-    return [each for each in [*causes, None if too_high else _overfitting(evidence, loss)] if each]
+    return [each for each in [*causes, overfitting] if each]
 
 
 def _training_loss(course: Course, otherwise: float | None) -> float:
+    """Where the record cannot be compared with the baseline, the loss on the given rows stands in."""
     if not course.curves or (not course.guessing_loss and otherwise is not None):
         return otherwise or 0.0
-    return float(np.mean([each.loss[each.chosen - 1] / _unit(course, each) for each in course.curves]))
-
-
-def _unit(course: Course, curve: Curve) -> float:
-    return course.guessing_loss or float(curve.loss[0]) or 1.0
+    return float(np.mean([course.as_share(each, each.loss)[each.chosen - 1] for each in course.curves]))
 
 
 def _vanishing(stacks: list[StackHealth]) -> Finding | None:
     cure = "Use relu or silu with He's starting weights, or fewer layers, and standardised inputs."
-    for *hidden, output in (stack.layers for stack in stacks):
+    for *hidden, _ in (stack.layers for stack in stacks):
         squashing = [each for each in hidden if each.saturated is not None]
         saturated = max((each.saturated or 0.0 for each in squashing), default=0.0)
         if saturated > _MOST_SATURATED:
             sign = f"{saturated:.0%} of one layer's neurons are saturated, where their slope is nearly 0."
             return Finding("vanishing gradients", sign, cure)
         if len(hidden) > (1 if squashing else 3) and hidden[0].gradient < _VANISHED * hidden[-1].gradient:
-            share = hidden[0].gradient / output.gradient
-            sign = f"The first layer's gradient is {share:.1g} of the output's, so it hardly learns."
+            share = hidden[0].gradient / hidden[-1].gradient
+            sign = f"The first layer's gradient is {share:.1g} of the last hidden one's, so it hardly learns."
             return Finding("vanishing gradients", sign, cure)
     return None
 
 
-def _dead(evidence: Evidence) -> Finding | None:
+def _dead(evidence: Evidence, loss: float) -> Finding | None:
     layers = [(each.dead or 0.0, number) for stack in evidence.stacks for number, each in enumerate(stack.layers, 1)]
     dead, number = max(layers)
-    if dead <= _MOST_DEAD or evidence.rows < _FEWEST_ROWS:
+    if dead <= _MOST_DEAD or evidence.rows < FEWEST_JUDGED:
+        return None
+    course = evidence.course
+    if course.prunes and not course.is_rate_high and loss < _NEARLY_STUCK and not evidence.errors:
         return None
     sign = f"{dead:.0%} of the neurons in layer {number} are off for every row, so they get no gradient."
     return Finding("dead ReLUs", sign, "Lower the learning rate or the weight penalty, or use leaky_relu.")
@@ -86,14 +87,13 @@ def _too_high(course: Course, loss: float) -> Finding | None:
     if course.rate is None or not course.curves:
         return None
     cure = f"Try a {course.rate_name} of {course.rate / 10:.1g}."
-    jumps = np.mean([_jumpiness(each.loss / _unit(course, each)) for each in course.curves])
-    peak = float(
-        np.mean([each.loss[1:].max(initial=0) / max(_unit(course, each), each.loss[0]) for each in course.curves])
-    )
-    is_high = course.rate > _USUAL_RATES[course.is_adaptive][1]
+    shares = [course.as_share(each, each.loss) for each in course.curves]
+    jumps = np.mean([_jumpiness(each) for each in shares])
+    peak = np.mean([each[1:].max(initial=0) / max(1, each[0]) for each in shares])
+    is_high = course.is_rate_high
     if jumps > (0.1 if is_high else 0.25) or (is_high and peak > 1.5):
         return Finding("rate too high", "The loss jumps up and down from one epoch to the next.", cure)
-    if is_high and loss > 0.85:
+    if is_high and loss > _NEARLY_STUCK:
         return Finding("rate too high", f"With a rate of {course.rate:g}, the loss has hardly beaten guessing.", cure)
     return None
 
@@ -106,8 +106,7 @@ def _jumpiness(loss: Array) -> float:
 def _too_low(course: Course, loss: float) -> Finding | None:
     if course.rate is None or not course.curves or loss <= _POOR:
         return None
-    is_low = course.rate < _USUAL_RATES[course.is_adaptive][0]
-    if np.mean([_is_creeping(each, is_low) for each in course.curves]) <= 0.5:
+    if np.mean([_is_creeping(each, course.is_rate_low) for each in course.curves]) <= 0.5:
         return None
     rate = max(10 * course.rate, 1e-3)
     sign = "The loss was still high, and only creeping down, when training ended."
@@ -127,6 +126,8 @@ def _is_creeping(curve: Curve, is_low: bool) -> bool:
 
 def _underfitting(evidence: Evidence, loss: float) -> Finding | None:
     cure = "Add neurons, layers or epochs, or lessen dropout and the weight penalty."
+    if len(evidence.stacks[0].layers) == 1:
+        cure = "With no hidden layer it can only draw straight lines, so give it one."
     if evidence.errors and loss > 0.5 * (evidence.unseen_loss or 0):
         sign = (
             f"Copying the nearest rows' answers has {evidence.errors[1] / evidence.errors[0]:.0%} of the model's error."
@@ -134,26 +135,26 @@ def _underfitting(evidence: Evidence, loss: float) -> Finding | None:
         return Finding("underfitting", sign, cure)
     if loss > _STUCK and (evidence.unseen_loss or 1) > _STUCK:
         sign = "Even on its training rows, the model does no better than guessing."
-        return Finding("underfitting", sign, f"{cure} If that is no help, the columns may say nothing of the target.")
+        return Finding("underfitting", sign, f"The columns may say nothing of the target. If they should: {cure}")
     return None
 
 
 def _overfitting(evidence: Evidence, loss: float) -> Finding | None:
-    course, unseen = evidence.course, evidence.unseen_loss if evidence.rows >= _FEWEST_ROWS else None
-    if unseen is None and course.held_out_name == course.loss_name:
-        unseen = next(
-            (
-                each.held_out[each.chosen - len(each.loss) - 1] / _unit(course, each)
-                for each in course.curves
-                if len(each.held_out) > len(each.loss) - each.chosen
-            ),
-            None,
-        )
-    if unseen is None or unseen - loss < 0.3 or unseen < (2.5 * loss if unseen < 1 else 1.3 * loss):
+    course, unseen = evidence.course, evidence.unseen_loss if evidence.rows >= FEWEST_JUDGED else None
+    if unseen is None and not course.is_recipe and course.curves:
+        [curve] = course.curves
+        from_the_end = len(curve.loss) - curve.chosen + 1  # validation may have begun late
+        unseen = course.as_share(curve, curve.held_out)[-from_the_end] if len(curve.held_out) >= from_the_end else None
+    if unseen is None or (course.is_recipe and unseen < _STUCK):
         return None
-    sign = f"The loss is {loss:.0%} of the baseline's in training, but {unseen:.0%} on other rows."
     cure = "Stop early on held-out rows, add dropout or a weight penalty, or get more rows."
-    return Finding("overfitting", sign, f"{cure} Later rows, or new groups, may also just differ.")
+    cure = "Get more rows. Later rows, or new groups, may also just differ." if course.is_recipe else cure
+    if not course.guessing_loss and course.loss_name == "loss" and unseen > _WORSE and evidence.unseen_loss:
+        return Finding("overfitting", f"On these rows its loss is {unseen:.0%} of the baseline's.", cure)
+    if unseen - loss < _GAP or unseen < (_TIMES if unseen < 1 else _WORSE) * loss:
+        return None
+    sign = f"The loss is {max(0, loss):.0%} of the baseline's in training, but {unseen:.0%} on other rows."
+    return Finding("overfitting", sign, cure)
 
 
 def relative_loss(pooled: list[Pooled], gives_probabilities: bool) -> float | None:
@@ -172,7 +173,7 @@ def relative_loss(pooled: list[Pooled], gives_probabilities: bool) -> float | No
 
 def beaten_by_neighbours(rows: Rows, data: Dataset, outputs: list[Array]) -> tuple[float, float] | None:
     """The model's error and that of each row's nearest others, if theirs is clearly less. They need no training."""
-    if len(data) < 2 * _FEWEST_ROWS or data.has_ties:  # where neighbours would give each other away
+    if len(data) < 2 * FEWEST_JUDGED or data.has_ties:  # where neighbours would give each other away
         return None
     products = rows.dense @ rows.dense.T
     if sparse := rows.sparse:

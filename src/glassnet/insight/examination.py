@@ -14,7 +14,7 @@ from glassnet.model import Model
 from glassnet.rows import Rows, SparseRows
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.encoder import Encoder
-from glassnet.training.tabular.scoring import Pooled, Trial, pool
+from glassnet.training.tabular.scoring import FEWEST_TO_SCORE, Pooled, Trial, pool
 
 _ROWS, _EFFECT_ROWS, _MADE_UP_ROWS = 1000, 150, 300
 
@@ -33,6 +33,17 @@ class Examination:
     @cached_property
     def pooled(self) -> list[Pooled]:
         return pool(self.trials) if self.trials else []
+
+    @property
+    def has_rows_to_judge(self) -> bool:
+        return sum(len(trial.data) for trial in self.trials) >= FEWEST_TO_SCORE
+
+    def misses_extremes(self, target: int) -> bool:
+        """Whether a quantity varies far more in the rows that were not scored."""
+        whole, scored = (
+            each.values.clip(-1e150, 1e150) for each in (self.data.answers[target], self.pooled[target].answers)
+        )
+        return not self.model.class_counts and bool(whole.var() > 3 * scored.var()) and self.data.times is None
 
     @cached_property
     def sample(self) -> Dataset:
@@ -53,19 +64,21 @@ class Examination:
 
     @cached_property
     def importance(self) -> list[dict[str, float]]:
-        return influence.importance(self.trials) if self.trials else [{}] * len(self.model.targets)
+        return influence.importance(self.trials) if self.has_rows_to_judge else [{}] * len(self.model.targets)
 
     @cached_property
     def surface(self) -> influence.Surface | None:
         return influence.surface(self.probe)
 
     @cached_property
-    def _small_probe(self) -> Probe:
-        return Probe(self.model, sample_for(self.model, self.data, _EFFECT_ROWS).table)
+    def _effect_probes(self) -> tuple[Probe, Probe]:
+        return Probe(self.model, sample_for(self.model, self.data, _EFFECT_ROWS).table), Probe(
+            self.model, self.data.table
+        )
 
     def effect(self, name: str) -> influence.Effect | None:
         if name not in self._effects:
-            self._effects[name] = influence.effect(self._small_probe, name)
+            self._effects[name] = influence.effect(*self._effect_probes, name)
         return self._effects[name]
 
     @cached_property

@@ -61,10 +61,10 @@ class Effect:
     outputs: list[Array]  # for each target, (values,) or (values, classes)
 
 
-def effect(probe: Probe, name: str) -> Effect | None:
-    """None if the rows show no values to try."""
+def effect(probe: Probe, all_rows: Probe, name: str) -> Effect | None:
+    """The values come from `all_rows`. None if those show none to try."""
     index = probe.names.index(name)
-    values = _typical_values(probe, index) if index in probe.columns else np.empty(0)
+    values = _typical_values(all_rows, index) if index in probe.columns else np.empty(0)
     if len(values) < 2:
         return None
     column = (
@@ -102,15 +102,21 @@ def _typical_values(probe: Probe, index: int) -> Array:
     values = _values(probe, index)
     present = values[np.isfinite(values)]
     if reading.kind == "date":
-        low, high = np.quantile(present.astype(np.int64), [0.02, 0.98]) if len(present) else (0, 0)
+        low, high = _ends(present.astype(np.int64)) if len(present) else (0, 0)
         step = max(1, int(high - low) // _POINTS)
         step -= step % next(unit for unit in (7 * 86400, 86400, 1) if step >= unit)  # or weekdays would make it jagged
         return np.arange(int(low), int(high) + 1, step).astype("datetime64[s]")
     distinct, counts = np.unique(present, return_counts=True)
     if len(distinct) <= _MOST_LEVELS and (counts >= _FEWEST_OF_A_LEVEL).all():
         return distinct.astype(float)
-    low, high = np.quantile(present, [0.02, 0.98])
+    low, high = _ends(present)
     return np.unique(np.linspace(low, high, _POINTS))
+
+
+def _ends(values: Array) -> Array:
+    """Short of the few most extreme, which may be mistakes."""
+    tail = np.clip(2.5 / len(values), 0.003, 0.05)
+    return np.asarray(np.quantile(values, [tail, 1 - tail]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """A model on some rows. The first layer's product is a sum over columns, so one can be changed without the others."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -27,14 +28,21 @@ def encoded(model: Model, table: Table) -> Rows:
 
 class Probe:
     def __init__(self, model: Model, table: Table) -> None:
-        self.model, self.table, self.rows = model.in_float64(), table, encoded(model, table)
-        self.products = [self.rows @ network.layers[0].weights for network in self.model.networks]
+        self.model, self.table = model.in_float64(), table
         encoder, self._owners = model.encoder, model.encoder.owners
         self.names = encoder.names
         self.used = np.unique(self._owners[self._owners >= 0]).tolist()
         needed = [self.names[index] for index in self.used]
         found = match_columns(self.names, encoder.is_named, needed, table, unheard, takes_gaps=True)
         self.columns = dict(zip(self.used, found, strict=True))
+
+    @cached_property
+    def rows(self) -> Rows:
+        return encoded(self.model, self.table)
+
+    @cached_property
+    def products(self) -> list[Array]:
+        return [self.rows @ network.layers[0].weights for network in self.model.networks]
 
     def part(self, index: int, column: Column) -> list[Array]:
         """What these values of one column add to each network's first product."""

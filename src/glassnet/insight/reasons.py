@@ -1,7 +1,7 @@
 """What pushed each prediction, by integrated gradients (Sundararajan, Taly and Yan, 2017).
 
-The gradient is averaged along the straight path to a row from a neutral one, whose inputs are all 0. An input's
-contribution is that mean gradient times its value, so the contributions add up to the change in the output.
+The gradient is averaged along the straight path to a row from a neutral one, whose inputs are at their training means.
+An input's contribution is that mean gradient times its change, so the contributions add up to the change in the output.
 """
 
 from dataclasses import dataclass
@@ -49,13 +49,13 @@ class Reasons:
 def find_reasons(model: Model, table: Table, outputs: Array, target: int, threshold: float | None = None) -> Reasons:
     """`outputs` are the model's for this table."""
     chosen = model.choices(outputs, threshold)[target] if model.class_counts else np.zeros(table.rows, np.intp)
-    path, parts = Path(model.in_float64(), target), []
+    path, parts = Integrator(model.in_float64(), target), []
     for at, rows in enumerate(model.encoder.encode(table, np.float64, unheard, _BLOCK_ROWS)):
         parts.append(path.explain(rows, chosen[at * _BLOCK_ROWS :][:_BLOCK_ROWS]))
     return Reasons(model.encoder.names, *(np.concatenate(each) for each in zip(*parts, strict=True)))
 
 
-class Path:
+class Integrator:
     """The first layer is linear along the path, so its product is worked out once, and scaled."""
 
     def __init__(self, model: Model, target: int) -> None:
@@ -63,14 +63,22 @@ class Path:
         self._owners, self._columns = model.encoder.owners.clip(0), len(model.encoder.names)
         shares = np.ones(len(model.networks)) if model.shares is None else model.shares
         self._shares, self._stacks = shares / shares.sum(), []
+        self._offsets = []  # (columns, neurons): what each column's mean inputs add to a network's first product
+        width = model.encoder.dense_width
         for first, *others in (network.layers for network in model.networks):
-            self._stacks.append(
-                Parameters([Layer(np.eye(first.weights.shape[1]), first.biases, first.activation), *others])
-            )
+            self._offsets.append(offsets := np.zeros((self._columns, first.weights.shape[1])))
+            np.add.at(offsets, self._owners[width:], model.encoder.sparse_means[:, None] * first.weights[width:])
+            biases = offsets.sum(axis=0) + (0 if first.biases is None else first.biases)
+            self._stacks.append(Parameters([Layer(np.eye(len(biases)), biases, first.activation), *others]))
+
+    def products(self, rows: Rows) -> list[Array]:
+        """Each network's first product, less the neutral row's."""
+        pairs = zip(self._model.networks, self._offsets, strict=True)
+        return [rows @ network.layers[0].weights - offsets.sum(axis=0) for network, offsets in pairs]
 
     def explain(self, rows: Rows, chosen: Array) -> tuple[Array, Array, Array]:
         """The contributions, and the output at each end."""
-        products = [rows @ network.layers[0].weights for network in self._model.networks]
+        products = self.products(rows)
         neutral, output = (self._slopes([share * each for each in products], chosen)[0] for share in (0, 1))
         slopes, rough = [np.empty_like(each) for each in products], np.arange(len(rows))
         for steps in STEPS:
@@ -96,7 +104,8 @@ class Path:
         return totals
 
     def by_column(self, rows: Rows, slopes: list[Array]) -> Array:
-        pushes, width = np.zeros((len(rows), self._columns)), rows.dense.shape[1]
+        pushes: Array = -np.sum([each @ offsets.T for each, offsets in zip(slopes, self._offsets, strict=True)], axis=0)
+        width = rows.dense.shape[1]
         pairs = [(each, network.layers[0].weights) for each, network in zip(slopes, self._model.networks, strict=True)]
         np.add.at(
             pushes.T, self._owners[:width], (rows.dense * sum(each @ weights[:width].T for each, weights in pairs)).T

@@ -10,6 +10,7 @@ from glassnet.tables.targets import Answers
 from glassnet.training.tabular.scoring import LEAST_PROBABILITY, Pooled
 
 _Z = 1.96  # for 95%
+_MANY_ERRORS = 30
 
 
 def row_losses(answers: Answers, outputs: Array, are_probabilities: bool) -> Array:
@@ -24,7 +25,7 @@ def row_losses(answers: Answers, outputs: Array, are_probabilities: bool) -> Arr
 
 @dataclass(frozen=True)
 class Verdict:
-    """Of the accuracy, or the RMSE. The range holds the long-run score 19 times in 20."""
+    """Of the accuracy, or the RMSE. The range holds the long-run score about 19 times in 20."""
 
     score: float
     low: float
@@ -32,6 +33,7 @@ class Verdict:
     baseline: float
     lead: int  # 1 if it is clearly better than the baseline, −1 if clearly worse, and otherwise 0
     has_better_chances: bool  # its log loss is clearly better
+    is_shaky: bool = False  # a few large errors make up the RMSE, so that the range may be too narrow
 
 
 def verdict(pooled: Pooled, gives_probabilities: bool) -> Verdict:
@@ -45,15 +47,24 @@ def verdict(pooled: Pooled, gives_probabilities: bool) -> Verdict:
     ours, theirs = (row_losses(answers, each, False) for each in (pooled.outputs, pooled.guesses))
     mean, margin = _mean_and_margin(ours, groups)
     if not answers.classes:
-        factor = math.exp(min(margin / mean / 2, 10)) if mean else 1.0  # by its logarithm, so that it stays above 0
-        return Verdict(mean**0.5, mean**0.5 / factor, mean**0.5 * factor, theirs.mean() ** 0.5, lead(False), False)
+        shares = ours / (ours.sum() or 1)
+        counting = 1 / (np.square(shares).sum() or 1e-9)  # how many rows the error is really spread over
+        factor = math.exp(min(margin * (1 + 3 / counting) / mean / 2, 10)) if mean else 1.0  # so that it stays above 0
+        low, high, baseline = mean**0.5 / factor, mean**0.5 * factor, float(theirs.mean()) ** 0.5
+        is_shaky = counting < min(_MANY_ERRORS, len(ours) / 6)
+        return Verdict(mean**0.5, low, high, baseline, lead(False) * (not low < baseline < high), False, is_shaky)
     units = len(ours) if groups is None else len(np.unique(groups))
     rows = float(np.clip(mean * (1 - mean) * (_Z / margin) ** 2, units, len(ours))) if margin else units
-    # Wilson's interval, which has some width even with no mistake.
-    middle = (1 - mean + _Z**2 / (2 * rows)) / (1 + _Z**2 / rows)
-    half = _Z * math.sqrt(mean * (1 - mean) / rows + (_Z / (2 * rows)) ** 2) / (1 + _Z**2 / rows)
+    low, high = wilson(np.array(1 - mean), np.array(rows))
     is_better = gives_probabilities and lead(True) > 0
-    return Verdict(1 - mean, max(0, middle - half), min(1, middle + half), 1 - theirs.mean(), lead(False), is_better)
+    return Verdict(1 - mean, float(low), float(high), 1 - theirs.mean(), lead(False), is_better)
+
+
+def wilson(shares: Array, counts: Array) -> tuple[Array, Array]:
+    """His interval for a share of so many draws, which has some width even at 0 or 1."""
+    middles = (shares + _Z**2 / (2 * counts)) / (1 + _Z**2 / counts)
+    halves = _Z * np.sqrt(shares * (1 - shares) / counts + (_Z / (2 * counts)) ** 2) / (1 + _Z**2 / counts)
+    return (middles - halves).clip(0), (middles + halves).clip(max=1)
 
 
 def _mean_and_margin(values: Array, groups: Array | None) -> tuple[float, float]:

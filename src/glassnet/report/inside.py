@@ -68,7 +68,6 @@ def _curves(ax: Axes, curves: list[tuple[Array, int, int]], colour: str, name: s
     values = np.concatenate([each[0] for each in curves])
     if values.min() > 0 and values.max() > 30 * values.min():
         _logarithmic(ax)
-    legend(ax, [Line2D([], [], marker="o", linestyle="", color=INK, markersize=4)], ["chosen epoch"])
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     ax.set(xlabel="epoch", ylabel=name)
 
@@ -127,7 +126,7 @@ def effect(ax: Axes, moved: Effect, outputs: Array, target: Target, span: float 
     if isinstance(target, Classes):
         along.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:z.4g}%"))
         legend(ax, lines, labels)
-    along.set_label_text("mean probability" if isinstance(target, Classes) else f"mean {plain(target.name)}")
+    along.set_label_text("mean prediction" if isinstance(target, Classes) else f"mean {plain(target.name)}")
 
 
 def regions(ax: Axes, surface: Surface, outputs: Array, answers: Answers) -> None:
@@ -137,10 +136,9 @@ def regions(ax: Axes, surface: Surface, outputs: Array, answers: Answers) -> Non
     edges = [np.linspace(axis[0], axis[-1], _BINS + 1) for axis in surface.axes]
     layers = [(is_whole, INK, "o", "rows")]
     if answers.labels is None:
-        filled = ax.contourf(x, y, outputs, bin_edges(outputs.ravel(), 10), cmap=COUNTS, alpha=0.7, extend="both")
-        tidy_numbers(
-            ax.figure.colorbar(filled, ax=ax, label=f"predicted {plain(answers.name, 18)}", aspect=25).ax.yaxis
-        )
+        levels = MaxNLocator(8).tick_values(*bin_edges(outputs.ravel(), 1))
+        filled = ax.contourf(x, y, outputs, levels, cmap=COUNTS, alpha=0.7, extend="both")
+        ax.figure.colorbar(filled, ax=ax, label=f"predicted {plain(answers.name, 18)}", aspect=25)
     else:
         common, layers = np.sort(np.argsort(-np.bincount(answers.values), kind="stable")[: len(COLOURS)]), []
         for each, colour, marker in zip(common[common < outputs.shape[2]], COLOURS, MARKERS, strict=False):

@@ -14,6 +14,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from glassnet import __version__
+from glassnet.insight.diagnosis import FEWEST_JUDGED
 from glassnet.insight.influence import MOST_SHUFFLED
 from glassnet.report import inside, scores, words
 from glassnet.report.style import as_svg
@@ -28,7 +29,7 @@ _CAPTIONS = {
     "confusion": ("What it mistakes for what", "Rows by their actual and predicted class. The diagonal is right."),
     "roc": (
         "How well it separates (ROC)",
-        "Nearer the top left is better. The numbers are areas (AUC), of the four hardest classes at most.",
+        "Nearer the top left is better. Of over four classes, only the hardest are shown.",
     ),
     "calibration": (
         "Can its probabilities be trusted?",
@@ -44,10 +45,10 @@ _CAPTIONS = {
         "How much worse it gets when one column is shuffled. Columns that say the same thing share the credit.",
     ),
     "regions": ("Over both inputs", "The background is the prediction. A larger mark counts more rows."),
-    "training": ("On training rows", "A line for each network."),
+    "training": ("On training rows", "A line for each network, with a dot at its chosen epoch."),
     "held_out": (
         "On rows that each network held out",
-        "A rise after the chosen epoch is overfitting, which choosing it avoids.",
+        "A rise after the dot is overfitting, which choosing that epoch avoids.",
     ),
     "gradients": ("Gradient by layer", "A steep fall toward layer 1 means that the first layers hardly learn."),
 }
@@ -76,7 +77,7 @@ def page(report: "Report") -> str:
         described["scores"] = score_rows(all_scores[index].metrics, all_scores[index].baseline) if all_scores else []
         if index < _MOST_TARGETS:
             described["cards"] = _cards(report, index, report.drawings(index) if index else common)
-        described["classes"] = _classes(seen.pooled[index]) if seen.pooled and model.class_counts else []
+        described["classes"] = _classes(seen.pooled[index]) if seen.has_rows_to_judge and model.class_counts else []
         targets.append(described)
     html: str = _template().render(
         report=report,
@@ -84,8 +85,10 @@ def page(report: "Report") -> str:
         targets=targets,
         rows=all_scores[0].rows if all_scores else 0,
         findings=seen.findings,
+        is_judged=bool(all_scores) and all_scores[0].rows >= FEWEST_JUDGED,
         cards={name: _card(name, common[name]) for name in ("training", "held_out", "gradients") if name in common},
         stacks=seen.stacks,
+        prunes=seen.course.prunes,
         importance=_in_one_precision(seen.importance[0]) if len(targets) == 1 else {},
         is_screened=len(seen.probe.used) > MOST_SHUFFLED,
         most_shuffled=MOST_SHUFFLED,
@@ -103,7 +106,7 @@ def _card(
 
 def _cards(report: "Report", target: int, drawings: dict[str, Callable[[Axes], None]]) -> dict[str, list[Card]]:
     seen, sizes = report.examination, {}
-    if "confusion" in drawings and (classes := len(scores.shown_classes(seen.pooled[target]))) > 8:
+    if "confusion" in drawings and (classes := len(scores.shown_classes(seen.pooled[target]))) > 12:
         sizes["confusion"] = 7.2, 1 + 0.21 * max(classes, 14)
     of_scores, of_columns = (
         [_card(name, drawings[name], sizes.get(name, _SIZE)) for name in names if name in drawings]

@@ -59,7 +59,7 @@ class Report:
     def drawings(self, target: int) -> dict[str, Callable[[Axes], None]]:
         seen, model = self.examination, self.examination.model
         found: dict[str, Callable[[Axes], None]] = {}
-        if seen.pooled:
+        if seen.has_rows_to_judge:
             pooled, names = seen.pooled[target], ["confusion"] if model.class_counts else ["predicted", "residuals"]
             if model.gives_probabilities and pooled.answers.values.min() < pooled.answers.values.max():
                 names += ["roc", "calibration"]

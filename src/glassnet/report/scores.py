@@ -6,6 +6,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.ticker import PercentFormatter
 
 from glassnet.core import Array
+from glassnet.insight.verdict import wilson
 from glassnet.report.style import BLUE, COUNTS, INK, RULE, SOFT, legend, plain, series, tidy_numbers
 from glassnet.training.tabular.scoring import Pooled, area_under_roc
 
@@ -44,7 +45,7 @@ def confusion(ax: Axes, pooled: Pooled) -> None:
             ha="center",
             va="center",
             size=size,
-            color="white" if shares[row, column] > 0.4 else INK,
+            color="white" if shares[row, column] > 0.3 else INK,
         )
     middles, labels = np.arange(len(classes)) + 0.5, [plain(names[each], 18) for each in classes]
     fits = max(map(len, labels)) * len(classes) <= (27 if len(classes) <= 10 else 80) and all(map(str.isascii, labels))
@@ -52,10 +53,11 @@ def confusion(ax: Axes, pooled: Pooled) -> None:
         ax.set_xticks(middles, labels)
     else:  # a row's number stands for its name
         ax.set_xticks(middles, [str(number + 1) for number in range(len(classes))])
-        labels = [f"{label}  {number + 1}" for number, label in enumerate(labels)]
+        labels = [f"{label}\u200e · {number + 1}" for number, label in enumerate(labels)]
     ax.set_yticks(middles, labels)
     ax.set(xlabel="predicted", ylabel="actual", ylim=(len(classes), 0))
     ax.tick_params(length=0)
+    ax.set_facecolor("#f6f8fb")
     ax.spines[:].set_visible(False)
 
 
@@ -73,7 +75,7 @@ def roc(ax: Axes, pooled: Pooled) -> None:
             np.append(0, np.cumsum(is_in[order])[ends] / is_in.sum()) for is_in in (truth != each, truth == each)
         )
         lines += ax.plot([0, *grid], [0, *np.interp(grid, false, true)], clip_on=False, **series(index))
-    legend(ax, lines, (f"{plain(names[each], 18)}  {areas[each]:.3f}" for each in hardest))
+    legend(ax, lines, (f"{plain(names[each], 18)}\u200e: AUC {areas[each]:.3f}" for each in hardest))
     _as_percentages(ax, "false alarms, of the other rows", "found, of the class's rows")
 
 
@@ -88,12 +90,8 @@ def calibration(ax: Axes, pooled: Pooled) -> None:
     if len(groups) > 1 and len(groups[-1]) < 5:
         groups[-2:] = [np.concatenate(groups[-2:])]
     x, y, counts = np.array([(said[rows].mean(), came_true[rows].mean(), len(rows)) for rows in groups]).T
-    middles, halves = (
-        (y + 2 / counts) / (1 + 4 / counts),
-        2 * np.sqrt(y * (1 - y) / counts + counts**-2) / (1 + 4 / counts),
-    )
     ax.plot([0, 1], [0, 1], color=RULE, linewidth=1)
-    ax.vlines(x, middles - halves, middles + halves, BLUE, alpha=0.35, linewidth=2.5)
+    ax.vlines(x, *wilson(y, counts), BLUE, alpha=0.35, linewidth=2.5)
     ax.plot(x, y, "o", color=BLUE, markersize=4.5, clip_on=False)
     subject = f"of {plain(names_of(pooled)[1], 20)}" if outputs.shape[1] == 2 else "of the predicted class"
     _as_percentages(ax, f"stated probability {subject}", "how often it came true")

@@ -20,7 +20,7 @@ INK, SOFT, RULE, BLUE, ORANGE = "#1b2330", "#566174", "#c9d0da", "#1f6fc5", "#d9
 COLOURS = BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#e69f00", INK, "#8a8a8a"
 DASHES, MARKERS = ("-", "--", "-.", ":"), "os^DvPX*"
 COUNTS = LinearSegmentedColormap.from_list("counts", ["#e3eefa", "#6aa5de", BLUE, "#0b2f59"], 24).with_extremes(
-    bad="white"
+    bad="none"
 )
 _PAGE: Any = {
     "svg.fonttype": "none",  # so that the browser sets the text, in any script
@@ -62,7 +62,7 @@ def legend(ax: Axes, handles: Iterable[Any], labels: Iterable[str]) -> None:
         bbox_to_anchor=(0, 1),
         ncols=columns,
         frameon=False,
-        borderaxespad=0.2,
+        borderaxespad=0.5,
         borderpad=0,
         columnspacing=1.2,
     )

@@ -27,18 +27,18 @@ def summary(seen: Examination, target: int) -> Summary:
     model, name = seen.model, seen.model.targets[target].name
     if not seen.pooled:
         return Summary(
-            f"There is no score for {name}.", "No rows could be held out, so how it does on new ones is unknown."
+            f"There is no score for “{name}”.", "No rows could be held out, so how it does on new ones is unknown."
         )
     found = verdict(seen.pooled[target], model.gives_probabilities)
     score, low, high, baseline = (shown(model, each) for each in (found.score, found.low, found.high, found.baseline))
     if model.class_counts:
         headline, guess = (
-            f"It gets {name} right {score} of the time.",
+            f"It predicts “{name}” with {score} accuracy.",
             f"Always guessing the commonest class gets {baseline}",
         )
     else:
         headline, guess = (
-            f"Its typical error in {name} is {score}.",
+            f"It predicts “{name}” with a typical error of {score}.",
             f"Always guessing the mean has an error of {baseline}",
         )
     lead = {
@@ -46,7 +46,11 @@ def summary(seen: Examination, target: int) -> Summary:
         0: "and these rows do not show that the model is better",
         -1: "so the model is worse",
     }
+    if not seen.has_rows_to_judge:
+        return Summary(headline, f"{guess}. These are too few rows to say more.")
     detail = f"On many more such rows, expect {low} to {high}. {guess}, {lead[found.lead]}."
     if found.lead < 1 and found.has_better_chances:
         detail += " Its probabilities do clearly beat the baseline's, so use those, or a threshold."
+    if found.is_shaky or seen.misses_extremes(target):
+        detail += " A few extreme rows weigh heavily, so the true error may be above that range."
     return Summary(headline, detail, found)

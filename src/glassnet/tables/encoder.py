@@ -40,7 +40,9 @@ class EncodedColumn:
         if (
             tuple(each.part for each in self.numbers) != number_parts
             or not all(each.is_sound for each in self.numbers)
-            or any(each.part not in category_parts for each in self.categories)
+            or any(
+                each.part not in category_parts or len(each.shares) not in (0, each.width) for each in self.categories
+            )
             or self.reading.decimal not in (None, ".", ",")
         ):
             raise ValueError(f"column {self.reading.name!r} has features that do not fit it")
@@ -106,6 +108,12 @@ class Encoder:
         dense = [at for at, column in enumerate(self.columns) for each in column.numbers for _ in range(each.width)]
         sparse = [sum(each.width for each in column.categories) for column in self.columns]
         return np.append(np.array(dense or [-1] * self.dense_width, np.intp), np.repeat(np.arange(len(sparse)), sparse))
+
+    @property
+    def sparse_means(self) -> Array:
+        """Of those inputs in training. The dense ones are centred."""
+        features = (each for column in self.columns for each in column.categories)
+        return np.array([share for each in features for share in each.shares or [0] * each.width], float)
 
     def only(self, index: int) -> "Encoder":
         return Encoder([self.columns[index]], is_named=False)

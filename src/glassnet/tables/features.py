@@ -85,13 +85,17 @@ class CategoryFeature:
     part: str
     levels: list[str]
     spellings: list[str] = field(default_factory=list)  # others that training had for them, for a graph that folds none
+    shares: list[float] = field(default_factory=list)  # of the training rows, for each level
 
     @classmethod
     def fit(cls, part: str, levels: list[str], codes: Array) -> "CategoryFeature":
         # A level seen once or twice would only memorise its rows, unless those are a fair part of the table.
         needed = 3 if len(codes) >= 60 else 1
         counts = np.bincount(codes, minlength=len(levels))
-        return cls(part, [level for level, count in zip(levels, counts, strict=True) if count >= needed])
+        kept = np.flatnonzero(counts >= needed)
+        return cls(
+            part, [levels[code] for code in kept], shares=[float(f"{each:.4g}") for each in counts[kept] / len(codes)]
+        )
 
     @property
     def width(self) -> int:

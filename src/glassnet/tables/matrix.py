@@ -21,6 +21,7 @@ class MatrixEncoder:
     given_names: list[str] | None
     scaling: Scaling | None = None
     sparse_width: ClassVar[int] = 0
+    sparse_means: ClassVar[Array] = np.empty(0)
     levels: ClassVar[set[str]] = set()
 
     def __post_init__(self) -> None:

@@ -37,7 +37,7 @@ def build(model: Model) -> tuple[Any, list[str]]:
     if not graph.inputs:
         raise GlassnetError("this model reads no column, so a graph would have no input; train it with some")
     nets = [_last_nets(network, inputs, encoder.dense_width) for network in model.networks]
-    described = (_classes if model.class_counts else _quantities)(model, inputs, nets, dtype)
+    described = _classes(model, inputs, nets, dtype) if model.class_counts else _quantities(model, nets, dtype)
     body = helper.make_graph(graph.nodes, "glassnet", graph.inputs, graph.outputs, graph.constants)
     opsets = [helper.make_opsetid(*pair) for pair in OPSETS.items()]
     proto = helper.make_model(
@@ -77,7 +77,7 @@ def _mean_outputs(model: Model, nets: list[Value]) -> Value:
     return mean
 
 
-def _quantities(model: Model, inputs: Inputs, nets: list[Value], dtype: Any) -> dict[str, Any]:
+def _quantities(model: Model, nets: list[Value], dtype: Any) -> dict[str, Any]:
     values, scaling, count = _mean_outputs(model, nets), model.output_scaling, len(model.targets)
     values = (values * scaling.spread + scaling.offset if scaling else values).cast(dtype)
     values.graph.output("prediction", values if count > 1 else values("Squeeze", [1]), dtype, [count] * (count > 1))

@@ -62,7 +62,10 @@ class Goal:
 
 
 def _smoothing(data: Dataset) -> float:
-    """Less where it would otherwise drown a rare class."""
-    totals = [np.bincount(each.values, data.weights) for each in data.answers]
+    return smoothing_for([np.bincount(each.values, data.weights) for each in data.answers])
+
+
+def smoothing_for(totals: list[Array]) -> float:
+    """Less where it would otherwise drown a rare class. `totals` has the size of each target's classes."""
     rarity = min(float(each[each > 0].min() / each.mean()) for each in totals)
     return min(LABEL_SMOOTHING, max(0.01, rarity / 2))

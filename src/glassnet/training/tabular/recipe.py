@@ -17,6 +17,7 @@ from glassnet.training.growth import check_room
 
 HIDDEN_ACTIVATIONS = ("silu", "relu", "leaky_relu", "tanh", "sigmoid", "identity")
 SOLVERS = ("adamw", "adam", "sgd", "nesterov")
+USUAL_RATE = 0.01
 SCALE_RATE = 15  # times the weights'. Input scales that learn quickly pick out the columns that matter.
 
 
@@ -116,7 +117,7 @@ class Recipe:
 
     def rate_schedule(self, epochs: int) -> Schedule:
         return Schedule(
-            self.learning_rate or 0.01,
+            self.learning_rate or USUAL_RATE,
             self.schedule,
             default_decay(self.schedule, epochs) if self.schedule_decay is None else self.schedule_decay,
             horizon=epochs,
