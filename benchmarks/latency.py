@@ -102,6 +102,12 @@ def start_up():
         )
         yield "`glassnet train`, the penguins", later, "s", None, 5
         yield "compiling, in the first run ever", first - later, "s", None, 15
+        for columns, classes in [(7, 3), (16, 26), (500, 2)]:
+            X, y = make_data(1000, columns, classes, "float32", 1.0)
+            np.savetxt(Path(folder, "table.csv"), np.column_stack([X, y]), "%.6g", ",")
+            train = "train", "table.csv", "--target", "last", "--task", "classification", "--out", "m.glassnet"
+            added = command(*train) - command(*train, "--no-report")
+            yield f"the report on 1,000 rows, {columns} columns and {classes} classes", added, "s", None, 3
 
 
 def scaling():

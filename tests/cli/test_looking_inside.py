@@ -69,9 +69,10 @@ def test_groups_widen_the_range_and_caveats_reach_the_page(run):
 
 
 def test_one_row_gets_no_range_and_no_plot_of_its_answer(run):
-    pd.read_csv("penguins.csv")[:1].to_csv("one.csv", index=False)
-    run("evaluate model.glassnet one.csv --report r.html")
+    pd.read_csv("penguins.csv")[:1].assign(island="secret").to_csv("one.csv", index=False)
+    assert "secret" in run("evaluate model.glassnet one.csv --report r.html").err
     page = Path("r.html").read_text("utf-8")
+    assert "secret" not in page
     assert [
         words in page for words in ("too few rows to say more", "Scored on 1 row of", "expect", "How it predicts")
     ] == [True, True, False, False]

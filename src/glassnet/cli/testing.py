@@ -1,6 +1,6 @@
 """How `train` gets its scores: the split or the test file, and what might flatter them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,7 +21,27 @@ from glassnet.training.tabular.scoring import Split, scoring_splits
 _FEWEST_GROUPS_HINTED = 20
 
 
-def plan_splits(
+@dataclass(frozen=True, eq=False)
+class Testing:
+    data: Dataset  # settled
+    method: str  # in words
+    splits: list[Split]
+    test: Dataset | None
+    hints: list[str]  # at a more honest split
+
+
+def plan_testing(
+    data: Dataset, readings: list[Reading], roles: Roles, test: tuple[Cells, str] | None, seed: int
+) -> Testing:
+    """`test` is a test file's cells and its name."""
+    ready = replace(data, table=settled(data.table, readings))
+    if test:
+        return Testing(ready, test[1], [], _read_test(*test, data, readings, roles), [])
+    splits, method = _plan_splits(ready, readings, roles, data.table.column(roles.time) if roles.time else None, seed)
+    return Testing(ready, method, splits, None, _split_hints(data.table, readings, roles))
+
+
+def _plan_splits(
     data: Dataset, readings: list[Reading], roles: Roles, time: Column | None, seed: int
 ) -> tuple[list[Split], str]:
     """The splits, and their method in words. `time` is that column as the file has it."""
@@ -49,7 +69,7 @@ def plan_splits(
     return splits, method + (f", with each {roles.group!r} on one side" if roles.group else "")
 
 
-def split_hints(table: Table, readings: list[Reading], roles: Roles) -> list[str]:
+def _split_hints(table: Table, readings: list[Reading], roles: Roles) -> list[str]:
     """A random split cannot be known to flatter, but some columns make it likely."""
     hints = []
     for column in table.columns if not (roles.group or roles.time) else []:
@@ -61,7 +81,7 @@ def split_hints(table: Table, readings: list[Reading], roles: Roles) -> list[str
     return hints
 
 
-def read_test(cells: Cells, source: str, data: Dataset, readings: list[Reading], roles: Roles) -> Dataset:
+def _read_test(cells: Cells, source: str, data: Dataset, readings: list[Reading], roles: Roles) -> Dataset:
     """Any mistake in the file shows now, and not after training. `data` is not yet settled."""
     names, used = data.table.names, [each for each in readings if each.kind != "ignore"]
     kinds = {each.name: "category" if each.name == roles.group else each.kind for each in readings}

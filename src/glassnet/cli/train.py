@@ -1,7 +1,6 @@
 """`glassnet train`"""
 
 import json as json_text
-from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -83,13 +82,12 @@ def train(
     kind
         Read a column as a number, category or date, or ignore it, as in --kind zip=category. May be repeated.
     """
-    from glassnet.cli import testing
     from glassnet.cli.roles import Roles
+    from glassnet.cli.testing import plan_testing
     from glassnet.cli.unfinished import check_out, default_out, safeguarded
     from glassnet.formats import model_file
     from glassnet.insight.examination import Examination
     from glassnet.progress import progress_bar
-    from glassnet.tables.encoder import settled
     from glassnet.tables.giveaways import giveaway_notices
     from glassnet.tables.kinds import infer_readings
     from glassnet.training.tabular.clock import deadline_after
@@ -118,15 +116,13 @@ def train(
         reasons = "".join(f"; {reading.name!r}: {reading.reason}" for reading in readings[:3])
         raise GlassnetError(f"{name_of(data)} has no column to learn from besides the target{reasons}")
     with overheard(caveats := list[str]()):
-        test_data = test and testing.read_test(file.read(test, roles.names), name_of(test), dataset, readings, roles)
-        hints = [] if test else testing.split_hints(dataset.table, readings, roles)
-        moments = dataset.table.column(roles.time) if roles.time else None
-        dataset = replace(dataset, table=settled(dataset.table, readings))
-        splits, method = ([], name_of(test)) if test else testing.plan_splits(dataset, readings, roles, moments, seed)
+        testing = plan_testing(
+            dataset, readings, roles, (file.read(test, roles.names), name_of(test)) if test else None, seed
+        )
+        dataset, method, hints = testing.data, testing.method, list(testing.hints)
         for notice in giveaway_notices(dataset, readings):
             notify(notice)
-    caveats += hints
-    study = Study(dataset, readings, splits, recipe, seed)
+    study = Study(dataset, readings, testing.splits, recipe, seed)
     out = out or default_out(data, study.fingerprint)
     estimator = "TabularRegressor" if dataset.task == "regression" else "TabularClassifier"
     kinds = ({roles.group: "ignore"} if roles.group else {}) | roles.kinds
@@ -142,7 +138,7 @@ def train(
         engine = default_engine(jobs)
         with progress_bar(stays=False) as progress:
             fitted, trials = study.run(engine, deadline_after(seconds, began), progress)
-        trials = [try_model(fitted.model, test_data, notify)] if test_data else trials
+        trials = [try_model(fitted.model, testing.test, notify)] if testing.test else trials
         model_file.write(contents(fitted), out)
     if any(reading.may_surprise for reading in readings):
         hints.insert(0, "To keep a column that was left out, pass --kind COLUMN=number or --kind COLUMN=category.")
@@ -152,7 +148,12 @@ def train(
         _notify_outcome(fitted, len(dataset), hints, out)
         if report:
             source = f"that the model had not seen ({method})"
-            write_report(report, Examination(contents(fitted), dataset, trials), source, [*caveats, *fitted.notices])
+            write_report(
+                report,
+                Examination(contents(fitted), dataset, trials),
+                source,
+                [*caveats, *testing.hints, *fitted.notices],
+            )
     except KeyboardInterrupt:
         raise Interrupted(f"interrupted; {out} is finished, but has no new report") from None
     finally:

@@ -166,8 +166,7 @@ def evaluate(
 
     if group:
         dataset = replace(dataset, groups=read_groups(dataset.table.column(group)))
-    with overheard(caveats):
-        trial = try_model(trained, dataset, notify)
+    trial = try_model(trained, dataset, notify)  # whose notices quote single cells, and so stay out of the report
     scores = score_trials([trial])
     if report:
         source = f"of {name_of(data)}, which should be new to it"
