@@ -188,6 +188,7 @@ def test_a_spoilt_file_is_refused_by_name(saved, spoil, message):
         lambda document, tensors: document["targets"][0].update(dtype="<U500000000"),
         lambda document, tensors: document["targets"][0].update(dtype="<U1"),
         lambda document, tensors: document["estimator"].update(params=[]),
+        lambda document, tensors: document["history"][0].update(best_epoch=99),
         lambda document, tensors: tensors["networks.0.0.weights"].fill(np.nan),
         lambda document, tensors: tensors.update({"networks.0.0.biases": np.ones(8, np.int8)}),
         lambda document, tensors: document["networks"].clear(),

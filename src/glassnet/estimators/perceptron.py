@@ -129,8 +129,9 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         self._adopt_columns(contents.model)
         self.coef_, self.intercept_, self.classes_ = layer.weights.T.copy(), np.array(layer.biases), target.labels
         self._baseline = Baseline.of([target], contents.resume["baseline_rows"])
-        for name, value in contents.history[0].items():
-            if not is_of({"updates": list[int], "n_iter": int, "converged": bool}[name], value):
+        kinds = {"updates": list[int], "n_iter": int, "converged": bool} if self._baseline.rows else {}
+        for name, kind in kinds.items():
+            if not is_of(kind, value := contents.history[0][name]):
                 raise TypeError(f"{name!r} is malformed")
             setattr(self, f"{name}_", value)
         return self

@@ -76,7 +76,15 @@ def read(path: Path) -> ModelFile:
         arrays = {name.removeprefix(_RESUME): array for name, array in tensors.items() if name.startswith(_RESUME)}
         estimator = {"estimator": document["estimator"]["class"], "params": document["estimator"]["params"]}
         run = {"history": document["history"], "resume": document["resume"], "resume_arrays": arrays}
+        for member in document["history"] if estimator["estimator"].startswith("Tabular") else []:
+            _check_member(member)
         return record(ModelFile, {"model": _model(document, tensors)} | estimator | run)
+
+
+def _check_member(history: dict[str, Any]) -> None:
+    curves = [history["loss"], history["holdout_error"]]
+    if not (is_of(list[list[float]], curves) and history["best_epoch"] - 1 in range(len(history["loss"]))):
+        raise ValueError("its history is malformed")
 
 
 def _describe_encoder(encoder: Encoder | MatrixEncoder) -> dict[str, Any]:
@@ -151,6 +159,7 @@ def _target(described: dict[str, Any]) -> Target:
     if not (
         is_of(str, name)
         and is_of(list[float], shares)
+        and all(0 <= share <= 1 + 1e-6 for share in shares)
         and all(isinstance(each, str | int | float) for each in labels)
         and dtype.kind in "biufUO"
         and dtype.itemsize * len(labels) <= _MOST_LABEL_BYTES
