@@ -81,3 +81,5 @@ def _check(course: Course) -> None:
     counts = [optimiser.steps, shuffles.rows, shuffles.count, tally.epochs_of_call, tally.horizon, tally.rate_cuts]
     if not (is_of(list[int], counts) and min(counts) >= 0 and tally.schedule_start <= tally.epochs):
         raise ValueError("its counts are malformed")
+    if not 0 <= (course.records.epoch or 0) <= len(course.history.loss):
+        raise ValueError("its best epoch is not in its history")
