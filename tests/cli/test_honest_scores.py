@@ -1,5 +1,8 @@
 """Where a random split would flatter a model."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -112,6 +115,8 @@ def test_rows_that_are_dated(run, holdouts):
     holdouts.clear()
     timed = run("train days.csv --target y --time day --out m --json").json()
     assert (timed["metrics"]["r2"] < 0.1, timed["scoring"]) == (True, {"method": "'day' from 30/04/2024", "rows": 120})
+    low, high = map(float, re.search(r"expect (\S+) to (\S+)\. ", Path("m.html").read_text("utf-8")).groups())
+    assert high > 1.5 * low  # as 120 independent rows, they would give about 1.2
     order = frame["day"].rank(method="dense").to_numpy()
     earlier, later = frame["y"][order <= 120], frame["y"][order > 120]
     assert timed["baseline"]["mae"] == pytest.approx((later - earlier.mean()).abs().mean())

@@ -24,6 +24,7 @@ _MANY_GROUPS = 100  # or of fewer groups than this
 # Below this, a score would say more about the split than about the model.
 FEWEST_TO_SCORE = 10
 LEAST_PROBABILITY = 1e-15
+_PERIODS = 10
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,8 @@ def try_model(model: Model, data: Dataset, notify: Notify) -> Trial:
 
 def pool(trials: list[Trial]) -> list[Pooled]:
     groups = [trial.data.groups for trial in trials if trial.data.groups is not None]
+    if not groups and (times := trials[0].data.times) is not None:  # rows that are near in time err together too
+        groups = [np.searchsorted(np.sort(times), times) * _PERIODS // len(times)]
     pooled = []
     for index, first in enumerate(trials[0].data.answers):
         answers = replace(first, values=np.concatenate([trial.data.answers[index].values for trial in trials]))
