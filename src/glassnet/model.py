@@ -176,6 +176,11 @@ def sigmoid_count(classes: int) -> int:
     return 1 if classes == 2 else classes
 
 
+def wanted_outputs(positions: Array, classes: int, outputs: int) -> Array:
+    """One-hot rows, less the first class's column where two share one output."""
+    return np.asarray(positions[:, None] == np.arange(classes - outputs, classes))
+
+
 def block_rows(widths: list[int]) -> int:
     """How many rows to predict at once."""
     return max(FEWEST_BLOCK_ROWS, _BLOCK_NUMBERS // max(widths))

@@ -1,4 +1,4 @@
-"""Which of a file's columns plays which part: in training."""
+"""Which of a file's columns plays which part in training."""
 
 import re
 from dataclasses import dataclass

@@ -36,7 +36,7 @@ def plan_testing(
     """`test` is a test file's cells and its name."""
     ready = replace(data, table=settled(data.table, readings))
     if test:
-        return Testing(ready, test[1], [], _read_test(*test, data, readings, roles), [])
+        return Testing(ready, test[1], [], _read_test(*test, data, ready.table, readings, roles), [])
     splits, method = _plan_splits(ready, readings, roles, data.table.column(roles.time) if roles.time else None, seed)
     return Testing(ready, method, splits, None, _split_hints(data.table, readings, roles))
 
@@ -81,20 +81,22 @@ def _split_hints(table: Table, readings: list[Reading], roles: Roles) -> list[st
     return hints
 
 
-def _read_test(cells: Cells, source: str, data: Dataset, readings: list[Reading], roles: Roles) -> Dataset:
-    """Any mistake in the file shows now, and not after training. `data` is not yet settled."""
+def _read_test(
+    cells: Cells, source: str, data: Dataset, ready: Table, readings: list[Reading], roles: Roles
+) -> Dataset:
+    """Any mistake in the file shows now, and not after training. `ready` is the training table, settled."""
     names, used = data.table.names, [each for each in readings if each.kind != "ignore"]
     kinds = {each.name: "category" if each.name == roles.group else each.kind for each in readings}
     needs = Needs(kinds, data.table.is_named, [each.summary(data.weights) for each in data.answers])
     test = needs.dataset(cells, source)
 
-    def aligned(table: Table, wanted: list[str]) -> Table:
-        found = match_columns(names, data.table.is_named, wanted, table, unheard, takes_gaps=True)
+    def aligned(table: Table) -> Table:
+        found = match_columns(names, ready.is_named, [each.name for each in used], table, unheard, takes_gaps=True)
         return replace(table, columns=found)
 
     try:
         test.answered_rows(unheard)
-        ours, theirs = (settled(aligned(each.table, [each.name for each in used]), used) for each in (data, test))
+        ours, theirs = aligned(ready), settled(aligned(test.table), used)
         overlaps = {"have the inputs of a training row": np.isin(row_hashes(theirs, used), row_hashes(ours, used))}
         group, time = test.table.find([roles.group or "", roles.time or ""])
         if unchecked := [name for name, found in ((roles.group, group), (roles.time, time)) if name and not found]:

@@ -1,11 +1,11 @@
 """scikit-learn's API over `training` and `Model`."""
 
 import os
-import warnings
 from pathlib import Path
 from typing import TypeAlias, get_args
 
-from glassnet.errors import DataWarning, GlassnetError, interruption_notice
+from glassnet.errors import GlassnetError, interruption_notice
+from glassnet.estimators.common import warn
 from glassnet.estimators.mlp import MLPClassifier, MLPRegressor
 from glassnet.estimators.perceptron import Perceptron
 from glassnet.estimators.tabular import TabularClassifier, TabularRegressor
@@ -24,6 +24,6 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     if kind is None or not contents.params.keys() <= kind().get_params().keys():
         raise GlassnetError(f"{path} holds a {contents.estimator} that is newer than this glassnet; upgrade glassnet")
     if contents.model.is_interrupted:
-        warnings.warn(interruption_notice(path), DataWarning, stacklevel=2)
+        warn(interruption_notice(path))
     with model_file.MODEL.whole(Path(path)):
         return kind._from_file(contents)

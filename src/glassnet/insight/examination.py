@@ -14,6 +14,7 @@ from glassnet.model import Model
 from glassnet.rows import Rows, SparseRows
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.encoder import Encoder
+from glassnet.tables.features import LARGEST
 from glassnet.training.tabular.scoring import FEWEST_TO_SCORE, Pooled, Trial, pool
 
 _ROWS, _EFFECT_ROWS, _MADE_UP_ROWS = 1000, 150, 300
@@ -41,7 +42,7 @@ class Examination:
     def misses_extremes(self, target: int) -> bool:
         """Whether a quantity varies far more in the rows that were not scored."""
         whole, scored = (
-            each.values.clip(-1e150, 1e150) for each in (self.data.answers[target], self.pooled[target].answers)
+            each.values.clip(-LARGEST, LARGEST) for each in (self.data.answers[target], self.pooled[target].answers)
         )
         return not self.model.class_counts and bool(whole.var() > 3 * scored.var()) and self.data.times is None
 
@@ -55,7 +56,7 @@ class Examination:
 
     @cached_property
     def course(self) -> Course:
-        variance = np.mean([each.values.clip(-1e150, 1e150).var() for each in self.sample.answers])
+        variance = np.mean([each.values.clip(-LARGEST, LARGEST).var() for each in self.sample.answers])
         return course_of(self.contents, float(variance))
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.core.propagation import backward, forward
-from glassnet.model import Model, sigmoid_count
+from glassnet.model import Model, sigmoid_count, wanted_outputs
 from glassnet.rows import Rows
 from glassnet.tables.targets import Answers
 
@@ -40,8 +40,9 @@ class StackHealth:
 def health(model: Model, rows: Rows, answers: list[Answers] | None) -> list[StackHealth]:
     """With no answers, the outputs are given an error of about 1, which still shows how the layers pass it back."""
     alike: dict[Any, list[list[LayerHealth]]] = {}
+    wanted = None if answers is None else _wanted(model, answers)
     for network in model.in_float64().networks:
-        layers = _layers(network, rows, None if answers is None else _wanted(model, answers))
+        layers = _layers(network, rows, wanted)
         alike.setdefault(tuple((each.activation, each.neurons) for each in layers), []).append(layers)
     return [StackHealth(len(stacks), [_mean(each) for each in zip(*stacks, strict=True)]) for stacks in alike.values()]
 
@@ -50,9 +51,9 @@ def _wanted(model: Model, answers: list[Answers]) -> Array:
     if not model.class_counts:
         values = np.column_stack([each.values for each in answers])
         return model.output_scaling.apply(values, np.float64) if model.output_scaling else values
-    hot = [each.values[:, None] == np.arange(count) for each, count in zip(answers, model.class_counts, strict=True)]
-    counts = map(sigmoid_count, model.class_counts) if len(hot) > 1 else [model.networks[0].sizes[-1]]
-    return np.hstack([each[:, -count:] for each, count in zip(hot, counts, strict=True)], dtype=float)
+    counts = map(sigmoid_count, model.class_counts) if len(answers) > 1 else [model.networks[0].sizes[-1]]
+    by_target = zip((each.values for each in answers), model.class_counts, counts, strict=True)
+    return np.hstack([wanted_outputs(*each) for each in by_target], dtype=float)
 
 
 @np.errstate(over="ignore", invalid="ignore")

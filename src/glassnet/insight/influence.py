@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -30,18 +30,17 @@ def importance(trials: list[Trial]) -> list[dict[str, float]]:
     model, turns = trials[0].model, int(np.clip(_ROWS // all_rows, 1, _MOST_TURNS))
     weights = np.sum([probe.weight_by_column() for probe in probes], axis=0)
     tested = sorted({index for probe in probes for index in probe.used}, key=lambda index: -weights[index])
+    truths = [[each.take(np.tile(np.arange(len(sample)), turns)) for each in sample.answers] for sample in samples]
 
     def errors(index: int) -> Array:
         losses = []
-        for probe, sample in zip(probes, samples, strict=True):
+        for probe, truth in zip(probes, truths, strict=True):
             if index in probe.columns:
-                orders = np.array([random.permutation(len(sample)) for _ in range(turns)])
-                outputs = probe.outputs_with(index, [each[orders] for each in probe.part(index, probe.columns[index])])
+                orders = np.array([random.permutation(probe.table.rows) for _ in range(turns)])
+                outputs = probe.outputs_shuffled(index, orders)
             else:
                 outputs = probe.model.outputs_from([np.tile(each, (turns, 1)) for each in probe.products])
-            pairs = zip(
-                sample.take(np.tile(np.arange(len(sample)), turns)).answers, model.by_target(outputs), strict=True
-            )
+            pairs = zip(truth, model.by_target(outputs), strict=True)
             losses.append([row_losses(answers, part, model.gives_probabilities) for answers, part in pairs])
         means = np.concatenate(losses, axis=1).mean(axis=1)
         return np.asarray(means if model.class_counts else np.sqrt(means))
@@ -72,8 +71,7 @@ def effect(probe: Probe, all_rows: Probe, name: str) -> Effect | None:
         if values.dtype.kind == "O"
         else Column(name, values, unit=_reading(probe, index).unit)
     )
-    outputs = probe.outputs_with(index, [each[:, None] for each in probe.part(index, column)])
-    by_target = probe.model.by_target(outputs)
+    by_target = probe.model.by_target(probe.outputs_with(index, column))
     return Effect(
         name, values, [each.reshape(len(values), len(probe.rows), *each.shape[1:]).mean(1) for each in by_target]
     )
@@ -143,7 +141,7 @@ def surface(probe: Probe) -> Surface | None:
         Column(name, grids.get(index, np.zeros(_GRID**2)), unit=_reading(probe, index).unit)
         for index, name in enumerate(probe.names)
     ]
-    table = replace(Table(columns, _GRID**2), is_named=probe.model.encoder.is_named)
+    table = Table(columns, _GRID**2, probe.model.encoder.is_named)
     by_target = probe.model.by_target(probe.model.outputs(table, unheard))
     outputs = [each.reshape(_GRID, _GRID, *each.shape[1:]) for each in by_target]
     return Surface([probe.names[index] for index in probe.used], axes, outputs, points)

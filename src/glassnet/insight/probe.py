@@ -50,9 +50,19 @@ class Probe:
         [rows] = self.model.encoder.only(index).encode(table, np.float64, unheard)
         return [rows @ network.layers[0].weights[self._owners == index] for network in self.model.networks]
 
-    def outputs_with(self, index: int, parts: list[Array]) -> Array:
-        """With a column's part replaced by several others in turn. Each of `parts` is (turns, rows or 1, neurons)."""
-        changed = zip(self.products, self.part(index, self.columns[index]), parts, strict=True)
+    def outputs_with(self, index: int, column: Column) -> Array:
+        """With every row given each of these values of one column in turn."""
+        return self._swapped(
+            self.part(index, self.columns[index]), [each[:, None] for each in self.part(index, column)]
+        )
+
+    def outputs_shuffled(self, index: int, orders: Array) -> Array:
+        """With one column's values in each of these orders in turn."""
+        own = self.part(index, self.columns[index])
+        return self._swapped(own, [each[orders] for each in own])
+
+    def _swapped(self, own: list[Array], others: list[Array]) -> Array:
+        changed = zip(self.products, own, others, strict=True)
         return self.model.outputs_from([(whole - old + new).reshape(-1, whole.shape[1]) for whole, old, new in changed])
 
     def weight_by_column(self) -> Array:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.tables.features import LARGEST
 from glassnet.tables.targets import Answers
 from glassnet.training.tabular.scoring import LEAST_PROBABILITY, Pooled
 
@@ -16,7 +17,7 @@ _MANY_ERRORS = 30
 def row_losses(answers: Answers, outputs: Array, are_probabilities: bool) -> Array:
     """The squared error, the log loss, or 1 for each mistake."""
     if not answers.classes:
-        return np.asarray((outputs - answers.values).clip(-1e150, 1e150) ** 2)
+        return np.asarray((outputs - answers.values).clip(-LARGEST, LARGEST) ** 2)
     if not are_probabilities:
         return np.asarray(outputs.argmax(axis=1) != answers.values, float)
     chances = outputs[np.arange(len(outputs)), answers.values.clip(0, outputs.shape[1] - 1)]

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
-from glassnet.errors import GlassnetError, check_choice, listed, suggestion
+from glassnet.errors import GlassnetError, check_choice, listed
 from glassnet.formats.atomic import replacing
 from glassnet.insight.diagnosis import Finding
 from glassnet.insight.examination import Examination
 from glassnet.report import inside, scores, words
+from glassnet.tables.table import no_such_column
 
 
 @dataclass(eq=False, repr=False)
@@ -94,7 +95,7 @@ class Report:
     def _effect_drawing(self, column: str, target: int) -> Callable[[Axes], None] | None:
         model = self.examination.model
         if column not in model.encoder.names:
-            raise GlassnetError(f"there is no column {column!r}; {suggestion(column, model.encoder.names)}")
+            raise no_such_column(column, model.encoder.names)
         moved = self.examination.effect(column)
         if moved is None:
             return None

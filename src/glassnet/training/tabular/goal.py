@@ -7,7 +7,7 @@ from glassnet.core.activations import Activation
 from glassnet.core.descent import Objective
 from glassnet.core.losses import smoothed
 from glassnet.engines.contract import Examples
-from glassnet.model import sigmoid_count
+from glassnet.model import sigmoid_count, wanted_outputs
 from glassnet.rows import Rows
 from glassnet.scaling import Scaling
 from glassnet.tables.dataset import Dataset
@@ -30,8 +30,8 @@ class Goal:
             self._targets, output = self.scaling.apply(values, np.float32), "identity"
             self.objective = Objective("half_sse", "mean")
         elif others:
-            hot = [each.values[:, None] == np.arange(each.classes) for each in data.answers]
-            self._targets = np.hstack([each[:, -sigmoid_count(each.shape[1]) :] for each in hot], dtype=np.float32)
+            hot = [wanted_outputs(each.values, each.classes, sigmoid_count(each.classes)) for each in data.answers]
+            self._targets = np.hstack(hot, dtype=np.float32)
             output, self.objective = "sigmoid", Objective("binary_cross_entropy", "mean", _smoothing(data))
         else:
             self._targets, output = first.values.astype(np.int32), "softmax"
