@@ -146,6 +146,15 @@ def test_a_test_file_is_scored_as_evaluate_scores_it(run):
     assert "344 of 344 rows share their 'island'" in notices
 
 
+def test_fractions_in_a_test_file_are_refused_before_training(run, holdouts):
+    frame = pd.DataFrame({"share": np.arange(60) % 20 * 4 + 5, "x": np.arange(60) % 7, "y": np.arange(60) % 2})
+    frame.assign(share=frame["share"].astype(str) + "%").to_csv("percentages.csv", index=False)
+    frame.assign(share=frame["share"] / 100).to_csv("fractions.csv", index=False)
+    result = run("train percentages.csv --target y --test fractions.csv")
+    assert (result.status, holdouts) == (1, [])
+    assert "fractions.csv: column 'share' had percentages in training" in result.err
+
+
 @pytest.mark.parametrize("spelling", ["same", "other"])
 def test_copies_of_rows_with_few_values_do_not_flatter_the_score(run, spelling):
     random = np.random.default_rng(0)

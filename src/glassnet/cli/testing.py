@@ -10,7 +10,7 @@ from glassnet.cli.roles import Roles
 from glassnet.errors import GlassnetError, counted, listed
 from glassnet.tables.cells import Cells
 from glassnet.tables.dataset import Dataset
-from glassnet.tables.encoder import settled
+from glassnet.tables.encoder import Encoder, settled
 from glassnet.tables.kinds import Reading, is_named_as_id, read_levels
 from glassnet.tables.matching import match_columns
 from glassnet.tables.table import Column, Table, unheard
@@ -97,6 +97,8 @@ def _read_test(
     try:
         test.answered_rows(unheard)
         ours, theirs = aligned(ready), settled(aligned(test.table), used)
+        # Some mistakes show only beside training's own values, so encode a row as the model will.
+        next(Encoder.fit(ours, used, bins=0).encode(theirs, np.float64, unheard, block=1))
         overlaps = {"have the inputs of a training row": np.isin(row_hashes(theirs, used), row_hashes(ours, used))}
         group, time = test.table.find([roles.group or "", roles.time or ""])
         if unchecked := [name for name, found in ((roles.group, group), (roles.time, time)) if name and not found]:
