@@ -2,7 +2,8 @@
 
 import difflib
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 
 
@@ -40,6 +41,19 @@ def suggestion(name: object, choices: Collection[str], most: int = 8) -> str:
     """The second half of a message about a name that is not among `choices`."""
     close = difflib.get_close_matches(str(name), list(choices), n=1)
     return f"did you mean {close[0]!r}?" if close else f"choose from {listed(choices, most)}"
+
+
+@contextmanager
+def needing_extra(extra: str, work: str, *packages: str) -> Iterator[None]:
+    """Around the import of what needs those optional packages."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if str(error.name).partition(".")[0] not in packages:
+            raise
+        raise GlassnetError(
+            f'{work} needs the {extra} extra; run `pip install {" ".join(packages)}`, or install ".[{extra}]"'
+        ) from None
 
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import glassnet
 from glassnet import DataWarning, DivergenceError, GlassnetError, TabularClassifier, TabularRegressor
-from glassnet.training.tabular.fitting import default_engine
+from glassnet.training.devices import engine_for
 
 QUICK = {"hidden_layer_sizes": 16, "n_members": 2, "epochs": 10, "random_state": 0}
 
@@ -158,7 +158,7 @@ def test_the_seed_alone_decides_the_model(penguins):
 
 def test_thread_limits_are_honoured():
     with threadpool_limits(1):
-        assert default_engine(None).threads == 1
+        assert engine_for("cpu", None).threads == 1
 
 
 def test_pickle(model, penguins):

@@ -34,6 +34,7 @@ def train(
     time_limit: Annotated[float | None, Parameter(metavar="SECONDS")] = None,
     seed: int = 0,
     jobs: int | None = None,
+    device: Annotated[str, Parameter(metavar="NAME")] = "cpu",
     json: bool = False,
     report: Annotated[Path | None, Parameter(metavar="FILE")] = None,
     no_report: bool = False,
@@ -65,6 +66,8 @@ def train(
         The same seed gives the same model.
     jobs
         Threads. Default: every core.
+    device
+        Where to train: cpu, or with the gpu extra, cuda or cuda:N.
     json
         Print the results as JSON.
     report
@@ -82,6 +85,8 @@ def train(
     kind
         Read a column as a number, category or date, or ignore it, as in --kind zip=category. May be repeated.
     """
+    import numpy as np
+
     from glassnet.cli.roles import Roles
     from glassnet.cli.testing import plan_testing
     from glassnet.cli.unfinished import check_out, default_out, safeguarded
@@ -90,8 +95,8 @@ def train(
     from glassnet.progress import progress_bar
     from glassnet.tables.giveaways import giveaway_notices
     from glassnet.tables.kinds import infer_readings
+    from glassnet.training.devices import engine_for
     from glassnet.training.tabular.clock import deadline_after
-    from glassnet.training.tabular.fitting import default_engine
     from glassnet.training.tabular.recipe import Recipe
     from glassnet.training.tabular.scoring import score_trials, try_model
     from glassnet.training.tabular.study import Study
@@ -107,6 +112,7 @@ def train(
         raise GlassnetError("--report and --no-report contradict each other; give one")
     if report:
         check_report(report, *inputs, *([out] if out else []))
+    engine_for(device, jobs)  # a device that is not there shows before a long read
     cells = file.read(data, roles.names)
     roles = roles.found_in(cells)
     dataset, task_notice = roles.dataset(roles.table(cells), task)
@@ -135,7 +141,7 @@ def train(
     report = None if no_report else report or report_beside(out)
     seconds = time_limit and time_limit - (min(_REPORT_SECONDS, _REPORT_SHARE * time_limit) if report else 0)
     with safeguarded(study, out, resume, contents):
-        engine = default_engine(jobs)
+        engine = engine_for(device, jobs, ready_for=np.float32)
         with progress_bar(stays=False) as progress:
             fitted, trials = study.run(engine, deadline_after(seconds, began), progress)
         trials = [try_model(fitted.model, testing.test, notify)] if testing.test else trials

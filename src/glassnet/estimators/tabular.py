@@ -26,6 +26,8 @@ from glassnet.tables.kinds import infer_readings
 from glassnet.tables.table import Table
 from glassnet.tables.targets import Classes
 from glassnet.tables.ties import read_groups, read_times
+from glassnet.training.devices import engine_for
+from glassnet.training.tabular import fitting
 from glassnet.training.tabular.clock import deadline_after
 from glassnet.training.tabular.recipe import Recipe
 
@@ -52,6 +54,7 @@ class _Tabular(HasModel, BaseEstimator):  # type: ignore[misc]
     time_limit: float | None = None
     column_kinds: Mapping[str, str] | None = None
     n_jobs: int | None = None
+    device: str = "cpu"
     random_state: int | np.random.RandomState | None = None
 
     def _dataset(self, table: Table, targets: list[Vector], weights: Array | None) -> Dataset:
@@ -64,8 +67,6 @@ class _Tabular(HasModel, BaseEstimator):  # type: ignore[misc]
         choose epochs and to calibrate, are then whole groups or whole periods.
         """
         began = time.monotonic()
-        from glassnet.training.tabular import fitting  # loads Numba, which prediction does without
-
         recipe = Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
         table = _table(X)
         targets, weights = vectors(y, table.rows), sample_weights(sample_weight, table.rows, "sample_weight")
@@ -85,7 +86,7 @@ class _Tabular(HasModel, BaseEstimator):  # type: ignore[misc]
         given = self.random_state
         seed = given if isinstance(given, int | np.integer) else check_random_state(given).randint(2**31)
         check_count("random_state", seed, low=0)
-        engine = fitting.default_engine(self.n_jobs)
+        engine = engine_for(self.device, self.n_jobs, ready_for=np.float32)
         fitted = fitting.Fit(data, readings, recipe, int(seed), deadline_after(self.time_limit, began)).run(engine)
         for notice in fitted.notices:
             warn(notice)

@@ -45,6 +45,8 @@ REFERENCE = """
         Overrides by column name ("x0", "x1", … for an array): "number", "category", "date" or "ignore".
     n_jobs : int or None
         Threads; -1 is every core. None is as many as BLAS may use. The model is the same for any number.
+    device : str
+        Where to train: "cpu", or with the gpu extra, "cuda" or "cuda:N". Prediction always runs on the CPU.
     random_state : int, RandomState or None
         Set it to get the same model each time.
 

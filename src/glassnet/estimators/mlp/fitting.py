@@ -18,12 +18,12 @@ from glassnet.estimators.mlp.fitted import FittedMLP
 from glassnet.estimators.weights import sample_weights
 from glassnet.progress import progress_bar
 from glassnet.training.constraints import Constraint, check_parameters
+from glassnet.training.devices import engine_for
 from glassnet.training.mlp import descent, lbfgs
 from glassnet.training.mlp.course import Course
 from glassnet.training.mlp.data import Data, Task
 from glassnet.training.mlp.lesson import Lesson, Request, prepare
 from glassnet.training.mlp.settings import check_together
-from glassnet.training.threads import thread_count
 
 # Ctrl-C leaves the model as it was after an epoch about this long ago. A large network takes long to copy.
 _CHECKPOINT_SECONDS, _SECONDS_PER_WEIGHT = 0.25, 2e-7
@@ -126,8 +126,6 @@ class TrainableMLP(FittedMLP):
 
     def _solve(self, lesson: Lesson, checkpoints: list[Course]) -> str | None:
         """Keeps the last checkpoint in `checkpoints`. Returns any warning that is due."""
-        from glassnet.engines.compiled import CompiledEngine  # loads Numba, which prediction does without
-
         course, callback = lesson.course, self.callback
         interval = _CHECKPOINT_SECONDS + _SECONDS_PER_WEIGHT * sum(each.size for each in course.latest.weights)
         due = time.monotonic() + interval
@@ -145,7 +143,7 @@ class TrainableMLP(FittedMLP):
             answer = callback(self)
             return answer is True or answer is np.True_  # and not, say, a score that a lambda happens to return
 
-        engine = CompiledEngine(thread_count(self.n_jobs))
+        engine = engine_for(self.device, self.n_jobs)
         with progress_bar(stays=True) if self.progress else nullcontext() as draw:
             warning = (lbfgs if self.solver == "lbfgs" else descent).solve(lesson, engine, report)
             if draw:

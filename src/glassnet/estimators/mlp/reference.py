@@ -62,6 +62,8 @@ _SHARED = """
         Show a progress bar on stderr.
     n_jobs : int or None
         The most threads; -1 is every core. None is as many as BLAS may use. The model is the same for any number.
+    device : str
+        Where to train: "cpu", or with the gpu extra, "cuda" or "cuda:N". Prediction always runs on the CPU.
 
     Attributes
     ----------

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from glassnet.errors import GlassnetError
+from glassnet.errors import needing_extra
 from glassnet.formats.atomic import replacing
 from glassnet.model import Model
 from glassnet.tables.table import Notify
@@ -11,12 +11,8 @@ from glassnet.tables.table import Notify
 
 def export(model: Model, path: Path | None, notify: Notify) -> Any:
     """The `onnx.ModelProto`, also written to any `path`. `notify` hears what the graph leaves to its caller."""
-    try:
+    with needing_extra("onnx", "exporting", "onnx"):
         from glassnet.formats.onnx.networks import build
-    except ModuleNotFoundError as error:
-        if error.name != "onnx":
-            raise
-        raise GlassnetError('exporting needs the onnx extra; run `pip install onnx`, or install ".[onnx]"') from None
     proto, duties = build(model)
     if path:
         with replacing(path) as file:

@@ -57,6 +57,7 @@ class Settings:
     callback: Callable[[Any], object] | None = None
     progress: bool = False
     n_jobs: int | None = None
+    device: str = "cpu"
 
 
 _ACTIVATION = among("identity", "logistic", "tanh", "relu", "sigmoid", "leaky_relu", "silu")

@@ -12,7 +12,6 @@ import numpy as np
 
 from glassnet import limits
 from glassnet.core import Array
-from glassnet.engines.compiled import CompiledEngine
 from glassnet.engines.contract import Engine
 from glassnet.errors import GlassnetError, counted
 from glassnet.intervals import Intervals
@@ -28,7 +27,6 @@ from glassnet.training.tabular.journal import Journal
 from glassnet.training.tabular.members import Place, Trained, Wave
 from glassnet.training.tabular.plan import STYLES, Plan
 from glassnet.training.tabular.recipe import Recipe
-from glassnet.training.threads import thread_count
 
 # With fewer rows, each is worth more for learning than for choosing an epoch.
 FEWEST_FOR_HOLDOUT = 15
@@ -47,12 +45,6 @@ class Fitted:
     model: Model
     history: list[dict[str, Any]]  # for each member; `TabularClassifier` lists the keys
     notices: list[str]
-
-
-def default_engine(n_jobs: int | None) -> Engine:
-    engine = CompiledEngine(thread_count(n_jobs))
-    engine.load(np.dtype(np.float32))
-    return engine
 
 
 class Fit:
