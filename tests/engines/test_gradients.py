@@ -1,4 +1,4 @@
-"""Both engines against finite differences and against PyTorch."""
+"""Every engine against finite differences and against PyTorch."""
 
 import numpy as np
 import pytest
@@ -6,11 +6,13 @@ from scipy import sparse
 
 from glassnet.core.layers import PerGroup
 from glassnet.engines import masks
-from glassnet.engines.compiled import CompiledEngine
-from glassnet.engines.reference import ReferenceEngine
 from tests.engines.cases import RULE_OPTIONS, assert_close, build, flat, generate
+from tests.engines.roster import FAST_ENGINES, make_engine
 
-pytestmark = pytest.mark.parametrize("engine", [ReferenceEngine(), CompiledEngine()], ids=["reference", "compiled"])
+
+@pytest.fixture(scope="module", params=["reference", *FAST_ENGINES])
+def engine(request):
+    return make_engine(request.param)
 
 
 @pytest.mark.parametrize("case", generate(mixtures=20, without=[*RULE_OPTIONS, "batch_size", "dropout"]))

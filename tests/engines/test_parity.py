@@ -1,4 +1,4 @@
-"""The compiled engine against the reference engine."""
+"""The compiled and the GPU engine against the reference engine."""
 
 import dataclasses
 
@@ -10,6 +10,7 @@ from glassnet.core.updates import UpdateRule
 from glassnet.engines.compiled import CompiledEngine, layout, products
 from glassnet.engines.reference import ReferenceEngine
 from tests.engines.cases import NEEDS, OPTIONS, assert_close, build, falling_rates, flat, generate
+from tests.engines.roster import FAST_ENGINES, make_engine
 
 TOLERANCE = {np.float64: 1e-11, np.float32: 2e-4}
 
@@ -40,18 +41,19 @@ def assert_same(engine, case, dtype, **size):
 
 @pytest.mark.parametrize("dtype", TOLERANCE)
 @pytest.mark.parametrize("case", generate(mixtures=80))
-def test_every_option(case, dtype):
-    assert_same(CompiledEngine(), case, dtype)
+@pytest.mark.parametrize("name", FAST_ENGINES)
+def test_every_option(name, case, dtype):
+    assert_same(make_engine(name), case, dtype)
 
 
 @pytest.mark.parametrize("dtype", TOLERANCE)
-@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("name", [*FAST_ENGINES, "compiled on three threads"])
 @pytest.mark.parametrize("more", [{"input_scale": True, "outputs": 17}, {"outputs": 2}, {"batch_size": 5}], ids=str)
-def test_large_products_and_batches_of_several_blocks(more, threads, dtype):
+def test_large_products_and_batches_of_several_blocks(more, name, dtype):
     case = {"inputs": (1031, 150), "hidden": (256, 347), "batch_size": 500, "activation": "silu"}
     case |= {"dropout": 0.4, "sample_weights": "uneven", "name": "nesterov"}
     assert (layout.BLOCK_ROWS < 500, products.TILE_DEPTH < 1031) == (True, True)
-    assert_same(CompiledEngine(threads), case | more, dtype, rows=77 if "batch_size" in more else 577)
+    assert_same(make_engine(name), case | more, dtype, rows=77 if "batch_size" in more else 577)
 
 
 @pytest.mark.parametrize("case", generate(mixtures=20, without=["batch_size"])[-20:])

@@ -1,1 +1,1 @@
-"""Engines run batches. `contract` says what they all do; `reference` and `compiled` do it."""
+"""Engines run batches. `contract` says what they all do; `reference`, `compiled` and `gpu` do it."""

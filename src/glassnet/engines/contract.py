@@ -17,7 +17,10 @@ from glassnet.rows import Rows
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Rows with their answers. Members share one of these and pick from it by row number."""
+    """Rows with their answers. Members share one of these and pick from it by row number.
+
+    An engine may keep a copy for as long as this lives, so other data needs another `Examples`.
+    """
 
     rows: Rows
     targets: Array  # (rows, outputs) in the rows' dtype, or (rows,) int32 classes that stand for one-hot rows

@@ -24,8 +24,17 @@ def threshold(rate: float) -> int:
     return int(rate * 2**32)
 
 
+def layer_key(seed: int, step: Any, layer: Any) -> Any:
+    """All that a layer's mask depends on. `step` and `layer` may be arrays."""
+    return scramble(scramble(scramble(int(seed)) + step) + layer)
+
+
+def kept_at(key: Any, rows: Any, neurons: Any, rate: float) -> Any:
+    """Whether these neurons stay on in these rows. The three broadcast, as arrays or tensors of 64-bit integers."""
+    return scramble(scramble(key + rows) + neurons) >= threshold(rate)
+
+
 def kept(seed: int, step: int, layer: int, shape: tuple[int, int], rate: float) -> Array:
     """Which neurons stay on, as booleans of shape (rows, neurons)."""
-    key = scramble(scramble(scramble(int(seed)) + step) + layer)
-    row_keys = scramble(key + np.arange(shape[0], dtype=np.uint64))
-    return np.asarray(scramble(row_keys[:, None] + np.arange(shape[1], dtype=np.uint64)) >= threshold(rate))
+    rows, neurons = (np.arange(count, dtype=np.uint64) for count in shape)
+    return np.asarray(kept_at(layer_key(seed, step, layer), rows[:, None], neurons, rate))

@@ -1,0 +1,59 @@
+"""Finding the card, and having it to oneself for a call."""
+
+import re
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+import torch
+
+from glassnet.errors import GlassnetError, counted
+
+# Graphs are captured on one stream and share their scratch memory, so calls from several threads take turns.
+_TURN = threading.RLock()
+_OUT_OF_MEMORY = re.compile("out of memory|ALLOC_FAILED")  # PyTorch's and CUDA's words, and cuBLAS's
+
+
+def find_device(name: str) -> torch.device:
+    """From "cuda", "cuda:N" or "cpu"."""
+    if name == "cpu":
+        return torch.device(name)
+    if not (match := re.fullmatch("cuda(?::([0-9]+))?", name)):
+        raise GlassnetError(f"unknown device {name!r}; use 'cpu', 'cuda', or a card's number as in 'cuda:0'")
+    if not torch.backends.cuda.is_built():
+        raise GlassnetError(
+            f"device {name!r} needs a CUDA build of PyTorch, and {torch.__version__} is not one;"
+            " install one as pytorch.org describes, or use the device 'cpu'"
+        )
+    with warnings.catch_warnings(record=True) as complaints:  # which is how PyTorch says that a driver is too old
+        warnings.simplefilter("always")
+        cards = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if not cards:
+        reason = "".join(f" ({str(each.message).splitlines()[0].split('. ')[0]})" for each in complaints[:1])
+        raise GlassnetError(
+            f"device {name!r} needs an NVIDIA card and its driver, and PyTorch finds none{reason};"
+            " check nvidia-smi and CUDA_VISIBLE_DEVICES, or use the device 'cpu'"
+        )
+    if match[1] and int(match[1]) >= cards:
+        raise GlassnetError(
+            f"there is no device {name!r}: PyTorch finds {counted(cards, 'card')}, numbered from 0; use 'cuda'"
+            + f" or up to 'cuda:{cards - 1}'" * (cards > 1)
+        )
+    return torch.device("cuda", int(match[1]) if match[1] else torch.cuda.current_device())
+
+
+@contextmanager
+def working_on(device: torch.device) -> Iterator[None]:
+    """Sets aside the modes that the caller may be in. They belong to this thread, and come back afterwards."""
+    card = torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+    try:
+        with _TURN, card, torch.inference_mode(False), torch.autocast(device.type, enabled=False):
+            yield
+    except RuntimeError as error:
+        if not _OUT_OF_MEMORY.search(str(error)):
+            raise
+        raise GlassnetError(
+            f"the device {str(device)!r} ran out of memory; close what else is using it, train on fewer rows at a time"
+            " or a smaller network, or use the device 'cpu'"
+        ) from error
