@@ -29,6 +29,9 @@ class Job(NamedTuple):
     activation: str = "relu"
     dropout: float = 0.0
     density: float = 1.0  # below 1, the rows are sparse
+    device: str = "cpu"
+    precision: str = "highest"  # of JAX's products: on a recent GPU, its "default" rounds their inputs to TF32
+    unroll: int = 1  # steps in each turn of JAX's loop
 
     @property
     def layers(self):
@@ -62,9 +65,8 @@ def estimator(kind, job, **more):
 def glassnet(job, X, y):
     from glassnet import MLPClassifier
 
-    return (
-        estimator(MLPClassifier, job, dropout=job.dropout, scale="auto" if job.density == 1 else False).fit(X, y).loss_
-    )
+    scale = "auto" if job.density == 1 else False
+    return estimator(MLPClassifier, job, dropout=job.dropout, scale=scale, device=job.device).fit(X, y).loss_
 
 
 def sklearn(job, X, y):
@@ -83,11 +85,11 @@ def first_weights(job):
 
 
 def torch_epochs(job, X, y):
-    """A fused optimiser, and no DataLoader. Yields each epoch's loss, and a function that gives the nets."""
+    """A fused optimiser, no DataLoader and no waiting. Yields each epoch's loss, and a function for the nets."""
     import torch
     from torch.nn import functional
 
-    layers = [[torch.tensor(array, requires_grad=True) for array in layer] for layer in first_weights(job)]
+    layers = [[torch.tensor(a, device=job.device, requires_grad=True) for a in layer] for layer in first_weights(job)]
     groups = [{"params": [w for w, _ in layers], "weight_decay": L2 / job.batch}, {"params": [b for _, b in layers]}]
     if job.solver == "adam":
         optimiser = torch.optim.Adam(groups, RATE, fused=True)
@@ -108,18 +110,24 @@ def torch_epochs(job, X, y):
 
     is_binary, is_sparse = job.sizes[-1] == 2, sparse.issparse(X)
     X, y = X if is_sparse else torch.from_numpy(X), torch.from_numpy(y.astype(job.dtype)[:, None] if is_binary else y)
+    X, y = X if is_sparse else X.to(job.device), y.to(job.device)
     loss_of = functional.binary_cross_entropy_with_logits if is_binary else functional.cross_entropy
     torch.manual_seed(0)
+    torch.autograd.set_multithreading_enabled(False)  # or each backward pass on a GPU waits for another thread to wake
     for _ in range(job.epochs):
-        total = 0.0
-        for batch in torch.randperm(len(y)).split(job.batch) if job.batch < len(y) else [None]:
+        losses = []
+        for batch in torch.randperm(len(y), device=job.device).split(job.batch) if job.batch < len(y) else [None]:
             rows = X if batch is None else X[batch.numpy()] if is_sparse else X.index_select(0, batch)
             loss = loss_of(nets(rows, job.dropout), y if batch is None else y.index_select(0, batch))
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
-            total += loss.item() * rows.shape[0]
-        yield total / len(y), lambda rows: nets(torch.from_numpy(rows)).detach().numpy()
+            losses.append(loss.detach())
+        sizes = np.diff([*range(0, len(y), job.batch), len(y)])
+        yield (
+            float(torch.stack(losses).cpu().numpy() @ sizes) / len(y),
+            lambda rows: nets(torch.from_numpy(rows)).detach().numpy(),
+        )
 
 
 @lru_cache
@@ -129,7 +137,7 @@ def _jax_epoch(job):
 
     def nets(layers, signal):
         for index, (weights, biases) in enumerate(layers):
-            signal = (jax.nn.relu(signal) if index else signal) @ weights + biases
+            signal = jnp.matmul(jax.nn.relu(signal) if index else signal, weights, precision=job.precision) + biases
         return signal
 
     def loss_of(layers, rows, classes):
@@ -155,7 +163,7 @@ def _jax_epoch(job):
     def epoch(state, X, y, order):
         whole = len(order) // job.batch * job.batch
         batches = order[:whole].reshape(-1, job.batch)
-        state, losses = jax.lax.scan(lambda state, batch: step(state, X[batch], y[batch]), state, batches)
+        state, losses = jax.lax.scan(lambda state, at: step(state, X[at], y[at]), state, batches, unroll=job.unroll)
         state, last = step(state, X[order[whole:]], y[order[whole:]]) if whole < len(order) else (state, 0)
         return state, (losses.sum() + last) / len(order)
 

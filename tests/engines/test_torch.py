@@ -137,18 +137,25 @@ def test_a_column_named_twice_in_a_row_adds_up(engine):
     assert_close(ours, plain, 1e-12)
 
 
-def test_what_the_caller_changes_between_calls_counts(engine):
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda member: member.state.velocity.weights[0].put(7, 1),
+        lambda member: member.state.squares.input_scale.fill(0.5),
+        lambda member: member.parameters.layers[-1].biases.put(0, 1),
+        lambda member: setattr(member, "parameters", member.parameters.map(lambda array: np.asfortranarray(array / 2))),
+        lambda member: setattr(member, "state", OptimiserState.at_rest(member.parameters)),
+        lambda member: setattr(member, "seed", 5),
+    ],
+)
+def test_what_the_caller_changes_between_calls_counts(engine, change):
     def result(engine):
         member, order = build(BUSY, np.float32)
         member.examples.rows.dense.flags.writeable = False
-        for change in (
-            lambda: member.state.velocity.weights[0].fill(0.01),
-            lambda: setattr(member, "parameters", member.parameters.map(lambda array: np.asfortranarray(array / 2))),
-            lambda: setattr(member, "state", OptimiserState.at_rest(member.parameters)),
-            lambda: setattr(member, "seed", 5),
-        ):
+        for _ in range(3):
             train(engine, [member], [order])
-            change()
+            train(engine, [member], [order])
+            change(member)
         train(engine, [member], [order.astype(np.uint8)[::-1]])
         return flat(member.parameters)
 
@@ -218,14 +225,14 @@ def test_pytorchs_settings_neither_matter_nor_change(torch, engine, head):
         torch.set_float32_matmul_precision("highest")
 
 
-def test_ctrl_c_stops_a_long_call_and_the_engine_goes_on(engine):
+def test_ctrl_c_stops_a_long_call_and_leaves_the_member_as_it_was(engine):
     member, order = build({"hidden": (900, 900), "batch_size": 1}, np.float32)
-    expected, order = trained(engine), np.tile(order, 20_000)
+    train(engine, [member], [order[:2]])
+    twin, long_order = copy.deepcopy(member), np.tile(order, 20_000)
     threading.Timer(0.5, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        engine.train([member], [order], [np.full(len(order), 1e-4)])
-    assert member.state.steps == 0
-    assert_array_equal(trained(engine), expected)
+        engine.train([member], [long_order], [np.full(len(long_order), 1e-4)])
+    assert train(engine, [member], [order[:2]]) == train(copy.copy(engine), [twin], [order[:2]])
 
 
 @pytest.mark.parametrize("spoil", [lambda order: order.put(0, len(order)), lambda order: order.put(0, -1)])
@@ -279,9 +286,11 @@ class TestOnACard:
         trained(card)
         assert [type(workspace._turns) for workspace in card._workspaces.values()] == [FusedTurns]
 
-    @pytest.mark.parametrize("tile", ["SMALL_TILE", "LARGE_TILE"])
-    def test_each_size_of_tile(self, card, monkeypatch, tile):
-        monkeypatch.setattr(f"{GPU}.fused.LARGE_FROM", 0 if tile == "LARGE_TILE" else np.inf)
+    @pytest.mark.parametrize("size", range(3))
+    def test_each_size_of_tile(self, card, monkeypatch, size):
+        from glassnet.engines.gpu import fused
+
+        monkeypatch.setattr(fused, "TILES", {0: list(fused.TILES.values())[size]})
         case = BUSY | {"inputs": (70, 40), "hidden": (130, 67), "outputs": 100, "batch_size": 90}
         assert_same(card, case, np.float32, rows=333)
 

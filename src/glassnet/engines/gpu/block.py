@@ -6,7 +6,7 @@ from torch import Tensor
 
 from glassnet.core.losses import smoothed
 from glassnet.engines.gpu import formulas
-from glassnet.engines.gpu.data import DeviceExamples, upload
+from glassnet.engines.gpu.data import DeviceExamples
 from glassnet.engines.gpu.timetable import Coefficients, Design, Timetable
 
 
@@ -19,21 +19,20 @@ class Block:
         self.inputs, self.factors = like.new_empty((*shape, rows, inputs)), like.new_empty((*shape, rows))
         self.targets, self.nets = like.new_empty((*shape, rows, outputs)), like.new_empty((*shape, rows, outputs))
         self.coefficients = like.new_empty((*shape, len(Coefficients._fields)))
+        self.rows = like.new_empty((*shape, rows), dtype=torch.int64)
         self.keys = like.new_empty((*shape, len(design.dropout)), dtype=torch.int64)
-        self.penalties = like.new_empty((*shape, penalty_parts))
+        self.penalties = like.new_zeros((*shape, penalty_parts))
         self.cursor = like.new_empty(1, dtype=torch.int64)
 
     def load(self, data: DeviceExamples, timetable: Timetable, turns: range) -> None:
         objective, count, chosen = self._design.objective, len(turns), slice(turns.start, turns.stop)
-        rows = upload(timetable.rows[chosen], self.cursor.device)
-        for name in ("factors", "coefficients", "keys"):
-            getattr(self, name)[:count].copy_(torch.from_numpy(getattr(timetable, name)[chosen]))
+        for name in ("rows", "factors", "coefficients", "keys"):
+            getattr(self, name)[:count].copy_(torch.from_numpy(getattr(timetable, name)[chosen]), non_blocking=True)
+        rows = self.rows[:count]
         data.gather_inputs(rows, self.inputs[:count])
         data.gather_targets(rows, targets := self.targets[:count])
         if amount := objective.label_smoothing:
             targets.mul_(1 - amount).add_(smoothed(np.zeros(targets.shape[-1]), amount, objective.loss)[0])
-        self.penalties[:count].zero_()
-        self.cursor.zero_()
 
     def totals(self, count: int) -> Tensor:
         """The first turns' losses and penalties, as (2, turns, members). No step has to wait for its loss."""

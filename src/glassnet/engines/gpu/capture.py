@@ -6,25 +6,23 @@ from typing import Any
 
 import torch
 
-_CALLS_BEFORE_CAPTURE = 2  # they compile kernels and set up cuBLAS, and so short a job would not repay a graph
-
 
 class Replayed:
-    """Stands in for `step`, which must work in place on the same tensors each time, and never wait for the card."""
+    """`step` must work in place on the same tensors each time, and never wait for the card."""
 
     def __init__(self, step: Callable[[], None], device: torch.device) -> None:
-        self._step, self._device, self._calls = step, device, 0
+        self._step, self._device, self._is_warm = step, device, False
         self._graph: torch.cuda.CUDAGraph | None = None
 
-    def __call__(self) -> None:
-        if self._calls < _CALLS_BEFORE_CAPTURE:
-            self._calls += 1
+    def repeat(self, steps: int) -> None:
+        if not self._is_warm:  # the first step compiles kernels and sets up cuBLAS, which a graph cannot do
             self._step()
-            return
-        if self._graph is None:
-            stream, keeper = _stage(self._device)
-            self._graph = _capture(self._step, stream, keeper.pool())
-        self._graph.replay()
+            self._is_warm, steps = True, steps - 1
+        for _ in range(steps):
+            if self._graph is None:
+                stream, keeper = _stage(self._device)
+                self._graph = _capture(self._step, stream, keeper.pool())
+            self._graph.replay()
 
 
 @cache

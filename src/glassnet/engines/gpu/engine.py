@@ -112,15 +112,11 @@ class TorchEngine:
 
     def _gradients(self, group: _Group) -> list[tuple[Loss, Parameters]]:
         members = group.members
-        design = Design(group.architecture, len(members), group.longest, members[0].objective, None, ())
-        workspace, timetable = (
-            self._workspace(design),
-            Timetable(design, members, group.orders, [np.ones(1)] * len(members)),
-        )
-        workspace.stack.write([[member.parameters] for member in members])
-        losses = workspace.run(group.data, timetable)
+        design = Design(group.architecture, len(members), group.longest, members[0].objective, rule=None, dropout=())
+        timetable = Timetable(design, members, group.orders, rates=[np.ones(1)] * len(members))
         gradients = [member.parameters.map(np.empty_like) for member in members]
-        workspace.stack.read([[gradient] for gradient in gradients])
+        start, end = [[member.parameters] for member in members], [[gradient] for gradient in gradients]
+        losses = self._workspace(design).run(group.data, timetable, start, end)
         return [
             (loss, gradient if steps else gradient.map(np.zeros_like))
             for loss, gradient, steps in zip(losses, gradients, timetable.steps, strict=True)
@@ -128,16 +124,12 @@ class TorchEngine:
 
     def _train(self, group: _Group) -> list[Loss]:
         members, first = group.members, group.members[0]
-        batch_size, dropout = min(int(first.batch_size), group.longest), tuple(map(float, first.dropout))
-        design = Design(
-            group.architecture, len(members), batch_size, first.objective, first.rule, dropout * any(dropout)
-        )
-        workspace, timetable = self._workspace(design), Timetable(design, members, group.orders, group.rates)
-        parts = len(workspace.stack.flat)
-        trees = [(member.parameters, member.state.velocity, member.state.squares)[:parts] for member in members]
-        workspace.stack.write(trees)
-        losses = workspace.run(group.data, timetable)
-        workspace.stack.read(trees)
+        batch_size = min(int(first.batch_size), group.longest)
+        dropout = tuple(map(float, first.dropout)) if any(first.dropout) else ()
+        design = Design(group.architecture, len(members), batch_size, first.objective, first.rule, dropout)
+        timetable = Timetable(design, members, group.orders, group.rates)
+        trees = [(member.parameters, member.state.velocity, member.state.squares)[: design.parts] for member in members]
+        losses = self._workspace(design).run(group.data, timetable, start=trees, end=trees)
         for member, steps in zip(members, timetable.steps, strict=True):
             member.state.steps += steps
         return losses

@@ -19,7 +19,7 @@ from glassnet.engines.masks import threshold
 
 _HEADS = {*OUTPUT_FOR_LOSS.items(), ("half_sse", "identity")}  # those with δ = t − o
 _MOST_OUTPUTS = 128  # that one tile spans
-_MOST_NUMBERS = 2**30  # of a member, whose places are 32-bit integers
+_MOST_NUMBERS = 2**30  # in a member's slabs, whose places are 32-bit integers
 
 
 class Tile(NamedTuple):
@@ -35,14 +35,9 @@ class Tile(NamedTuple):
         return -(-rows // self.rows) * -(-columns // self.columns)
 
 
-# Small tiles spread a small product over the whole card. Large ones load fewer numbers for each that they work out.
-SMALL_TILE, UPDATE_TILE, LARGE_TILE, HEAD_TILE = (
-    Tile(16, 32, 64),
-    Tile(16, 32, 64),
-    Tile(64, 64, 16),
-    Tile(16, 16, 128, 4, 2),
-)
-LARGE_FROM = 132 * 64 * 64  # results, of all the members
+# By the fewest results, of all the members, that each is for. Small tiles spread a small product over the whole card,
+# and large ones load fewer numbers for each that they work out. Measured on an H100.
+TILES = {2**21: Tile(64, 64, 32), 2**17: Tile(16, 32, 32, warps=2, stages=4), 0: Tile(16, 32, 64)}
 
 
 class _Entry(NamedTuple):
@@ -81,7 +76,7 @@ def has_triton(device: torch.device) -> bool:
 
         square = torch.zeros(ALIGNMENT**2, dtype=torch.float32, device=device)
         sizes = 0, 0, ALIGNMENT, 2 * ALIGNMENT, ALIGNMENT
-        _launcher(kernels.backward, 1, 1, SMALL_TILE)(square, square, square, *sizes)
+        _launcher(kernels.backward, 1, 1, TILES[0])(square, square, square, *sizes)
     except Exception as error:  # each thing that is missing raises its own kind
         logging.getLogger(__name__).info("Training without Triton's kernels, which is slower: %s", error)
         return False
@@ -100,7 +95,7 @@ class FusedTurns:
         self._signals, self._deltas = starts[:-1:2], starts[1::2]
         for slab, start, has_biases in zip(slabs, self._signals, [*design.architecture.has_biases, True], strict=False):
             self._values[:, start + slab.bias_row : start + self._rows * slab.height : slab.height] = has_biases
-        self._update_tile = self._tile(sum(slab.height * slab.width for slab in slabs), UPDATE_TILE)
+        self._update_tile = self._tile(sum(slab.height * slab.width for slab in slabs))
         self._tiles = self._tile_table()
         self.block = Block(design, flat, penalty_parts=len(self._tiles))
         self._turn = torch.empty_like(self.block.cursor)  # no kernel may move a number that its other tiles still read
@@ -119,8 +114,8 @@ class FusedTurns:
         signals, deltas, weights = self._pointers()
         strides = self._flat.stride(1), self._values.stride(0)
         tensors = block.cursor, turn, block.inputs, weights[-1], signals[0], deltas[-1]
-        sizes = design.rows, first.inputs, rows, first.height
-        fetch = self._over(kernels.fetch, rows, first.bias_row, Tile(16, 32, 0))
+        sizes: tuple[int, ...] = design.rows, first.inputs, rows, first.height
+        fetch = self._over(kernels.fetch, rows, first.bias_row, Tile(16, 32, depth=0))
         launches = [partial(fetch, *tensors, *strides, *sizes, design.architecture.has_scale)]
         for index, (slab, activation) in enumerate(zip(self._slabs, hidden, strict=False)):
             rate = design.dropout[index] if design.dropout else 0
@@ -128,18 +123,14 @@ class FusedTurns:
             tensors = turn, signals[index], weights[index], signals[index + 1], deltas[index], keys
             sizes = rows, slab.height, slab.width, slab.neurons
             numbers = float(activation.slope), len(hidden), threshold(rate), 1 / (1 - rate)
-            forward = self._over(kernels.forward, rows, slab.width, self._tile(rows * slab.width, SMALL_TILE))
+            forward = self._over(kernels.forward, rows, slab.width, self._tile(rows * slab.width))
             launches.append(partial(forward, *tensors, *strides, *sizes, *numbers, activation.name, rate > 0))
         last, slab = len(hidden), self._slabs[len(hidden)]
         span = 1 << (slab.width - 1).bit_length()
-        head = self._over(
-            kernels.head, rows, slab.width, HEAD_TILE._replace(columns=span, depth=HEAD_TILE.depth * 16 // span)
-        )
+        head = self._over(kernels.head, rows, slab.width, Tile(8, span, 16 * _MOST_OUTPUTS // span))
         arguments = turn, signals[last], weights[last], deltas[last], block.targets, block.factors, block.nets, *strides
-        return [
-            *launches,
-            partial(head, *arguments, rows, slab.height, slab.width, design.rows, slab.neurons, output.name),
-        ]
+        sizes = rows, slab.height, slab.width, design.rows, slab.neurons
+        return [*launches, partial(head, *arguments, *sizes, output.name)]
 
     def _backward(self) -> list[Callable[[], None]]:
         from glassnet.engines.gpu import kernels
@@ -151,7 +142,7 @@ class FusedTurns:
         # The input scale's slab is the last, so it is the one "before" the first layer's.
         for index in reversed(range(not design.architecture.has_scale, len(design.architecture.activations))):
             slab = self._slabs[index]
-            backward = self._over(kernels.backward, slab.bias_row, rows, self._tile(slab.bias_row * rows, SMALL_TILE))
+            backward = self._over(kernels.backward, slab.bias_row, rows, self._tile(slab.bias_row * rows))
             tensors = weights[index], deltas[index], deltas[index - 1]
             launches.append(partial(backward, *tensors, *strides, rows, slab.height, slab.width))
         groups = upload(np.array([design.objective.l2, rule.rate_factor, rule.decay], np.float32).T, self._flat.device)
@@ -166,8 +157,8 @@ class FusedTurns:
         signals, deltas = ([values[start:] for start in starts] for starts in (self._signals, self._deltas))
         return signals, deltas, [flat[slab.start :] for slab in self._slabs]
 
-    def _tile(self, results: int, small: Tile) -> Tile:
-        return LARGE_TILE if results * self._design.members >= LARGE_FROM else small
+    def _tile(self, results: int) -> Tile:
+        return next(tile for fewest, tile in TILES.items() if results * self._design.members >= fewest)
 
     def _over(self, kernel: Any, rows: int, columns: int, tile: Tile) -> Callable[..., None]:
         return _launcher(kernel, tile.count_in(rows, columns), self._design.members, tile)
@@ -184,4 +175,6 @@ class FusedTurns:
 
 def _launcher(kernel: Any, tiles: int, members: int, tile: Tile) -> Callable[..., None]:
     shape = {"TALL": tile.rows, "WIDE": tile.columns} | ({"DEEP": tile.depth} if tile.depth else {})
-    return partial(kernel[tiles, members], **shape, num_warps=tile.warps, num_stages=tile.stages)
+    is_early = torch.version.hip is None and torch.cuda.get_device_capability() >= (9, 0)
+    options = {"EARLY": is_early, "launch_pdl": is_early, "num_warps": tile.warps, "num_stages": tile.stages}
+    return partial(kernel[tiles, members], **shape, **options)

@@ -3,13 +3,25 @@
 A grid is (tiles, members). Signals are (rows, height of the slab that they enter), and end in a column of ones, so the
 biases' gradient comes with the weights'. Deltas are (neurons, rows): Triton's products take twice as long when the
 right-hand factor is transposed, and this way none is. Sums run in a fixed order, with no atomics and no TF32.
+
+Every 16 is `stack.ALIGNMENT`, so a slab's biases are in row `height - 16`.
 """
 # Triton has no types, and is there only beside a card.
 # mypy: disable-error-code="import-not-found, import-untyped, untyped-decorator"
 
 import triton
 import triton.language as tl
-from triton.language.extra import libdevice
+from triton.language.extra import cuda, libdevice
+
+
+@triton.jit
+def _wait(EARLY: tl.constexpr) -> None:
+    """From Hopper on, a kernel may be launched while the last one is still finishing. It must then wait for that.
+
+    Letting it start earlier still is slower: its tiles crowd onto the few processors that are free.
+    """
+    if EARLY:
+        cuda.gdc_wait()
 
 
 @triton.jit
@@ -83,8 +95,10 @@ def fetch(
     cursor: tl.tensor, turn: tl.tensor, block_inputs: tl.tensor, scale: tl.tensor, signals: tl.tensor,
     scale_deltas: tl.tensor, flat_stride: tl.tensor, stride: tl.tensor, batch: tl.tensor, inputs: tl.tensor,
     rows: tl.tensor, height: tl.tensor, IS_SCALED: tl.constexpr, TALL: tl.constexpr, WIDE: tl.constexpr,
+    EARLY: tl.constexpr,
 ) -> None:  # fmt: skip
     """Begin the turn at the cursor: note its number for the other kernels, and scale its inputs."""
+    _wait(EARLY)
     member, now = tl.program_id(1).to(tl.int64), tl.load(cursor)
     tl.store(turn, now)
     row, column = _place(tl.program_id(0), height - 16, TALL, WIDE)
@@ -99,11 +113,12 @@ def fetch(
 @triton.jit(do_not_specialize=["neurons", "key_stride", "threshold"], do_not_specialize_on_alignment=["keys"])
 def forward(
     turn: tl.tensor, signals: tl.tensor, slab: tl.tensor, outputs: tl.tensor, deltas: tl.tensor, keys: tl.tensor,
-    flat_stride: tl.tensor, stride: tl.tensor, rows: tl.tensor, height: tl.tensor, width: tl.tensor,
-    neurons: tl.tensor, slope: tl.tensor, key_stride: tl.tensor, threshold: tl.uint32, kept_factor: tl.tensor,
-    ACTIVATION: tl.constexpr, DROPS: tl.constexpr, TALL: tl.constexpr, WIDE: tl.constexpr, DEEP: tl.constexpr,
+    flat_stride: tl.tensor, stride: tl.tensor, rows: tl.tensor, height: tl.tensor, width: tl.tensor, neurons: tl.tensor,
+    slope: tl.tensor, key_stride: tl.tensor, threshold: tl.uint32, kept_factor: tl.tensor, ACTIVATION: tl.constexpr,
+    DROPS: tl.constexpr, TALL: tl.constexpr, WIDE: tl.constexpr, DEEP: tl.constexpr, EARLY: tl.constexpr,
 ) -> None:  # fmt: skip
     """A hidden layer's outputs. Their derivatives wait in `deltas` for `backward` to multiply them by the error."""
+    _wait(EARLY)
     member = tl.program_id(1).to(tl.int64)
     row, neuron = _place(tl.program_id(0), width, TALL, WIDE)
     if DROPS:
@@ -126,9 +141,10 @@ def head(
     turn: tl.tensor, signals: tl.tensor, slab: tl.tensor, deltas: tl.tensor, block_targets: tl.tensor,
     block_factors: tl.tensor, block_nets: tl.tensor, flat_stride: tl.tensor, stride: tl.tensor, rows: tl.tensor,
     height: tl.tensor, width: tl.tensor, batch: tl.tensor, neurons: tl.tensor, ACTIVATION: tl.constexpr,
-    TALL: tl.constexpr, WIDE: tl.constexpr, DEEP: tl.constexpr,
+    TALL: tl.constexpr, WIDE: tl.constexpr, DEEP: tl.constexpr, EARLY: tl.constexpr,
 ) -> None:  # fmt: skip
     """The output layer's nets and deltas, for a loss that makes δ = t − o. A tile spans all the outputs."""
+    _wait(EARLY)
     member = tl.program_id(1).to(tl.int64)
     row, neuron = _place(tl.program_id(0), width, TALL, WIDE)
     example, is_real = (tl.load(turn) * tl.num_programs(1) + member) * batch + row, (row < batch) & (neuron < neurons)
@@ -152,8 +168,10 @@ def head(
 def backward(
     slab: tl.tensor, deltas_above: tl.tensor, deltas: tl.tensor, flat_stride: tl.tensor, stride: tl.tensor,
     rows: tl.tensor, height: tl.tensor, width: tl.tensor, TALL: tl.constexpr, WIDE: tl.constexpr, DEEP: tl.constexpr,
+    EARLY: tl.constexpr,
 ) -> None:  # fmt: skip
     """The deltas of the neurons that feed this slab."""
+    _wait(EARLY)
     member = tl.program_id(1).to(tl.int64)
     neuron, row = _place(tl.program_id(0), rows, TALL, WIDE)
     own, is_neuron, is_row = deltas + member * stride + neuron * rows + row, neuron < height - 16, row < rows
@@ -169,34 +187,31 @@ def update(
     cursor: tl.tensor, turn: tl.tensor, tiles: tl.tensor, values: tl.tensor, flat: tl.tensor, groups: tl.tensor,
     block_coefficients: tl.tensor, block_penalties: tl.tensor, flat_stride: tl.tensor, stride: tl.tensor,
     rows: tl.tensor, momentum: tl.tensor, mean_share: tl.tensor, squares_share: tl.tensor, RULE: tl.constexpr,
-    TALL: tl.constexpr, WIDE: tl.constexpr, DEEP: tl.constexpr,
+    TALL: tl.constexpr, WIDE: tl.constexpr, DEEP: tl.constexpr, EARLY: tl.constexpr,
 ) -> None:  # fmt: skip
     """Every slab's gradient, which is never stored, and its step. `tiles` has a row of `fused._Entry` for each."""
-    member, now, entry = tl.program_id(1).to(tl.int64), tl.load(turn), tiles + tl.program_id(0) * 7
-    tl.store(cursor, now + 1)
+    member, entry = tl.program_id(1).to(tl.int64), tiles + tl.program_id(0) * 7
     start, signals, deltas = tl.load(entry) * 16, tl.load(entry + 1) * 16, tl.load(entry + 2) * 16
     height, width = tl.load(entry + 3) * 16, tl.load(entry + 4) * 16
     neuron, source = _place(tl.load(entry + 5), height, TALL, WIDE)
-    is_neuron, is_source = neuron < width, source < height
     group = groups + 3 * tl.where(source < height - 16, 0, tl.load(entry + 6))
     l2, rate_factor, decay = tl.load(group), tl.load(group + 1), tl.load(group + 2)
+    _wait(EARLY)  # those tables never change
+    now = tl.load(turn)
     slot = now * tl.num_programs(1) + member
     row = block_coefficients + slot * 5  # of `Coefficients`
-    inside = is_neuron & (source < height * tl.load(row).to(tl.int32))  # nothing, for a member that is not live
-    divisor, rate, pace, epsilon = tl.load(row + 1), tl.load(row + 2), tl.load(row + 3), tl.load(row + 4)
+    is_live, divisor = tl.load(row).to(tl.int32), tl.load(row + 1)
+    rate, pace, epsilon = tl.load(row + 2), tl.load(row + 3), tl.load(row + 4)
 
-    values += member * stride
-    summed = _product(
-        values + deltas + neuron * rows, is_neuron, values + signals + source, is_source, height, rows, TALL, WIDE, DEEP
-    )
-    own, part = (
-        flat + member * flat_stride + start + source * width + neuron,
-        tl.num_programs(1).to(tl.int64) * flat_stride,
-    )
-    weights, velocity = tl.load(own, inside, 0.0), tl.load(own + part, inside, 0.0)
-    gradient = (l2 * weights - summed) / divisor
+    own = flat + member * flat_stride + start + source * width + neuron
+    part, inside = tl.num_programs(1).to(tl.int64) * flat_stride, (neuron < width) & (source < height)
+    weights, velocity = tl.load(own, inside, 0.0), tl.load(own + part, inside, 0.0)  # to arrive during the product
     if RULE == "adam":
         squares = tl.load(own + 2 * part, inside, 0.0)
+    left, right = values + member * stride + deltas + neuron * rows, values + member * stride + signals + source
+    summed = _product(left, neuron < width, right, source < height, height, rows, TALL, WIDE, DEEP)
+    gradient, inside = (l2 * weights - summed) / divisor, inside & (neuron < width * is_live)
+    if RULE == "adam":
         velocity += mean_share * (gradient - velocity)
         squares += squares_share * (gradient * gradient - squares)
         change = -pace * rate_factor * velocity / (tl.sqrt_rn(squares) + epsilon)
@@ -208,3 +223,4 @@ def update(
     tl.store(own + part, velocity, inside)
     tl.store(own, weights + (change - rate * rate_factor * decay * weights), inside)
     tl.store(block_penalties + slot * tl.num_programs(0) + tl.program_id(0), tl.sum(l2 * weights * weights) / 2)
+    tl.store(cursor, now + 1)

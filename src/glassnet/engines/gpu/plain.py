@@ -26,6 +26,8 @@ class PlainTurns:
     def take(self, is_first: bool = True, is_last: bool = True) -> None:
         """The turn at the cursor, which is the first piece of a batch, the last, both or neither."""
         block, design = self.block, self._design
+        if not is_last:
+            block.penalties.index_fill_(0, block.cursor, 0)  # a batch's penalty goes with its last piece
         if is_first:
             self._gradient.zero_()
         values = formulas.forward(self._network, self._now(block.inputs), self._masks())

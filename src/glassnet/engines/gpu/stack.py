@@ -1,14 +1,17 @@
 """The parameters of several like members, and their optimiser state, in one tensor."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
 
+from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.core.layers import Layer, Parameters
+
+Trees: TypeAlias = Sequence[Sequence[Parameters]]  # indexed [member][part]
 
 ALIGNMENT = 16  # numbers. Rows that start on such a boundary can be loaded in whole vectors.
 _MOST_PINNED = 2**26  # bytes. Pinned memory crosses to the card several times as fast, but PyTorch never gives it back.
@@ -88,7 +91,7 @@ class Architecture(NamedTuple):
 class Stack:
     """`flat` is (parts, members, slabs), where a part is the parameters or one of the optimiser's means.
 
-    The members' own arrays are the truth between calls, so all of it crosses to the device and back, in one copy.
+    The members' own arrays are the truth between calls, so all of it crosses in one copy, by way of a mirror.
     """
 
     def __init__(self, architecture: Architecture, members: int, parts: int, device: torch.device) -> None:
@@ -98,18 +101,21 @@ class Stack:
         self._mirror = torch.empty(shape, dtype=dtype, device="cpu", pin_memory=is_pinned)
         self._views = architecture.views(self._mirror.numpy()).arrays()
 
-    def write(self, trees: Sequence[Sequence[Parameters]]) -> None:
-        """`trees` is indexed [member][part], and may leave out the last parts."""
-        self._mirror.numpy().fill(0)  # a call that overflowed may have left NaNs in the padding
-        for member, parts in enumerate(trees):
-            for part, tree in enumerate(parts):
-                for view, array in zip(self._views, tree.arrays(), strict=True):
-                    view[part, member] = array
-        self.flat.copy_(self._mirror)
+    def write(self, trees: Trees) -> None:
+        """The padding is left holding anything at all."""
+        for mirrored, array in self._pairs(trees):
+            mirrored[...] = array
+        self.flat.copy_(self._mirror, non_blocking=True)
 
-    def read(self, trees: Sequence[Sequence[Parameters]]) -> None:
+    def read(self, trees: Trees) -> None:
         self._mirror.copy_(self.flat)
+        for mirrored, array in self._pairs(trees):
+            array[...] = mirrored
+
+    def last_read_equals(self, trees: Trees) -> bool:
+        return all(np.array_equal(mirrored, array) for mirrored, array in self._pairs(trees))
+
+    def _pairs(self, trees: Trees) -> Iterator[tuple[Array, Array]]:
         for member, parts in enumerate(trees):
             for part, tree in enumerate(parts):
-                for view, array in zip(self._views, tree.arrays(), strict=True):
-                    array[...] = view[part, member]
+                yield from zip([view[part, member] for view in self._views], tree.arrays(), strict=True)

@@ -43,6 +43,11 @@ class Design(NamedTuple):
     dropout: tuple[float, ...]
 
     @property
+    def parts(self) -> int:
+        """Of its `Stack`."""
+        return 1 if not self.rule else 3 if self.rule.name == "adam" else 2
+
+    @property
     def pieces(self) -> int:
         """Turns in a step."""
         return -(-self.batch_size // most_rows(self.architecture, self.members))
@@ -75,10 +80,10 @@ class Timetable:
         self._design, dtype, pieces, rows = design, design.architecture.dtype, design.pieces, design.rows
         shape = max(map(len, rates)), pieces, len(members)
         self.rows: Array = np.empty((*shape, rows), np.int64)
-        self.factors = np.zeros((*shape, rows), dtype)
-        self.coefficients = np.empty((*shape, len(Coefficients._fields)), dtype)
+        self.factors: Array = np.zeros((*shape, rows), dtype)
+        self.coefficients: Array = np.empty((*shape, len(Coefficients._fields)), dtype)
         self.coefficients[...] = Coefficients(is_live=0, divisor=1, rate=0, pace=0, epsilon=1)
-        self.keys = np.zeros((*shape, len(design.dropout)), np.int64)  # for the dropout masks
+        self.keys: Array = np.zeros((*shape, len(design.dropout)), np.int64)  # for the dropout masks
         self._shares: Array = np.zeros(shape)  # of each batch's totals in the call's loss
         self.steps = [self._enter(index, *each) for index, each in enumerate(zip(members, orders, rates, strict=True))]
         self.turns = max(self.steps) * pieces
@@ -104,10 +109,11 @@ class Timetable:
         totals = sizes if examples.weights is None else np.add.reduceat(weights, starts, dtype=np.float64)
         taken = np.flatnonzero(totals)  # a batch with no weight is passed over
         sizes, totals, rates, steps = sizes[taken], totals[taken], rates[taken].astype(float), len(taken)
+        kept = taken if steps < len(starts) else slice(None)  # a slice makes no copy
 
-        self.rows[:steps, :, index] = self._in_pieces(order, order[-1])[taken]
+        self.rows[:steps, :, index] = self._in_pieces(order, order[-1])[kept]
         self.rows[steps:, :, index] = order[-1]
-        self.factors[:steps, :, index] = self._in_pieces(factors, 0)[taken]
+        self.factors[:steps, :, index] = self._in_pieces(factors, 0)[kept]
         self._shares[:steps, :, index] = (sizes / totals / sizes.sum())[:, None]
 
         counts = member.state.steps + np.arange(steps)  # of the steps before each
@@ -124,7 +130,8 @@ class Timetable:
         """As (batches, pieces, rows)."""
         size, (_, pieces, _, rows) = self._design.batch_size, self.rows.shape
         whole, rest = divmod(len(values), size)
-        grid = np.full((whole + (rest > 0), pieces * rows), filler, values.dtype)
+        grid = np.empty((whole + (rest > 0), pieces * rows), values.dtype)
+        grid[:whole, size:] = grid[whole:] = filler
         grid[:whole, :size] = values[: whole * size].reshape(whole, size)
         grid[whole:, :rest] = values[whole * size :]
         return grid.reshape(-1, pieces, rows)
