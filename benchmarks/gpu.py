@@ -15,8 +15,10 @@ from importlib.metadata import version
 
 import numpy as np
 from speed import WORKLOADS
-from trainers import make_data, timed, worker
+from trainers import Job, make_data, timed, worker
 
+JOBS = {name: job for name, (job, *_) in WORKLOADS.items()}
+JOBS["large"] = Job((512, 2048, 2048, 10), 1024, "adam", 20_000)
 TARGETS = {"deep": {"PyTorch": 3, "JAX": 1}}  # times as fast
 TABLE_ROWS, ENOUGH_SECONDS, UNROLLED = 20_000, 5, 6
 # Each column's tool, and the settings that it may choose among. All but the last work in true float32.
@@ -72,7 +74,7 @@ def measure(entries, repeats):
 
 def compare_networks(name, workers, repeats):
     """Prints a row, and returns what fails."""
-    job, entries = WORKLOADS[name][0]._replace(device="cuda"), []
+    job, entries = JOBS[name]._replace(device="cuda"), []
     for column, (tool, choices) in COLUMNS.items():
         for process, settings in zip(workers[column], choices, strict=True):
             own = job._replace(**settings)
@@ -105,15 +107,15 @@ def compare_tables(workers, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--only", nargs="+", choices=[*WORKLOADS, "table"], default=[*WORKLOADS, "table"])
+    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--only", nargs="+", choices=[*JOBS, "table"], default=[*JOBS, "table"])
     arguments = parser.parse_args()
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # or the first JAX would take most of the card
     print(f"{describe_machine()}\n")
     workers = {column: [worker(tool, os.cpu_count()) for _ in choices] for column, (tool, choices) in COLUMNS.items()}
     print(f"| workload | layers | batch | {' | '.join(COLUMNS)} | last loss |\n{'|---' * (len(COLUMNS) + 4)}|")
     failures = []
-    for name in filter(WORKLOADS.__contains__, arguments.only):
+    for name in [name for name in arguments.only if name in JOBS]:
         failures += compare_networks(name, workers, arguments.repeats)
     if "table" in arguments.only:
         failures += compare_tables(workers, arguments.repeats)

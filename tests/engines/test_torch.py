@@ -5,7 +5,6 @@ import copy
 import dataclasses
 import pickle
 import threading
-import warnings
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -258,7 +257,7 @@ def test_running_out_of_memory_is_one_line(torch, engine, monkeypatch):
     ("name", "is_built", "cards", "message"),
     [
         ("cuda", False, 0, "needs a CUDA build of PyTorch"),
-        ("cuda", True, 0, r"finds none \(The driver is too old\); check nvidia-smi"),
+        ("cuda", True, 0, "says: The driver is too old; check nvidia-smi"),
         ("cuda:1", True, 1, "finds 1 card, numbered from 0; use 'cuda'$"),
         ("cuda:2", True, 2, "or up to 'cuda:1'$"),
         ("gpu", True, 1, "unknown device 'gpu'"),
@@ -267,11 +266,12 @@ def test_running_out_of_memory_is_one_line(torch, engine, monkeypatch):
 def test_a_device_that_is_not_there(torch, monkeypatch, name, is_built, cards, message):
     from glassnet.engines.gpu import TorchEngine
 
-    def is_available():
-        return cards or warnings.warn("The driver is too old. Please update it.\nOr not.", stacklevel=1)
+    def init():
+        if not cards:
+            raise RuntimeError("The driver is too old. Please update it.\nOr not.")
 
     monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: is_built)
-    monkeypatch.setattr(torch.cuda, "is_available", is_available)
+    monkeypatch.setattr(torch.cuda, "init", init)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: cards)
     with pytest.raises(GlassnetError, match=message) as error:
         TorchEngine(name)
@@ -291,7 +291,7 @@ class TestOnACard:
         from glassnet.engines.gpu import fused
 
         monkeypatch.setattr(fused, "TILES", {0: list(fused.TILES.values())[size]})
-        case = BUSY | {"inputs": (70, 40), "hidden": (130, 67), "outputs": 100, "batch_size": 90}
+        case = BUSY | {"inputs": (70, 40), "hidden": (130, 67), "outputs": 100, "batch_size": 90, "dropout": 0.8}
         assert_same(card, case, np.float32, rows=333)
 
     def test_without_triton(self, card, monkeypatch):

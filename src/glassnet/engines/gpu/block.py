@@ -25,12 +25,13 @@ class Block:
         self.cursor = like.new_empty(1, dtype=torch.int64)
 
     def load(self, data: DeviceExamples, timetable: Timetable, turns: range) -> None:
-        objective, count, chosen = self._design.objective, len(turns), slice(turns.start, turns.stop)
-        for name in ("rows", "factors", "coefficients", "keys"):
-            getattr(self, name)[:count].copy_(torch.from_numpy(getattr(timetable, name)[chosen]), non_blocking=True)
-        rows = self.rows[:count]
-        data.gather_inputs(rows, self.inputs[:count])
-        data.gather_targets(rows, targets := self.targets[:count])
+        objective, count = self._design.objective, len(turns)
+        for name in ("rows", "factors", "coefficients", *["keys"] * bool(self._design.dropout)):
+            table = torch.from_numpy(getattr(timetable, name)[turns.start : turns.stop])
+            getattr(self, name)[:count].copy_(table, non_blocking=True)
+        rows = self.rows[:count].view(-1)
+        data.gather_inputs(rows, self.inputs[:count].view(len(rows), -1))
+        data.gather_targets(rows, targets := self.targets[:count].view(len(rows), -1))
         if amount := objective.label_smoothing:
             targets.mul_(1 - amount).add_(smoothed(np.zeros(targets.shape[-1]), amount, objective.loss)[0])
 

@@ -24,8 +24,8 @@ class DeviceExamples:
         self.checked: set[Hashable] = set()  # the kinds of member that are known to fit these
 
     def gather_inputs(self, rows: Tensor, out: Tensor) -> None:
-        """Fill `out`, which is contiguous and has one more axis than `rows`. Only these rows get their zeros."""
-        rows, out, dense_width = rows.view(-1), out.view(-1, out.shape[-1]), self._dense.shape[1]
+        """Fill a row of `out` for each of `rows`. Of a sparse part, only these rows are ever written out."""
+        dense_width = self._dense.shape[1]
         if not self._sparse:
             torch.index_select(self._dense, 0, rows, out=out)
             return
@@ -41,6 +41,7 @@ class DeviceExamples:
     def gather_targets(self, rows: Tensor, out: Tensor) -> None:
         """Likewise, with classes written out as one-hot rows."""
         if self._targets.ndim == 2:
-            torch.index_select(self._targets, 0, rows.view(-1), out=out.view(-1, out.shape[-1]))
+            torch.index_select(self._targets, 0, rows, out=out)
         else:
-            torch.eq(self._targets[rows][..., None], torch.arange(out.shape[-1], device=out.device), out=out)
+            classes = self._targets.index_select(0, rows).view(-1, 1)
+            torch.eq(classes, torch.arange(out.shape[1], device=out.device), out=out)

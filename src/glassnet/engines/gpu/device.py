@@ -2,7 +2,6 @@
 
 import re
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -26,15 +25,15 @@ def find_device(name: str) -> torch.device:
             f"device {name!r} needs a CUDA build of PyTorch, and {torch.__version__} is not one;"
             " install one as pytorch.org describes, or use the device 'cpu'"
         )
-    with warnings.catch_warnings(record=True) as complaints:  # which is how PyTorch says that a driver is too old
-        warnings.simplefilter("always")
-        cards = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    if not cards:
-        reason = "".join(f" ({str(each.message).splitlines()[0].split('. ')[0]})" for each in complaints[:1])
+    try:
+        torch.cuda.init()
+    except RuntimeError as error:
+        reason = re.split(r"\.\s|\n", str(error))[0]
         raise GlassnetError(
-            f"device {name!r} needs an NVIDIA card and its driver, and PyTorch finds none{reason};"
+            f"device {name!r} needs an NVIDIA card and its driver, and PyTorch says: {reason};"
             " check nvidia-smi and CUDA_VISIBLE_DEVICES, or use the device 'cpu'"
-        )
+        ) from error
+    cards = torch.cuda.device_count()
     if match[1] and int(match[1]) >= cards:
         raise GlassnetError(
             f"there is no device {name!r}: PyTorch finds {counted(cards, 'card')}, numbered from 0; use 'cuda'"

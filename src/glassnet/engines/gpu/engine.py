@@ -105,7 +105,8 @@ class TorchEngine:
         nets = np.empty((*rows.shape, architecture.sizes[-1]), architecture.dtype)
         for start in range(0, group.longest, length):
             piece = upload(rows[:, start : start + length], self._device)
-            group.data.gather_inputs(piece, inputs := stack.flat.new_empty((*piece.shape, architecture.sizes[0])))
+            inputs = stack.flat.new_empty((*piece.shape, architecture.sizes[0]))
+            group.data.gather_inputs(piece.flatten(), inputs.flatten(0, 1))
             nets[:, start : start + length] = formulas.forward(network, inputs).nets[-1].cpu().numpy()
         # Copies, or whoever kept one member's nets would keep them all.
         return [own[: len(order)].copy() for own, order in zip(nets, group.orders, strict=True)]

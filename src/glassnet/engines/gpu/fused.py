@@ -19,6 +19,7 @@ from glassnet.engines.masks import threshold
 
 _HEADS = {*OUTPUT_FOR_LOSS.items(), ("half_sse", "identity")}  # those with δ = t − o
 _MOST_OUTPUTS = 128  # that one tile spans
+_MOST_ROWS = 2**14  # in a batch, which each tile of the gradient sums from end to end
 _MOST_NUMBERS = 2**30  # in a member's slabs, whose places are 32-bit integers
 
 
@@ -27,7 +28,7 @@ class Tile(NamedTuple):
 
     rows: int
     columns: int
-    depth: int
+    depth: int  # 0 where there is no product
     warps: int = 4
     stages: int = 3
 
@@ -60,6 +61,7 @@ def can_take(design: Design, device: torch.device) -> bool:
         and architecture.dtype == np.float32
         and design.rule is not None
         and design.pieces == 1
+        and design.rows <= _MOST_ROWS
         and (design.objective.loss, output) in _HEADS
         and "softmax" not in hidden
         and architecture.sizes[-1] <= _MOST_OUTPUTS

@@ -203,14 +203,14 @@ def update(
     is_live, divisor = tl.load(row).to(tl.int32), tl.load(row + 1)
     rate, pace, epsilon = tl.load(row + 2), tl.load(row + 3), tl.load(row + 4)
 
-    own = flat + member * flat_stride + start + source * width + neuron
-    part, inside = tl.num_programs(1).to(tl.int64) * flat_stride, (neuron < width) & (source < height)
-    weights, velocity = tl.load(own, inside, 0.0), tl.load(own + part, inside, 0.0)  # to arrive during the product
-    if RULE == "adam":
-        squares = tl.load(own + 2 * part, inside, 0.0)
     left, right = values + member * stride + deltas + neuron * rows, values + member * stride + signals + source
     summed = _product(left, neuron < width, right, source < height, height, rows, TALL, WIDE, DEEP)
-    gradient, inside = (l2 * weights - summed) / divisor, inside & (neuron < width * is_live)
+    own = flat + member * flat_stride + start + source * width + neuron
+    part, inside = tl.num_programs(1).to(tl.int64) * flat_stride, (neuron < width * is_live) & (source < height)
+    weights, velocity = tl.load(own, inside, 0.0), tl.load(own + part, inside, 0.0)
+    if RULE == "adam":
+        squares = tl.load(own + 2 * part, inside, 0.0)
+    gradient = (l2 * weights - summed) / divisor
     if RULE == "adam":
         velocity += mean_share * (gradient - velocity)
         squares += squares_share * (gradient * gradient - squares)

@@ -94,11 +94,10 @@ class Timetable:
 
     def losses(self, totals: Array) -> list[Loss]:
         """From the loss and the penalty that each turn found, as (2, turns, members)."""
-        with np.errstate(over="ignore", invalid="ignore"):  # divergence shows in the loss, which the caller judges
-            sums = np.sum(totals * self._shares, axis=1, where=self._shares > 0)
-        return [Loss(*pair) for pair in sums.T.tolist()]
+        sums = np.einsum("ktm,tm->mk", np.where(self._shares > 0, totals, 0), self._shares)
+        return [Loss(*pair) for pair in sums.tolist()]
 
-    @np.errstate(over="ignore")
+    @np.errstate(over="ignore")  # a rate that overflows shows in the loss, which the caller judges
     def _enter(self, index: int, member: Member, order: Array, rates: Array) -> int:
         """Returns the member's number of steps."""
         design, examples = self._design, member.examples
