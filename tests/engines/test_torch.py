@@ -143,11 +143,14 @@ def test_a_column_named_twice_in_a_row_adds_up(engine):
         lambda member: member.state.squares.input_scale.fill(0.5),
         lambda member: member.parameters.layers[-1].biases.put(0, 1),
         lambda member: setattr(member, "parameters", member.parameters.map(lambda array: np.asfortranarray(array / 2))),
+        lambda member: setattr(member, "parameters", member.parameters.map(np.flip)),
         lambda member: setattr(member, "state", OptimiserState.at_rest(member.parameters)),
         lambda member: setattr(member, "seed", 5),
     ],
 )
-def test_what_the_caller_changes_between_calls_counts(engine, change):
+def test_what_the_caller_changes_between_calls_counts(engine, monkeypatch, change):
+    monkeypatch.setattr(f"{GPU}.stack.THREADED_COPY", 50)
+
     def result(engine):
         member, order = build(BUSY, np.float32)
         member.examples.rows.dense.flags.writeable = False

@@ -46,8 +46,9 @@ def find_device(name: str) -> torch.device:
 def working_on(device: torch.device) -> Iterator[None]:
     """Sets aside the modes that the caller may be in. They belong to this thread, and come back afterwards."""
     card = torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+    uncast = torch.autocast(device.type, enabled=False) if torch.is_autocast_enabled(device.type) else nullcontext()
     try:
-        with _TURN, card, torch.inference_mode(False), torch.autocast(device.type, enabled=False):
+        with _TURN, card, uncast, torch.inference_mode(False):
             yield
     except RuntimeError as error:
         if not _OUT_OF_MEMORY.search(str(error)):

@@ -15,6 +15,7 @@ Trees: TypeAlias = Sequence[Sequence[Parameters]]  # indexed [member][part]
 
 ALIGNMENT = 16  # numbers. Rows that start on such a boundary can be loaded in whole vectors.
 _MOST_PINNED = 2**26  # bytes. Pinned memory crosses to the card several times as fast, but PyTorch never gives it back.
+THREADED_COPY = 2**19  # numbers
 
 
 def padded(count: int) -> int:
@@ -104,13 +105,13 @@ class Stack:
     def write(self, trees: Trees) -> None:
         """The padding is left holding anything at all."""
         for mirrored, array in self._pairs(trees):
-            mirrored[...] = array
+            _copy(array, mirrored)
         self.flat.copy_(self._mirror, non_blocking=True)
 
     def read(self, trees: Trees) -> None:
         self._mirror.copy_(self.flat)
         for mirrored, array in self._pairs(trees):
-            array[...] = mirrored
+            _copy(mirrored, array)
 
     def last_read_equals(self, trees: Trees) -> bool:
         return all(np.array_equal(mirrored, array) for mirrored, array in self._pairs(trees))
@@ -119,3 +120,11 @@ class Stack:
         for member, parts in enumerate(trees):
             for part, tree in enumerate(parts):
                 yield from zip([view[part, member] for view in self._views], tree.arrays(), strict=True)
+
+
+def _copy(source: Array, destination: Array) -> None:
+    """The card waits meanwhile, so a large array gets PyTorch's threads, if it is of a kind that PyTorch takes."""
+    if source.size >= THREADED_COPY and all(a.flags.writeable and min(a.strides) > 0 for a in (source, destination)):
+        torch.from_numpy(destination).copy_(torch.from_numpy(source))
+    else:
+        destination[...] = source
