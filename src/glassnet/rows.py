@@ -81,6 +81,11 @@ class Rows:
     def width(self) -> int:
         return int(self.dense.shape[1]) + (self.sparse.width if self.sparse else 0)
 
+    def only(self, dense_columns: Array) -> "Rows":
+        """With those, which must rise, and all of the sparse ones."""
+        is_whole = len(dense_columns) == self.dense.shape[1]
+        return self if is_whole else Rows(self.dense.take(dense_columns, axis=1), self.sparse)
+
     def matrix(self, rows: Array) -> Array:
         """The chosen rows, with their zeros written out."""
         matrix = np.zeros((len(rows), self.width), self.dense.dtype)

@@ -180,7 +180,7 @@ TRAIN = "--target species --out model.glassnet"
     ("command", "message"),
     [
         (f"train nowhere.csv {TRAIN}", "no file 'nowhere.csv'"),
-        (f"train . {TRAIN}", "cannot use ."),
+        (f"train . {TRAIN}", "is a folder with no Parquet files"),
         ("train penguins.csv --target speces --out model.glassnet", "did you mean 'species'?"),
         ("train penguins.csv", "--target"),
         (f"train adelie.csv {TRAIN}", "only one class"),

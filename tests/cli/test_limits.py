@@ -20,12 +20,18 @@ TRAIN = "train data --target y --jobs 1"
 
 
 def gzip_bomb(path):
-    path.write_bytes(gzip.compress(b"1,2\n" * 10**7) * (limits.BYTES.most // (4 * 10**7) + 1))
+    path.write_bytes(gzip.compress(b"1,2\n" * 10**7) * 20)
 
 
 def huge_file(path):
     with path.open("wb") as file:
         file.truncate(limits.BYTES.most + 1)
+
+
+def endless_row(path):
+    with path.open("wb") as file:
+        file.write(b"x,y\n" + b"1,2\n" * 10**6 + b'3,"' + b"a\n" * 2 * 10**7)
+        file.truncate(limits.STREAMED_BYTES + 1)
 
 
 def zip_bomb(path):
@@ -38,10 +44,6 @@ def stray_cell(path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "y", 1
     book.save(path)
-
-
-def parquet_bomb(path):
-    pl.select(y=pl.repeat(True, 10**7)).select(pl.col("y").alias(str(n)) for n in range(51)).write_parquet(path)
 
 
 def classes(path):
@@ -57,11 +59,10 @@ def levels(path):
 @pytest.mark.parametrize(
     ("write", "command", "limit"),
     [
-        (gzip_bomb, TRAIN, limits.BYTES),
-        (huge_file, TRAIN, limits.BYTES),
+        (gzip_bomb, TRAIN, limits.SWELLING),
+        (endless_row, TRAIN, limits.ROW),
         (zip_bomb, TRAIN, limits.BYTES),
         (stray_cell, TRAIN, limits.SHEET_CELLS),
-        (parquet_bomb, TRAIN, limits.CELLS),
         (lambda path: path.write_text("a," * 10**7 + "y\n"), TRAIN, limits.COLUMNS),
         (
             lambda path: path.write_text(",".join(f"x{n}" for n in range(9000)) + ",y\n" + "\n" * 10**5 + "1"),
@@ -101,4 +102,4 @@ def test_a_large_foreign_file_is_refused_unread(run, monkeypatch):
 def test_the_manual_states_each_limit():
     manual = (Path(__file__).parents[2] / "docs/files.md").read_text("utf-8")
     stated = [f"| {each.most:,} |" in manual for each in vars(limits).values() if isinstance(each, limits.Limit)]
-    assert stated == [True] * 7
+    assert stated == [True] * 9

@@ -4,6 +4,7 @@ import csv
 import datetime
 import gzip
 import io
+from contextlib import ExitStack
 
 import numpy as np
 import openpyxl
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from glassnet import GlassnetError
-from glassnet.tables.files import read_cells
+from glassnet.tables.files import open_table
 from glassnet.tables.hints import NO_HEADER, Hints
 from glassnet.tables.kinds import infer_readings
 
@@ -25,9 +26,8 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 
 def read(content, notices=None, keep_text=(), **hints):
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    return read_cells(file, "table[1].csv", Hints(**hints), (notices if notices is not None else []).append).table(
-        keep_text
-    )
+    notify = (notices if notices is not None else []).append
+    return open_table(file, "table[1].csv", Hints(**hints), notify, ExitStack()).table(keep_text)
 
 
 def workbook(**sheets):

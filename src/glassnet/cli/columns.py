@@ -1,6 +1,7 @@
 """`glassnet columns`"""
 
 import json as json_text
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -31,7 +32,7 @@ def columns(
     Parameters
     ----------
     data
-        A CSV, Parquet or Excel file, or - for standard input.
+        A CSV, Parquet or Excel file, a folder of Parquet files, or - for standard input.
     target
         Also show how this column would be predicted, and any other that gives it away.
     json
@@ -44,15 +45,19 @@ def columns(
     from glassnet.tables.kinds import Reading, infer_readings
 
     roles = Roles.parse(target or [], kind or [])
-    cells = file.read(data, roles.names)
-    roles = roles.found_in(cells)
-    table = inputs = roles.table(cells)
+    with ExitStack() as lifetime:
+        source = file.source(data, lifetime, roles.names, targets=roles.targets)
+    cells, roles = source.cells, roles.found_in(source.cells)
+    all_rows = source.survey.rows if source.survey else cells.rows
+    facts = cells.facts | ({"figures": f"from a sample of {cells.rows:,} rows"} if cells.rows < all_rows else {})
     described: dict[str, dict[str, Any]] = {}
     if roles.targets:
-        dataset, task_notice = roles.dataset(table, None)
+        table, dataset, task_notice = roles.read(source, None)
         inputs = dataset.table
         described = {name: {"kind": "target", "why": dataset.task} for name in roles.targets}
         notify(task_notice)
+    else:
+        table = inputs = roles.table(cells)
     doubts: dict[str, str] = {}
     readings: list[Reading] = infer_readings(inputs, roles.kinds, doubts)
     for column, reading in zip(inputs.columns, readings, strict=True):
@@ -63,10 +68,10 @@ def columns(
     for row in rows:
         row |= {"why": doubts[row["name"]]} if row["name"] in doubts else {}
     if json:
-        print(json_text.dumps({"rows": table.rows, **cells.facts, "columns": rows}, indent=2))
+        print(json_text.dumps({"rows": all_rows, **facts, "columns": rows}, indent=2))
     else:
-        facts = "".join(f"; {name}: {value}" for name, value in cells.facts.items())
-        print(aligned([[f"{name_of(data)}: {counted(table.rows, 'row')}{facts}"]]).strip())
+        details = "".join(f"; {name}: {value}" for name, value in facts.items())
+        print(aligned([[f"{name_of(data)}: {counted(all_rows, 'row')}{details}"]]).strip())
         print(aligned([("", "column", "kind", "gaps", "read as", "why"), *map(_line, rows)]))
     if doubts:
         raise GlassnetError(next(iter(doubts.values())))

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -14,7 +15,9 @@ from glassnet.cli.printing import notify
 from glassnet.errors import GlassnetError, check_count
 
 if TYPE_CHECKING:
+    from glassnet.cli.sources import Source
     from glassnet.tables.cells import Cells
+    from glassnet.tables.sampling import Parts
 
 READING = Group.create_ordered("Reading the file")
 STANDARD = Path("-")  # input or output
@@ -45,9 +48,23 @@ class FileOptions:
     encoding: str | None = None
     """Needed only if it is not UTF-8, UTF-16 or Windows-1252."""
 
-    def read(self, path: Path, names: Collection[str], levels: Collection[str] = ()) -> "Cells":
+    def source(
+        self,
+        path: Path,
+        lifetime: ExitStack,
+        names: Collection[str],
+        levels: Collection[str] = (),
+        targets: Sequence[str] = (),
+    ) -> "Source":
+        from glassnet.cli.sources import Source
+
+        return Source.of(name_of(path), self.open(path, lifetime, names, levels), targets)
+
+    def open(
+        self, path: Path, lifetime: ExitStack, names: Collection[str], levels: Collection[str] = ()
+    ) -> "Cells | Parts[Cells]":
         """`names` are columns that it should have, and `levels` words in its data. Both help to find its header."""
-        from glassnet.tables.files import read_cells
+        from glassnet.tables.files import open_table
         from glassnet.tables.hints import NO_HEADER, Hints
 
         separator = self.separator and _SEPARATORS.get(self.separator, self.separator)
@@ -75,11 +92,10 @@ class FileOptions:
                 raise GlassnetError(
                     "- stands for standard input, and nothing is piped in; pipe a table, or name a file"
                 )
-            return read_cells(sys.stdin.buffer, name_of(path), hints, notify)
+            return open_table(sys.stdin.buffer, name_of(path), hints, notify, lifetime)
         if not path.exists():
             raise GlassnetError(f"there is no file {str(path)!r}; check its name and folder")
-        with path.open("rb") as file:
-            return read_cells(file, str(path), hints, notify)
+        return open_table(path, str(path), hints, notify, lifetime)
 
 
 def name_of(data: Path) -> str:
@@ -93,12 +109,22 @@ def check_destination(out: Path, *inputs: Path, option: str = "--out") -> None:
         raise GlassnetError(f"{out} is a folder; give {option} a file name")
     if out.is_file() and any(_is_same_file(out, source) for source in inputs):
         raise GlassnetError(f"{out} is also an input; give {option} another name")
+    if inside := [source for source in inputs if source.is_dir() and _would_be_read(out, source)]:
+        raise GlassnetError(f"{out} would be a part of the table in {inside[0]}; give {option} another place")
     if out.exists() and not out.is_file():  # a pipe or a device
         return
     if not folder.is_dir():
         raise GlassnetError(f"there is no folder {str(out.parent)!r}; make it, or give {option} another place")
     if not os.access(folder, os.W_OK) or (out.exists() and not os.access(out, os.W_OK)):
         raise GlassnetError(f"you may not write {out}; give {option} another place")
+
+
+def _would_be_read(out: Path, folder: Path) -> bool:
+    from glassnet.tables.parquet import is_parquet
+
+    return any(folder.resolve() in each.parents for each in (out.resolve(), out.parent.resolve() / out.name)) and (
+        is_parquet(out)
+    )
 
 
 def _is_same_file(out: Path, source: Path) -> bool:

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from glassnet.cli.printing import notify
 from glassnet.errors import GlassnetError, listed
 from glassnet.tables.cells import Cells
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.kinds import is_named_as_id
-from glassnet.tables.table import Table, find_names, numbered_name
+from glassnet.tables.table import Notify, Table, find_names, numbered_name
 from glassnet.tables.targets import Classes, Target, answers_for
 from glassnet.tables.text import is_missing_value, key
 
@@ -25,14 +24,14 @@ class Needs:
     def header_names(self) -> list[str]:
         return [*self.kinds, *(target.name for target in self.targets)] if self.is_named else []
 
-    def inputs(self, cells: Cells, carried: Sequence[str] = ()) -> Table:
+    def inputs(self, cells: Cells, notify: Notify, carried: Sequence[str] = ()) -> Table:
         cells, answers = self._with_answers(cells, carried)
         spare = [name for name in answers if name is not None]
         if spare and not (self.is_named and cells.has_header):
             notify(f"Passed over {listed(spare)}, where training had its target.")
         return self._tables(cells, spare, carried, keep_text=[])[0]
 
-    def dataset(self, cells: Cells, source: str, target: str | None = None) -> Dataset:
+    def dataset(self, cells: Cells, notify: Notify, source: str, target: str | None = None) -> Dataset:
         """`target` is the column with the answers, if it is not the one that training had."""
         cells, found = (cells, [cells.name_of(target)]) if target else self._with_answers(cells, ())
         names = [name for name in found if name is not None]

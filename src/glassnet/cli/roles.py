@@ -1,9 +1,10 @@
 """Which of a file's columns plays which part in training."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from glassnet.cli.printing import notify
+from glassnet.cli.sources import Source
 from glassnet.errors import GlassnetError, listed
 from glassnet.tables import targets
 from glassnet.tables.cells import Cells
@@ -44,25 +45,33 @@ class Roles:
                 raise GlassnetError(f"{name!r} is the target; give --{'group' if name == group else 'time'} another")
         return found
 
+    def read(self, source: Source, task: str | None) -> tuple[Table, Dataset, str]:
+        """Its whole table, the rows that can be learned from, and a notice of the task."""
+        table = self.table(source.cells)
+        task, because = (task, "") if task else self._task(table)
+        if source.survey and task == "regression":
+            table = self.table(source.survey.drawn)
+        columns = list(map(table.column, self.targets))
+        answers = [targets.read_answers(column, table, task, notify) for column in columns]
+        classes = f" into {answers[0].classes:,} classes" if answers[0].classes and len(answers) == 1 else ""
+        notice = f"Task: {task} of {listed(self.targets)}{classes}{because}."
+        return table, self.tied(Dataset(table.without(*columns), answers), table).learnable(source.notify), notice
+
     def table(self, cells: Cells) -> Table:
         categories = [name for name, kind in self.kinds.items() if kind == "category"]
         return cells.table(keep_text=[*self.targets, *categories, *filter(None, [self.group])])
 
-    def dataset(self, table: Table, task: str | None) -> tuple[Dataset, str]:
-        """The rows that can be learned from, and a notice of the task."""
-        columns, because = list(map(table.column, self.targets)), ""
-        if task is None:
-            tasks = dict(targets.infer_task(column, table) for column in columns)
-            if len(tasks) > 1:
-                raise GlassnetError(
-                    f"of {listed(self.targets)}, some look like classes and some like numbers;"
-                    " set --task, or train apart"
-                )
-            [(task, reason)] = tasks.items()
-            because = f", because {reason}" * (len(columns) == 1) + " (--task overrides this)"
-        answers = [targets.read_answers(column, table, task, notify) for column in columns]
-        groups = None if self.group is None else read_groups(table.column(self.group))
+    def tied(self, data: Dataset, table: Table) -> Dataset:
+        groups = None if self.group is None else read_groups(table.column(self.group), table.places)
         times = None if self.time is None else read_times(table.column(self.time), table)
-        classes = f" into {answers[0].classes:,} classes" if answers[0].classes and len(answers) == 1 else ""
-        notice = f"Task: {task} of {listed(self.targets)}{classes}{because}."
-        return Dataset(table.without(*columns), answers, groups=groups, times=times).learnable(notify), notice
+        return replace(data, groups=groups, times=times)
+
+    def _task(self, table: Table) -> tuple[str, str]:
+        """And the words that give its reason."""
+        tasks = dict(targets.infer_task(table.column(name), table) for name in self.targets)
+        if len(tasks) > 1:
+            raise GlassnetError(
+                f"of {listed(self.targets)}, some look like classes and some like numbers; set --task, or train apart"
+            )
+        [(task, reason)] = tasks.items()
+        return task, f", because {reason}" * (len(self.targets) == 1) + " (--task overrides this)"

@@ -1,5 +1,6 @@
 """How `train` gets its scores: the split or the test file, and what might flatter them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,16 +8,18 @@ import numpy as np
 from glassnet.cli.needs import Needs
 from glassnet.cli.printing import notify
 from glassnet.cli.roles import Roles
+from glassnet.cli.sources import Source
 from glassnet.errors import GlassnetError, counted, listed
+from glassnet.model import Model
 from glassnet.tables.cells import Cells
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.encoder import Encoder, settled
 from glassnet.tables.kinds import Reading, is_named_as_id, read_levels
 from glassnet.tables.matching import match_columns
-from glassnet.tables.table import Column, Table, unheard
+from glassnet.tables.table import Column, Notify, Table, unheard
 from glassnet.tables.ties import read_groups, read_times
 from glassnet.training.tabular.repeats import find_repeats, row_hashes
-from glassnet.training.tabular.scoring import Split, scoring_splits
+from glassnet.training.tabular.scoring import Split, Trial, scoring_splits
 
 _FEWEST_GROUPS_HINTED = 20
 
@@ -26,17 +29,14 @@ class Testing:
     data: Dataset  # settled
     method: str  # in words
     splits: list[Split]
-    test: Dataset | None
+    test: Callable[[Model], Trial] | None
     hints: list[str]  # at a more honest split
 
 
-def plan_testing(
-    data: Dataset, readings: list[Reading], roles: Roles, test: tuple[Cells, str] | None, seed: int
-) -> Testing:
-    """`test` is a test file's cells and its name."""
+def plan_testing(data: Dataset, readings: list[Reading], roles: Roles, test: Source | None, seed: int) -> Testing:
     ready = replace(data, table=settled(data.table, readings))
     if test:
-        return Testing(ready, test[1], [], _read_test(*test, data, ready.table, readings, roles), [])
+        return Testing(ready, test.name, [], _read_test(test, data, ready.table, readings, roles), [])
     splits, method = _plan_splits(ready, readings, roles, data.table.column(roles.time) if roles.time else None, seed)
     return Testing(ready, method, splits, None, _split_hints(data.table, readings, roles))
 
@@ -49,14 +49,16 @@ def _plan_splits(
     splits = scoring_splits(data, repeats.copies, seed)
     if not splits:
         return [], ""
+    is_sample = data.table.stride > 1
     if repeats.rows:
         done = "Copies stay on one side of each split."
         if repeats.copies is None:
             done = "The columns have so few values that new rows will repeat too, so these are split like any others."
-        notify(f"Found {counted(repeats.rows, 'repeated row')}. {done}")
+        notify(f"Found {counted(repeats.rows, 'repeated row')}{' in the sample' * is_sample}. {done}")
     if (fewest := min(len(split.seen) for split in splits)) < len(data) / 2:
-        notify(f"The split is uneven: scoring trains on only {fewest:,} of {len(data):,} rows, and may be too harsh.")
-    for answers in data.answers:
+        rows = f"{fewest:,} of {len(data):,} {'sampled ' * is_sample}rows"
+        notify(f"The split is uneven: scoring trains on only {rows}, and may be too harsh.")
+    for answers in [] if is_sample else data.answers:
         unmet = [np.setdiff1d(answers.values[unseen], answers.values[seen]) for seen, unseen in splits]
         if answers.labels is not None and data.has_ties and len(labels := np.unique(np.concatenate(unmet))):
             notify(f"Counted as wrong: {listed(answers.labels[labels], 3)}, where it lies on the scored side alone.")
@@ -82,13 +84,20 @@ def _split_hints(table: Table, readings: list[Reading], roles: Roles) -> list[st
 
 
 def _read_test(
-    cells: Cells, source: str, data: Dataset, ready: Table, readings: list[Reading], roles: Roles
-) -> Dataset:
+    file: Source, data: Dataset, ready: Table, readings: list[Reading], roles: Roles
+) -> Callable[[Model], Trial]:
     """Any mistake in the file shows now, and not after training. `ready` is the training table, settled."""
     names, used = data.table.names, [each for each in readings if each.kind != "ignore"]
     kinds = {each.name: "category" if each.name == roles.group else each.kind for each in readings}
     needs = Needs(kinds, data.table.is_named, [each.summary(data.weights) for each in data.answers])
-    test = needs.dataset(cells, source)
+    source = file.name
+
+    def read(cells: Cells, hear: Notify) -> Dataset:
+        test = needs.dataset(cells, hear, source)
+        [group] = test.table.find([roles.group or ""])
+        return replace(test, groups=read_groups(group, cells.places)) if roles.group and group else test
+
+    test = read(file.cells, file.notify)
 
     def aligned(table: Table) -> Table:
         found = match_columns(names, ready.is_named, [each.name for each in used], table, unheard, takes_gaps=True)
@@ -104,7 +113,6 @@ def _read_test(
         if unchecked := [name for name, found in ((roles.group, group), (roles.time, time)) if name and not found]:
             notify(f"{source} lacks {listed(unchecked)}, so its overlap with training is unknown.")
         if roles.group and group:
-            test = replace(test, groups=read_groups(group))
             known = set(read_levels(data.table.column(roles.group), keeps_case=False)[0]) - {""}
             levels, codes = read_levels(group, keeps_case=False)
             overlaps[f"share their {roles.group!r} with training"] = np.array([each in known for each in levels])[codes]
@@ -114,7 +122,6 @@ def _read_test(
         raise GlassnetError(f"{source}: {error}") from None
     for overlap, rows in overlaps.items():
         if rows.any():
-            notify(
-                f"In {source}, {rows.sum():,} of {counted(len(test), 'row')} {overlap}. That may flatter the scores."
-            )
-    return test
+            count = f"{rows.sum():,} of {counted(len(test), 'sampled row' if file.survey else 'row')}"
+            notify(f"In {source}, {'at least ' * (ready.stride > 1)}{count} {overlap}. That may flatter the scores.")
+    return lambda model: file.trial(model, test, read)

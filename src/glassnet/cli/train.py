@@ -1,6 +1,7 @@
 """`glassnet train`"""
 
 import json as json_text
+from contextlib import ExitStack
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -14,9 +15,9 @@ from glassnet.cli.reporting import check_report, report_beside, write_report
 from glassnet.errors import GlassnetError, Interrupted, check_count
 
 if TYPE_CHECKING:
-    from glassnet.tables.dataset import Dataset
     from glassnet.training.tabular.fitting import Fitted
     from glassnet.training.tabular.scoring import Scores
+    from glassnet.training.tabular.study import Study
 
 _REPORT_SECONDS, _REPORT_SHARE = 2, 0.25  # of a time limit, the lesser is left for it
 
@@ -35,6 +36,7 @@ def train(
     seed: int = 0,
     jobs: int | None = None,
     device: Annotated[str, Parameter(metavar="NAME")] = "cpu",
+    scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None,
     json: bool = False,
     report: Annotated[Path | None, Parameter(metavar="FILE")] = None,
     no_report: bool = False,
@@ -51,7 +53,7 @@ def train(
     Parameters
     ----------
     data
-        A CSV, Parquet or Excel file, or - for standard input.
+        A CSV, Parquet or Excel file, a folder of Parquet files, or - for standard input.
     target
         The column to predict: its name, its position from 1, or "last". May be repeated.
     out
@@ -68,6 +70,8 @@ def train(
         Threads. Default: every core.
     device
         Where to train: cpu, or with the gpu extra, cuda or cuda:N.
+    scheduler
+        With the dask extra, train on this Dask cluster, as in tcp://HOST:8786.
     json
         Print the results as JSON.
     report
@@ -87,6 +91,7 @@ def train(
     """
     import numpy as np
 
+    from glassnet.cli.material import load, venue_for
     from glassnet.cli.roles import Roles
     from glassnet.cli.testing import plan_testing
     from glassnet.cli.unfinished import check_out, default_out, safeguarded
@@ -98,8 +103,7 @@ def train(
     from glassnet.training.devices import engine_for
     from glassnet.training.tabular.clock import deadline_after
     from glassnet.training.tabular.recipe import Recipe
-    from glassnet.training.tabular.scoring import score_trials, try_model
-    from glassnet.training.tabular.study import Study
+    from glassnet.training.tabular.scoring import score_trials
 
     began, roles = monotonic(), Roles.parse(target, kind or [], group, time)
     params: dict[str, Any] = network.as_params() | {"effort": effort, "time_limit": time_limit}
@@ -112,46 +116,50 @@ def train(
         raise GlassnetError("--report and --no-report contradict each other; give one")
     if report:
         check_report(report, *inputs, *([out] if out else []))
+    if scheduler is not None and device != "cpu":
+        raise GlassnetError("a cluster trains on its workers' processors; give --scheduler or --device, but not both")
     engine_for(device, jobs)  # a device that is not there shows before a long read
-    cells = file.read(data, roles.names)
-    roles = roles.found_in(cells)
-    dataset, task_notice = roles.dataset(roles.table(cells), task)
-    del cells
-    readings = infer_readings(dataset.table, roles.kinds, group=roles.group)
-    if all(reading.kind == "ignore" for reading in readings):
-        reasons = "".join(f"; {reading.name!r}: {reading.reason}" for reading in readings[:3])
-        raise GlassnetError(f"{name_of(data)} has no column to learn from besides the target{reasons}")
-    with overheard(caveats := list[str]()):
-        testing = plan_testing(
-            dataset, readings, roles, (file.read(test, roles.names), name_of(test)) if test else None, seed
-        )
-        dataset, method, hints = testing.data, testing.method, list(testing.hints)
-        for notice in giveaway_notices(dataset, readings):
-            notify(notice)
-    study = Study(dataset, readings, testing.splits, recipe, seed)
-    out = out or default_out(data, study.fingerprint)
-    estimator = "TabularRegressor" if dataset.task == "regression" else "TabularClassifier"
-    kinds = ({roles.group: "ignore"} if roles.group else {}) | roles.kinds
-    params |= {"column_kinds": kinds or None, "random_state": seed}
+    with ExitStack() as lifetime:
+        material = load(data, file, roles, task, venue_for(scheduler, jobs, lifetime), lifetime)
+        dataset, roles = material.data, material.roles
+        readings = infer_readings(dataset.table, roles.kinds, group=roles.group)
+        if all(reading.kind == "ignore" for reading in readings):
+            reasons = "".join(f"; {reading.name!r}: {reading.reason}" for reading in readings[:3])
+            raise GlassnetError(f"{name_of(data)} has no column to learn from besides the target{reasons}")
+        with overheard(caveats := list[str]()):
+            test_file = file.source(test, lifetime, roles.names) if test else None
+            testing = plan_testing(dataset, readings, roles, test_file, seed)
+            dataset, hints = testing.data, list(testing.hints)
+            for notice in giveaway_notices(dataset, readings):
+                notify(notice)
+        notify(material.task_notice)
+        study = material.study(dataset, readings, testing.splits, recipe, seed)
+        del material
+        out, method = out or default_out(data, study.fingerprint), study.method(testing.method)
+        estimator = "TabularRegressor" if dataset.task == "regression" else "TabularClassifier"
+        kinds = ({roles.group: "ignore"} if roles.group else {}) | roles.kinds
+        params |= {"column_kinds": kinds or None, "random_state": seed}
 
-    def contents(fitted: "Fitted") -> model_file.ModelFile:
-        return model_file.ModelFile(fitted.model, estimator, params, fitted.history)
+        def contents(fitted: "Fitted") -> model_file.ModelFile:
+            return model_file.ModelFile(fitted.model, estimator, params, fitted.history)
 
-    notify(task_notice)
-    report = None if no_report else report or report_beside(out)
-    seconds = time_limit and time_limit - (min(_REPORT_SECONDS, _REPORT_SHARE * time_limit) if report else 0)
-    with safeguarded(study, out, resume, contents):
-        engine = engine_for(device, jobs, ready_for=np.float32)
-        with progress_bar(stays=False) as progress:
-            fitted, trials = study.run(engine, deadline_after(seconds, began), progress)
-        trials = [try_model(fitted.model, testing.test, notify)] if testing.test else trials
-        model_file.write(contents(fitted), out)
+        report = None if no_report else report or report_beside(out)
+        seconds = time_limit and time_limit - (min(_REPORT_SECONDS, _REPORT_SHARE * time_limit) if report else 0)
+        with safeguarded(study, out, resume, contents):
+            engine = engine_for(device, jobs, ready_for=np.float32)
+            with progress_bar(stays=False) as progress:
+                fitted, trials = study.run(engine, deadline_after(seconds, began), progress)
+            try:
+                trials = [testing.test(fitted.model)] if testing.test else trials
+            except GlassnetError as error:  # late in a large test file, which is no reason to lose the model
+                trials = error
+            model_file.write(contents(fitted), out)
     if any(reading.may_surprise for reading in readings):
         hints.insert(0, "To keep a column that was left out, pass --kind COLUMN=number or --kind COLUMN=category.")
     if isinstance(trials, GlassnetError):
         hints, trials = [*hints, f"No scores: {trials}."], []
     try:
-        _notify_outcome(fitted, len(dataset), hints, out)
+        _notify_outcome(fitted, study, hints, out)
         if report:
             source = f"that the model had not seen ({method})"
             write_report(
@@ -164,31 +172,32 @@ def train(
         raise Interrupted(f"interrupted; {out} is finished, but has no new report") from None
     finally:
         scores = score_trials(trials) if trials else []
-        _print_results(fitted, scores, method, dataset, {"model": out, "report": report} if json else None)
+        _print_results(fitted, scores, method, study, {"model": out, "report": report} if json else None)
 
 
-def _notify_outcome(fitted: "Fitted", rows: int, hints: list[str], out: Path) -> None:
+def _notify_outcome(fitted: "Fitted", study: "Study", hints: list[str], out: Path) -> None:
     columns = fitted.model.encoder.describe()
     notify("Columns:\n" + aligned(list(columns.items())))
     for notice in [*hints, *fitted.notices]:
         notify(notice)
     if growth := fitted.history[0].get("growth"):
         notify(f"Growth:\n{growth_table(growth)}")
-    notify(f"Saved {out}." if fitted.notices else f"Saved {out}, fitted with all {rows:,} rows.")
+    rows = f"{study.fitted_rows:,} of the {study.rows:,}" if study.fitted_rows < study.rows else f"all {study.rows:,}"
+    notify(f"Saved {out}." if fitted.notices else f"Saved {out}, fitted with {rows} rows.")
 
 
 def _print_results(
     fitted: "Fitted",
     scores: list["Scores"],
     method: str,
-    data: "Dataset",
+    study: "Study",
     files_for_json: dict[str, Path | None] | None,
 ) -> None:
     if files_for_json:
         scoring = {"method": method, "rows": scores[0].rows} if scores else None
-        results = scores_as_json(scores, data.answers) | {"scoring": scoring, "rows": len(data)}
+        results = scores_as_json(scores, study.data.answers) | {"scoring": scoring, "rows": study.rows}
         results |= {"growth": growth} if (growth := fitted.history[0].get("growth")) else {}
         results |= {"columns": fitted.model.encoder.describe()}
         print(json_text.dumps(results | {name: path and str(path) for name, path in files_for_json.items()}, indent=2))
     elif scores:
-        print_scores(scores, data.answers, f" that the model had not seen ({method})")
+        print_scores(scores, study.data.answers, f" that the model had not seen ({method})")

@@ -35,7 +35,9 @@ def default_out(data: Path, fingerprint: str) -> Path:
 
 
 def _names_for(data: Path) -> Iterator[Path]:
-    stem = "model" if data == STANDARD else Path(data.name.removesuffix(".gz")).stem
+    stem = (
+        "model" if data == STANDARD else Path((data.resolve() if data.is_dir() else data).name.removesuffix(".gz")).stem
+    )
     return numbered(Path(f"{stem}.glassnet"))
 
 

@@ -3,7 +3,7 @@
 import json as json_text
 import math
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,9 +16,14 @@ from glassnet.cli.reporting import check_report, write_report
 from glassnet.errors import GlassnetError, check_count, check_range, interruption_notice, listed, suggestion
 
 if TYPE_CHECKING:
+    from polars import DataFrame
+
     from glassnet.cli.needs import Needs
     from glassnet.formats.model_file import ModelFile
     from glassnet.model import Model
+    from glassnet.tables.cells import Cells
+    from glassnet.tables.dataset import Dataset
+    from glassnet.tables.table import Notify, Table
 
 
 def predict(
@@ -40,7 +45,7 @@ def predict(
     model
         A file that `glassnet train` saved.
     data
-        A CSV, Parquet or Excel file with the model's columns, in any order, or - for standard input.
+        A CSV, Parquet or Excel file, a folder of Parquet files, or - for standard input. Columns may be in any order.
     out
         Where to write; Parquet if the name ends in .parquet. Default: standard output.
     keep
@@ -52,9 +57,13 @@ def predict(
     reasons
         Add this many columns that pushed each prediction most, and by how much.
     """
+    import numpy as np
+
     from glassnet.formats.atomic import replacing
     from glassnet.formats.predictions import as_frame, reason_columns, with_columns, write_csv, write_parquet
     from glassnet.insight.reasons import find_reasons
+    from glassnet.tables.notices import Notices
+    from glassnet.tables.table import unheard
 
     out = None if out == STANDARD else out
     if out:
@@ -65,26 +74,37 @@ def predict(
     contents, needs = _open(model)
     trained = contents.model
     cut, notice = _threshold(threshold, trained)
-    cells = file.read(data, needs.header_names, trained.encoder.levels)
-    kept = list(dict.fromkeys(map(cells.name_of, keep or [])))
-    table, carried = needs.inputs(cells, kept), {name: cells.as_written(name) for name in kept}
-    del cells
-    is_text = not (out and out.suffix.lower() == ".parquet")
-    outputs = trained.outputs(table, notify)
-    frame, details = as_frame(trained, outputs, cut, interval, is_text=is_text), dict[str, Any]()
-    for index, target in enumerate(trained.targets if reasons else []):
-        pushes = find_reasons(trained, table, outputs, index, cut)
-        details |= reason_columns(
-            pushes.columns, *pushes.ranked(reasons or 0), target.name if trained.targets[1:] else None
-        )
-    frame = with_columns(carried, frame, details)
-    if notice:
-        notify(notice)
-    with replacing(out) if out else nullcontext(sys.stdout.buffer) as destination:
-        if is_text:
-            write_csv(frame, destination, "\t" if out and out.suffix.lower() == ".tsv" else ",", notify)
+    is_text, notices = not (out and out.suffix.lower() == ".parquet"), Notices()
+
+    def predicted(cells: "Cells", table: "Table", hear: "Notify") -> "DataFrame":
+        outputs = trained.outputs(table, hear)
+        frame, details = as_frame(trained, outputs, cut, interval, is_text=is_text), dict[str, Any]()
+        for index, target in enumerate(trained.targets if reasons else []):
+            pushes = find_reasons(trained, table, outputs, index, cut)
+            details |= reason_columns(
+                pushes.columns, *pushes.ranked(reasons or 0), target.name if trained.targets[1:] else None
+            )
+        return with_columns({name: cells.as_written(name) for name in kept}, frame, details)
+
+    with ExitStack() as lifetime:
+        source = file.source(data, lifetime, needs.header_names, trained.encoder.levels)
+        kept = list(dict.fromkeys(map(source.cells.name_of, keep or [])))
+        table = needs.inputs(source.cells, source.notify, kept)
+        if source.survey:
+            next(
+                trained.encoder.encode(table, np.float64, unheard, block=1)
+            )  # most mistakes then show before any output
+            parts = source.parts(table, "Predicting")
+            frames = (predicted(cells, needs.inputs(cells, notices, kept), notices) for cells in parts)
         else:
-            write_parquet(frame, destination)
+            frames = (each for each in [predicted(source.cells, table, notify)])
+        with replacing(out) if out else nullcontext(sys.stdout.buffer) as destination, closing(frames):
+            if is_text:
+                write_csv(frames, destination, "\t" if out and out.suffix.lower() == ".tsv" else ",", notices)
+            else:
+                write_parquet(frames, destination)
+    for each in filter(None, [*notices, notice]):
+        notify(each)
 
 
 def _check_table_name(out: Path) -> None:
@@ -151,26 +171,32 @@ def evaluate(
     group
         For the report's range: the column, such as a customer, whose rows err together.
     """
+    from glassnet.tables.ties import read_groups
+
     if report:
         check_report(report, model, data)
     contents, needs = _open(model)
     trained = contents.model
     if target and len(trained.targets) > 1:
         raise GlassnetError(f"{model} predicts several targets, which are found by their own names; leave out --target")
-    with overheard(caveats := [interruption_notice(model)] * trained.is_interrupted):
-        dataset = needs.dataset(file.read(data, needs.header_names, trained.encoder.levels), name_of(data), target)
+
+    def read(cells: "Cells", hear: "Notify") -> "Dataset":
+        dataset = needs.dataset(cells, hear, name_of(data), target)
+        return replace(dataset, groups=read_groups(dataset.table.column(group), cells.places)) if group else dataset
+
+    with ExitStack() as lifetime:
+        with overheard(caveats := [interruption_notice(model)] * trained.is_interrupted):
+            source = file.source(data, lifetime, needs.header_names, trained.encoder.levels)
+            dataset = read(source.cells, source.notify)
+        trial = source.trial(trained, dataset, read)  # whose notices quote single cells, and so stay out of the report
 
     from glassnet.insight.examination import Examination
-    from glassnet.tables.ties import read_groups
-    from glassnet.training.tabular.scoring import score_trials, try_model
+    from glassnet.training.tabular.scoring import score_trials
 
-    if group:
-        dataset = replace(dataset, groups=read_groups(dataset.table.column(group)))
-    trial = try_model(trained, dataset, notify)  # whose notices quote single cells, and so stay out of the report
     scores = score_trials([trial])
     if report:
-        source = f"of {name_of(data)}, which should be new to it"
-        write_report(report, Examination(contents, trial.data, [trial]), source, caveats)
+        rows = f"of {name_of(data)}, which should be new to it"
+        write_report(report, Examination(contents, trial.sample or trial.data, [trial]), rows, caveats)
     if json:
         print(json_text.dumps({"rows": scores[0].rows} | scores_as_json(scores, dataset.answers), indent=2))
     else:

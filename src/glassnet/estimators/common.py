@@ -6,8 +6,6 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from glassnet.errors import DataWarning, GlassnetError
 from glassnet.estimators.inputs import column_for, vectors_for
 from glassnet.formats import model_file, onnx
@@ -16,7 +14,6 @@ from glassnet.insight.diagnosis import Finding
 from glassnet.insight.examination import Examination, diagnose_unaided
 from glassnet.insight.reasons import Reasons, find_reasons
 from glassnet.tables.dataset import Dataset
-from glassnet.tables.frames import column_from_array
 from glassnet.tables.table import Table
 from glassnet.tables.targets import answers_for
 from glassnet.tables.ties import read_groups
@@ -86,10 +83,7 @@ class HasModel:
     def _examine(self, X: Any, y: Any, groups: Any = None) -> Examination:
         contents, table = self._contents(), self._as_table(X)
         targets = contents.model.targets
-        columns = [
-            column_from_array(each.name, np.where(each.is_gap, None, each.values) if each.is_gap.any() else each.values)  # type: ignore[call-overload]
-            for each in vectors_for(targets, y, table.rows)
-        ]
+        columns = [each.column(each.name) for each in vectors_for(targets, y, table.rows)]
         answers = [answers_for(target, column, table, warn) for target, column in zip(targets, columns, strict=True)]
         group = column_for("groups", groups, table)
         trial = try_model(contents.model, Dataset(table, answers, groups=read_groups(group) if group else None), warn)

@@ -28,6 +28,13 @@ class Vector(NamedTuple):
             return np.array(present.tolist())
         return present
 
+    def column(self, name: str) -> Column:
+        """With each kind of gap as None, unless all are NaN."""
+        has_odd_gaps = self.is_gap.any() and self.values.dtype.kind != "f"
+        return column_from_array(
+            name, np.where(self.is_gap, np.array(None), self.values) if has_odd_gaps else self.values
+        )
+
 
 def vectors(y: Any, rows: int) -> list[Vector]:
     if y is None:

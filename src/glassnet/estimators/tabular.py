@@ -1,8 +1,12 @@
 """Estimators for a raw table."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import KW_ONLY, dataclass, fields
+from functools import partial
+from importlib import import_module
+from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
@@ -11,23 +15,20 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from glassnet.core import Array
-from glassnet.errors import GlassnetError, check_count
+from glassnet.errors import GlassnetError, check_count, needing_extra
 from glassnet.estimators.common import HasModel, warn
-from glassnet.estimators.inputs import Vector, class_answers, column_for, quantity_answers, vectors, vectors_for
+from glassnet.estimators.given import Given
+from glassnet.estimators.inputs import vectors_for
 from glassnet.estimators.saving import loaded_params, saved_params
+from glassnet.estimators.tabular_jobs import Choices, job_in_memory, job_in_parts
 from glassnet.estimators.tabular_reference import REFERENCE
-from glassnet.estimators.weights import class_weights, sample_weights
+from glassnet.estimators.weights import sample_weights
 from glassnet.formats import model_file
 from glassnet.model import Model
-from glassnet.tables.dataset import Dataset
-from glassnet.tables.frames import as_table
-from glassnet.tables.giveaways import giveaway_notices
-from glassnet.tables.kinds import infer_readings
+from glassnet.tables.frames import as_table, is_partitioned
 from glassnet.tables.table import Table
 from glassnet.tables.targets import Classes
-from glassnet.tables.ties import read_groups, read_times
 from glassnet.training.devices import engine_for
-from glassnet.training.tabular import fitting
 from glassnet.training.tabular.clock import deadline_after
 from glassnet.training.tabular.recipe import Recipe
 
@@ -57,49 +58,42 @@ class _Tabular(HasModel, BaseEstimator):  # type: ignore[misc]
     device: str = "cpu"
     random_state: int | np.random.RandomState | None = None
 
-    def _dataset(self, table: Table, targets: list[Vector], weights: Array | None) -> Dataset:
-        raise NotImplementedError
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, times: Any = None) -> Self:
         """Learn from a dataframe, an array or a list of rows. Rows with a gap in any column of `y` are left out.
 
         `groups` and `times` each name a column of `X`, or have a value for each row. The rows that are held out, to
         choose epochs and to calibrate, are then whole groups or whole periods.
+
+        A Dask dataframe or array is never gathered. It trains on the current client's cluster, or else streams here.
         """
-        began = time.monotonic()
-        recipe = Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
-        table = _table(X)
-        targets, weights = vectors(y, table.rows), sample_weights(sample_weight, table.rows, "sample_weight")
-        group, moment = column_for("groups", groups, table), column_for("times", times, table)
-        data = replace(
-            self._dataset(table, targets, weights),
-            groups=read_groups(group) if group else None,
-            times=read_times(moment, table) if moment else None,
-        ).learnable(warn)
-        group_name = group.name if group and group in table.columns else None
-        readings = infer_readings(data.table, self.column_kinds, group=group_name)
-        for reading in readings:
-            if reading.may_surprise:
-                warn(f"Left out column {reading.name!r}: {reading.reason}. Set column_kinds to keep it.")
-        for notice in giveaway_notices(data, readings):
-            warn(notice)
+        began, recipe = time.monotonic(), Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
         given = self.random_state
         seed = given if isinstance(given, int | np.integer) else check_random_state(given).randint(2**31)
         check_count("random_state", seed, low=0)
-        engine = engine_for(self.device, self.n_jobs, ready_for=np.float32)
-        fitted = fitting.Fit(data, readings, recipe, int(seed), deadline_after(self.time_limit, began)).run(engine)
+        engine_for(self.device, self.n_jobs)  # a device that is not there shows before a long read
+        choices = Choices(is_classifier(self), self.column_kinds, getattr(self, "class_weight", None))
+        with ExitStack() as lifetime:
+            if is_partitioned(X):
+                opened = _partitions(X).opened(X, (y, sample_weight, groups, times), self.device, self.n_jobs)
+                parts, venue = lifetime.enter_context(opened)
+                job = job_in_parts(parts, venue, choices, recipe)
+            else:
+                job = job_in_memory(Given.of(_table(X), y, sample_weight, groups, times), choices)
+            engine = engine_for(self.device, self.n_jobs, ready_for=np.float32)
+            fitted = job(recipe, int(seed), deadline_after(self.time_limit, began)).run(engine)
         for notice in fitted.notices:
             warn(notice)
         return self._adopt(fitted.model, fitted.history)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
         """A label or a value for each row. Columns are matched by name, and others are passed over."""
-        outputs = self._outputs(X)
-        return self.model_.decide(outputs)
+        return self._from_outputs(X, Model.decide)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R², over the rows that have a `y`. Several targets must all be right, or average their R²."""
         predictions = self.predict(X)
+        if is_partitioned(X):
+            predictions, y, sample_weight = _partitions(X).gathered(predictions, y, sample_weight)
         targets = vectors_for(self.model_.targets, y, len(predictions))
         is_gap = np.any([target.is_gap for target in targets], axis=0)
         truths = [target._replace(is_gap=is_gap).present for target in targets]
@@ -139,9 +133,12 @@ class _Tabular(HasModel, BaseEstimator):  # type: ignore[misc]
             self.classes_ = np.arange(len(labels)) if is_tags else labels if len(labels) > 1 else labels[0]
         return self
 
-    def _outputs(self, X: Any) -> Array:
+    def _from_outputs(self, X: Any, finish: Callable[[Model, Array], Any]) -> Any:
+        """For Dask's collections, this is a Dask array too, and is not yet computed."""
         check_is_fitted(self)
-        return self.model_.outputs(self._as_table(X), warn)
+        if is_partitioned(X):
+            return _partitions(X).lazily(self.model_, X, finish)
+        return finish(self.model_, self.model_.outputs(self._as_table(X), warn))
 
     def _as_table(self, X: Any) -> Table:
         table = _table(X)
@@ -156,6 +153,11 @@ class _Tabular(HasModel, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.multi_output = True
         return tags
+
+
+def _partitions(X: Any) -> ModuleType:
+    with needing_extra("dask", f"a Dask {type(X).__name__}", "dask", "distributed"):
+        return import_module("glassnet.estimators.partitions")
 
 
 def _table(X: Any) -> Table:
@@ -174,27 +176,16 @@ class TabularClassifier(ClassifierMixin, _Tabular):  # type: ignore[misc]
 
     class_weight: Mapping[Any, float] | str | None = None
 
-    def _dataset(self, table: Table, targets: list[Vector], weights: Array | None) -> Dataset:
-        [first, *others] = answers = [class_answers(target, len(targets) == 1) for target in targets]
-        if self.class_weight is None or first.labels is None or first.is_gap.all():
-            return Dataset(table, answers, weights)
-        if others:
-            raise GlassnetError("class_weight needs one target; for several, use sample_weight")
-        weights = ~first.is_gap * (1.0 if weights is None else weights)
-        totals = np.bincount(first.values.clip(0), weights, first.classes)
-        return Dataset(table, answers, weights * class_weights(self.class_weight, first.labels, totals)[first.values])
-
     score = _Tabular.score  # the mixin's would come first
 
-    def predict(self, X: Any, threshold: float | None = None) -> Array:
+    def predict(self, X: Any, threshold: float | None = None) -> Any:
         """Each row's likeliest label or, of two classes, `classes_[1]` where its probability reaches `threshold`."""
-        outputs = self._outputs(X)
-        return self.model_.decide(outputs, threshold)
+        return self._from_outputs(X, partial(Model.decide, threshold=threshold))
 
-    def predict_proba(self, X: Any) -> Array | list[Array]:
+    def predict_proba(self, X: Any) -> Any:
         """Each row's probabilities, in the order of `classes_`. Several targets give a list, unless all are 0 or 1."""
-        outputs = self._outputs(X)
-        return self.model_.by_target(outputs) if isinstance(self.classes_, list) else outputs
+        check_is_fitted(self)
+        return self._from_outputs(X, Model.by_target if isinstance(self.classes_, list) else lambda _, outputs: outputs)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -205,13 +196,13 @@ class TabularClassifier(ClassifierMixin, _Tabular):  # type: ignore[misc]
 class TabularRegressor(RegressorMixin, _Tabular):  # type: ignore[misc]
     __doc__ = "Predicts a number from a table as it is: text, gaps, dates, booleans and unscaled numbers." + REFERENCE
 
-    def _dataset(self, table: Table, targets: list[Vector], weights: Array | None) -> Dataset:
-        return Dataset(table, [quantity_answers(target, table) for target in targets], weights)
-
     score = _Tabular.score
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
         """(rows, 2), or (rows, targets, 2): bounds that should hold this share of new rows' true values."""
-        outputs = self._outputs(X)
-        bounds = self.model_.bounds(outputs, coverage)
-        return bounds[0] if len(bounds) == 1 else np.stack(bounds, axis=1)
+        return self._from_outputs(X, partial(_bounds, coverage))
+
+
+def _bounds(coverage: float, model: Model, outputs: Array) -> Array:
+    bounds = model.bounds(outputs, coverage)
+    return bounds[0] if len(bounds) == 1 else np.stack(bounds, axis=1)

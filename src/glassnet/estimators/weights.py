@@ -10,7 +10,7 @@ from glassnet.core import Array
 from glassnet.errors import GlassnetError, check_range, listed
 
 
-def sample_weights(given: Any, rows: int, name: str) -> Array | None:
+def sample_weights(given: Any, rows: int, name: str, is_part: bool = False) -> Array | None:
     if given is None:
         return None
     given = np.full(rows, given) if np.isscalar(given) else given
@@ -19,7 +19,7 @@ def sample_weights(given: Any, rows: int, name: str) -> Array | None:
         raise GlassnetError(f"{name}.shape == {weights.shape}, expected {(rows,)}!")
     if (weights < 0).any():
         raise GlassnetError(f"{name} is negative in row {(weights < 0).argmax() + 1}; give 0 to leave a row out")
-    if not weights.any():
+    if not (weights.any() or is_part):
         raise GlassnetError(f"every weight in {name} is zero; at least one must be a non-zero number")
     return weights
 

@@ -1,7 +1,11 @@
 """Predictions as Parquet, or as CSV that is safe to open in a spreadsheet."""
 
 import io
+import shutil
+import tempfile
 from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
@@ -9,6 +13,7 @@ import polars as pl
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, listed
 from glassnet.model import Model
+from glassnet.spill import spilling
 from glassnet.tables.table import Notify
 from glassnet.tables.targets import Classes
 
@@ -68,14 +73,18 @@ def with_columns(carried: dict[str, pl.Series], frame: pl.DataFrame, after: dict
     return pl.DataFrame([*first, *frame, *last])
 
 
-def write_csv(frame: pl.DataFrame, file: BinaryIO, separator: str, notify: Notify) -> None:
-    numbered = (_flat(cells.alias(str(at))) for at, cells in enumerate(frame))  # Polars takes some names for patterns
-    names, *columns = escaped = [_escaped(each) for each in (pl.Series(frame.columns), *numbered)]
-    if formulas := [cell for _, found in escaped for cell in found]:
+def write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str, notify: Notify) -> None:
+    """One after another, under the first one's header."""
+    formulas: list[str] = []
+    for index, frame in enumerate(frames):
+        numbered = (_flat(cells.alias(str(at))) for at, cells in enumerate(frame))  # Polars takes names for patterns
+        names, *columns = escaped = [_escaped(each) for each in (pl.Series(frame.columns), *numbered)]
+        formulas = formulas or [cell for _, found in escaped for cell in found]
+        header, rows = pl.DataFrame([names[0].to_list()], orient="row"), pl.DataFrame([cells for cells, _ in columns])
+        for part in (*[header] * (not index), *rows.iter_slices(_ROWS_AT_ONCE)):
+            file.write(part.write_csv(include_header=False, separator=separator).encode())
+    if formulas:
         notify(f"Put ' before {listed(formulas, 3)}, which a spreadsheet would otherwise run as a formula.")
-    header, rows = pl.DataFrame([names[0].to_list()], orient="row"), pl.DataFrame([cells for cells, _ in columns])
-    for part in (header, *rows.iter_slices(_ROWS_AT_ONCE)):
-        file.write(part.write_csv(include_header=False, separator=separator).encode())
 
 
 def _flat(cells: pl.Series) -> pl.Series:
@@ -94,6 +103,16 @@ def _escaped(cells: pl.Series) -> tuple[pl.Series, list[str]]:
     return ("'" + cells).zip_with(is_formula, cells).alias(cells.name) if formulas else cells, formulas
 
 
-def write_parquet(frame: pl.DataFrame, file: BinaryIO) -> None:
-    frame.write_parquet(buffer := io.BytesIO())
-    file.write(buffer.getbuffer())
+def write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    """Polars cannot add to a file, so the parts wait in files of their own."""
+    with tempfile.TemporaryDirectory(prefix="glassnet-") as folder:
+        paths, whole = [], Path(folder, "whole")
+        for index, frame in enumerate(frames):
+            frame.write_parquet(buffer := io.BytesIO(), compression="lz4")
+            paths.append(Path(folder, str(index)))
+            with spilling():
+                paths[-1].write_bytes(buffer.getbuffer())
+        with spilling(sum(path.stat().st_size for path in paths)):
+            pl.scan_parquet(paths, glob=False, hive_partitioning=False).sink_parquet(whole)
+        with whole.open("rb") as finished:
+            shutil.copyfileobj(finished, file)

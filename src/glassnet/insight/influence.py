@@ -25,7 +25,10 @@ def importance(trials: list[Trial]) -> list[dict[str, float]]:
     The error is the log loss, the RMSE, or a perceptron's share of mistakes (Breiman, 2001).
     """
     all_rows, random = sum(len(trial.data) for trial in trials), np.random.default_rng(0)
-    samples = [sample_for(each.model, each.data, math.ceil(_ROWS * len(each.data) / all_rows)) for each in trials]
+    samples = [
+        sample_for(each.model, each.sample or each.data, math.ceil(_ROWS * len(each.data) / all_rows))
+        for each in trials
+    ]
     probes = [Probe(trial.model, sample.table) for trial, sample in zip(trials, samples, strict=True)]
     model, turns = trials[0].model, int(np.clip(_ROWS // all_rows, 1, _MOST_TURNS))
     weights = np.sum([probe.weight_by_column() for probe in probes], axis=0)

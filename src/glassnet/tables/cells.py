@@ -1,20 +1,25 @@
 """A file's columns as they are spelt, and the `Table` that they make."""
 
 import contextlib
+import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
+from glassnet.core import Array
 from glassnet.errors import GlassnetError
+from glassnet.tables.conventions import Conventions
 from glassnet.tables.frames import as_table
 from glassnet.tables.hints import Hints
 from glassnet.tables.kinds import holds_numbers
-from glassnet.tables.table import Column, Table, find_names, no_such_column, numbered_name
+from glassnet.tables.sampling import Parts
+from glassnet.tables.table import Column, Notify, Table, find_names, no_such_column, numbered_name
 from glassnet.tables.text import MISSING
 
+_CELLS_OF_A_PART = 2_000_000
 _GAP_MARKS = sorted(MISSING | {"-"})
 _PLAIN_DATE = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?$"
 _COMMA_THOUSANDS, _ROUND_THOUSANDS, _NO_MARK = (
@@ -32,10 +37,36 @@ class Cells:
     separator: str | None = None  # None if the file gave each column a type
     has_header: bool = True
     empty_columns: int = 0  # after these: from trailing separators, or from gaps in every row
+    places: Array | None = None  # as in `Table`
+    conventions: Conventions | None = None  # of the whole file, if these are a part of it
 
     @property
     def rows(self) -> int:
         return len(self.columns[0]) if self.columns else 0
+
+    def take(self, rows: Array) -> "Cells":
+        # Polars's text would otherwise keep all of the old cells alive.
+        columns = [_compact(cells.gather(rows)) for cells in self.columns]
+        return replace(self, columns=columns, places=None if self.places is None else self.places[rows])
+
+    def followed_by(self, others: Sequence["Cells"]) -> "Cells":
+        by_column = zip(self.columns, *(each.columns for each in others), strict=True)
+        return replace(self, columns=[pl.concat(each, rechunk=True) for each in by_column], places=None)
+
+    def at(self, places: Array) -> "Cells":
+        return replace(self, places=places)
+
+    def read(self, notify: Notify) -> "Cells":
+        """Cells that are in memory are a part, too."""
+        return self
+
+    def in_parts(self) -> Parts["Cells"]:
+        rows = np.array_split(np.arange(self.rows), math.ceil(self.rows * len(self.names) / _CELLS_OF_A_PART))
+        return Parts(list(map(self.take, rows)), self.rows, len(self.names))
+
+    def only(self, names: Sequence[str]) -> "Cells":
+        by_name = dict(zip(self.names, self.columns, strict=True))
+        return replace(self, names=list(names), columns=[by_name[name] for name in names])
 
     def padded(self, width: int) -> "Cells":
         """With as many of its empty columns as bring it to this width, if they do."""
@@ -65,10 +96,15 @@ class Cells:
 
     def table(self, keep_text: Collection[str] = ()) -> Table:
         """The columns named in `keep_text` keep their spelling even if they hold numbers: 1.10 may be a label."""
-        if self.separator is None:
-            typed = zip(self.names, as_table(pl.DataFrame(self.columns)).columns, strict=True)
-            columns = [replace(column, name=name) for name, column in typed]
-            return Table(columns, self.rows, decimal=self.hints.decimal, day_first=self.hints.day_first)
+        table = replace(self._typed() if self.separator is None else self._spelt(keep_text), places=self.places)
+        return self.conventions.applied(table, keep_text) if self.conventions else table
+
+    def _typed(self) -> Table:
+        typed = zip(self.names, as_table(pl.DataFrame(self.columns)).columns, strict=True)
+        columns = [replace(column, name=name) for name, column in typed]
+        return Table(columns, self.rows, decimal=self.hints.decimal, day_first=self.hints.day_first)
+
+    def _spelt(self, keep_text: Collection[str]) -> Table:
         kept, columns, gap_marks = set(find_names(keep_text, self.names)), [], set()
         for name, cells in zip(self.names, self.columns, strict=True):
             is_gap = cells.is_in(_GAP_MARKS)
@@ -88,6 +124,10 @@ class Cells:
             self.hints.day_first,
             frozenset(gap_marks),
         )
+
+
+def _compact(cells: pl.Series) -> pl.Series:
+    return cells + "" if cells.dtype == pl.String else cells
 
 
 def _column(name: str, cells: pl.Series, is_gap: pl.Series, keep_text: bool) -> Column:
@@ -122,7 +162,7 @@ def _marks_shown(columns: list[Column]) -> set[str]:
     return marks
 
 
-def _usual_mark(columns: list[Column], separator: str) -> str | None:
+def _usual_mark(columns: list[Column], separator: str | None) -> str | None:
     """Semicolons go with decimal commas. "3,750" could be either wherever it stands, and so could 12.500 beside 950."""
     if separator == ";":
         return None

@@ -6,10 +6,11 @@ import numpy as np
 
 from glassnet import limits
 from glassnet.core import Array
-from glassnet.errors import GlassnetError, counted, listed
+from glassnet.errors import GlassnetError, listed
+from glassnet.tables.notices import Tally
 from glassnet.tables.table import Notify, Table
 from glassnet.tables.targets import Answers
-from glassnet.tables.ties import check_ties
+from glassnet.tables.ties import check_ties, refuse_gaps_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +43,10 @@ class Dataset:
         is_gap = np.array([each.is_gap for each in self.answers])
         names = listed(each.name for each, gaps in zip(self.answers, is_gap, strict=True) if gaps.any())
         rows, several = np.flatnonzero(~is_gap.any(axis=0)), bool(is_gap.any(axis=1).sum() > 1)
-        if not len(rows):
+        if not (len(rows) or self.table.is_part):
             raise GlassnetError(f"no row has a value for {'all of ' * several}{names}")
         if len(rows) < len(self):
-            notify(f"Left out {counted(len(self) - len(rows), 'row')} with no value for {'one of ' * several}{names}.")
+            notify(Tally("Left out", len(self) - len(rows), "row", f" with no value for {'one of ' * several}{names}."))
         return rows
 
     def learnable(self, notify: Notify) -> "Dataset":
@@ -63,5 +64,6 @@ class Dataset:
             raise GlassnetError("training needs at least 2 rows, but got 1 sample")
         for answers in data.answers:
             limits.CLASSES.check(answers.classes, repr(answers.name))
+        refuse_gaps_in(data.times, data.table)
         check_ties(data.groups, data.times)
         return data

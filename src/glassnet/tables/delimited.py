@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections import Counter
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -15,46 +16,84 @@ from glassnet.tables.hints import Hints
 from glassnet.tables.numbers import Spelt
 from glassnet.tables.table import Notify, check_names, numbered_name
 from glassnet.tables.text import tidy
-from glassnet.tables.tokens import LongCellError, Row, first_rows, tokenise
+from glassnet.tables.tokens import LongCellError, Row, body_of, first_rows, tokenise
 
 _SEPARATORS = "\t;|,"  # a tie goes to the first, since commas also turn up inside numbers and names
 _PLAIN_QUOTE = "\ufffe"  # no character; it stands in for quotes that are only text
 _WORD = re.compile(r'"[^"\n]*"|\S+')
 
 
-def read_delimited(text: str, hints: Hints, notify: Notify) -> Cells:
+@dataclass(frozen=True)
+class Layout:
+    """What the top of a file showed, which is all that its later rows need."""
+
+    hints: Hints
+    separator: str
+    is_lined_up: bool
+    start: Row
+    has_header: bool
+    names: dict[int, str]  # by the place in a row, of the columns that are in use
+    facts: dict[str, str]
+
+    def read_more(self, text: str, lines_above: int, is_last: bool, notify: Notify) -> Cells:
+        text = _regular(text, self.hints, self.is_lined_up)
+        text = without_notes(text, self.separator, notify) if is_last and self.start.width > 1 else text
+        frame = tokenise(text, lines_above, self.separator, self.start, self.hints, notify)
+        frame = data_rows(frame, self.start, self.has_header, self.hints, notify, is_first=False, is_last=is_last)
+        if strays := [at for at in range(frame.width) if at not in self.names and _filled(frame, at)]:
+            raise GlassnetError(
+                f"column {strays[0] + 1} has no name and begins empty, but has values after line {lines_above};"
+                " give it a name in a header, or remove them"
+            )
+        return self.cells(frame)
+
+    def cells(self, frame: pl.DataFrame) -> Cells:
+        columns = [frame[:, at] for at in self.names]
+        if self.hints.quotes == "text":
+            columns = [cells.str.replace_all(_PLAIN_QUOTE, '"', literal=True) for cells in columns]
+        names, empty = list(self.names.values()), 0 if self.has_header else frame.width - len(columns)
+        return Cells(names, columns, self.hints, self.facts, self.separator, self.has_header, empty)
+
+
+def read_delimited(text: str, hints: Hints, notify: Notify, is_last: bool = True) -> tuple[Cells, Layout]:
+    """A file's whole text, or its first part."""
     declared = re.match(r'"?sep=(.)"?.*\n', text, re.IGNORECASE)  # Excel's way to name the separator
     if declared:
         text = text[declared.end() - 1 :]  # the line end stays, so that line numbers are still the file's
-    if hints.quotes == "text":
-        text = text.replace('"', _PLAIN_QUOTE)
+    text = _regular(text, hints, is_lined_up=False)
     separator = hints.separator or (declared[1] if declared else _separator(text))
     if separator in '"\n' or not separator.isascii():
         raise GlassnetError(f"{separator!r} cannot separate cells; name the --separator")
     facts = {"separator": {"\t": "tab", " ": "spaces"}.get(separator, separator)}
-    if separator == " ":
-        lines = text.removeprefix("# ").split("\n")  # as NumPy marks a header
-        text, separator = "\n".join("\t".join(_WORD.findall(line)) for line in lines), "\t"
+    if is_lined_up := separator == " ":
+        text, separator = _regular(text.removeprefix("# "), hints, is_lined_up), "\t"  # NumPy marks a header so
     text = _with_name_for_row_names(text, separator)
     start, has_header = _start(text, separator, hints, notify)
-    text = without_notes(text, separator, notify) if start.width > 1 else text
-    frame = tokenise(text, separator, start, has_header, hints, notify)
+    text = without_notes(text, separator, notify) if is_last and start.width > 1 else text
+    frame = tokenise(*body_of(text, start, has_header), separator, start, hints, notify)
     if has_header and not hints.is_workbook and _spills_over(frame, start):
         start = Row(start.line, start.cells[: start.width])
-        frame = tokenise(text, separator, start, has_header, hints, notify)
-    frame = data_rows(frame, start, has_header, hints, notify)
-    if hints.quotes == "text":
-        frame = frame.select(pl.all().str.replace_all(_PLAIN_QUOTE, '"', literal=True))
+        frame = tokenise(*body_of(text, start, has_header), separator, start, hints, notify)
+    frame = data_rows(frame, start, has_header, hints, notify, is_first=True, is_last=is_last)
     facts["header"] = f"line {start.line}" if has_header else "none"
+    layout = Layout(hints, separator, is_lined_up, start, has_header, _names(frame, start, has_header), facts)
+    return layout.cells(frame), layout
+
+
+def _regular(text: str, hints: Hints, is_lined_up: bool) -> str:
+    text = text.replace('"', _PLAIN_QUOTE) if hints.quotes == "text" else text
+    return "\n".join("\t".join(_WORD.findall(line)) for line in text.split("\n")) if is_lined_up else text
+
+
+def _names(frame: pl.DataFrame, start: Row, has_header: bool) -> dict[int, str]:
     if not has_header:
         width = next((at + 1 for at in reversed(range(frame.width)) if _filled(frame, at)), 0)
-        names = [numbered_name(at + 1) for at in range(width)]
-        return Cells(names, frame.get_columns()[:width], hints, facts, separator, False, frame.width - width)
-    names = [tidy(cell).replace(_PLAIN_QUOTE, '"') for cell in start.cells]
-    used = [at for at, name in enumerate(names) if name or _filled(frame, at)]
-    names = [names[at] or f"Unnamed: {place}" for place, at in enumerate(used)]  # as pandas does
-    check_names(names, f", or if line {start.line} is data, pass --no-header")
-    return Cells(names, [frame[:, at] for at in used], hints, facts, separator)
+        return {at: numbered_name(at + 1) for at in range(width)}
+    given = [tidy(cell).replace(_PLAIN_QUOTE, '"') for cell in start.cells]
+    used = [at for at, name in enumerate(given) if name or _filled(frame, at)]
+    names = {at: given[at] or f"Unnamed: {place}" for place, at in enumerate(used)}  # as pandas does
+    check_names(list(names.values()), f", or if line {start.line} is data, pass --no-header")
+    return names
 
 
 def _filled(frame: pl.DataFrame, at: int) -> int:

@@ -1,6 +1,5 @@
 """The encoder: all that was learned about a table's columns, and the matrix that it makes of them."""
 
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -13,8 +12,9 @@ from glassnet.errors import GlassnetError, counted, listed
 from glassnet.rows import Rows, SparseRows
 from glassnet.tables.dates import read_dates, seconds_of
 from glassnet.tables.features import CategoryFeature, NumberFeature
-from glassnet.tables.kinds import Reading, read_levels, refuse_words
+from glassnet.tables.kinds import Reading, level_hashes, read_levels, refuse_words
 from glassnet.tables.matching import match_columns
+from glassnet.tables.notices import Tally
 from glassnet.tables.table import Column, Notify, Table
 from glassnet.tables.text import MISSING
 
@@ -25,6 +25,8 @@ PARTS = {
     "date": (("seconds", "day_of_year"), ("date", "weekday", "hour")),
     "ignore": ((), ()),
 }
+
+_MEND = "mend those cells, or empty them"
 
 Levels: TypeAlias = tuple[list[str], Array]
 
@@ -144,8 +146,8 @@ class Encoder:
             values, levels = _parts(column, encoded.reading, table)
             numbers += [(feature, values[feature.part]) for feature in encoded.numbers]
             if encoded.numbers:
-                _notice_numbers(column, encoded.numbers[0], values[encoded.numbers[0].part], notify)
-            if encoded.reading.unit == "%" and column.is_numbers and not column.unit:
+                _notice_numbers(column, encoded.numbers[0], values[encoded.numbers[0].part], table, notify)
+            if encoded.reading.unit == "%" and column.is_numbers and not (column.unit or table.is_part):
                 _refuse_fractions(column, encoded.numbers[0])
             for feature in encoded.categories:
                 positions = feature.positions(*levels[feature.part])
@@ -171,12 +173,13 @@ def _with_spellings(feature: CategoryFeature, column: Column, levels: Levels) ->
     return replace(feature, spellings=sorted({spellings[code] for code in is_known} - {*feature.levels, *MISSING}))
 
 
-def settled(table: Table, readings: list[Reading]) -> Table:
+def settled(table: Table, readings: list[Reading], cure: str = _MEND) -> Table:
     """The table with its numbers and dates read from their text once and for all, and ignored columns emptied."""
-    return replace(table, columns=[settled_column(*pair, table) for pair in zip(table.columns, readings, strict=True)])
+    pairs = zip(table.columns, readings, strict=True)
+    return replace(table, columns=[settled_column(*pair, table, cure) for pair in pairs])
 
 
-def settled_column(column: Column, reading: Reading, table: Table) -> Column:
+def settled_column(column: Column, reading: Reading, table: Table, cure: str = _MEND) -> Column:
     if reading.kind == "ignore":
         return Column(column.name, np.zeros(table.rows, np.int8))
     if reading.kind == "category" or (reading.kind == "number" and column.is_numbers):
@@ -187,7 +190,7 @@ def settled_column(column: Column, reading: Reading, table: Table) -> Column:
         dates = read_dates(column, reading.day_first if table.day_first is None else table.day_first)
         values, is_word = dates.moments, dates.is_word
     if not reading.words_are_gaps:
-        refuse_words(column, is_word, reading.kind, cure="mend those cells, or empty them")
+        refuse_words(column, table, is_word, reading.kind, cure)
     return Column(column.name, values, unit=reading.unit)
 
 
@@ -195,7 +198,7 @@ def comparable(column: Column, reading: Reading, table: Table) -> Array:
     """Numbers that are equal where the cells mean the same, however they are spelt and in whichever table."""
     if reading.kind == "category":
         levels, codes = read_levels(column, reading.keeps_case)
-        return np.array([zlib.crc32(level.encode(errors="replace")) for level in levels])[codes]
+        return level_hashes(levels)[codes]
     values = settled_column(column, reading, table).values
     return seconds_of(values) if reading.kind == "date" else values
 
@@ -219,15 +222,13 @@ def _date_parts(moments: Array) -> tuple[dict[str, Array], dict[str, Levels]]:
     return numbers, {part: read_levels(Column(part, values), keeps_case=True) for part, values in categories.items()}
 
 
-def _notice_numbers(column: Column, feature: NumberFeature, values: Array, notify: Notify) -> None:
-    if wild := feature.is_wild(values).sum():
-        first = int(feature.is_wild(values).argmax()) + 1
-        notify(
-            f"Column {column.name!r} has {counted(wild, 'value')} far outside the range seen in training, first in"
-            f" row {first}. The effect is capped."
-        )
+def _notice_numbers(column: Column, feature: NumberFeature, values: Array, table: Table, notify: Notify) -> None:
+    subject = f"Column {column.name!r} has"
+    if (is_wild := feature.is_wild(values)).any():
+        more = f" far outside the range seen in training, first in {table.first_of(is_wild)}. The effect is capped."
+        notify(Tally(subject, is_wild.sum(), "value", more))
     if not feature.flags_gaps and (gaps := np.isnan(values).sum()):
-        notify(f"Column {column.name!r} has {counted(gaps, 'gap')}, and had none in training. The median stands in.")
+        notify(Tally(subject, gaps, "gap", ", and had none in training. The median stands in."))
 
 
 def _refuse_fractions(column: Column, feature: NumberFeature) -> None:
@@ -244,7 +245,5 @@ def _notice_levels(column: Column, levels: Levels, is_unknown: Array, notify: No
     if is_unknown.any():
         names, codes = levels
         unknown = listed((names[code] or "(empty)" for code in np.unique(codes[is_unknown])), 3)
-        notify(
-            f"Column {column.name!r} has {counted(is_unknown.sum(), 'row')} with a value that training saw rarely or"
-            f" never: {unknown}. The column is passed over for those."
-        )
+        more = f" with a value that training saw rarely or never: {unknown}. The column is passed over for those."
+        notify(Tally(f"Column {column.name!r} has", is_unknown.sum(), "row", more))

@@ -1,6 +1,7 @@
 """Lines that stand among a file's data but are not data: blank ones, units, the header again, totals and notes."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from glassnet.core import Array
 from glassnet.errors import counted
 from glassnet.tables.hints import Hints
+from glassnet.tables.notices import Tally
 from glassnet.tables.numbers import Spelt
 from glassnet.tables.table import Notify
 from glassnet.tables.text import MISSING, key
@@ -18,7 +20,7 @@ _TOTALS = re.compile(
 )
 _NOTE_BEGINS = re.compile(r"(sources?|notes?|quelle)\b.*:|[#*©]", re.IGNORECASE)
 _TAIL = 5000  # characters in which to look for notes
-_FEWEST_SUMMED, _MOST_TOTALS = 5, 4
+_FEWEST_SUMMED, _MOST_TOTALS, _DWARFING = 5, 4, 100
 
 
 def without_notes(text: str, separator: str, notify: Notify) -> str:
@@ -35,24 +37,28 @@ def without_notes(text: str, separator: str, notify: Notify) -> str:
     return text[: cut[1]] if cut[0] else text
 
 
-def data_rows(frame: pl.DataFrame, start: Row, is_header: bool, hints: Hints, notify: Notify) -> pl.DataFrame:
+def data_rows(
+    frame: pl.DataFrame, start: Row, is_header: bool, hints: Hints, notify: Notify, *, is_first: bool, is_last: bool
+) -> pl.DataFrame:
+    """Of a whole file, which is both first and last, or of one of its parts."""
     if start.width <= 1:  # in a lone column, a blank line is a row with its value missing
         return frame
     is_blank = _equals(frame, [""] * frame.width)
     if is_blank.any():
-        notify(f"Skipped {counted(is_blank.sum(), 'empty row')}.")
+        notify(Tally("Skipped", is_blank.sum(), "empty row"))
     is_repeat = _equals(frame, [cell.strip() for cell in start.cells]) & is_header
     if is_repeat.any():
-        notify(f"Skipped {counted(is_repeat.sum(), 'line')} where the header stands again.")
+        notify(Tally("Skipped", is_repeat.sum(), "line", " where the header stands again."))
     if (is_extra := is_blank | is_repeat).any():
         frame = frame.filter(~is_extra)
-    if is_header and len(frame) > 2 and _is_units(frame):
+    if is_first and is_header and len(frame) > 2 and _is_units(frame):
         notify("Skipped the row of units under the header.")
         frame = frame[1:]
     if hints.has_no_totals or len(frame) < 3:
         return frame
-    above = int(_label(frame, 0, hints) and _sums_up(frame[1:], frame.row(0), fewest_columns=1))
-    below = _totals_below(frame[above:], hints)
+    sums_up = _sums_up if is_first and is_last else _dwarfs
+    above = int(is_first and _label(frame, 0, hints) and sums_up(frame[1:], frame.row(0), 1))
+    below = _totals_below(frame[above:], hints, sums_up) if is_last else 0
     if above or below:
         notify(f"Left out {counted(above + below, 'row')} of totals. If there are none, pass --no-totals.")
     return frame[above : len(frame) - below]
@@ -83,13 +89,15 @@ def _label(frame: pl.DataFrame, row: int, hints: Hints) -> bool:
     return bool(_TOTALS.fullmatch(word)) and word not in hints.levels and (cells == cells[row]).sum() == 1
 
 
-def _totals_below(frame: pl.DataFrame, hints: Hints) -> int:
+def _totals_below(
+    frame: pl.DataFrame, hints: Hints, sums_up: Callable[[pl.DataFrame, tuple[str, ...], int], bool]
+) -> int:
     """Rows with such a label count if their numbers are unlike a row's. With none, the numbers must be sums."""
     labelled = 0
     while labelled < min(_MOST_TOTALS, len(frame) - 2) and _label(frame, -1 - labelled, hints):
         labelled += 1
     if not labelled:
-        return int(_sums_up(frame[:-1], frame.row(-1), fewest_columns=1 if "" in frame.row(-1) else 2))
+        return int(sums_up(frame[:-1], frame.row(-1), 1 if "" in frame.row(-1) else 2))
     body = frame[:-labelled]
     return next((count for count in range(labelled, 0, -1) if _stands_out(body, frame.row(-count))), 0)
 
@@ -113,6 +121,20 @@ def _sums_up(body: pl.DataFrame, row: tuple[str, ...], fewest_columns: int) -> b
         if not np.isclose(number, others.sum(), rtol=1e-4):
             return False
         sums += bool(np.count_nonzero(others) >= _FEWEST_SUMMED and abs(number) > abs(others).max())
+    return sums >= fewest_columns
+
+
+def _dwarfs(body: pl.DataFrame, row: tuple[str, ...], fewest_columns: int) -> bool:
+    """For `_sums_up`, where most of the rows are in other parts: each number is beyond these, and some far."""
+    sums = 0
+    for cells, cell, number in zip(body, row, _numbers(pl.Series(row)), strict=True):
+        if np.isnan(number):
+            if cell and (cells == cell).any():
+                return False
+        elif largest := np.abs(np.nan_to_num(_numbers(cells))).max():
+            if abs(number) <= largest:
+                return False
+            sums += abs(number) > _DWARFING * largest
     return sums >= fewest_columns
 
 

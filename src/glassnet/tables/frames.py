@@ -13,6 +13,11 @@ from glassnet.errors import GlassnetError
 from glassnet.tables.table import Column, Table
 
 
+def is_partitioned(data: Any) -> bool:
+    """Whether it is one of Dask's collections. To ask Dask would import it."""
+    return hasattr(type(data), "__dask_graph__")
+
+
 def as_table(data: Any) -> Table:
     try:
         frame = nw.from_native(data, pass_through=True)

@@ -1,13 +1,14 @@
 """How each column is read, and why."""
 
 import re
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.errors import GlassnetError, check_choice, counted, listed
+from glassnet.errors import GlassnetError, check_choice, listed
 from glassnet.tables import text
 from glassnet.tables.dates import date_share, read_dates
 from glassnet.tables.numbers import Spelt, common_unit, looks_numeric
@@ -76,7 +77,7 @@ def infer_readings(
     counters = [
         index
         for index, (column, reading) in enumerate(zip(table.columns, readings, strict=True))
-        if reading.kind == "number" and column.name not in given and _numbers_the_rows(column, table.mark())
+        if reading.kind == "number" and column.name not in given and _numbers_the_rows(column, table)
     ]
     if len(counters) < sum(reading.kind != "ignore" for reading in readings):  # a lone 0, 1, 2, … is the input
         for index in counters:
@@ -131,7 +132,7 @@ def _inferred(column: Column, table: Table) -> Reading:
             if not (reading.may_surprise and _has_fractions(bare)):  # measurements are never taken for names
                 return reading
     reading, values, is_word = (_date if is_date else _number)(column, table)
-    refuse_words(column, is_word, reading.kind)
+    refuse_words(column, table, is_word, reading.kind)
     return _unless_constant(reading, values)
 
 
@@ -174,14 +175,13 @@ def is_zero_padded(column: Column) -> bool:
     return any(_ZERO_PADDED.fullmatch(spelling.strip()) for spelling in column.spellings or [])
 
 
-def refuse_words(column: Column, is_word: Array, kind: str, cure: str = "") -> None:
+def refuse_words(column: Column, table: Table, is_word: Array, kind: str, cure: str = "") -> None:
     if is_word.any():
         spellings, codes = column.text()
-        row = int(is_word.argmax())
         cure = cure or f"mend them, or set the column's kind (--kind, column_kinds): {kind!r} reads them as missing"
         raise GlassnetError(
-            f"column {column.name!r} holds {kind}s, but has something else in {counted(is_word.sum(), 'row')},"
-            f" such as {spellings[codes[row]][:40]!r} in row {row + 1}; {cure}"
+            f"column {column.name!r} holds {kind}s, but has something else in {table.count_of(is_word)},"
+            f" such as {spellings[codes[is_word.argmax()]][:40]!r} in {table.first_of(is_word)}; {cure}"
         )
 
 
@@ -213,27 +213,34 @@ def read_levels(column: Column, keeps_case: bool) -> tuple[list[str], Array]:
     return list(positions), np.array([positions[key] for key in keys], np.intp)[codes]
 
 
+def level_hashes(levels: list[str]) -> Array:
+    return np.array([zlib.crc32(level.encode(errors="replace")) for level in levels], np.int64)
+
+
 def is_named_as_id(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
 
 
-def _numbers_the_rows(column: Column, decimal: str | None) -> bool:
+def _numbers_the_rows(column: Column, table: Table) -> bool:
     """In a file sorted by its target, a row number predicts the target perfectly, and means nothing for new rows."""
-    values, _ = column.numbers(decimal)
+    values, _ = column.numbers(table.mark())
+    steps = 1 if table.places is None else np.diff(table.places[np.isfinite(values)])
     values = values[np.isfinite(values)]
     if (values % 1).any():
         return False
     if _INDEX_NAME.fullmatch(column.name) and len(np.unique(values)) >= min(len(values), _ENOUGH_TO_JUDGE):
         return True
-    counts_up = (np.diff(values) == 1).sum() >= max(_FEWEST_STEPS, 0.95 * (len(values) - 1))  # it may start again
+    counts_up = (np.diff(values) == steps).sum() >= max(_FEWEST_STEPS, 0.95 * (len(values) - 1))  # it may start again
     if counts_up and (is_named_as_id(column.name) or _SERIAL_NAME.fullmatch(column.name)):
         return True
-    if len(values) < _ENOUGH_TO_JUDGE or len(np.unique(values)) < 0.95 * len(values):
+    # A sample has both of two equal values only so often.
+    if len(values) < _ENOUGH_TO_JUDGE or len(np.unique(values)) < (1 - 0.05 / table.stride) * len(values):
         return False
     if is_named_as_id(column.name):
         return True
     # Measurements that filled so much of their range would repeat. The quartiles pass over a mistyped number.
     lower, upper = np.quantile(values, [0.25, 0.75])
     is_in_order = abs(np.sign(np.diff(values)).mean()) > 0.8
-    fills_its_range = 2 * (upper - lower) < len(values) * (2 if len(values) >= (50 if is_in_order else 200) else 1.05)
+    most_room = table.stride * (2 if len(values) >= (50 if is_in_order else 200) else 1.05)
+    fills_its_range = 2 * (upper - lower) < len(values) * most_room
     return bool(fills_its_range and not _TIME_NAME.search(column.name))

@@ -64,10 +64,10 @@ class MatrixEncoder:
 
 def _numbers(column: Column, table: Table) -> Array:
     values, is_word = column.numbers(table.mark())
-    refuse_words(column, is_word, "number", cure="mend those cells")
+    refuse_words(column, table, is_word, "number", cure="mend those cells")
     if (is_gap := ~np.isfinite(values)).any():
         raise GlassnetError(
-            f"column {column.name!r} has no finite number in row {is_gap.argmax() + 1}; this model needs one in every"
-            " cell, though a model from `glassnet train` takes gaps"
+            f"column {column.name!r} has no finite number in {table.first_of(is_gap)}; this model needs one in"
+            " every cell, though a model from `glassnet train` takes gaps"
         )
     return values

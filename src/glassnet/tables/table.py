@@ -1,7 +1,7 @@
 """Columns as they arrived, before anything decides what they mean."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -10,7 +10,7 @@ import numpy as np
 
 from glassnet import limits
 from glassnet.core import Array
-from glassnet.errors import GlassnetError, listed, suggestion
+from glassnet.errors import GlassnetError, counted, listed, suggestion
 from glassnet.tables.numbers import Spelt
 from glassnet.tables.text import key
 
@@ -37,6 +37,19 @@ class Column:
         positions: dict[str, int] = {}
         codes = [positions.setdefault("" if cell is None else str(cell), len(positions)) for cell in cells]
         return cls(name, np.array(codes, np.intp), list(positions), is_categorical)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Column"]) -> "Column":
+        """Where one part has text and another has numbers, all are text."""
+        first, *_ = parts = [part for part in parts if len(part.values)] or parts[:1]
+        if all(part.spellings is None and part.is_numbers == first.is_numbers for part in parts):
+            return replace(first, values=np.concatenate([part.values for part in parts]))
+        known: dict[str, int] = {}
+        codes = [
+            np.array([known.setdefault(each, len(known)) for each in spellings], np.intp)[places]
+            for spellings, places in (part.text() for part in parts)
+        ]
+        return replace(first, values=np.concatenate(codes), spellings=list(known))
 
     @property
     def is_numbers(self) -> bool:
@@ -75,13 +88,35 @@ class Table:
     usual_decimal: str | None = "."  # the mark to assume when nothing else settles it
     day_first: bool | None = None  # the user's word on dates such as 03/04/2024
     gap_marks: frozenset[str] = frozenset()  # what a file writes in its number columns for "no value", such as NA
+    places: Array | None = None  # of its rows, from 0, if they are a part or a sample of a larger table
+    is_part: bool = False  # so that what it lacks, the whole may have
 
     def __post_init__(self) -> None:
         check_names(self.names)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Table"]) -> "Table":
+        if odd := next((part.names for part in parts if part.names != parts[0].names), None):
+            raise GlassnetError(f"one partition has the columns {listed(parts[0].names)}, and another {listed(odd)}")
+        columns = [Column.joined(each) for each in zip(*(part.columns for part in parts), strict=True)]
+        return replace(parts[0], columns=columns, rows=sum(part.rows for part in parts), places=None)
+
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def stride(self) -> float:
+        """How many of the whole table's rows each of these stands for."""
+        return 1.0 if self.places is None or not self.rows else float(np.ptp(self.places) + 1) / self.rows
+
+    def first_of(self, is_row: Array) -> str:
+        """The first such row, as the user would count it."""
+        at = int(is_row.argmax())
+        return f"row {(at if self.places is None else self.places[at]) + 1}"
+
+    def count_of(self, is_row: Array) -> str:
+        return "at least " * (self.places is not None) + counted(int(is_row.sum()), "row")
 
     def mark(self, remembered: str | None = None) -> str | None:
         """The decimal mark for a column such as 3.750, 4.250, which does not show its own. None is "ask"."""
@@ -109,7 +144,7 @@ class Table:
                 used, values = np.unique(values, return_inverse=True)
                 spellings = [spellings[position] for position in used]
             columns.append(replace(column, values=values, spellings=spellings))
-        return replace(self, columns=columns, rows=len(rows))
+        return replace(self, columns=columns, rows=len(rows), places=None if self.places is None else self.places[rows])
 
 
 def numbered_name(position: int) -> str:

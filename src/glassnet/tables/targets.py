@@ -1,15 +1,18 @@
 """What a model predicts: one of some classes, or a quantity."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from glassnet import limits
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, check_choice, counted, listed
 from glassnet.tables import text
 from glassnet.tables.kinds import holds_numbers, is_zero_padded, refuse_words
+from glassnet.tables.notices import Tally
 from glassnet.tables.numbers import common_unit
 from glassnet.tables.table import Column, Notify, Table
 
@@ -58,6 +61,17 @@ class Answers:
     def take(self, rows: Array) -> "Answers":
         return Answers(self.name, self.values[rows], self.labels)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+        """A later part may have labels of its own, after those that all have."""
+        first = parts[0]
+        if all(part.labels is None or np.array_equal(part.labels, first.labels) for part in parts):  # type: ignore[arg-type]
+            return cls(first.name, np.concatenate([part.values for part in parts]), first.labels)
+        known: dict[object, int] = {}
+        places = [[known.setdefault(label, len(known)) for label in np.ravel(part.labels)] for part in parts]  # type: ignore[arg-type]
+        values = [np.array(each, np.int32)[part.values] for each, part in zip(places, parts, strict=True)]
+        return cls(first.name, np.concatenate(values), np.array(list(known), object))
+
     def summary(self, weights: Array | None) -> Target:
         if self.labels is not None:
             totals = np.bincount(self.values, weights, self.classes)
@@ -83,7 +97,7 @@ def infer_task(column: Column, table: Table) -> tuple[str, str]:
         return "classification", f"it has only {counted(len(distinct), 'value')}"
     if len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(values) / 2) and (distinct % 1 == 0).all():
         return "classification", f"it holds only {len(distinct)} different whole numbers"
-    return "regression", f"it holds {len(distinct):,} different numbers"
+    return "regression", f"it holds {'at least ' * (table.stride > 1)}{len(distinct):,} different numbers"
 
 
 def read_answers(column: Column, table: Table, task: str, notify: Notify) -> Answers:
@@ -103,6 +117,11 @@ def read_answers(column: Column, table: Table, task: str, notify: Notify) -> Ans
     return answers
 
 
+def too_many_classes(name: str) -> GlassnetError:
+    """For a label that a table's sample lacks, which has all of any reasonable number."""
+    return GlassnetError(f"{name!r} has too many different values to learn as classes; {limits.CLASSES.cure}")
+
+
 def _bare(column: Column) -> Column:
     return column.without_unit(common_unit(column.spellings or []))
 
@@ -116,9 +135,9 @@ def quantities(column: Column, table: Table) -> Answers:
     ):
         raise GlassnetError(f"regression needs numbers, but {column.name!r} holds {listed(column.spellings, 3)}")
     values, is_word = column.numbers(table.mark())
-    refuse_words(column, is_word, "number", cure="mend those cells, or empty them")
+    refuse_words(column, table, is_word, "number", cure="mend those cells, or empty them")
     if np.isinf(values).any():
-        raise GlassnetError(f"{column.name!r} is infinite in row {np.isinf(values).argmax() + 1}; mend or empty that")
+        raise GlassnetError(f"{column.name!r} is infinite in {table.first_of(np.isinf(values))}; mend or empty that")
     return Answers(column.name, values)
 
 
@@ -141,6 +160,14 @@ def _labels(column: Column, table: Table, notify: Notify) -> Answers:
     place_of_key = dict(zip(spellings_by_key, places.tolist(), strict=True))
     positions = [-1 if each in gaps else place_of_key[text.key(each, keep_case)] for each in spellings]
     return Answers(column.name, np.array(positions, np.int32)[codes], labels)
+
+
+def gap_rows(column: Column, table: Table) -> Array:
+    """Those with no target, whichever the task."""
+    if column.spellings is None:
+        return np.asarray(column.values != column.values)
+    gaps = _gap_spellings(column, table)
+    return np.array([each in gaps for each in column.spellings], bool)[column.values]
 
 
 def _gap_spellings(column: Column, table: Table) -> set[str]:
@@ -185,8 +212,8 @@ def answers_for(target: Target, column: Column, table: Table, notify: Notify) ->
         positions.append(-1 if spelling in gaps else places[key])
     values, new = np.array(positions, np.int32)[codes], names[len(target.labels) :]
     if new:
-        if not ((values >= 0) & (values < len(target.labels))).any():
+        if not (table.is_part or ((values >= 0) & (values < len(target.labels))).any()):
             raise GlassnetError(f"{column.name!r} holds {listed(new, 3)}, but the model knows {listed(target.labels)}")
-        rows = counted((values >= len(target.labels)).sum(), "row")
-        notify(f"Counted as wrong: {rows} of a class that training never saw ({listed(new, 3)}).")
+        rows = (values >= len(target.labels)).sum()
+        notify(Tally("Counted as wrong:", rows, "row", f" of a class that training never saw ({listed(new, 3)})."))
     return Answers(column.name, values, np.array(names, object))

@@ -11,6 +11,7 @@ import polars as pl
 from glassnet import limits
 from glassnet.errors import GlassnetError, counted
 from glassnet.tables.hints import Hints
+from glassnet.tables.notices import Tally
 from glassnet.tables.table import Notify
 
 _SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_SAMPLED = 1000, 100_000, 10
@@ -32,7 +33,7 @@ class LongCellError(GlassnetError):
     """Which the wrong separator can also cause."""
 
 
-def rows_of(text: str, separator: str) -> Iterator[Row]:
+def rows_of(text: str, separator: str, lines_above: int = 0) -> Iterator[Row]:
     def lines() -> Iterator[str]:
         for line in re.finditer(r"[^\n]*\n|[^\n]+", text):
             limits.COLUMNS.check(text.count(separator, *line.span()) + 1, "a line")
@@ -40,10 +41,10 @@ def rows_of(text: str, separator: str) -> Iterator[Row]:
 
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     try:
-        yield from (Row(reader.line_num, cells) for cells in reader)
+        yield from (Row(lines_above + reader.line_num, cells) for cells in reader)
     except csv.Error:
         raise LongCellError(
-            f"a cell that reaches line {reader.line_num} has over {csv.field_size_limit():,} characters;"
+            f"a cell that reaches line {lines_above + reader.line_num} has over {csv.field_size_limit():,} characters;"
             f" shorten it, close any quote that is left open, {_QUOTE_CURE}"
         ) from None
 
@@ -60,11 +61,16 @@ def first_rows(text: str, separator: str, first_line: int = 1) -> list[Row]:
     return rows
 
 
-def tokenise(text: str, separator: str, start: Row, is_header: bool, hints: Hints, notify: Notify) -> pl.DataFrame:
-    """Every cell of the table but its header, as text with no outer spaces."""
-    schema = {str(index): pl.String for index in range(len(start.cells))}
+def body_of(text: str, start: Row, is_header: bool) -> tuple[str, int]:
+    """The text from the table's first row of data, and the number of lines above that."""
     above = start.line if is_header else start.line - 1 - sum(cell.count("\n") for cell in start.cells)
-    body = "".join(text.split("\n", above)[above:]).rstrip("\n")
+    return "".join(text.split("\n", above)[above:]), above
+
+
+def tokenise(body: str, above: int, separator: str, start: Row, hints: Hints, notify: Notify) -> pl.DataFrame:
+    """Every cell, as text with no outer spaces."""
+    schema = {str(index): pl.String for index in range(len(start.cells))}
+    body = body.rstrip("\n")
     lines = body.count("\n") + 1
     limits.CELLS.check(lines * len(schema), "it")
     frame = None
@@ -87,12 +93,10 @@ def _checked_rows(
     body: str, separator: str, above: int, start: Row, ragged: str | None, notify: Notify
 ) -> Iterator[list[str]]:
     named, width, previous_line, odd_lines = start.width, len(start.cells), above, []
-    for row in rows_of("\n" * above + body + "\n" * bool(body) + f'"{_END}"', separator):
+    for row in rows_of(body + "\n" * bool(body) + f'"{_END}"', separator, above):
         line, cells = row
         if cells == [_END]:
             break
-        if line <= above:
-            continue
         if cells and _END in cells[-1]:
             raise GlassnetError(
                 f"a quote that opens after line {previous_line} is never closed; close it, {_QUOTE_CURE}"
@@ -113,7 +117,7 @@ def _checked_rows(
         yield (cells + [""] * width)[:width]
     if odd_lines:
         done = "Skipped" if ragged == "skip" else "Filled up"
-        notify(f"{done} {counted(len(odd_lines), 'ragged line')}, the first being line {odd_lines[0]}.")
+        notify(Tally(done, len(odd_lines), "ragged line", f", the first being line {odd_lines[0]}."))
 
 
 def _refuse_stray_quotes(frame: pl.DataFrame, separator: str) -> None:

@@ -33,6 +33,13 @@ class Explosion:
         if self._is_beyond(loss := self._run.losses[-1].total):
             raise self._run.diverged(f"the loss rose from {self.start:.3g} to {loss:.3g}")
 
+    def check_round(self, runs: Sequence[Run]) -> None:
+        """For a run that has learned from other rows than its own. One wild target among those is no explosion."""
+        if self._is_beyond(self._run.losses[-1].total) and self._is_beyond(
+            self._loss(self._run.member, self._sample())
+        ):
+            self.check_epoch(runs)
+
     def check_end(self, curve: Sequence[float], unit: float, is_thorough: bool) -> None:
         """Allow an explosion that passed. `curve` has every epoch's loss so far, times `unit`.
 

@@ -27,6 +27,7 @@ class Run:
     losses: list[Loss] = field(default_factory=list)  # one for each epoch of this run
     is_finished: bool = False  # a callback sets this to stop the member
     cure: str = "try a rate ten times smaller"  # should it diverge
+    epochs_at_a_rate: int = 1  # that the schedule counts as one
 
     @property
     def steps_per_epoch(self) -> int:
@@ -38,7 +39,8 @@ class Run:
         return self.schedule.name == "cosine" and self.epoch - self.schedule_start >= self.schedule.horizon
 
     def next_rates(self) -> Array:
-        return self.schedule.rates(self.epoch - self.schedule_start, self.steps_per_epoch) * self.rate_factor
+        epoch = (self.epoch - self.schedule_start) // self.epochs_at_a_rate
+        return self.schedule.rates(epoch, self.steps_per_epoch) * self.rate_factor
 
     def diverged(self, sign: str, epoch: int | None = None) -> DivergenceError:
         where = f"in epoch {epoch or self.epoch} with the learning rate {self.schedule.rate:g}"
@@ -46,10 +48,21 @@ class Run:
 
 
 Callback: TypeAlias = Callable[[Sequence[Run]], None]  # called after each epoch, with the runs that took part
+Epoch: TypeAlias = Callable[[Engine, Sequence[Run]], list[Loss]]
 
 
-def descend(engine: Engine, runs: Sequence[Run], epochs: int, callbacks: Sequence[Callback] = ()) -> None:
+def train_epoch(engine: Engine, runs: Sequence[Run]) -> list[Loss]:
+    for run in runs:
+        run.rows = run.shuffle(run.rows)
+    return engine.train([run.member for run in runs], [run.rows for run in runs], [run.next_rates() for run in runs])
+
+
+def descend(
+    engine: Engine, runs: Sequence[Run], epochs: int, callbacks: Sequence[Callback] = (), epoch: Epoch = train_epoch
+) -> None:
     """Train the members side by side for up to `epochs` more epochs. Each run's `rows` end in their last order.
+
+    Where the rows lie elsewhere, `epoch` takes the members to them, and calls `train_epoch` there.
 
     Ctrl-C leaves the runs somewhere inside an epoch. What is to be resumed must be copied by a callback.
     """
@@ -57,11 +70,7 @@ def descend(engine: Engine, runs: Sequence[Run], epochs: int, callbacks: Sequenc
         active = [run for run in runs if not run.is_finished]
         if not active:
             break
-        for run in active:
-            run.rows = run.shuffle(run.rows)
-        rates = [run.next_rates() for run in active]
-        losses = engine.train([run.member for run in active], [run.rows for run in active], rates)
-        for run, loss in zip(active, losses, strict=True):
+        for run, loss in zip(active, epoch(engine, active), strict=True):
             run.epoch += 1
             run.losses.append(loss)
             if not math.isfinite(loss.total):

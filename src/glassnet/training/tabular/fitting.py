@@ -17,16 +17,17 @@ from glassnet.errors import GlassnetError, counted
 from glassnet.intervals import Intervals
 from glassnet.model import Model
 from glassnet.tables.dataset import Dataset
-from glassnet.tables.encoder import PARTS, Encoder, settled
+from glassnet.tables.encoder import Encoder, settled
 from glassnet.tables.kinds import Reading
 from glassnet.training.tabular import blending, folds, members, repeats
 from glassnet.training.tabular.clock import Clock
 from glassnet.training.tabular.goal import Goal
 from glassnet.training.tabular.inputs import Inputs
 from glassnet.training.tabular.journal import Journal
-from glassnet.training.tabular.members import Place, Trained, Wave
-from glassnet.training.tabular.plan import STYLES, Plan
+from glassnet.training.tabular.members import Place, Round, Trained, Wave
+from glassnet.training.tabular.plan import STYLES, Plan, count_numbers
 from glassnet.training.tabular.recipe import Recipe
+from glassnet.training.tabular.totals import Totals
 
 # With fewer rows, each is worth more for learning than for choosing an epoch.
 FEWEST_FOR_HOLDOUT = 15
@@ -48,7 +49,10 @@ class Fitted:
 
 
 class Fit:
-    """Making one encodes the rows, which must all have answers. `deadline` is by `time.monotonic`."""
+    """Making one encodes the rows, which must all have answers. `deadline` is by `time.monotonic`.
+
+    Where `data` is a settled sample, `whole` has the table's totals and its number of shards.
+    """
 
     def __init__(
         self,
@@ -58,22 +62,17 @@ class Fit:
         seed: int,
         deadline: float = math.inf,
         journal: Journal | None = None,
+        whole: tuple[Totals, int] | None = None,
     ) -> None:
         self._deadline, self._journal, random = deadline, journal or Journal(), np.random.default_rng(seed)
-        self._targets, self._shortfalls = [each.summary(data.weights) for each in data.answers], []
-        columns = sum(reading.kind != "ignore" for reading in readings)
-        affordable = max(_FEWEST_SAMPLED, _CELLS_A_SECOND * (deadline - time.monotonic()) / (columns + 1))
-        if (all_rows := len(data)) > affordable:
-            data = folds.sample(data, affordable, random)
-            self._shortfalls.append(f"{len(data):,} of {all_rows:,} rows")
-        data = replace(data, table=settled(data.table, readings))
-        has_ties = data.has_ties
-        if len(data) < _TINY and not has_ties:  # where the order of the rows would otherwise show in the model
-            data = repeats.without_repeats(data, readings)
-        else:
+        (totals, shards), self._shortfalls = whole or (Totals.of(data), 0), list[str]()
+        self._targets, has_ties = totals.targets, data.has_ties
+        if whole:
             data = repeats.with_copies_grouped(data, readings)
-        self._goal = goal = Goal(data)
-        self._plan = plan = Plan(recipe, len(data), sum(len(PARTS[each.kind][0]) for each in readings), goal.outputs)
+        else:
+            totals = Totals.of(data := self._rows_to_learn(data, readings, random))
+        self._goal = goal = Goal(data, totals)
+        self._plan = plan = Plan(recipe, totals.rows, count_numbers(readings), goal.outputs, shards)
         self._encoder = encoder = Encoder.fit(data.table, readings, plan.bins, is_for_later=data.times is not None)
         self._width = encoder.dense_width + encoder.sparse_width
         limits.PARAMETERS.check(plan.most_parameters(self._width), "the model")
@@ -85,11 +84,26 @@ class Fit:
             self._notices += [_UNTIED] if len(held_out[0]) and has_ties else []
         if recipe.grow_to and not len(held_out[0]):
             raise GlassnetError(f"growth is judged on held-out rows, and {len(data)} are too few; choose a fixed size")
+        self._tied, self._held_out = replace(data, table=replace(data.table, columns=[])), held_out
         self._places = _places(data, held_out, self._inputs, goal, plan, random)
+
+    def _rows_to_learn(self, data: Dataset, readings: list[Reading], random: np.random.Generator) -> Dataset:
+        columns = sum(reading.kind != "ignore" for reading in readings)
+        affordable = max(_FEWEST_SAMPLED, _CELLS_A_SECOND * (self._deadline - time.monotonic()) / (columns + 1))
+        if (all_rows := len(data)) > affordable:
+            data = folds.sample(data, affordable, random)
+            self._shortfalls.append(f"{len(data):,} of {all_rows:,} rows")
+        data = replace(data, table=settled(data.table, readings))
+        if len(data) < _TINY and not data.has_ties:  # where the order of the rows would otherwise show in the model
+            return repeats.without_repeats(data, readings)
+        return repeats.with_copies_grouped(data, readings)
 
     def run(self, engine: Engine, progress: Callable[[float], None] = lambda share: None) -> Fitted:
         """`progress` hears the share that is done."""
-        (trained, is_cut), plan = self._train(engine, progress), self._plan
+        return self._run(engine, progress, away=None)
+
+    def _run(self, engine: Engine, progress: Callable[[float], None], away: Round | None) -> Fitted:
+        (trained, is_cut), plan = self._train(engine, progress, away), self._plan
         if len(trained) < plan.members:
             self._shortfalls.append(f"{len(trained)} of {counted(plan.members, 'network')}")
         if is_cut:
@@ -103,7 +117,9 @@ class Fit:
         trained = [each for wave in [each for each in waves if each.is_done] or waves for each in wave.trained]
         return self._assembled(trained) if trained else None
 
-    def _train(self, engine: Engine, progress: Callable[[float], None]) -> tuple[list[Trained], bool]:
+    def _train(
+        self, engine: Engine, progress: Callable[[float], None], away: Round | None
+    ) -> tuple[list[Trained], bool]:
         """Also says if the epochs were cut short. Against the clock, a few whole members are better than many parts."""
         plan, journal, trained = self._plan, self._journal, list[Trained]()
         weights = 2 * self._width * max([*plan.hidden(STYLES[0]), plan.outputs])
@@ -116,7 +132,7 @@ class Fit:
         while len(trained) < plan.members:
             clock, earlier = Clock(self._deadline), journal.earlier(len(trained))
             places = list(islice(self._places, plan.members if plan.recipe.grow_to else 2 * pairs))
-            wave = members.train(places, self._goal, plan, engine, clock, report, earlier)
+            wave = members.train(places, self._goal, plan, engine, clock, report, earlier, away)
             if clock.has_run_out:
                 return trained or wave.trained, not trained
             journal.note(len(trained), wave)
@@ -143,7 +159,8 @@ def _held_out(data: Dataset, readings: list[Reading], plan: Plan, random: np.ran
     grows, fewest = plan.recipe.grow_to, FEWEST_FOR_HOLDOUT
     if len(data) < _TINY and repeats.is_truth_table(data, readings):
         fewest = _TINY
-    return folds.held_out_rows(data, -(-plan.members // len(STYLES)), plan.folds, 0 if grows else fewest, random)
+    count = replace(plan, rows=len(data)).folds  # of a sample, a fold must be a larger share
+    return folds.held_out_rows(data, -(-plan.members // len(STYLES)), count, 0 if grows else fewest, random)
 
 
 def _places(
@@ -153,11 +170,11 @@ def _places(
     whole = cache(inputs.whole)
     for index, own_random in enumerate(random.spawn(plan.members)):
         style, held_out = STYLES[index % len(STYLES)], by_fold[index // len(STYLES)]
-        if style.is_sharp and inputs.needs_screening:  # without the held-out rows, or those would flatter it
+        if style.is_sharp and inputs.needs_screening(plan.rows):  # without the held-out rows, or those would flatter it
             view = inputs.screened(np.delete(np.arange(len(data)), held_out), goal)
         else:
             view = whole(style.is_sharp)
-        yield Place(style, view, held_out, folds.judged_rows(data, held_out), own_random)
+        yield Place(index, style, view, held_out, folds.judged_rows(data, held_out), own_random)
 
 
 def _blend(trained: Sequence[Trained], goal: Goal) -> tuple[list[float], list[Intervals]]:

@@ -9,9 +9,8 @@ from glassnet.core.losses import smoothed
 from glassnet.engines.contract import Examples
 from glassnet.model import sigmoid_count, wanted_outputs
 from glassnet.rows import Rows
-from glassnet.scaling import Scaling
 from glassnet.tables.dataset import Dataset
-from glassnet.tables.targets import mean_and_deviation
+from glassnet.training.tabular.totals import Totals
 
 LABEL_SMOOTHING = 0.05
 
@@ -19,23 +18,22 @@ LABEL_SMOOTHING = 0.05
 class Goal:
     """One target's classes have a softmax, several targets' have sigmoids, and quantities are standardised."""
 
-    def __init__(self, data: Dataset) -> None:
-        [first, *others], self.scaling = data.answers, None
-        weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.max()
-        self.weights, self._is_weighted = weights / weights.mean(), data.weights is not None
-        if first.labels is None:
+    def __init__(self, data: Dataset, totals: Totals) -> None:
+        """The `totals` are of all the rows, of which `data` may be only some."""
+        [first, *others], self.scaling, self.has_negatives = data.answers, totals.scaling, totals.has_negatives
+        self.weights = np.ones(len(data)) if data.weights is None else data.weights / totals.mean_weight
+        self._is_weighted = data.weights is not None
+        if self.scaling:
             values = np.column_stack([each.values for each in data.answers])
-            self.has_negatives = [bool((each.values < 0).any()) for each in data.answers]
-            self.scaling = Scaling(*mean_and_deviation(values, self.weights))
             self._targets, output = self.scaling.apply(values, np.float32), "identity"
             self.objective = Objective("half_sse", "mean")
         elif others:
             hot = [wanted_outputs(each.values, each.classes, sigmoid_count(each.classes)) for each in data.answers]
-            self._targets = np.hstack(hot, dtype=np.float32)
-            output, self.objective = "sigmoid", Objective("binary_cross_entropy", "mean", _smoothing(data))
+            self._targets, output = np.hstack(hot, dtype=np.float32), "sigmoid"
+            self.objective = Objective("binary_cross_entropy", "mean", smoothing_for(totals.class_shares))
         else:
             self._targets, output = first.values.astype(np.int32), "softmax"
-            self.objective = Objective("cross_entropy", "mean", _smoothing(data))
+            self.objective = Objective("cross_entropy", "mean", smoothing_for(totals.class_shares))
         self.output = Activation(output)
         self.outputs = first.classes if output == "softmax" else self._targets.shape[1]
         self._answers = self.examples(Rows(np.empty((len(data), 0), np.float32)))
@@ -59,10 +57,6 @@ class Goal:
         It is from the smoothed labels, or a member would be best while it had not yet learned a rare class's floor.
         """
         return float(np.square(self.misses(nets, rows, self.objective.label_smoothing)).sum())
-
-
-def _smoothing(data: Dataset) -> float:
-    return smoothing_for([np.bincount(each.values, data.weights) for each in data.answers])
 
 
 def smoothing_for(totals: list[Array]) -> float:

@@ -31,22 +31,25 @@ class View(NamedTuple):
 
 
 class Inputs:
-    def __init__(self, encoder: Encoder, table: Table, bins: int) -> None:
+    def __init__(self, encoder: Encoder, table: Table, bins: int, whitening: Array | None = None) -> None:
+        """More rows for the same members take the `whitening` that the first ones gave."""
         roles = np.array(encoder.dense_roles, str)
         self._values, self._width = np.flatnonzero(roles == "value"), len(roles)
         self._factors = np.where(roles == "ramp", min(1, RAMP_HEIGHT / math.sqrt(max(1, bins))), 1)
         most = min(MOST_DECORRELATED, (table.rows - 40) // 3)  # few rows show only chance correlations
         extra = len(self._values) if 2 <= len(self._values) <= most else 0
+        extra = extra if whitening is None else whitening.shape[1]
         dense, sparse_parts, at = np.empty((table.rows, self._width + extra), np.float32), [], 0
         for rows in encoder.encode(table, np.float32, unheard, max(1024, _BLOCK_NUMBERS // (self._width + 1))):
             np.multiply(rows.dense, self._factors.astype(np.float32), out=dense[at : at + len(rows), : self._width])
             sparse_parts += [rows.sparse] if rows.sparse else []
             at += len(rows)
-        self._whitening = np.empty((len(self._values), 0))
+        self.whitening = np.empty((len(self._values), 0)) if whitening is None else whitening
         if extra:
             with one_blas_thread():  # or the last bits would depend on the threads
-                self._whitening = _whitening(dense[:: math.ceil(len(dense) / _SAMPLE_ROWS), self._values])
-                dense[:, self._width :] = dense[:, self._values] @ self._whitening.astype(np.float32)
+                if whitening is None:
+                    self.whitening = _whitening(dense[:: math.ceil(len(dense) / _SAMPLE_ROWS), self._values])
+                dense[:, self._width :] = dense[:, self._values] @ self.whitening.astype(np.float32)
         self._rows = Rows(dense, SparseRows.joined(sparse_parts) if sparse_parts else None)
         self._is_ramp = np.append(roles == "ramp", np.zeros(extra, bool))
         self._owners = np.append(np.cumsum(roles == "value") - 1, np.arange(extra))
@@ -54,9 +57,8 @@ class Inputs:
     def whole(self, has_ramps: bool) -> View:
         return self._view(~self._is_ramp | has_ramps)
 
-    @property
-    def needs_screening(self) -> bool:
-        return screening.needs_screening(len(self._rows), len(self._values))
+    def needs_screening(self, rows: int) -> bool:
+        return screening.needs_screening(rows, len(self._values))
 
     def screened(self, rows: Array, goal: Goal) -> View:
         """The inputs of the columns that tell something in these rows."""
@@ -66,8 +68,7 @@ class Inputs:
         )
 
     def _view(self, is_used: Array) -> View:
-        dense = self._rows.dense if is_used.all() else self._rows.dense.compress(is_used, axis=1)
-        return View(Rows(dense, self._rows.sparse), np.flatnonzero(is_used))
+        return View(self._rows.only(used := np.flatnonzero(is_used)), used)
 
     def for_encoder(self, network: Parameters, used: Array) -> Parameters:
         """A plain stack that computes from the encoder's own matrix what `network` does from a view's `used` inputs."""
@@ -76,7 +77,7 @@ class Inputs:
         dense = np.zeros((len(self._is_ramp), first.weights.shape[1]))
         dense[used] = first.weights[: len(used)]
         own = dense[: self._width] * self._factors[:, None]
-        own[self._values] += np.einsum("ij,jk->ik", self._whitening, dense[self._width :])
+        own[self._values] += np.einsum("ij,jk->ik", self.whitening, dense[self._width :])
         first.weights = np.concatenate([own.astype(np.float32), first.weights[len(used) :]])
         return network
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from glassnet.core.updates import OptimiserState
 from glassnet.engines.contract import Engine, Loss, Member
 from glassnet.training.divergence import Explosion
 from glassnet.training.growth import Growth, grow
-from glassnet.training.loop import Callback, Run, descend
+from glassnet.training.loop import Callback, Epoch, Run, descend, train_epoch
 from glassnet.training.tabular.clock import Clock
 from glassnet.training.tabular.goal import Goal
 from glassnet.training.tabular.holdout import Holdout, KeepBest
@@ -24,11 +25,16 @@ from glassnet.training.tabular.plan import Plan, Style
 class Place:
     """What sets one member apart."""
 
+    number: int
     style: Style
     view: View
     held_out: Array
     judged: Array  # those, and any that stand in for a class that they lack
     random: np.random.Generator
+
+
+# Trains members whose rows lie elsewhere. Their views then have only the rows that they are judged by.
+Round: TypeAlias = Callable[[dict[Run, Place], Engine, Sequence[Run]], list[Loss]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +75,7 @@ def train(
     clock: Clock,
     report: Callable[[float, Callable[[], Wave]], None],
     earlier: Wave | None = None,
+    away: Round | None = None,
 ) -> Wave:
     """After each epoch, `report` gets the share that is done, and a way to describe the wave as it stands."""
     if earlier and earlier.is_done:
@@ -81,16 +88,18 @@ def train(
         states = [] if grows else [_state(run, holdout) for run, holdout in holdouts.items()]
         return Wave(_trained(places, keep_best.holdouts, {}), states, is_done=False)
 
-    callbacks: list[Callback] = [Explosion(engine, run).check_epoch for run in runs]
+    epoch = partial(away, dict(zip(runs, places, strict=True))) if away else train_epoch
+    alarms = [Explosion(engine, run) for run in runs]
+    callbacks: list[Callback] = [alarm.check_round if away else alarm.check_epoch for alarm in alarms]
     callbacks += [keep_best] * all(len(place.held_out) for place in places)
     callbacks += [lambda active: report(active[0].epoch / plan.most_rounds, describe), clock]
     if grows:
-        growth, kept = _grow(keep_best, places, plan, callbacks, clock)
+        growth, kept = _grow(keep_best, places, plan, callbacks, clock, epoch)
         return Wave(_trained(places, kept, {"growth": growth.describe()}), [], is_done=True)
     if earlier:
         for run, so_far, state in zip(runs, earlier.trained, earlier.states, strict=True):
             _restore(run, holdouts[run], so_far, state)
-    descend(engine, runs, plan.rounds - max(run.epoch for run in runs), callbacks)
+    descend(engine, runs, plan.rounds - max(run.epoch for run in runs), callbacks, epoch)
     return Wave(_trained(places, holdouts, {}), [], is_done=True)
 
 
@@ -133,12 +142,14 @@ def _run(place: Place, goal: Goal, plan: Plan) -> Run:
         while True:
             yield from np.array_split(random.permutation(rows), plan.rounds_per_epoch)
 
-    orders, sample = rounds(), rows[:: plan.rounds_per_epoch]
-    return Run(member, sample, recipe.rate_schedule(plan.rounds), lambda _: next(orders))
+    orders, sample = rounds(), rows if plan.shards else rows[:: plan.rounds_per_epoch]
+    shuffle: Callable[[Array], Array] = np.asarray if plan.shards else lambda _: next(orders)  # a shard has its own
+    at_a_rate = 1 if recipe.schedule_decay is None else plan.rounds_per_epoch  # a decay is given by the epoch
+    return Run(member, sample, recipe.rate_schedule(plan.rounds), shuffle, epochs_at_a_rate=at_a_rate)
 
 
 def _grow(
-    keep_best: KeepBest, places: Sequence[Place], plan: Plan, callbacks: list[Callback], clock: Clock
+    keep_best: KeepBest, places: Sequence[Place], plan: Plan, callbacks: list[Callback], clock: Clock, epoch: Epoch
 ) -> tuple[Growth, dict[Run, Holdout]]:
     """Grow the members together, by their mean held-out error. Returns their best epochs at the size that is kept."""
     runs, growth, by_size = list(keep_best.holdouts), Growth(), []
@@ -151,7 +162,7 @@ def _grow(
 
     while True:
         growth.begin(runs[0])
-        descend(keep_best.engine, runs, plan.rounds, [*callbacks, watch])
+        descend(keep_best.engine, runs, plan.rounds, [*callbacks, watch], epoch)
         by_size.append(keep_best.holdouts)
         if clock.has_run_out or not (sizes := growth.next_sizes(runs[0], plan.recipe.grow_to or 0)):
             return growth, by_size[growth.kept]

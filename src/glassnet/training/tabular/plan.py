@@ -11,6 +11,8 @@ import numpy as np
 from glassnet.core.activations import Activation, one_per_layer
 from glassnet.core.initialisers import initialise
 from glassnet.core.layers import Parameters
+from glassnet.tables.encoder import PARTS
+from glassnet.tables.kinds import Reading
 from glassnet.training.growth import count_sizes
 from glassnet.training.tabular.recipe import EFFORTS, Recipe
 
@@ -32,9 +34,14 @@ WIDTHS = (50_000, 256), (8000, 128), (2500, 96), (0, 64)  # from this many rows,
 _DEEP = 8000  # rows, from which a style may have more than two layers
 PATIENCE = 0.25  # of the planned epochs
 _MOST_INPUTS, _MOST_CELLS = 1200, 200_000_000  # that ramps may bring a row to, and the table
+_MOST_FOR_BINS = 1_000_000  # rows; shards take no more memory for being many
 # Beyond this many rows, fewer members learn for fewer epochs, from larger batches.
 _LARGE = 20_000
 _MOST_HELD_OUT, _ROUND_ROWS = 10_000, 40_000
+
+
+def count_numbers(readings: Sequence[Reading]) -> int:
+    return sum(len(PARTS[each.kind][0]) for each in readings)
 
 
 @dataclass(frozen=True)
@@ -43,10 +50,12 @@ class Plan:
     rows: int
     numbers: int  # columns, or parts of dates
     outputs: int
+    shards: int = 0  # that the rows lie in, unless they are in memory
 
     @property
     def bins(self) -> int:
-        room = min(_MOST_INPUTS, _MOST_CELLS // self.rows) // max(1, self.numbers) - 2
+        rows = min(self.rows, _MOST_FOR_BINS) if self.shards else self.rows
+        room = min(_MOST_INPUTS, _MOST_CELLS // rows) // max(1, self.numbers) - 2
         return max(0, min(MOST_BINS, room, self.rows // ROWS_PER_BIN))
 
     @property
@@ -76,9 +85,7 @@ class Plan:
     @property
     def rounds_per_epoch(self) -> int:
         """A large table's epoch is cut into rounds, which the loop counts as its epochs, to be judged more often."""
-        if self.recipe.schedule_decay is not None:  # which is given by the epoch
-            return 1
-        return max(1, self.rows // max(_ROUND_ROWS, 50 * self.batch_size))
+        return self.shards or max(1, self.rows // max(_ROUND_ROWS, 50 * self.batch_size))
 
     @property
     def rounds(self) -> int:

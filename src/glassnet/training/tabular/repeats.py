@@ -33,7 +33,7 @@ class Repeats(NamedTuple):
 
 def find_repeats(data: Dataset, readings: list[Reading]) -> Repeats:
     inputs = row_hashes(data.table, readings)
-    whole = _mixed(inputs, (each.values for each in data.answers))
+    whole = mixed(inputs, (each.values for each in data.answers))
     distinct, has_classes = len(np.unique(whole)), bool(data.answers[0].classes)
     if distinct == len(data):
         return Repeats(0)
@@ -41,13 +41,13 @@ def find_repeats(data: Dataset, readings: list[Reading]) -> Repeats:
     often_disagree = distinct / len(firsts) - 1 > _MANY_DISAGREEING
     is_few = often_disagree and len(firsts) < min(_FEW_KINDS, len(data) / 5)
     answers = [] if has_classes else [(each.values, "number") for each in data.answers]
-    if is_few or _fill_their_space(firsts, chain(_used(data.table, readings), answers)):
+    if is_few or _fill_their_space(firsts, data.table.stride, chain(_used(data.table, readings), answers)):
         return Repeats(len(data) - distinct)
     return Repeats(len(data) - distinct, firsts[kinds], often_disagree)
 
 
-def _fill_their_space(distinct_rows: Array, columns: Iterable[tuple[Array, str]]) -> bool:
-    twins = float(len(distinct_rows))
+def _fill_their_space(distinct_rows: Array, stride: float, columns: Iterable[tuple[Array, str]]) -> bool:
+    twins = len(distinct_rows) * stride
     for values, kind in columns:
         counts = _counts(values[distinct_rows])
         if not (kind == "category" and len(counts) > len(distinct_rows) / 10):  # such levels are learned from repeats
@@ -65,10 +65,10 @@ def with_copies_grouped(data: Dataset, readings: list[Reading]) -> Dataset:
 
 def row_hashes(table: Table, readings: list[Reading]) -> Array:
     """Equal for rows that a model would read alike, in any table with these columns."""
-    return _mixed(np.zeros(table.rows, np.uint64), (values for values, _ in _used(table, readings)))
+    return mixed(np.zeros(table.rows, np.uint64), (values for values, _ in _used(table, readings)))
 
 
-def _mixed(hashes: Array, columns: Iterable[Array]) -> Array:
+def mixed(hashes: Array, columns: Iterable[Array]) -> Array:
     for values in columns:
         plain = np.where(values == values, values.astype(np.float64) + 0.0, np.nan)  # one zero, and one NaN
         hashes = (hashes ^ plain.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)

@@ -13,7 +13,7 @@ from glassnet.core import Array
 from glassnet.errors import GlassnetError
 from glassnet.model import Model
 from glassnet.tables.dataset import Dataset
-from glassnet.tables.table import Notify, unheard
+from glassnet.tables.table import Notify, Table, unheard
 from glassnet.tables.targets import Answers, Classes, Target
 from glassnet.training.tabular.folds import deal
 
@@ -71,6 +71,19 @@ class Trial(NamedTuple):
     model: Model
     data: Dataset
     outputs: Array
+    sample: Dataset | None = None  # of those rows, where they are too many for `data` to keep their inputs
+
+    def bare(self) -> "Scored":
+        return Scored(self.data.answers, self.outputs, self.data.groups, self.data.times)
+
+
+class Scored(NamedTuple):
+    """What scores need of a trial."""
+
+    answers: list[Answers]
+    outputs: Array
+    groups: Array | None
+    times: Array | None
 
 
 class Pooled(NamedTuple):
@@ -82,16 +95,27 @@ class Pooled(NamedTuple):
     groups: Array | None
 
 
-def try_unseen(data: Dataset, splits: list[Split], fit: Callable[[Dataset], Model]) -> list[Trial]:
-    """Fit on each split's seen rows, and predict the others."""
+def require_splits(data: Dataset, splits: list[Split]) -> None:
     if not splits:
         raise GlassnetError(f"{len(data)} rows are too few, or too alike, to hold any out")
+
+
+def try_unseen(data: Dataset, splits: list[Split], fit: Callable[[Dataset], Model]) -> list[Trial]:
+    """Fit on each split's seen rows, and predict the others."""
+    require_splits(data, splits)
     return [try_model(fit(data.take(seen)), data.take(unseen), unheard) for seen, unseen in splits]
 
 
 def try_model(model: Model, data: Dataset, notify: Notify) -> Trial:
     outputs, rows = model.outputs(data.table, notify), data.answered_rows(notify)
     return Trial(model, data.take(rows), outputs[rows])
+
+
+def joined_trial(model: Model, parts: list[Scored], sample: Dataset) -> Trial:
+    answers, by_part, *ties = zip(*parts, strict=True)
+    groups, times = (None if each[0] is None else np.concatenate(each) for each in ties)
+    joined, outputs = [Answers.joined(each) for each in zip(*answers, strict=True)], np.concatenate(by_part)
+    return Trial(model, Dataset(Table([], len(outputs)), joined, groups=groups, times=times), outputs, sample)
 
 
 def pool(trials: list[Trial]) -> list[Pooled]:

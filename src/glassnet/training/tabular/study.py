@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -49,12 +50,12 @@ class Study:
 
         The model comes first, so that an interrupted run has spent its time on that.
         """
-        fits = len(self.splits) + 1
+        fits = self._fits
 
-        def fit(rows: Dataset) -> Fitted:
+        def fit(rows: Any) -> Fitted:
             done, now = self.journal.fit, time.monotonic()
             its_deadline = now + (deadline - now) / (fits - done) * (_SCORING_SHARE if done else 1)
-            job = fitting.Fit(rows, self.readings, self.recipe, self.seed, its_deadline, self.journal)
+            job = self._job(rows, its_deadline)
             if not done:
                 self._so_far = job.so_far
             fitted = job.run(engine, lambda share: progress((done + share) / fits))
@@ -63,11 +64,38 @@ class Study:
             self.journal.fit += 1
             return fitted
 
-        fitted = fit(self.data)
+        fitted = fit(self._all_rows)
         try:
-            return fitted, scoring.try_unseen(self.data, self.splits, lambda seen: fit(seen).model)
+            return fitted, self._trials(fitted, fit)
         except GlassnetError as error:
             return fitted, error
+
+    @property
+    def rows(self) -> int:
+        return len(self.data)
+
+    @property
+    def fitted_rows(self) -> int:
+        return self.rows
+
+    def method(self, usual: str) -> str:
+        """How it scores, in words. `usual` describes its splits."""
+        return usual
+
+    @property
+    def _fits(self) -> int:
+        return len(self.splits) + 1
+
+    @property
+    def _all_rows(self) -> Any:
+        """What the model is fitted on, as `_job` takes it."""
+        return self.data
+
+    def _job(self, rows: Any, deadline: float) -> fitting.Fit:
+        return fitting.Fit(rows, self.readings, self.recipe, self.seed, deadline, self.journal)
+
+    def _trials(self, fitted: Fitted, fit: Callable[[Any], Fitted]) -> list[scoring.Trial]:
+        return scoring.try_unseen(self.data, self.splits, lambda seen: fit(seen).model)
 
     def best_so_far(self) -> Fitted | None:
         """After an interruption. None if no epoch had ended."""

@@ -1,0 +1,139 @@
+"""A Dask dataframe or array, which is only ever read a partition at a time."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, pairwise
+from typing import Any
+
+import dask
+import dask.array as da
+import distributed
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.errors import DataWarning, GlassnetError
+from glassnet.estimators.given import Given
+from glassnet.model import Model
+from glassnet.tables.frames import as_table
+from glassnet.tables.sampling import Parts
+from glassnet.tables.table import Notify
+from glassnet.training.shards.cluster import Cluster
+from glassnet.training.shards.disk import Disk
+from glassnet.training.shards.venue import Venue
+
+_NAMES = "y", "sample_weight", "groups", "times"
+
+
+@contextmanager
+def opened(X: Any, arguments: tuple[Any, ...], device: str, n_jobs: int | None) -> Iterator[tuple[Parts[Given], Venue]]:
+    """`arguments` are those of `fit` after X. The venue is the current client's cluster, or else this machine."""
+    tables = _partitions(X)
+    lengths = list(dask.compute(*map(dask.delayed(len), tables)))
+    if not (sum(lengths) and X.shape[1]):
+        raise GlassnetError(f"X has {sum(lengths):,} rows and {X.shape[1]} columns, and needs at least one of each")
+    by_argument = [_alongside(name, each, lengths) for name, each in zip(_NAMES, arguments, strict=True)]
+    parts = [dask.delayed(_given)(*each) for length, *each in zip(lengths, tables, *by_argument, strict=True) if length]
+    if client := _current_client():
+        if device != "cpu":
+            raise GlassnetError(
+                "a cluster trains on its workers' processors; close the Dask client, or set device='cpu'"
+            )
+        yield Parts(parts, sum(lengths), X.shape[1]), Cluster(client, n_jobs)
+    else:
+        with ExitStack() as lifetime:
+            yield Parts(list(map(_Computed, parts)), sum(lengths), X.shape[1]), Disk(lifetime)
+
+
+def _current_client() -> Any:
+    """The one that `compute` would use."""
+    return getattr(dask.base.get_scheduler(), "__self__", None)
+
+
+def _partitions(collection: Any) -> list[Any]:
+    """Not optimised, so that X and y share the tasks that they come from. Run twice, a shuffle may give two orders."""
+    if not isinstance(collection, da.Array):
+        return list(collection.to_delayed(optimize_graph=False))
+    whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+    return list(whole_rows.to_delayed(optimize_graph=False).ravel())
+
+
+def _alongside(name: str, given: Any, lengths: list[int]) -> list[Any]:
+    """Its values for each of X's partitions."""
+    if given is None or np.isscalar(given):
+        return [given] * len(lengths)
+    is_lazy = dask.is_dask_collection(given)
+    rows = given.shape[0] if isinstance(given, da.Array) else np.nan if is_lazy else len(given)
+    if rows == rows and rows != sum(lengths):
+        raise GlassnetError(f"X has {sum(lengths):,} rows, but {name} has {rows:,}")
+    if not is_lazy:
+        by_position = getattr(given, "iloc", given)
+        spans = pairwise(accumulate(lengths, initial=0))
+        return [dask.delayed(by_position[first:end], traverse=False) for first, end in spans]
+    partitions = _partitions(given.rechunk({0: tuple(lengths)}) if rows == rows else given)
+    if len(partitions) != len(lengths):
+        raise _unaligned(name)
+    return partitions
+
+
+def _unaligned(name: str) -> GlassnetError:
+    return GlassnetError(f"X and {name} are not cut into the same partitions; take both from one Dask dataframe")
+
+
+def _given(X: Any, *arguments: Any) -> Given:
+    for name, each in zip(_NAMES, arguments, strict=True):
+        if not (each is None or np.isscalar(each)) and len(each) != len(X):
+            raise _unaligned(name)
+    return Given.of(as_table(X), *arguments, is_part=True)  # type: ignore[misc]
+
+
+@dataclass(frozen=True)
+class _Computed:
+    lazy: Any
+
+    def read(self, notify: Notify) -> Given:
+        given: Given = self.lazy.compute()
+        return given
+
+
+def lazily(model: Model, X: Any, finish: Callable[[Model, Array], Any]) -> Any:
+    """What `finish` makes of the model's outputs, as a Dask array with a chunk for each partition, or several."""
+    nothing = np.empty((0, model.networks[0].sizes[-1]))
+    example = finish(model, nothing if model.class_counts or model.targets[1:] else nothing[:, 0])
+    shared, tables = dask.delayed(model, traverse=False), _partitions(X)
+    lengths = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * len(tables)
+    results = [dask.delayed(partial(_predicted, finish, example))(shared, table) for table in tables]
+
+    def joined(chunks: list[Any], like: Array) -> Any:
+        pairs = zip(chunks, lengths, strict=True)
+        arrays = [da.from_delayed(chunk, (length, *like.shape[1:]), meta=like) for chunk, length in pairs]
+        return da.concatenate(arrays, allow_unknown_chunksizes=True)
+
+    if isinstance(example, list):
+        return [joined([each[at] for each in results], like) for at, like in enumerate(example)]
+    return joined(results, example)
+
+
+def _predicted(finish: Callable[[Model, Array], Any], nothing: Any, model: Model, partition: Any) -> Any:
+    return finish(model, model.outputs(as_table(partition), _warn_client)) if len(partition) else nothing
+
+
+def _warn_client(notice: str) -> None:
+    distributed.warn(notice, DataWarning)  # which a worker passes on to its clients
+
+
+def gathered(*values: Any) -> tuple[Any, ...]:
+    """In one computation, so that their rows are in one order."""
+    lazy = [
+        _partitions(each) if dask.is_dask_collection(each) else dask.delayed(each, traverse=False) for each in values
+    ]
+    pairs = zip(values, dask.compute(*lazy), strict=True)
+    return tuple(_joined(result) if dask.is_dask_collection(each) else result for each, result in pairs)
+
+
+def _joined(partitions: list[Any]) -> Any:
+    if isinstance(partitions[0], np.ndarray):
+        return np.concatenate(partitions)
+    return nw.get_native_namespace(partitions[0]).concat(partitions)

@@ -1,0 +1,84 @@
+"""A large text file, cut between rows into parts that can each be read alone, in any order and by any process."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TextIO
+
+from glassnet import limits
+from glassnet.decoding import encoding_of_large
+from glassnet.tables.cells import Cells
+from glassnet.tables.delimited import Layout, read_delimited
+from glassnet.tables.faults import naming, text_faults
+from glassnet.tables.hints import Hints
+from glassnet.tables.sampling import Parts
+from glassnet.tables.table import Notify, unheard
+
+PART_CHARACTERS = 16_000_000
+_SEPARATORS = "\t;|,"  # until the file's own is known
+
+
+@dataclass(frozen=True)
+class TextPart:
+    path: Path
+    name: str
+    encoding: str
+    hints: Hints
+    start: int = 0  # from `tell`
+    characters: int = 0
+    lines_above: int = 0
+    is_last: bool = False
+    layout: Layout | None = None  # the first part has its own
+
+    def read(self, notify: Notify) -> Cells:
+        with naming(self.name), text_faults(self.hints), self.path.open(encoding=self.encoding) as file:
+            file.seek(self.start)
+            text = file.read(self.characters)
+            if self.layout:
+                return self.layout.read_more(text, self.lines_above, self.is_last, notify)
+            cells, _ = read_delimited(text.removeprefix("\ufeff"), self.hints, notify, self.is_last)
+        return replace(cells, facts={"encoding": self.encoding} | cells.facts)
+
+
+def cut_text(path: Path, name: str, hints: Hints) -> Parts[Cells]:
+    with text_faults(hints):
+        with path.open("rb") as raw:
+            blank = TextPart(path, name, hints.encoding or encoding_of_large(raw), hints)
+        with path.open(encoding=blank.encoding) as file:
+            head = _whole_rows(file, hints.separator or _SEPARATORS, hints)
+            cells, layout = read_delimited(head.removeprefix("\ufeff"), hints, unheard, is_last=False)
+            parts, lines = [replace(blank, characters=len(head))], head.count("\n")
+            for start, text in _rest(file, layout):
+                if len(text) < PART_CHARACTERS:  # the last rows must have enough before them to be told from totals
+                    parts[-1] = replace(parts[-1], characters=parts[-1].characters + len(text))
+                else:
+                    parts.append(replace(blank, start=start, characters=len(text), lines_above=lines, layout=layout))
+                lines += text.count("\n")
+    return Parts([*parts[:-1], replace(parts[-1], is_last=True)], lines, len(cells.names))
+
+
+def _rest(file: TextIO, layout: Layout) -> Iterator[tuple[int, str]]:
+    while True:
+        start = file.tell()
+        if not (text := _whole_rows(file, " \t" if layout.is_lined_up else layout.separator, layout.hints)):
+            return
+        yield start, text
+
+
+def _whole_rows(file: TextIO, separators: str, hints: Hints) -> str:
+    """A part's worth, up to a line end that is outside quotes. It ends in no blank line, which reading would drop."""
+    text, more = "", file.read(PART_CHARACTERS)
+    while more:
+        text += more + file.readline(limits.ROW.most + 1)
+        limits.ROW.check(len(text) - PART_CHARACTERS, "a row")
+        is_open = hints.quotes != "text" and text.count('"') % 2 and _ends_in_quotes(text, separators)
+        more = file.read(max(1, len(text) - PART_CHARACTERS)) if is_open or text.endswith("\n\n") else ""
+    return text
+
+
+def _ends_in_quotes(text: str, separators: str) -> bool:
+    """Only a quote that begins a cell opens one, unlike that in 5"."""
+    ends = re.escape(separators) + "\n"
+    cell = rf' *+(?:"[^"]*+(?:""[^"]*+)*+"|(?!"))[^{ends}]*+'
+    return not re.fullmatch(rf"(?:{cell}[{ends}])*+{cell}", text)
