@@ -44,3 +44,25 @@ def browser():
 @pytest.fixture(scope="session")
 def penguins_csv():
     return Path(__file__).parents[1] / "examples" / "penguins.csv"
+
+
+@pytest.fixture
+def streamed(monkeypatch):
+    """Call it, and tables of some thousand rows are read as those of millions are."""
+
+    def shrink(characters=30_000, sampled=2500):
+        sizes = {
+            "limits.STREAMED_BYTES": 0,
+            "limits.STREAMED_CELLS": 0,
+            "tables.text_parts.PART_CHARACTERS": characters,
+            "tables.parquet.PART_CELLS": characters // 6,
+            "tables.sampling.FEWEST_SAMPLED": 1,
+            "tables.sampling.MOST_SAMPLED": sampled,
+            "training.shards.table.FEWEST_SHARD_ROWS": 1000,
+            "training.shards.study.FEWEST_TO_SPARE": 5000,
+            "training.shards.study._FEWEST_TIES": 500,
+        }
+        for name, size in sizes.items():
+            monkeypatch.setattr(f"glassnet.{name}", size)
+
+    return shrink

@@ -6,9 +6,12 @@ import shutil
 import sys
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 from glassnet import cli
+from glassnet.engines.compiled import CompiledEngine
+from glassnet.training.tabular import journal
 
 QUICK = "--hidden 16 --epochs 10 --members 2 --no-report"
 GLASSNET = [sys.executable, "-m", "glassnet"]
@@ -47,3 +50,25 @@ def run(tmp_path, monkeypatch, capsys, penguins_csv, trained):
         return Result(cli.run(shlex.split(command)), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def stop_at(monkeypatch):
+    """Makes Ctrl-C land inside an epoch, after the weights have moved. Returns the list of epochs that are run."""
+    monkeypatch.setattr(journal, "SECONDS_BETWEEN_NOTES", 0)
+    monkeypatch.setattr(journal, "_MOST_OVERHEAD", np.inf)
+    train = CompiledEngine.train
+
+    def stop_at(epoch):
+        calls = []
+
+        def stopping(*arguments):
+            calls.append(train(*arguments))
+            if len(calls) == epoch:
+                raise KeyboardInterrupt
+            return calls[-1]
+
+        monkeypatch.setattr(CompiledEngine, "train", stopping)
+        return calls
+
+    return stop_at

@@ -8,39 +8,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import glassnet
 from glassnet.engines.compiled import CompiledEngine
-from glassnet.training.tabular import fitting, journal, scoring
+from glassnet.training.tabular import fitting, scoring
 from tests.cli.conftest import GLASSNET, QUICK
 
 TRAIN = "--target species --out model.glassnet"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
-
-
-@pytest.fixture
-def stop_at(monkeypatch):
-    """Makes Ctrl-C land inside an epoch, after the weights have moved. Returns the list of epochs that are run."""
-    monkeypatch.setattr(journal, "SECONDS_BETWEEN_NOTES", 0)
-    monkeypatch.setattr(journal, "_MOST_OVERHEAD", np.inf)
-    train = CompiledEngine.train
-
-    def stop_at(epoch):
-        calls = []
-
-        def stopping(*arguments):
-            calls.append(train(*arguments))
-            if len(calls) == epoch:
-                raise KeyboardInterrupt
-            return calls[-1]
-
-        monkeypatch.setattr(CompiledEngine, "train", stopping)
-        return calls
-
-    return stop_at
 
 
 @pytest.mark.parametrize(

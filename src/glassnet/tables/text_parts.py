@@ -68,13 +68,18 @@ def _rest(file: TextIO, layout: Layout) -> Iterator[tuple[int, str]]:
 
 def _whole_rows(file: TextIO, separators: str, hints: Hints) -> str:
     """A part's worth, up to a line end that is outside quotes. It ends in no blank line, which reading would drop."""
-    text, more = "", file.read(PART_CHARACTERS)
-    while more:
-        text += more + file.readline(limits.ROW.most + 1)
-        limits.ROW.check(len(text) - PART_CHARACTERS, "a row")
-        is_open = hints.quotes != "text" and text.count('"') % 2 and _ends_in_quotes(text, separators)
-        more = file.read(max(1, len(text) - PART_CHARACTERS)) if is_open or text.endswith("\n\n") else ""
-    return text
+    text = file.read(PART_CHARACTERS) + file.readline(limits.ROW.most + 1)
+    has_quotes = hints.quotes != "text"
+    is_open = has_quotes and '"' in text and _ends_in_quotes(text, separators)
+    lines, length, is_blank = [text], len(text) - PART_CHARACTERS, text.endswith("\n\n")
+    while True:
+        limits.ROW.check(length, "a row")
+        if not (is_open or is_blank) or not (line := file.readline(limits.ROW.most + 1)):
+            return "".join(lines)
+        lines.append(line)
+        length, is_blank = length + len(line), line == "\n"
+        if has_quotes and '"' in line:
+            is_open = _ends_in_quotes('"' * is_open + line, separators)
 
 
 def _ends_in_quotes(text: str, separators: str) -> bool:

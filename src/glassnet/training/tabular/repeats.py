@@ -41,13 +41,15 @@ def find_repeats(data: Dataset, readings: list[Reading]) -> Repeats:
     often_disagree = distinct / len(firsts) - 1 > _MANY_DISAGREEING
     is_few = often_disagree and len(firsts) < min(_FEW_KINDS, len(data) / 5)
     answers = [] if has_classes else [(each.values, "number") for each in data.answers]
-    if is_few or _fill_their_space(firsts, data.table.stride, chain(_used(data.table, readings), answers)):
+    # Each row that a sample has only once stands for others that it missed.
+    in_all = len(firsts) + float((np.bincount(kinds) == 1).sum()) * (data.table.stride - 1)
+    if is_few or _fill_their_space(firsts, in_all, chain(_used(data.table, readings), answers)):
         return Repeats(len(data) - distinct)
     return Repeats(len(data) - distinct, firsts[kinds], often_disagree)
 
 
-def _fill_their_space(distinct_rows: Array, stride: float, columns: Iterable[tuple[Array, str]]) -> bool:
-    twins = len(distinct_rows) * stride
+def _fill_their_space(distinct_rows: Array, in_all: float, columns: Iterable[tuple[Array, str]]) -> bool:
+    twins = in_all
     for values, kind in columns:
         counts = _counts(values[distinct_rows])
         if not (kind == "category" and len(counts) > len(distinct_rows) / 10):  # such levels are learned from repeats
