@@ -16,6 +16,7 @@ def torch_engine(device):
     torch = extra("torch")
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("this PyTorch has no card")
+    torch.set_num_threads(1)  # on a busy machine, its threads make these small tensors ten times slower
     from glassnet.engines.gpu import TorchEngine
 
     return TorchEngine(device)
