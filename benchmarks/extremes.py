@@ -35,13 +35,13 @@ CASES = {
 MOST_GIGABYTES = 3
 
 
-def made_up(rows, columns, share):
+def made_up(rows, columns, share, seed=0):
     """Six numbers and two categories matter. Returns the table, the classes and their true probabilities."""
-    random = np.random.default_rng(0)
+    random, effects = np.random.default_rng(seed), np.random.default_rng([0, 1])
     x = random.standard_normal((columns, rows), np.float32)
     shop, region = random.integers(min(1000, rows // 100), size=rows), random.integers(8, size=rows)
     nets = 1.5 * x[0] + x[1] * x[2] + np.sin(2 * x[3]) + 2 * (x[4] > 0.5) - np.abs(x[5])
-    nets = nets + random.normal(size=1000)[shop] / 2 + random.normal(size=8)[region] / 2
+    nets = nets + effects.normal(size=1000)[shop] / 2 + effects.normal(size=8)[region] / 2
     noise = random.logistic(size=rows)
     nets -= np.quantile(nets + noise, 1 - share)
     frame = pd.DataFrame(x.T, copy=False).add_prefix("x")

@@ -24,29 +24,36 @@ COMMANDS = {
 }
 
 
-def write_tables(rows):
-    """An ID, a date, 20 numbers, two categories and a class. In another process, or this one's memory would count."""
-    import numpy as np
-    import pandas as pd
+def made_up_file(rows, seed=0, first_id=0):
+    """An ID, a date, 20 numbers, two categories and a class."""
+    import polars as pl
     from extremes import made_up
 
-    X, y, _ = made_up(rows, 20, 0.5)
-    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(rows) % 1000, "D")
-    names = {name: name + " " + X[name].astype(str) for name in ("shop", "region")}
-    frame = X.assign(**names, id=[f"row {n}" for n in range(rows)], day=days, y=y)
-    frame.to_csv("plain.csv", index=False, float_format="%.4f")
-    frame.to_csv("german.csv", index=False, float_format="%.4f", sep=";", decimal=",", date_format="%d.%m.%Y")
+    X, y, _ = made_up(rows, 20, 0.5, seed)
+    return pl.DataFrame({name: X[name].to_numpy() for name in X}).with_columns(
+        *(pl.format(name + " {}", name).alias(name) for name in ("shop", "region")),
+        id=pl.format("row {}", first_id + pl.int_range(rows)),
+        day=pl.date(2020, 1, 1) + pl.duration(days=pl.int_range(rows) % 1000),
+        y=y,
+    )
 
 
-def start(command):
+def write_tables(rows):
+    """In another process, or this one's memory would count."""
+    frame = made_up_file(rows)
+    frame.write_csv("plain.csv", float_precision=4)
+    frame.write_csv("german.csv", float_precision=4, separator=";", decimal_comma=True, date_format="%d.%m.%Y")
+
+
+def start(command, program=None):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen([sys.executable, "-m", "glassnet", *command.split()], **quiet)
+    return subprocess.Popen([sys.executable, *(program or ["-m", "glassnet"]), *command.split()], **quiet)
 
 
-def measure(command):
+def measure(command, program=None):
     """Seconds and peak gigabytes."""
     began = time.perf_counter()
-    _, status, usage = os.wait4(start(command).pid, 0)
+    _, status, usage = os.wait4(start(command, program).pid, 0)
     if status:
         sys.exit(f"glassnet {command} failed")
     return time.perf_counter() - began, usage.ru_maxrss / 1e6

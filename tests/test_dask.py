@@ -165,8 +165,8 @@ def test_an_array_with_targets_and_weights_in_any_form():
 
 def test_predictions_are_lazy_and_fit_beside_the_dataframe():
     model = TabularClassifier(**QUICK).fit(TABLE[INPUTS], TABLE[["late"]].assign(size=TABLE.index % 3))
-    table = partitioned(NEW)
-    table, rows = table[table.index > 5000], NEW[5001:]  # which leaves a partition empty
+    table = partitioned(NEW.assign(n=NEW.index))
+    table, rows = table[table["n"] > 5000], NEW[5001:]  # which leaves a partition empty
     for lazy, expected in zip(model.predict_proba(table), model.predict_proba(rows), strict=True):
         assert_allclose(lazy.compute(), expected)
     model = TabularClassifier(**QUICK).fit(TABLE[INPUTS], TABLE["late"])

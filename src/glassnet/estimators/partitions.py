@@ -18,8 +18,9 @@ from glassnet.errors import DataWarning, GlassnetError
 from glassnet.estimators.given import Given
 from glassnet.model import Model
 from glassnet.tables.frames import as_table
+from glassnet.tables.matching import match_columns
 from glassnet.tables.sampling import Parts
-from glassnet.tables.table import Notify
+from glassnet.tables.table import Notify, Table, unheard
 from glassnet.training.shards.cluster import Cluster
 from glassnet.training.shards.disk import Disk
 from glassnet.training.shards.venue import Venue
@@ -30,10 +31,10 @@ _NAMES = "y", "sample_weight", "groups", "times"
 @contextmanager
 def opened(X: Any, arguments: tuple[Any, ...], device: str, n_jobs: int | None) -> Iterator[tuple[Parts[Given], Venue]]:
     """`arguments` are those of `fit` after X. The venue is the current client's cluster, or else this machine."""
-    tables = _partitions(X)
+    tables, columns = _partitions(X), len(_heading(X).columns)
     lengths = list(dask.compute(*map(dask.delayed(len), tables)))
-    if not (sum(lengths) and X.shape[1]):
-        raise GlassnetError(f"X has {sum(lengths):,} rows and {X.shape[1]} columns, and needs at least one of each")
+    if not (sum(lengths) and columns):
+        raise GlassnetError(f"X has {sum(lengths):,} rows and {columns} columns, and needs at least one of each")
     by_argument = [_alongside(name, each, lengths) for name, each in zip(_NAMES, arguments, strict=True)]
     parts = [dask.delayed(_given)(*each) for length, *each in zip(lengths, tables, *by_argument, strict=True) if length]
     if client := _current_client():
@@ -41,10 +42,17 @@ def opened(X: Any, arguments: tuple[Any, ...], device: str, n_jobs: int | None) 
             raise GlassnetError(
                 "a cluster trains on its workers' processors; close the Dask client, or set device='cpu'"
             )
-        yield Parts(parts, sum(lengths), X.shape[1]), Cluster(client, n_jobs)
+        yield Parts(parts, sum(lengths), columns), Cluster(client, n_jobs)
     else:
         with ExitStack() as lifetime:
-            yield Parts(list(map(_Computed, parts)), sum(lengths), X.shape[1]), Disk(lifetime)
+            yield Parts(list(map(_Computed, parts)), sum(lengths), columns), Disk(lifetime)
+
+
+def _heading(X: Any) -> Table:
+    """Its columns, with no rows."""
+    if X.ndim != 2:
+        raise GlassnetError("expected a table with rows and columns; for one column, use to_frame() or reshape(-1, 1)")
+    return as_table(np.empty((0, X.shape[1])) if isinstance(X, da.Array) else {name: [] for name in X.columns})
 
 
 def _current_client() -> Any:
@@ -100,6 +108,9 @@ class _Computed:
 
 def lazily(model: Model, X: Any, finish: Callable[[Model, Array], Any]) -> Any:
     """What `finish` makes of the model's outputs, as a Dask array with a chunk for each partition, or several."""
+    encoder = model.encoder  # a column that is missing shows now, and not when the result is computed
+    needed = [name for name, kind in encoder.kinds.items() if kind != "ignore"]
+    match_columns(encoder.names, encoder.is_named, needed, _heading(X), unheard, takes_gaps=True)
     nothing = np.empty((0, model.networks[0].sizes[-1]))
     example = finish(model, nothing if model.class_counts or model.targets[1:] else nothing[:, 0])
     shared, tables = dask.delayed(model, traverse=False), _partitions(X)
