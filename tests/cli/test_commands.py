@@ -11,6 +11,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet
+from glassnet.formats import model_file
+from glassnet.insight.curves import course_of
 from tests.cli.conftest import GLASSNET, QUICK
 
 
@@ -68,6 +70,8 @@ def test_the_saved_model_is_pythons_on_all_rows(run):
     assert [row[0] for row in rows] == fitted.predict(frame).tolist()
     assert_allclose(np.array(rows)[:, 1:].astype(float), fitted.predict_proba(frame), rtol=1e-12)
     assert glassnet.load("model.glassnet").get_params() == fitted.get_params()
+    course = course_of(model_file.read(Path("model.glassnet")))  # which the diagnosis goes by
+    assert (course.prunes, course.is_adaptive) == (True, True)
 
 
 def test_parquet_gives_the_same_model_and_predictions(run):

@@ -2,9 +2,10 @@
 
 import json as json_text
 from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
@@ -106,8 +107,7 @@ def train(
     from glassnet.training.tabular.scoring import score_trials
 
     began, roles = monotonic(), Roles.parse(target, kind or [], group, time)
-    params: dict[str, Any] = network.as_params() | {"effort": effort, "time_limit": time_limit}
-    recipe = Recipe(**params)
+    recipe = Recipe(**network.as_params(), effort=effort, time_limit=time_limit)
     check_count("--seed", seed, low=0)
     if data == test == STANDARD:
         raise GlassnetError("only one table can come from standard input; give --test a file")
@@ -138,7 +138,7 @@ def train(
         out, method = out or default_out(data, study.fingerprint), study.method(testing.method)
         estimator = "TabularRegressor" if dataset.task == "regression" else "TabularClassifier"
         kinds = ({roles.group: "ignore"} if roles.group else {}) | roles.kinds
-        params |= {"column_kinds": kinds or None, "random_state": seed}
+        params = asdict(recipe) | {"column_kinds": kinds or None, "random_state": seed}
 
         def contents(fitted: "Fitted") -> model_file.ModelFile:
             return model_file.ModelFile(fitted.model, estimator, params, fitted.history)
