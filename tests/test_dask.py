@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from glassnet import DataWarning, GlassnetError, MLPClassifier, TabularClassifier, TabularRegressor, cli
 from glassnet.training.shards import fitting
+from glassnet.training.shards.packing import TIE
 from tests.conftest import extra
 from tests.orders import orders
 
@@ -97,11 +98,31 @@ def test_a_killed_worker_costs_only_time(client, monkeypatch):
     assert min(before.values()) not in client.run(os.getpid).values()
 
 
-def test_a_shuffled_dataframe_keeps_its_rows_with_their_targets(client):
+@pytest.mark.parametrize("where", ["cluster", "here"])
+def test_a_shuffled_dataframe_keeps_its_rows_with_their_targets(request, where):
+    if where == "cluster":
+        request.getfixturevalue("client")
     table = partitioned(TABLE).shuffle("shop")
     model = TabularClassifier(**QUICK | {"epochs": 6}).fit(table[INPUTS], table["late"])
     assert model.score(table, table["late"]) == pytest.approx(model.score(TABLE, TABLE["late"]))
     assert model.score(NEW, NEW["late"]) > 0.8
+    beside = table.assign(chance=model.predict_proba(table)["yes"], guess=model.predict(table)).compute()
+    assert beside["guess"].tolist() == model.predict(beside).tolist()
+    assert_allclose(beside["chance"], model.predict_proba(beside)[:, 1])
+
+
+def test_rows_that_come_in_a_new_order_each_time_are_still_held_out(monkeypatch):
+    table, run, found = partitioned(TABLE).map_partitions(lambda rows: rows.sample(frac=1)), fitting.ShardedFit._run, []
+
+    def running(self, *arguments):
+        whole, [held_out] = self._whole, self._held_out
+        records, fold = np.vstack(list(whole.shards.map(np.copy))), fitting._like(self._tied, whole.records, held_out)
+        found.append(np.isin(whole.records[held_out, TIE], records[~fold.bars(records), TIE]))
+        return run(self, *arguments)
+
+    monkeypatch.setattr(fitting.ShardedFit, "_run", running)
+    TabularClassifier(**QUICK).fit(table[INPUTS], table["late"])
+    assert (len(found[0]) > 400, found[0].any()) == (True, False)
 
 
 def test_a_workers_errors_and_notices_reach_the_user(client):
@@ -171,6 +192,10 @@ def test_predictions_are_lazy_and_fit_beside_the_dataframe():
         assert_allclose(lazy.compute(), expected)
     model = TabularClassifier(**QUICK).fit(TABLE[INPUTS], TABLE["late"])
     assert table.assign(guess=model.predict(table, 0.3))["guess"].compute().tolist() == list(model.predict(rows, 0.3))
+    sized = TabularRegressor(**QUICK).fit(TABLE[["a", "shop"]], TABLE[["cost", "b"]].fillna(0))
+    bounds = sized.predict_interval(table).compute()
+    assert (list(bounds), bounds.index.equals(rows.index)) == (["lower_cost", "upper_cost", "lower_b", "upper_b"], True)
+    assert_allclose(bounds[["lower_b", "upper_b"]], sized.predict_interval(rows)[:, 1])
     with pytest.raises(GlassnetError, match="lacks 1 column that the model needs: 'shop'"):
         model.predict(table.drop(columns="shop"))
 

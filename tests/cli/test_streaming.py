@@ -10,6 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import glassnet
+from glassnet.model import Model
 from tests.orders import orders
 
 ROWS = 12_000
@@ -204,3 +205,60 @@ def test_growth_and_a_time_limit(run, table, streamed):
         "To keep the time limit"
         in run(f"train data.csv --target late {QUICK} --time-limit 0.05".replace(" 4 ", " 9999 ")).err
     )
+
+
+def test_levels_that_the_sample_lacks_are_learned(run, streamed):
+    random = np.random.default_rng(0)
+    shops = random.integers(2000, size=30_000)
+    frame = pl.DataFrame({"shop": [f"Shop {each}" for each in shops], "x": random.random(len(shops)), "y": shops % 7})
+    frame[:24_000].write_csv("data.csv")
+    frame[24_000:].write_csv("new.csv")
+    command = f"train data.csv --target y --task regression --test new.csv --json {QUICK}"
+    expected, [levels] = run(command).json(), glassnet.load("m.glassnet").model_.encoder.columns[0].categories
+    streamed()
+    assert run(command).json()["metrics"]["r2"] > 0.99 * expected["metrics"]["r2"] > 0.9
+    assert glassnet.load("m.glassnet").model_.encoder.columns[0].categories == [levels]
+
+
+@pytest.mark.parametrize(("gap", "labels"), [("", "ny"), ("NA", "ny"), (".", "01")])
+@pytest.mark.parametrize("labelled", [1000, 2400])
+def test_a_file_with_few_targets_is_read_as_those_rows_are(run, streamed, gap, labels, labelled):
+    random, rows = np.random.default_rng(0), 30_000
+    prices = random.integers(50_000, size=rows)
+    answers = [labels[int(price > 25_000)] if row < labelled else gap for row, price in enumerate(prices)]
+    frame = pl.DataFrame(
+        {"price": prices, "x": pl.Series(random.random(rows)).scatter(range(0, rows, 9), None), "y": answers}
+    )
+    frame.write_csv("data.csv", null_value=gap, quote_style="never")
+    streamed()
+    result = run(f"train data.csv --target y --json {QUICK}")
+    assert (result.json()["rows"], result.json()["metrics"]["accuracy"] > 0.9) == (labelled, True)
+    assert result.json()["scoring"]["rows"] == pytest.approx(labelled if labelled < 2000 else labelled / 5, abs=2)
+    assert f"Left out {rows - labelled:,} rows" in result.err
+    assert run("evaluate m.glassnet data.csv --json").json()["rows"] == labelled
+
+
+def test_long_codes_are_the_same_in_parts_with_gaps_and_without(run, streamed):
+    random = np.random.default_rng(0)
+    codes = random.integers(40, size=ROWS)
+    frame = pl.DataFrame({"code": pl.Series(10**17 + codes).scatter(range(6000, ROWS, 500), None), "y": codes % 2})
+    frame.write_parquet("data.parquet")
+    streamed()
+    result = run(f"train data.parquet --target y --kind code=category --json {QUICK}").json()
+    assert (result["metrics"]["accuracy"] > 0.99, "40 levels" in result["columns"]["code"]) == (True, True)
+
+
+def test_a_flag_that_the_sample_missed_is_pointed_out(run, table, streamed):
+    table.drop("cost").with_columns(flag=(pl.int_range(ROWS) == 7002).cast(int)).write_csv("data.csv")
+    streamed()
+    notices = run(f"train data.csv --target late {QUICK}").err
+    assert ("always the same in the sample" in notices, "To keep a column" in notices) == (True, True)
+
+
+def test_many_outputs_are_made_a_few_rows_at_a_time(run, monkeypatch):
+    expected, outputs, sizes = run("predict model.glassnet penguins.csv --keep 1"), Model.outputs, []
+    monkeypatch.setattr("glassnet.cli.sources._OUTPUTS_AT_ONCE", 300)
+    monkeypatch.setattr(Model, "outputs", lambda *given: sizes.append(given[1].rows) or outputs(*given))
+    actual = run("predict model.glassnet penguins.csv --keep 1")
+    assert_frame_equal(*(pl.read_csv(io.StringIO(each.out)) for each in (actual, expected)), rel_tol=1e-9)
+    assert sizes == [86] * 4

@@ -164,7 +164,8 @@ def test_the_sample_is_of_rows_that_have_a_target(tmp_path, streamed):
     streamed()
     frame = pl.DataFrame({"x": 0.5, "y": [None if n % 20 else n / 7 for n in range(50_000)]})
     found = surveyed(tmp_path / "data", frame, ["y"])
-    assert (found.unanswered, found.drawn.as_written("y").null_count()) == (47_500, 0)
+    assert (sum(found.answered), found.drawn.as_written("y").null_count()) == (2500, 0)
+    assert found.sample.stride == pytest.approx(1, abs=0.05)
     assert 2400 < found.drawn.rows <= 2500
 
 
@@ -233,3 +234,22 @@ def test_a_folder_that_is_not_one_table_is_refused(tmp_path, spoil, message):
     spoil(tmp_path)
     with pytest.raises(GlassnetError, match=message):
         contents(tmp_path)
+
+
+def test_a_folder_that_is_linked_counts_once(tmp_path):
+    for name, value in ("table/year=1", 1), ("elsewhere", 2):
+        (tmp_path / name).mkdir(parents=True)
+        pl.DataFrame({"x": [value]}).write_parquet(tmp_path / name / "0.parquet")
+    (tmp_path / "table/year=2").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "table")
+    assert contents(tmp_path / "table")[1] == [(1, "1"), (2, "2")]
+    (tmp_path / "table/year=3").symlink_to(tmp_path / "gone")
+    with pytest.raises(GlassnetError, match="year=3 is a link that leads nowhere"):
+        contents(tmp_path / "table")
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_csv, pl.DataFrame.write_parquet])
+def test_long_text_counts_as_many_cells(tmp_path, streamed, write):
+    streamed()
+    write(pl.DataFrame({"x": range(300), "note": "a" * 1000}), tmp_path / "data")
+    assert open_table(tmp_path / "data", "data", Hints(), unheard, ExitStack()).row_cells == 100

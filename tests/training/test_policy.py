@@ -131,6 +131,7 @@ def test_ramps_keep_the_matrix_in_bounds(rows, numbers):
     plan = Plan(Recipe(), rows, numbers, 2)
     assert plan.bins < 2 or rows * numbers * (plan.bins + 2) <= 2e8
     assert plan.members in (2, 4, 6, 8, 10)
+    assert plan.rule.decay.weights == 0.2 if rows <= 20_000 else 0.01 < plan.rule.decay.weights < 0.2
     assert plan.rounds * rows / plan.rounds_per_epoch / plan.batch_size >= 200  # steps
 
 

@@ -120,11 +120,11 @@ def check_destination(out: Path, *inputs: Path, option: str = "--out") -> None:
 
 
 def _would_be_read(out: Path, folder: Path) -> bool:
-    from glassnet.tables.parquet import is_parquet
+    from glassnet.tables.parquet import is_parquet, visible_files
 
-    return any(folder.resolve() in each.parents for each in (out.resolve(), out.parent.resolve() / out.name)) and (
-        is_parquet(out)
-    )
+    if not is_parquet(out):
+        return False
+    return folder.resolve() in out.resolve().parents or out.resolve() in map(Path.resolve, visible_files(folder))
 
 
 def _is_same_file(out: Path, source: Path) -> bool:

@@ -1,5 +1,6 @@
 """What `train` learns from: a table in memory or, for a large one and on a cluster, a table in shards."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -9,11 +10,11 @@ from glassnet.cli.files import FileOptions, name_of
 from glassnet.cli.printing import notify
 from glassnet.cli.roles import Roles
 from glassnet.cli.sources import Source
-from glassnet.errors import counted, listed, needing_extra
+from glassnet.errors import needing_extra
 from glassnet.tables import targets
 from glassnet.tables.cells import Cells
 from glassnet.tables.conventions import Conventions
-from glassnet.tables.dataset import Dataset
+from glassnet.tables.dataset import Dataset, left_out
 from glassnet.tables.kinds import Reading
 from glassnet.tables.sampling import Survey
 from glassnet.tables.table import unheard
@@ -38,14 +39,15 @@ class Material:
 
     def study(self, ready: Dataset, readings: list[Reading], splits: list[Split], recipe: Recipe, seed: int) -> Study:
         """`ready` is `data`, settled."""
-        if not self.survey:
-            return Study(ready, readings, splits, recipe, seed)
-        read = _PartReader(self.roles, self.conventions, readings, [each.summary(None) for each in ready.answers])
-        whole = ShardedTable.deal(self.survey, ready, readings, read, recipe, self.venue)
-        if unanswered := self.survey.rows - whole.totals.rows:
-            names = "one of " * bool(self.roles.targets[1:]) + listed(self.roles.targets)
-            notify(f"Left out {counted(unanswered, 'row')} with no value for {names}.")
-        return ShardedStudy(ready, readings, splits, recipe, seed, whole=whole)
+        if not self.survey or (ready.table.stride == 1 and len(ready) < FEWEST_SHARDED):
+            study = Study(ready, readings, splits, recipe, seed)
+        else:
+            read = _PartReader(self.roles, self.conventions, readings, [each.summary(None) for each in ready.answers])
+            whole = ShardedTable.deal(self.survey, ready, readings, read, recipe, self.venue)
+            study = ShardedStudy(ready, readings, splits, recipe, seed, whole=whole)
+        if self.survey and self.survey.rows > study.rows:
+            notify(left_out(self.survey.rows - study.rows, self.roles.targets))
+        return study
 
 
 def venue_for(scheduler: str | None, jobs: int | None, lifetime: ExitStack) -> Venue:
@@ -53,6 +55,13 @@ def venue_for(scheduler: str | None, jobs: int | None, lifetime: ExitStack) -> V
         return Disk(lifetime, shows_progress=True)
     with needing_extra("dask", "training on a cluster", "dask", "distributed"):
         from glassnet.training.shards.cluster import Cluster, connected
+    for name in (
+        "distributed",
+        "asyncio",
+        "tornado",
+    ):  # they log with tracebacks what then reaches the user as an error
+        lifetime.callback((logger := logging.getLogger(name)).setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL + 1)
     client = lifetime.enter_context(connected(scheduler))
     if not client.nthreads():
         notify(f"{scheduler} has no workers yet. The work will wait for one.")
@@ -69,7 +78,7 @@ def load(path: Path, file: FileOptions, roles: Roles, task: str | None, venue: V
     source = Source.of(name_of(path), table, roles.targets, mapper)
     roles = roles.found_in(source.cells)
     sample, data, task_notice = roles.read(source, task)
-    if source.survey and len(data) < source.survey.rows:
+    if source.survey and data.table.stride > 1:
         notify(f"Streaming {source.survey.rows:,} rows. The columns are judged by a sample of {len(data):,}.")
     return Material(roles, data, task_notice, source.survey, Conventions.of(sample), venue)
 

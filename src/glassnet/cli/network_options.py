@@ -36,7 +36,7 @@ class NetworkOptions:
     momentum: float | None = None
     """For sgd and nesterov. Default: 0.9."""
     weight_decay: float | None = None
-    """Decoupled from the gradient. Default: 0.2 for adamw, otherwise 0."""
+    """Decoupled from the gradient. Default: 0.2 for adamw, or less on a large table, and otherwise 0."""
     batch: Annotated[str | None, Parameter(alias="--batch-size", metavar="ROWS")] = None
     """Rows for each step, or "full". Default: a tenth of the rows, from 8 to 160, and more on a large table."""
     epochs: int | None = None

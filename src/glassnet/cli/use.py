@@ -59,6 +59,7 @@ def predict(
     """
     import numpy as np
 
+    from glassnet.cli.sources import rows_at_once
     from glassnet.formats.atomic import replacing
     from glassnet.formats.predictions import as_frame, reason_columns, with_columns, write_csv, write_parquet
     from glassnet.insight.reasons import find_reasons
@@ -89,12 +90,13 @@ def predict(
     with ExitStack() as lifetime:
         source = file.source(data, lifetime, needs.header_names, trained.encoder.levels)
         kept = list(dict.fromkeys(map(source.cells.name_of, keep or [])))
-        table = needs.inputs(source.cells, source.notify, kept)
-        if source.survey:
+        is_cut = source.survey is not None or source.cells.rows > rows_at_once(trained)
+        table = needs.inputs(source.cells, unheard if is_cut else notify, kept)
+        if is_cut:
             next(
                 trained.encoder.encode(table, np.float64, unheard, block=1)
             )  # most mistakes then show before any output
-            parts = source.parts(table, "Predicting")
+            parts = source.parts(table, "Predicting", rows_at_once(trained))
             frames = (predicted(cells, needs.inputs(cells, notices, kept), notices) for cells in parts)
         else:
             frames = (each for each in [predicted(source.cells, table, notify)])

@@ -10,7 +10,7 @@ from glassnet.core import Array
 from glassnet.estimators.inputs import Vector, column_for, vectors
 from glassnet.estimators.weights import sample_weights
 from glassnet.tables.dataset import Dataset
-from glassnet.tables.table import Column, Notify, Table
+from glassnet.tables.table import Notify, Table
 from glassnet.tables.targets import Answers
 from glassnet.tables.ties import read_groups, read_times
 
@@ -52,8 +52,12 @@ class Given:
     def read(self, notify: Notify) -> "Given":
         return self
 
-    def at(self, places: Array) -> "Given":
-        return replace(self, table=replace(self.table, places=places))
+    def at(self, places: Array, stride: float = 1) -> "Given":
+        return replace(self, table=replace(self.table, places=places, stride=stride))
+
+    def alone(self) -> "Given":
+        """As if these rows had been given by themselves."""
+        return replace(self, table=replace(self.table, places=None))
 
     def take(self, rows: Array) -> "Given":
         targets = [Vector(name, values[rows], is_gap[rows]) for name, values, is_gap in self.targets]
@@ -76,10 +80,4 @@ class Given:
         return replace(self, table=table, targets=targets, weights=weights, ties=ties)
 
     def target_table(self) -> Table:
-        """For the sample to go by. Labels here are exact, so none may pass for a way to write a gap."""
-        columns = []
-        for at, target in enumerate(self.targets):
-            column = target.column(str(at))
-            spellings = column.spellings and [each and f"label {each}" for each in column.spellings]
-            columns.append(Column(column.name, column.values, spellings))
-        return Table(columns, self.rows)
+        return Table([target.column(str(at)) for at, target in enumerate(self.targets)], self.rows)

@@ -19,7 +19,7 @@ from glassnet.estimators.given import Given
 from glassnet.model import Model
 from glassnet.tables.frames import as_table
 from glassnet.tables.matching import match_columns
-from glassnet.tables.sampling import Parts
+from glassnet.tables.sampling import CELL_BYTES, Parts
 from glassnet.tables.table import Notify, Table, unheard
 from glassnet.training.shards.cluster import Cluster
 from glassnet.training.shards.disk import Disk
@@ -32,20 +32,27 @@ _NAMES = "y", "sample_weight", "groups", "times"
 def opened(X: Any, arguments: tuple[Any, ...], device: str, n_jobs: int | None) -> Iterator[tuple[Parts[Given], Venue]]:
     """`arguments` are those of `fit` after X. The venue is the current client's cluster, or else this machine."""
     tables, columns = _partitions(X), len(_heading(X).columns)
-    lengths = list(dask.compute(*map(dask.delayed(len), tables)))
+    lengths, sizes = np.array(dask.compute(*map(dask.delayed(_measured), tables))).T.tolist()
     if not (sum(lengths) and columns):
         raise GlassnetError(f"X has {sum(lengths):,} rows and {columns} columns, and needs at least one of each")
     by_argument = [_alongside(name, each, lengths) for name, each in zip(_NAMES, arguments, strict=True)]
     parts = [dask.delayed(_given)(*each) for length, *each in zip(lengths, tables, *by_argument, strict=True) if length]
+    row_cells = max(columns, sum(sizes) // (CELL_BYTES * sum(lengths)))
     if client := _current_client():
         if device != "cpu":
             raise GlassnetError(
                 "a cluster trains on its workers' processors; close the Dask client, or set device='cpu'"
             )
-        yield Parts(parts, sum(lengths), columns), Cluster(client, n_jobs)
+        yield Parts(parts, sum(lengths), row_cells), Cluster(client, n_jobs)
     else:
         with ExitStack() as lifetime:
-            yield Parts(list(map(_Computed, parts)), sum(lengths), columns), Disk(lifetime)
+            yield Parts(list(map(_Computed, parts)), sum(lengths), row_cells), Disk(lifetime)
+
+
+def _measured(partition: Any) -> tuple[int, int]:
+    """Its rows and its bytes."""
+    is_array = isinstance(partition, np.ndarray)
+    return len(partition), int(partition.nbytes if is_array else partition.memory_usage(index=False, deep=True).sum())
 
 
 def _heading(X: Any) -> Table:
@@ -106,28 +113,44 @@ class _Computed:
         return given
 
 
-def lazily(model: Model, X: Any, finish: Callable[[Model, Array], Any]) -> Any:
-    """What `finish` makes of the model's outputs, as a Dask array with a chunk for each partition, or several."""
+def lazily(model: Model, X: Any, finish: Callable[[Model, Array], Any], names: list[Any]) -> Any:
+    """What `finish` makes of the model's outputs, partition by partition. `names` are for a dataframe's columns.
+
+    Where that is a list, so are the names and the result.
+    """
     encoder = model.encoder  # a column that is missing shows now, and not when the result is computed
     needed = [name for name, kind in encoder.kinds.items() if kind != "ignore"]
     match_columns(encoder.names, encoder.is_named, needed, _heading(X), unheard, takes_gaps=True)
     nothing = np.empty((0, model.networks[0].sizes[-1]))
     example = finish(model, nothing if model.class_counts or model.targets[1:] else nothing[:, 0])
-    shared, tables = dask.delayed(model, traverse=False), _partitions(X)
-    lengths = X.chunks[0] if isinstance(X, da.Array) else [np.nan] * len(tables)
-    results = [dask.delayed(partial(_predicted, finish, example))(shared, table) for table in tables]
-
-    def joined(chunks: list[Any], like: Array) -> Any:
-        pairs = zip(chunks, lengths, strict=True)
-        arrays = [da.from_delayed(chunk, (length, *like.shape[1:]), meta=like) for chunk, length in pairs]
-        return da.concatenate(arrays, allow_unknown_chunksizes=True)
-
-    if isinstance(example, list):
-        return [joined([each[at] for each in results], like) for at, like in enumerate(example)]
-    return joined(results, example)
+    if not isinstance(example, list):
+        return _mapped(X, partial(_predicted, model, finish, example), example, names)
+    return [
+        _mapped(X, partial(_predicted, model, partial(_one_of, finish, at), like), like, names[at])
+        for at, like in enumerate(example)
+    ]
 
 
-def _predicted(finish: Callable[[Model, Array], Any], nothing: Any, model: Model, partition: Any) -> Any:
+def _one_of(finish: Callable[[Model, Array], Any], index: int, model: Model, outputs: Array) -> Any:
+    return finish(model, outputs)[index]
+
+
+def _mapped(X: Any, function: Callable[[Any], Array], like: Array, names: list[str]) -> Any:
+    if not isinstance(X, da.Array):  # after a shuffle, Dask cannot put an array back beside its dataframe
+        return X.map_partitions(partial(_indexed, function, names), meta=_indexed(function, names, X._meta))
+    axes = {"drop_axis": 1, "new_axis": list(range(1, like.ndim)), "chunks": (X.chunks[0], *like.shape[1:])}
+    return X.rechunk({1: -1}).map_blocks(function, meta=like, **axes)
+
+
+def _indexed(function: Callable[[Any], Array], names: list[str], partition: Any) -> Any:
+    values, pandas = function(partition), nw.get_native_namespace(partition)
+    dtype = object if values.dtype.kind in "US" else values.dtype
+    if values.ndim == 1:
+        return pandas.Series(values, partition.index, dtype, *names)
+    return pandas.DataFrame(values.reshape(len(values), len(names)), partition.index, names, dtype)
+
+
+def _predicted(model: Model, finish: Callable[[Model, Array], Any], nothing: Array | None, partition: Any) -> Any:
     return finish(model, model.outputs(as_table(partition), _warn_client)) if len(partition) else nothing
 
 
@@ -135,13 +158,15 @@ def _warn_client(notice: str) -> None:
     distributed.warn(notice, DataWarning)  # which a worker passes on to its clients
 
 
-def gathered(*values: Any) -> tuple[Any, ...]:
-    """In one computation, so that their rows are in one order."""
+def gathered(model: Model, X: Any, *values: Any) -> tuple[Any, ...]:
+    """The predictions and these others, from one computation, so that their rows are in one order."""
+    predict = dask.delayed(partial(_predicted, model, Model.decide, None), traverse=False)
     lazy = [
         _partitions(each) if dask.is_dask_collection(each) else dask.delayed(each, traverse=False) for each in values
     ]
-    pairs = zip(values, dask.compute(*lazy), strict=True)
-    return tuple(_joined(result) if dask.is_dask_collection(each) else result for each, result in pairs)
+    predictions, *results = dask.compute(list(map(predict, _partitions(X))), *lazy)
+    others = (_joined(got) if dask.is_dask_collection(each) else got for each, got in zip(values, results, strict=True))
+    return np.concatenate([each for each in predictions if each is not None]), *others
 
 
 def _joined(partitions: list[Any]) -> Any:

@@ -87,13 +87,13 @@ class _Tabular(HasModel, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Any:
         """A label or a value for each row. Columns are matched by name, and others are passed over."""
-        return self._from_outputs(X, Model.decide)
+        return self._from_outputs(X, Model.decide, _prediction_names)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R², over the rows that have a `y`. Several targets must all be right, or average their R²."""
         predictions = self.predict(X)
         if is_partitioned(X):
-            predictions, y, sample_weight = _partitions(X).gathered(predictions, y, sample_weight)
+            predictions, y, sample_weight = _partitions(X).gathered(self.model_, X, y, sample_weight)
         targets = vectors_for(self.model_.targets, y, len(predictions))
         is_gap = np.any([target.is_gap for target in targets], axis=0)
         truths = [target._replace(is_gap=is_gap).present for target in targets]
@@ -133,11 +133,11 @@ class _Tabular(HasModel, BaseEstimator):  # type: ignore[misc]
             self.classes_ = np.arange(len(labels)) if is_tags else labels if len(labels) > 1 else labels[0]
         return self
 
-    def _from_outputs(self, X: Any, finish: Callable[[Model, Array], Any]) -> Any:
-        """For Dask's collections, this is a Dask array too, and is not yet computed."""
+    def _from_outputs(self, X: Any, finish: Callable[[Model, Array], Any], names: Callable[[Model], list[Any]]) -> Any:
+        """A Dask array gives one too, not yet computed. A Dask dataframe gives a series or columns of those `names`."""
         check_is_fitted(self)
         if is_partitioned(X):
-            return _partitions(X).lazily(self.model_, X, finish)
+            return _partitions(X).lazily(self.model_, X, finish, names(self.model_))
         return finish(self.model_, self.model_.outputs(self._as_table(X), warn))
 
     def _as_table(self, X: Any) -> Table:
@@ -180,12 +180,15 @@ class TabularClassifier(ClassifierMixin, _Tabular):  # type: ignore[misc]
 
     def predict(self, X: Any, threshold: float | None = None) -> Any:
         """Each row's likeliest label or, of two classes, `classes_[1]` where its probability reaches `threshold`."""
-        return self._from_outputs(X, partial(Model.decide, threshold=threshold))
+        return self._from_outputs(X, partial(Model.decide, threshold=threshold), _prediction_names)
 
     def predict_proba(self, X: Any) -> Any:
         """Each row's probabilities, in the order of `classes_`. Several targets give a list, unless all are 0 or 1."""
         check_is_fitted(self)
-        return self._from_outputs(X, Model.by_target if isinstance(self.classes_, list) else lambda _, outputs: outputs)
+        if isinstance(self.classes_, list):
+            return self._from_outputs(X, Model.by_target, _label_names)
+        names = _prediction_names if self.model_.targets[1:] else lambda model: _label_names(model)[0]
+        return self._from_outputs(X, lambda _, outputs: outputs, names)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -200,7 +203,20 @@ class TabularRegressor(RegressorMixin, _Tabular):  # type: ignore[misc]
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
         """(rows, 2), or (rows, targets, 2): bounds that should hold this share of new rows' true values."""
-        return self._from_outputs(X, partial(_bounds, coverage))
+        return self._from_outputs(X, partial(_bounds, coverage), _bound_names)
+
+
+def _prediction_names(model: Model) -> list[str]:
+    return [target.name for target in model.targets]
+
+
+def _label_names(model: Model) -> list[list[str]]:
+    return [list(map(str, target.labels)) for target in model.targets if isinstance(target, Classes)]
+
+
+def _bound_names(model: Model) -> list[str]:
+    suffixes = [f"_{target.name}" for target in model.targets] if model.targets[1:] else [""]
+    return [side + suffix for suffix in suffixes for side in ("lower", "upper")]
 
 
 def _bounds(coverage: float, model: Model, outputs: Array) -> Array:

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.errors import GlassnetError, counted, listed
+from glassnet.errors import GlassnetError
 from glassnet.estimators.common import warn
 from glassnet.estimators.given import Given
 from glassnet.estimators.inputs import class_answers, quantity_answers
 from glassnet.estimators.weights import class_weights
 from glassnet.tables.conventions import Conventions
-from glassnet.tables.dataset import Dataset
+from glassnet.tables.dataset import Dataset, left_out
 from glassnet.tables.encoder import settled
 from glassnet.tables.giveaways import giveaway_notices
 from glassnet.tables.kinds import Reading, infer_readings
-from glassnet.tables.sampling import Part, Parts, survey
+from glassnet.tables.sampling import Parts, survey
 from glassnet.tables.table import unheard
 from glassnet.tables.targets import Answers, too_many_classes
 from glassnet.training.shards.fitting import ShardedFit
@@ -47,25 +47,19 @@ def job_in_memory(given: Given, choices: Choices) -> Job:
 
 
 def job_in_parts(parts: Parts[Given], venue: Venue, choices: Choices, recipe: Recipe) -> Job:
-    if parts.rough_rows < FEWEST_SHARDED:
-        first, *others = venue.map(_read, [(part,) for part in parts.each])
-        return job_in_memory(first.followed_by(others), choices)
     found = survey(parts, Given.target_table, warn, venue.map)
     sample = found.sample if choices.has_classes else found.drawn
+    if 0 < (answered := sum(found.answered)) < found.rows:
+        warn(left_out(found.rows - answered, [each.name for each in sample.targets]))
+    if sample.table.stride == 1 and answered < FEWEST_SHARDED:
+        return job_in_memory(found.drawn.alone(), choices)
     data = sample.dataset(_answers(sample, choices.has_classes)).learnable(unheard)
     readings = _readings(data, sample, choices)
     categories, targets = [each.name for each in readings if each.kind == "category"], data.take(np.arange(0)).answers
     read = _PartReader(Conventions.of(sample.table), Conventions.of(sample.ties), categories, targets)
     whole = ShardedTable.deal(found, replace(data, table=settled(data.table, readings)), readings, read, recipe, venue)
-    if found.unanswered:
-        names = "one of " * bool(targets[1:]) + listed(each.name for each in targets)
-        warn(f"Left out {counted(found.unanswered, 'row')} with no value for {names}.")
     factors = _class_weights(choices, data, lambda: whole.totals.class_shares[0])
     return partial(ShardedFit, whole if factors is None else whole.with_class_weights(factors))
-
-
-def _read(part: Part[Given]) -> Given:
-    return part.read(unheard)
 
 
 def _answers(given: Given, has_classes: bool) -> list[Answers]:

@@ -26,7 +26,7 @@ REFERENCE = """
     momentum : float or None
         For "sgd" and "nesterov". None is 0.9.
     weight_decay : float or None
-        Decoupled from the gradient. None is 0.2 for "adamw", and otherwise 0.
+        Decoupled from the gradient. None is 0.2 for "adamw", or less above 20,000 rows, and otherwise 0.
     batch_size : int, "full" or None
         None is a tenth of the rows, from 8 to 160, and more on a large table.
     epochs : int or None
@@ -56,7 +56,7 @@ REFERENCE = """
         What was done with each column, in words.
     history_ : list of dict
         For each member, its "style", "loss" and "holdout_error" by epoch, "best_epoch", "share" and any "growth".
-        From 80,000 rows up, these count rounds of about 40,000 rows, not epochs.
+        From 80,000 rows up, these count rounds of about 40,000 rows, not epochs; for a Dask table, shards.
     model_ : Model
         The encoder, the networks and the targets.
     n_features_in_, feature_names_in_

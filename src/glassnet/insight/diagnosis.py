@@ -77,7 +77,7 @@ def _dead(evidence: Evidence, loss: float) -> Finding | None:
     if dead <= _MOST_DEAD or evidence.rows < FEWEST_JUDGED:
         return None
     course = evidence.course
-    if course.prunes and not course.is_rate_high and loss < _NEARLY_STUCK and not evidence.errors:
+    if course.prunes and not course.is_rate_high and loss < _STUCK and not evidence.errors:
         return None
     sign = f"{dead:.0%} of the neurons in layer {number} are off for every row, so they get no gradient."
     return Finding("dead ReLUs", sign, "Lower the learning rate or the weight penalty, or use leaky_relu.")

@@ -38,6 +38,7 @@ class Cells:
     has_header: bool = True
     empty_columns: int = 0  # after these: from trailing separators, or from gaps in every row
     places: Array | None = None  # as in `Table`
+    stride: float = 1
     conventions: Conventions | None = None  # of the whole file, if these are a part of it
 
     @property
@@ -53,8 +54,8 @@ class Cells:
         by_column = zip(self.columns, *(each.columns for each in others), strict=True)
         return replace(self, columns=[pl.concat(each, rechunk=True) for each in by_column], places=None)
 
-    def at(self, places: Array) -> "Cells":
-        return replace(self, places=places)
+    def at(self, places: Array, stride: float = 1) -> "Cells":
+        return replace(self, places=places, stride=stride)
 
     def read(self, notify: Notify) -> "Cells":
         """Cells that are in memory are a part, too."""
@@ -96,7 +97,8 @@ class Cells:
 
     def table(self, keep_text: Collection[str] = ()) -> Table:
         """The columns named in `keep_text` keep their spelling even if they hold numbers: 1.10 may be a label."""
-        table = replace(self._typed() if self.separator is None else self._spelt(keep_text), places=self.places)
+        table = self._typed() if self.separator is None else self._spelt(keep_text)
+        table = replace(table, places=self.places, stride=self.stride)
         return self.conventions.applied(table, keep_text) if self.conventions else table
 
     def _typed(self) -> Table:

@@ -32,6 +32,10 @@ class Dataset:
     def has_ties(self) -> bool:
         return self.groups is not None or self.times is not None
 
+    @property
+    def is_answered(self) -> Array:
+        return np.asarray(~np.any([each.is_gap for each in self.answers], axis=0))
+
     def take(self, rows: Array) -> "Dataset":
         if np.array_equal(rows, np.arange(len(self))):
             return self
@@ -40,13 +44,11 @@ class Dataset:
 
     def answered_rows(self, notify: Notify) -> Array:
         """Those with a value for every target."""
-        is_gap = np.array([each.is_gap for each in self.answers])
-        names = listed(each.name for each, gaps in zip(self.answers, is_gap, strict=True) if gaps.any())
-        rows, several = np.flatnonzero(~is_gap.any(axis=0)), bool(is_gap.any(axis=1).sum() > 1)
+        rows, names = np.flatnonzero(self.is_answered), [each.name for each in self.answers if each.is_gap.any()]
         if not (len(rows) or self.table.is_part):
-            raise GlassnetError(f"no row has a value for {'all of ' * several}{names}")
+            raise GlassnetError(f"no row has a value for {'all of ' * bool(names[1:])}{listed(names)}")
         if len(rows) < len(self):
-            notify(Tally("Left out", len(self) - len(rows), "row", f" with no value for {'one of ' * several}{names}."))
+            notify(left_out(len(self) - len(rows), names))
         return rows
 
     def learnable(self, notify: Notify) -> "Dataset":
@@ -67,3 +69,7 @@ class Dataset:
         refuse_gaps_in(data.times, data.table)
         check_ties(data.groups, data.times)
         return data
+
+
+def left_out(rows: int, targets: list[str]) -> Tally:
+    return Tally("Left out", rows, "row", f" with no value for {'one of ' * bool(targets[1:])}{listed(targets)}.")

@@ -29,6 +29,7 @@ PARTS = {
 _MEND = "mend those cells, or empty them"
 
 Levels: TypeAlias = tuple[list[str], Array]
+Counts: TypeAlias = dict[str, tuple[list[str], Array]]  # by column: some spellings, and the number of rows with each
 
 
 @dataclass(frozen=True)
@@ -70,18 +71,24 @@ class Encoder:
     is_named: bool
 
     @classmethod
-    def fit(cls, table: Table, readings: list[Reading], bins: int, is_for_later: bool = False) -> "Encoder":
-        """A model that `is_for_later` rows will never meet one of these dates again, so it does not learn them."""
+    def fit(
+        cls, table: Table, readings: list[Reading], bins: int, is_for_later: bool = False, counts: Counts | None = None
+    ) -> "Encoder":
+        """A model that `is_for_later` rows will never meet one of these dates again, so it does not learn them.
+
+        Where the table is a sample, its categories go by the `counts` in the whole.
+        """
         columns = []
         for column, reading in zip(table.columns, readings, strict=True):
             numbers, levels = _parts(column, reading, table)
             if is_for_later:
                 levels.pop("date", None)
             number_features = [NumberFeature.fit(part, values, bins) for part, values in numbers.items()]
-            category_features = [CategoryFeature.fit(part, *values) for part, values in levels.items()]
-            limits.LEVELS.check(sum(feature.width for feature in category_features), f"column {column.name!r}")
             if reading.kind == "category":
-                category_features = [_with_spellings(category_features[0], column, levels["value"])]
+                category_features = [_category(column, reading, levels["value"], counts)]
+            else:
+                category_features = [CategoryFeature.fit(part, *values) for part, values in levels.items()]
+            limits.LEVELS.check(sum(feature.width for feature in category_features), f"column {column.name!r}")
             if reading.kind == "date":  # the hour of dates that have none, for one
                 category_features = [feature for feature in category_features if len(levels[feature.part][0]) > 1]
             columns.append(EncodedColumn(reading, number_features, category_features))
@@ -167,10 +174,17 @@ class Encoder:
             yield Rows(dense, SparseRows.one_hot(np.stack(fields, 1), offset, dense.dtype) if offset else None)
 
 
-def _with_spellings(feature: CategoryFeature, column: Column, levels: Levels) -> CategoryFeature:
-    spellings, codes = column.text()
-    is_known = np.unique(codes[feature.positions(*levels) >= 0])
-    return replace(feature, spellings=sorted({spellings[code] for code in is_known} - {*feature.levels, *MISSING}))
+def _category(column: Column, reading: Reading, levels: Levels, counts: Counts | None) -> CategoryFeature:
+    spelt = [(column, levels)]
+    if counts:
+        whole = Column.of_text(column.name, counts[column.name][0])
+        spelt.append((whole, read_levels(whole, reading.keeps_case)))
+    feature = CategoryFeature.fit("value", *spelt[-1][1], counts[column.name][1] if counts else None)
+    known = set[str]()
+    for each, its_levels in spelt:
+        spellings, codes = each.text()
+        known.update(spellings[code] for code in np.unique(codes[feature.positions(*its_levels) >= 0]))
+    return replace(feature, spellings=sorted(known - {*feature.levels, *MISSING}))
 
 
 def settled(table: Table, readings: list[Reading], cure: str = _MEND) -> Table:

@@ -8,6 +8,8 @@ import numpy as np
 from glassnet.core import Array
 
 CLIP = 3.0
+FEWEST_OF_A_LEVEL = 3  # a rarer one would only memorise its rows, unless those are a fair part of the table
+RARE = "\uffff"  # no character; among a large table's levels, it stands for all that are too rare to be listed
 _NUMBER = re.compile(r"0*(\d{1,30})(?:[.,](\d{1,30}?)0*)?")
 _MEANS_FROM = 20_000  # rows, at least
 LARGEST = 1e150  # differences and squares of numbers up to this are finite
@@ -88,14 +90,13 @@ class CategoryFeature:
     shares: list[float] = field(default_factory=list)  # of the training rows, for each level
 
     @classmethod
-    def fit(cls, part: str, levels: list[str], codes: Array) -> "CategoryFeature":
-        # A level seen once or twice would only memorise its rows, unless those are a fair part of the table.
-        needed = 3 if len(codes) >= 60 else 1
-        counts = np.bincount(codes, minlength=len(levels))
-        kept = np.flatnonzero(counts >= needed)
-        return cls(
-            part, [levels[code] for code in kept], shares=[float(f"{each:.4g}") for each in counts[kept] / len(codes)]
-        )
+    def fit(cls, part: str, levels: list[str], codes: Array, rows: Array | None = None) -> "CategoryFeature":
+        """Each code stands for one row, or for its number of `rows`."""
+        counts = np.bincount(codes, rows, len(levels))
+        needed = FEWEST_OF_A_LEVEL if counts.sum() >= 60 else 1
+        kept = [code for code in np.flatnonzero(counts >= needed) if levels[code] != RARE]
+        shares = [float(f"{each:.4g}") for each in counts[kept] / counts.sum()]
+        return cls(part, [levels[code] for code in kept], shares=shares)
 
     @property
     def width(self) -> int:

@@ -12,6 +12,8 @@ from glassnet.core import Array
 from glassnet.errors import GlassnetError
 from glassnet.tables.table import Column, Table
 
+_LARGEST_EXACT = 2**53  # as floats, which gaps would make them, larger codes and IDs would run together
+
 
 def is_partitioned(data: Any) -> bool:
     """Whether it is one of Dask's collections. To ask Dask would import it."""
@@ -75,6 +77,9 @@ def _from_series(name: str, series: Any) -> Column:
     dtype = series.dtype
     if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128) and not series.null_count():
         return Column(name, series.to_numpy())
+    if dtype.is_integer() and (series.drop_nulls().cast(nw.Float64).abs() >= _LARGEST_EXACT).any():
+        pairs = zip(series.to_list(), series.is_null().to_list(), strict=True)
+        return Column.of_text(name, (None if is_gap else cell for cell, is_gap in pairs))
     if dtype.is_float() and not series.null_count():
         return Column(name, series.to_numpy())
     if dtype.is_numeric():

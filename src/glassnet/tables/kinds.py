@@ -74,6 +74,9 @@ def infer_readings(
             return Reading(column.name, "ignore", "unclear")
 
     readings = list(map(read, table.columns))
+    for index, reading in enumerate(readings if table.stride > 1 else []):
+        if reading.reason in ("empty", "always the same"):
+            readings[index] = replace(reading, reason=f"{reading.reason} in the sample")
     counters = [
         index
         for index, (column, reading) in enumerate(zip(table.columns, readings, strict=True))

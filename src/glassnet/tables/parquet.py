@@ -15,11 +15,12 @@ from glassnet.tables.cells import Cells
 from glassnet.tables.faults import naming
 from glassnet.tables.hints import Hints
 from glassnet.tables.notices import Tally
-from glassnet.tables.sampling import Parts
-from glassnet.tables.table import Notify
+from glassnet.tables.sampling import CELL_BYTES, Parts
+from glassnet.tables.table import Notify, unheard
 
 MARK = b"PAR1"
 PART_CELLS = 2_000_000
+_MEASURED_ROWS = 1000
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _LOGS = "_delta_log", ".hoodie", "metadata/*.metadata.json"  # of formats that keep outdated files beside current ones
 
@@ -61,16 +62,23 @@ def is_parquet(path: Path) -> bool:
         return file.read(len(MARK)) == MARK
 
 
+def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Also through links, unless one leads back."""
+    for path in () if folder.resolve() in above else folder.iterdir():
+        if not path.name.startswith((".", "_")):
+            yield from visible_files(path, (*above, folder.resolve())) if path.is_dir() else [path]
+
+
 def files_in(folder: Path, notify: Notify) -> list[File]:
     """In the order of their names, with part-2 before part-10."""
     if any(any(folder.glob(log)) for log in _LOGS):
         raise GlassnetError(
             f"{folder} is a Delta, Iceberg or Hudi table, whose files may hold outdated rows; export it to Parquet"
         )
-    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    visible = [path for path in paths if not any(name.startswith((".", "_")) for name in path.parts)]
-    files, others = [], []
+    visible, files, others = [path.relative_to(folder) for path in visible_files(folder)], [], []
     for path in sorted(visible, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(30), path.as_posix())):
+        if not (folder / path).exists():
+            raise GlassnetError(f"{folder / path} is a link that leads nowhere; mend it, or remove it")
         if not is_parquet(folder / path):
             others.append(path)
             continue
@@ -96,10 +104,20 @@ def open_parquet(files: Sequence[File], name: str, hints: Hints, notify: Notify)
     if not types:
         raise GlassnetError(f"{name} has no rows of data")
     wholes = [(file, 0, length) for file, length in zip(files, lengths, strict=True) if length]
-    if sum(lengths) * len(types) <= limits.STREAMED_CELLS:
+    row_cells = max(
+        len(types), _text_bytes(ParquetPart(next(_cut(wholes, _MEASURED_ROWS)), types, hints)) // CELL_BYTES
+    )
+    if sum(lengths) * row_cells <= limits.STREAMED_CELLS:
         return ParquetPart(wholes, types, hints).read(notify)
-    parts = [ParquetPart(slices, types, hints) for slices in _cut(wholes, max(1, PART_CELLS // len(types)))]
-    return Parts(parts, sum(lengths), len(types))
+    parts = [ParquetPart(slices, types, hints) for slices in _cut(wholes, max(1, PART_CELLS // row_cells))]
+    return Parts(parts, sum(lengths), row_cells)
+
+
+def _text_bytes(part: ParquetPart) -> int:
+    """In a row. A list counts as the text that it will become."""
+    cells = part.read(unheard)
+    texts = (each for each in cells.columns if each.dtype in (pl.String, pl.Binary) or each.dtype.is_nested())
+    return sum(len(str(cell)) for each in texts for cell in each.to_list()) // cells.rows
 
 
 def _in_common(types: dict[str, pl.DataType], new: dict[str, pl.DataType], first: str) -> dict[str, pl.DataType]:

@@ -13,9 +13,9 @@ from glassnet.core import Array
 from glassnet.errors import GlassnetError
 from glassnet.tables.notices import Notices
 from glassnet.tables.table import Column, Notify, Table, unheard
-from glassnet.tables.targets import gap_rows
 
 SAMPLE_CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 10_000_000, 5000, 200_000
+CELL_BYTES = 10
 _OF_EACH_LABEL = 2  # rows; so a label that the sample has once is alone in the table too
 _MOST_LABELS = 2 * limits.CLASSES.most  # spellings; beyond this a target holds quantities, or will be refused
 
@@ -32,8 +32,8 @@ class Block(Protocol):
 
     def followed_by(self, others: Sequence[Self]) -> Self: ...
 
-    def at(self, places: Array) -> Self:
-        """Knowing each row's place in the whole table."""
+    def at(self, places: Array, stride: float = 1) -> Self:
+        """Knowing what `Table` does of the whole that they are from."""
 
 
 B = TypeVar("B", bound=Block)
@@ -50,7 +50,7 @@ class Parts(Generic[B]):
 
     each: Sequence[Part[B]]
     rough_rows: int
-    columns: int
+    row_cells: int  # its columns or, where text is long, a cell for each `CELL_BYTES`
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +59,16 @@ class Survey(Generic[B]):
     spans: list[range]  # the places of each part's rows
     sample: B  # in the table's order
     is_drawn: Array  # by chance; the sample's other rows are there for their rare labels
-    unanswered: int  # rows that plainly lack a target
+    answered: list[int]  # for each part, its rows with no target blank
 
     @property
     def rows(self) -> int:
         return self.spans[-1].stop
+
+    @property
+    def pieces(self) -> list[tuple[Part[B], range]]:
+        """For `read_again`, less any with no rows."""
+        return [(part, span) for part, span in zip(self.parts, self.spans, strict=True) if span]
 
     @property
     def drawn(self) -> B:
@@ -74,15 +79,19 @@ class Survey(Generic[B]):
 def read_again(part: Part[B], span: range) -> B:
     block = part.read(unheard)
     if block.rows != len(span):
-        raise GlassnetError("the table changed while it was being read; try again when nothing is writing to it")
+        raise changed_meanwhile()
     return block.at(np.arange(span.start, span.stop))
+
+
+def changed_meanwhile() -> GlassnetError:
+    return GlassnetError("the table changed while it was being read; try again when nothing is writing to it")
 
 
 def survey(parts: Parts[B], targets_of: Callable[[B], Table] | None, notify: Notify, mapper: Mapper) -> Survey[B]:
     """Rows are drawn evenly from all those that have their targets. The same table always gives the same sample."""
-    wanted = int(np.clip(SAMPLE_CELLS // parts.columns, FEWEST_SAMPLED, MOST_SAMPLED))
+    wanted = int(np.clip(SAMPLE_CELLS // parts.row_cells, FEWEST_SAMPLED, MOST_SAMPLED))
     found = _draw(parts.each, wanted / max(1, parts.rough_rows), targets_of, notify, mapper)
-    answered = found.rows - found.unanswered
+    answered = sum(found.answered)
     if found.is_drawn.sum() < answered < parts.rough_rows / 2:
         return _draw(parts.each, wanted / answered, targets_of, unheard, mapper)
     return found
@@ -104,7 +113,7 @@ def _glimpse(share: float, targets_of: Callable[[B], Table] | None, index: int, 
     targets = targets_of(block) if targets_of and block.rows else Table([], block.rows)
     is_answered, is_early, labels = np.ones(block.rows, bool), np.zeros(block.rows, bool), []
     for column in targets.columns:
-        is_answered &= ~gap_rows(column, targets)
+        is_answered &= ~_is_blank(column)
     for column in targets.columns:
         distinct, codes = np.unique(column.values, return_inverse=True)
         if len(distinct) <= _MOST_LABELS:
@@ -117,6 +126,12 @@ def _glimpse(share: float, targets_of: Callable[[B], Table] | None, index: int, 
     return _Glimpse(block.rows, answered, block.take(places), places, is_drawn[places], labels, list(notices))
 
 
+def _is_blank(column: Column) -> Array:
+    if column.spellings is None:
+        return np.asarray(column.values != column.values)
+    return np.array([not each for each in column.spellings], bool)[column.values]
+
+
 def _ranks(codes: Array) -> Array:
     """How many rows before each have its code."""
     order, ranks = np.argsort(codes, kind="stable"), np.empty(len(codes), np.intp)
@@ -127,12 +142,12 @@ def _ranks(codes: Array) -> Array:
 def _draw(
     parts: Sequence[Part[B]], share: float, targets_of: Callable[[B], Table] | None, notify: Notify, mapper: Mapper
 ) -> Survey[B]:
-    spans, answered, notices, labels = list[range](), 0, Notices(), _Labels()
+    spans, answered, notices, labels = list[range](), list[int](), Notices(), _Labels()
     blocks, places, is_drawn = [], [], []
     for glimpse in mapper(partial(_glimpse, share, targets_of), list(enumerate(parts))):
         first = spans[-1].stop if spans else 0
         spans.append(range(first, first + glimpse.rows))
-        answered += glimpse.answered
+        answered.append(glimpse.answered)
         for notice in glimpse.notices:
             notices(notice)
         kept = np.flatnonzero(glimpse.is_drawn | labels.note(glimpse, first))
@@ -142,8 +157,13 @@ def _draw(
     notices.give_to(notify)
     all_places, all_drawn = np.concatenate(places), np.concatenate(is_drawn)
     kept = np.flatnonzero(all_drawn | np.isin(all_places, labels.rare_places()))
-    sample = blocks[0].followed_by(blocks[1:]).at(all_places).take(kept)
-    return Survey(parts, spans, sample, all_drawn[kept], spans[-1].stop - answered)
+    sample = (
+        blocks[0]
+        .followed_by(blocks[1:])
+        .at(all_places, max(1, sum(answered) / max(1, int(all_drawn.sum()))))
+        .take(kept)
+    )
+    return Survey(parts, spans, sample, all_drawn[kept], answered)
 
 
 class _Labels:

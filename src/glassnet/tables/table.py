@@ -89,6 +89,7 @@ class Table:
     day_first: bool | None = None  # the user's word on dates such as 03/04/2024
     gap_marks: frozenset[str] = frozenset()  # what a file writes in its number columns for "no value", such as NA
     places: Array | None = None  # of its rows, from 0, if they are a part or a sample of a larger table
+    stride: float = 1  # how many of that table's rows with a target each of a sample's stands for
     is_part: bool = False  # so that what it lacks, the whole may have
 
     def __post_init__(self) -> None:
@@ -104,11 +105,6 @@ class Table:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
-
-    @property
-    def stride(self) -> float:
-        """How many of the whole table's rows each of these stands for."""
-        return 1.0 if self.places is None or not self.rows else float(np.ptp(self.places) + 1) / self.rows
 
     def first_of(self, is_row: Array) -> str:
         """The first such row, as the user would count it."""

@@ -144,7 +144,7 @@ def quantities(column: Column, table: Table) -> Answers:
 def _labels(column: Column, table: Table, notify: Notify) -> Answers:
     """Classes from a file's column. Spellings of one word are one class, named by the commonest."""
     spellings, codes = column.text()
-    gaps = _gap_spellings(column, table)
+    gaps = gap_spellings(column, table)
     keep_case = text.case_matters(spellings)
     spellings_by_key: dict[str, Counter[str]] = {}
     for spelling, count in zip(spellings, np.bincount(codes).tolist(), strict=True):
@@ -162,15 +162,7 @@ def _labels(column: Column, table: Table, notify: Notify) -> Answers:
     return Answers(column.name, np.array(positions, np.int32)[codes], labels)
 
 
-def gap_rows(column: Column, table: Table) -> Array:
-    """Those with no target, whichever the task."""
-    if column.spellings is None:
-        return np.asarray(column.values != column.values)
-    gaps = _gap_spellings(column, table)
-    return np.array([each in gaps for each in column.spellings], bool)[column.values]
-
-
-def _gap_spellings(column: Column, table: Table) -> set[str]:
+def gap_spellings(column: Column, table: Table) -> set[str]:
     """NA can be a label, such as North America. It is a gap among numbers, or where the file writes gaps that way."""
     spellings, _ = column.text()
     if column.spellings is None or holds_numbers(column):
@@ -202,7 +194,10 @@ def answers_for(target: Target, column: Column, table: Table, notify: Notify) ->
     if names == ["0", "1"]:  # which is how an MLP keeps several targets of true and false
         places |= {"false": 0, "true": 1}
     spellings, codes = column.text()
-    gaps = (_gap_spellings(column, table) | text.MISSING) - set(names)
+    gaps = gap_spellings(column, table) | text.MISSING
+    if holds_numbers(Column.of_text(target.name, names)):  # though these rows may have nothing but gaps
+        gaps |= set(filter(text.is_missing_value, spellings))
+    gaps -= set(names)
     positions = []
     for spelling in spellings:
         key = spelling if spelling in places else text.key(spelling, keep_case)

@@ -12,7 +12,7 @@ from glassnet.tables.cells import Cells
 from glassnet.tables.delimited import Layout, read_delimited
 from glassnet.tables.faults import naming, text_faults
 from glassnet.tables.hints import Hints
-from glassnet.tables.sampling import Parts
+from glassnet.tables.sampling import CELL_BYTES, Parts
 from glassnet.tables.table import Notify, unheard
 
 PART_CHARACTERS = 16_000_000
@@ -55,7 +55,8 @@ def cut_text(path: Path, name: str, hints: Hints) -> Parts[Cells]:
                 else:
                     parts.append(replace(blank, start=start, characters=len(text), lines_above=lines, layout=layout))
                 lines += text.count("\n")
-    return Parts([*parts[:-1], replace(parts[-1], is_last=True)], lines, len(cells.names))
+    row_cells = max(1, len(cells.names), sum(part.characters for part in parts) // (CELL_BYTES * max(1, lines)))
+    return Parts([*parts[:-1], replace(parts[-1], is_last=True)], lines, row_cells)
 
 
 def _rest(file: TextIO, layout: Layout) -> Iterator[tuple[int, str]]:

@@ -67,9 +67,11 @@ class _Spread:
     def __len__(self) -> int:
         return len(self._records)
 
-    def map(self, function: Callable[[Array], T]) -> list[T]:
+    def map(self, function: Callable[[Array], T]) -> Iterator[T]:
         with _faults_worded():
-            return list(self._client.gather(self._client.map(partial(_on_shard, function), self._records, pure=False)))
+            futures = self._client.map(partial(_on_shard, function), self._records, pure=False)
+            while futures:
+                yield futures.pop(0).result()
 
     @contextmanager
     def touring(self, prepare: Callable[[Array], Prepared]) -> Iterator[Tour]:

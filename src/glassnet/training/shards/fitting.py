@@ -26,6 +26,8 @@ from glassnet.training.tabular.plan import STYLES
 from glassnet.training.tabular.recipe import Recipe
 from glassnet.training.tabular.totals import Totals
 
+_MOSTLY_DISTINCT = 0.9
+
 
 class ShardedFit(Fit):
     def __init__(
@@ -37,9 +39,7 @@ class ShardedFit(Fit):
         journal: Journal | None = None,
     ) -> None:
         self._whole = whole
-        super().__init__(
-            whole.sample, whole.packing.readings, recipe, seed, deadline, journal, (whole.totals, len(whole.shards))
-        )
+        super().__init__(whole.sample, whole.packing.readings, recipe, seed, deadline, journal, whole.census)
 
     def run(self, engine: Engine, progress: Callable[[float], None] = lambda share: None) -> Fitted:
         whole = self._whole
@@ -53,9 +53,12 @@ class ShardedFit(Fit):
 
 def _like(sample: Dataset, records: Array, rows: Array) -> Withheld:
     """What `folds` kept together in the sample is kept together in the table."""
-    if sample.groups is not None:
+    if sample.groups is None and sample.times is not None:
+        return Withheld.of_periods(sample.times, rows)
+    # A row is best known by its cells, since a Dask collection may give its rows in another order each time.
+    if sample.groups is not None or len(np.unique(records[:, TIE])) > _MOSTLY_DISTINCT * len(records):
         return Withheld(ties=np.unique(records[rows, TIE]))
-    return Withheld(records[rows, PLACE]) if sample.times is None else Withheld.of_periods(sample.times, rows)
+    return Withheld(places=records[rows, PLACE])
 
 
 def _round(tour: Tour, shards: int, places: dict[Run, Place], engine: Engine, runs: Sequence[Run]) -> list[Loss]:

@@ -9,6 +9,7 @@ from glassnet.core import Array
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.dates import seconds_of
 from glassnet.tables.encoder import settled_column
+from glassnet.tables.features import RARE
 from glassnet.tables.kinds import Reading, read_levels
 from glassnet.tables.table import Column, Table
 from glassnet.tables.targets import Answers
@@ -18,13 +19,12 @@ from glassnet.training.tabular import repeats
 # A record's first fields. The targets follow, and then the inputs.
 PLACE, TIE, TIME, WEIGHT = range(_MARKS := 4)
 TIE_BITS = 53  # which a float64 holds exactly
-_UNSAMPLED = "\uffff"  # no character; it stands for any level that the sample lacks, and so every encoder does
 _CURE = "mend those cells, or set the column's kind (--kind, column_kinds), which reads them as missing"
 
 
 class _Levels(NamedTuple):
     codes: dict[str, int]
-    spellings: list[str]  # one for each code
+    spellings: list[str]  # one for each code, and the last for any other level
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +39,12 @@ class Packing:
     class_weights: Array | None = None  # which multiply the weights in unpacking
 
     @classmethod
-    def for_sample(cls, sample: Dataset, readings: list[Reading]) -> "Packing":
-        pairs = zip(sample.table.columns, readings, strict=True)
-        levels = {each.name: _levels_of(column, each) for column, each in pairs if each.kind == "category"}
+    def for_sample(cls, sample: Dataset, readings: list[Reading], spellings: dict[str, dict[str, str]]) -> "Packing":
+        """`spellings` has one for each level of each category."""
+        levels = {
+            name: _Levels({level: code for code, level in enumerate(each)}, [*each.values(), RARE])
+            for name, each in spellings.items()
+        }
         found = repeats.find_repeats(sample, readings)
         tied_by = "group" if sample.groups is not None else "place" if found.rows and found.copies is None else "cells"
         targets = [each.take(np.arange(0)) for each in sample.answers]
@@ -58,7 +61,7 @@ class Packing:
 
     def pack(self, data: Dataset) -> Array:
         """Its table needs the columns that are used, and its places. A row with no target or no weight gets none."""
-        rows = np.flatnonzero(~np.any([each.is_gap for each in data.answers], axis=0))
+        rows = np.flatnonzero(data.is_answered)
         data = data.take(rows if data.weights is None else rows[data.weights[rows] > 0])
         records, table = np.empty((self.fields, len(data))), data.table
         if not len(data):
@@ -89,6 +92,11 @@ class Packing:
         (levels, codes), known = read_levels(column, reading.keeps_case), self.levels[reading.name].codes
         return np.array([known.get(level, len(known)) for level in levels])[codes]
 
+    def codes(self, records: Array) -> list[Array]:
+        """Of each category."""
+        fields = zip(records[:, self.fields - len(self.used) :].T, self.used, strict=True)
+        return [values.astype(np.int32) for values, reading in fields if reading.kind == "category"]
+
     def unpack(self, records: Array) -> Dataset:
         fields = iter(np.ascontiguousarray(records[:, _MARKS:].T))
         answers = [Answers(each.name, next(fields).astype(each.values.dtype), each.labels) for each in self.targets]
@@ -111,10 +119,3 @@ class Packing:
             return Column(reading.name, values.astype("datetime64[s]"))
         used, codes = np.unique(values.astype(np.intp), return_inverse=True)
         return Column(reading.name, codes, [self.levels[reading.name].spellings[code] for code in used])
-
-
-def _levels_of(column: Column, reading: Reading) -> _Levels:
-    (levels, codes), (spellings, places) = read_levels(column, reading.keeps_case), column.text()
-    present, firsts = np.unique(codes, return_index=True)
-    known = {levels[code]: position for position, code in enumerate(present)}
-    return _Levels(known, [*(spellings[place] for place in places[firsts]), _UNSAMPLED])

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from glassnet.errors import GlassnetError
 from glassnet.model import Model
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.kinds import Reading
-from glassnet.tables.sampling import B, Part, Survey, read_again
+from glassnet.tables.sampling import B, Part, Survey, changed_meanwhile, read_again
 from glassnet.tables.table import unheard
+from glassnet.training.shards.levels import find_levels
 from glassnet.training.shards.packing import PLACE, Packing
 from glassnet.training.shards.venue import Shards, Venue
 from glassnet.training.shards.withheld import Withheld
 from glassnet.training.tabular import repeats
+from glassnet.training.tabular.fitting import Census
 from glassnet.training.tabular.plan import Plan, count_numbers
 from glassnet.training.tabular.recipe import Recipe
 from glassnet.training.tabular.scoring import Scored, Trial, joined_trial, try_model
@@ -49,9 +52,10 @@ class ShardedTable:
         venue: Venue,
     ) -> "ShardedTable":
         """`sample` is the survey's, settled. `read` makes a like dataset of a part, but need not settle it."""
-        packing, count = Packing.for_sample(sample, readings), _shard_count(survey.rows, readings, recipe)
-        arguments = [(part, span) for part, span in zip(survey.parts, survey.spans, strict=True) if span]
-        shapes = [(count, math.ceil(len(span) / count), packing.fields) for _, span in arguments]
+        packing = Packing.for_sample(sample, readings, find_levels(survey, sample, readings, read, venue.map))
+        count = _shard_count(sum(survey.answered), readings, recipe)
+        arguments = [each for each in zip(survey.parts, survey.spans, survey.answered, strict=True) if each[-1]]
+        shapes = [(count, math.ceil(answered / count), packing.fields) for *_, answered in arguments]
         shards = venue.shuffle(partial(_hands, read, packing, count), arguments, shapes)
         return cls(sample, packing.pack(sample), packing, shards)
 
@@ -66,10 +70,21 @@ class ShardedTable:
         packing = replace(self.packing, class_weights=factors)
         return replace(self, sample=sample, records=self.records[weights > 0], packing=packing)
 
-    @cached_property
+    @property
     def totals(self) -> Totals:
+        return self.census.totals
+
+    @cached_property
+    def census(self) -> Census:
         """Of all the rows that may be learned from."""
-        return Totals.merged(list(filter(None, self.shards.map(partial(_totals, self.packing, self.withheld)))))
+        levels, totals = self.packing.levels, list[Totals]()
+        counts = [np.zeros(len(each.spellings)) for each in levels.values()]
+        for its_totals, its_counts in self.shards.map(partial(_census, self.packing, self.withheld)):
+            totals += filter(None, [its_totals])
+            for so_far, (codes, rows) in zip(counts, its_counts, strict=True):
+                so_far[codes] += rows
+        by_name = {name: (each.spellings, rows) for (name, each), rows in zip(levels.items(), counts, strict=True)}
+        return Census(Totals.merged(totals), by_name, len(self.shards))
 
     @cached_property
     def digest(self) -> bytes:
@@ -93,10 +108,12 @@ def _shard_count(rows: int, readings: list[Reading], recipe: Recipe) -> int:
     return count
 
 
-def _hands(read: Callable[[B], Dataset], packing: Packing, count: int, part: Part[B], span: range) -> Array:
+def _hands(read: Callable[[B], Dataset], packing: Packing, count: int, part: Part[B], span: range, most: int) -> Array:
     """A part's rows, shuffled and dealt evenly. However the table is sorted, each shard has its share of each part."""
     records = packing.pack(read(read_again(part, span)))
-    dealt = np.full((count, math.ceil(len(span) / count), packing.fields), np.nan)
+    if len(records) > most:
+        raise changed_meanwhile()
+    dealt = np.full((count, math.ceil(most / count), packing.fields), np.nan)
     turns = np.random.default_rng(span.start).permutation(len(records))
     dealt[(span.start + turns) % count, turns // count] = records
     return dealt
@@ -107,9 +124,12 @@ def open_to_learning(records: Array, withheld: Withheld) -> Array:
     return np.asarray(records[~(np.isnan(records[:, PLACE]) | withheld.bars(records))])
 
 
-def _totals(packing: Packing, withheld: Withheld, records: Array) -> Totals | None:
-    data = replace(packing, readings=[]).unpack(open_to_learning(records, withheld))
-    return Totals.of(data) if len(data) and (data.weights is None or data.weights.any()) else None
+def _census(packing: Packing, withheld: Withheld, records: Array) -> tuple[Totals | None, list[Any]]:
+    """Also each category's codes, with their counts."""
+    records = open_to_learning(records, withheld)
+    data = replace(packing, readings=[]).unpack(records)
+    totals = Totals.of(data) if len(data) and (data.weights is None or data.weights.any()) else None
+    return totals, [np.unique(codes, return_counts=True) for codes in packing.codes(records)]
 
 
 def _digest(records: Array) -> bytes:

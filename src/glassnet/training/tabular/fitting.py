@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from glassnet.errors import GlassnetError, counted
 from glassnet.intervals import Intervals
 from glassnet.model import Model
 from glassnet.tables.dataset import Dataset
-from glassnet.tables.encoder import Encoder, settled
+from glassnet.tables.encoder import Counts, Encoder, settled
 from glassnet.tables.kinds import Reading
 from glassnet.training.tabular import blending, folds, members, repeats
 from glassnet.training.tabular.clock import Clock
@@ -48,11 +48,16 @@ class Fitted:
     notices: list[str]
 
 
-class Fit:
-    """Making one encodes the rows, which must all have answers. `deadline` is by `time.monotonic`.
+class Census(NamedTuple):
+    """What a fit on a settled sample must know of all the rows."""
 
-    Where `data` is a settled sample, `whole` has the table's totals and its number of shards.
-    """
+    totals: Totals
+    counts: Counts
+    shards: int
+
+
+class Fit:
+    """Making one encodes the rows, which must all have answers. `deadline` is by `time.monotonic`."""
 
     def __init__(
         self,
@@ -62,10 +67,10 @@ class Fit:
         seed: int,
         deadline: float = math.inf,
         journal: Journal | None = None,
-        whole: tuple[Totals, int] | None = None,
+        whole: Census | None = None,
     ) -> None:
         self._deadline, self._journal, random = deadline, journal or Journal(), np.random.default_rng(seed)
-        (totals, shards), self._shortfalls = whole or (Totals.of(data), 0), list[str]()
+        (totals, counts, shards), self._shortfalls = whole or (Totals.of(data), None, 0), list[str]()
         self._targets, has_ties = totals.targets, data.has_ties
         if whole:
             data = repeats.with_copies_grouped(data, readings)
@@ -73,7 +78,7 @@ class Fit:
             totals = Totals.of(data := self._rows_to_learn(data, readings, random))
         self._goal = goal = Goal(data, totals)
         self._plan = plan = Plan(recipe, totals.rows, count_numbers(readings), goal.outputs, shards)
-        self._encoder = encoder = Encoder.fit(data.table, readings, plan.bins, is_for_later=data.times is not None)
+        self._encoder = encoder = Encoder.fit(data.table, readings, plan.bins, data.times is not None, counts)
         self._width = encoder.dense_width + encoder.sparse_width
         limits.PARAMETERS.check(plan.most_parameters(self._width), "the model")
         self._inputs = Inputs(encoder, data.table, plan.bins)

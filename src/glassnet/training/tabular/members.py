@@ -135,7 +135,7 @@ def _run(place: Place, goal: Goal, plan: Plan) -> Run:
     network = plan.network([place.view.rows.width, *hidden, goal.outputs], place.style, goal.output, random)
     state, dropout, seed = OptimiserState.at_rest(network), recipe.dropout_for(len(hidden)), int(random.integers(2**32))
     examples = goal.examples(place.view.rows)
-    member = Member(network, state, examples, goal.objective, recipe.rule(), plan.batch_size, dropout, seed)
+    member = Member(network, state, examples, goal.objective, plan.rule, plan.batch_size, dropout, seed)
     rows = np.delete(np.arange(len(examples.rows)), place.held_out)
 
     def rounds() -> Iterator[Array]:

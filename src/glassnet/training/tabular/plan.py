@@ -11,10 +11,11 @@ import numpy as np
 from glassnet.core.activations import Activation, one_per_layer
 from glassnet.core.initialisers import initialise
 from glassnet.core.layers import Parameters
+from glassnet.core.updates import UpdateRule
 from glassnet.tables.encoder import PARTS
 from glassnet.tables.kinds import Reading
 from glassnet.training.growth import count_sizes
-from glassnet.training.tabular.recipe import EFFORTS, Recipe
+from glassnet.training.tabular.recipe import EFFORTS, USUAL_DECAY, Recipe
 
 
 class Style(NamedTuple):
@@ -81,6 +82,11 @@ class Plan:
         fewest_steps = min(600, 200 + 2 * self.rows)
         epochs = max(48 * min(1, _LARGE / self.rows) ** 0.4, fewest_steps * self.batch_size / self.rows)
         return self.recipe.epochs or math.ceil(epochs * EFFORTS[self.recipe.effort].length)
+
+    @property
+    def rule(self) -> UpdateRule:
+        """Many rows hold the weights in check themselves, and their many steps would decay the network too far."""
+        return self.recipe.rule(USUAL_DECAY * min(1, _LARGE / self.rows) ** 0.4)
 
     @property
     def rounds_per_epoch(self) -> int:

@@ -17,7 +17,7 @@ from glassnet.training.growth import check_room
 
 HIDDEN_ACTIVATIONS = ("silu", "relu", "leaky_relu", "tanh", "sigmoid", "identity")
 SOLVERS = ("adamw", "adam", "sgd", "nesterov")
-USUAL_RATE = 0.01
+USUAL_RATE, USUAL_DECAY = 0.01, 0.2
 SCALE_RATE = 15  # times the weights'. Input scales that learn quickly pick out the columns that matter.
 
 
@@ -106,8 +106,8 @@ class Recipe:
     def dropout_for(self, layers: int) -> list[float]:
         return rates_by_layer(self.dropout, layers)
 
-    def rule(self) -> UpdateRule:
-        decay = self.weight_decay if self.weight_decay is not None else 0.2 if self.solver == "adamw" else 0.0
+    def rule(self, usual_decay: float = USUAL_DECAY) -> UpdateRule:
+        decay = self.weight_decay if self.weight_decay is not None else usual_decay if self.solver == "adamw" else 0.0
         check_range("weight decay", decay)
         decays = PerGroup(decay, 0, decay / 2)
         if self.solver.startswith("adam"):
