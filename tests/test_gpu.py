@@ -106,6 +106,28 @@ def test_the_command(cuda, penguins_csv, penguins, tmp_path):
     assert glassnet.load(out).score(penguins, penguins["species"]) > 0.9
 
 
+def test_a_streamed_table_gives_the_model_that_the_cpu_trains(cuda, streamed, tmp_path):
+    from glassnet import cli
+    from tests.orders import orders
+
+    (table := orders(12_000).drop("cost")).write_csv(tmp_path / "data.csv")
+    streamed()
+    command = [
+        "train",
+        str(tmp_path / "data.csv"),
+        "--target",
+        "late",
+        "--epochs",
+        "2",
+        "--members",
+        "4",
+        "--no-report",
+    ]
+    for device in cuda, "cpu":
+        assert cli.run([*command, "--activation", "tanh", "--device", device, "--out", str(tmp_path / device)]) == 0
+    assert_allclose(*(glassnet.load(tmp_path / each).predict_proba(table) for each in (cuda, "cpu")), atol=2e-3)
+
+
 @pytest.mark.parametrize("kind", [MLPClassifier, TabularClassifier])
 def test_a_card_that_is_not_there(torch, kind):
     with pytest.raises(GlassnetError, match=r"device 'cuda:99'.*; "):

@@ -40,6 +40,15 @@ def test_a_sorted_file_trains_as_well_as_a_shuffled_one_in_memory(run, table, st
     assert f"fitted with {ROWS - told['scoring']['rows']:,} of the 12,000 rows" in result.err
 
 
+def test_a_table_that_can_spare_no_rows_is_scored_on_a_fifth_of_all(run, table, streamed, monkeypatch):
+    table.drop("cost").write_csv("data.csv")
+    streamed()
+    monkeypatch.setattr("glassnet.training.shards.study.FEWEST_TO_SPARE", ROWS + 1)
+    result = run(f"train data.csv --target late --json {QUICK}")
+    assert result.json()["scoring"] == {"method": "a held-out fifth", "rows": pytest.approx(ROWS / 5, rel=0.06)}
+    assert "fitted with all 12,000 rows" in result.err
+
+
 def test_random_labels_score_at_chance_though_every_row_has_copies(run, table, streamed):
     labels = np.random.default_rng(0).integers(2, size=1000)
     names = pl.format("name {}", pl.int_range(1000))

@@ -55,13 +55,9 @@ def venue_for(scheduler: str | None, jobs: int | None, lifetime: ExitStack) -> V
         return Disk(lifetime, shows_progress=True)
     with needing_extra("dask", "training on a cluster", "dask", "distributed"):
         from glassnet.training.shards.cluster import Cluster, connected
-    for name in (
-        "distributed",
-        "asyncio",
-        "tornado",
-    ):  # they log with tracebacks what then reaches the user as an error
-        lifetime.callback((logger := logging.getLogger(name)).setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL + 1)
+    # They log with tracebacks what then reaches the user as an error.
+    for name in ("distributed", "distributed.client", "asyncio", "tornado"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     client = lifetime.enter_context(connected(scheduler))
     if not client.nthreads():
         notify(f"{scheduler} has no workers yet. The work will wait for one.")

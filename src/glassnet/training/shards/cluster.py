@@ -148,4 +148,6 @@ def _faults_worded() -> Iterator[None]:
     except KilledWorker:
         raise ConnectionError("one task has ended several workers in turn; give them more memory") from None
     except CancelledError as error:
-        raise ConnectionError(f"the cluster gave up the work: {error}") from None
+        raise ConnectionError(
+            f"the cluster gave up the work ({getattr(error, 'reason', error)}); see its logs"
+        ) from None

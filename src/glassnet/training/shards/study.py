@@ -14,7 +14,7 @@ from glassnet.training.shards.packing import TIE
 from glassnet.training.shards.table import ShardedTable
 from glassnet.training.shards.withheld import Withheld
 from glassnet.training.tabular.fitting import Fit, Fitted
-from glassnet.training.tabular.scoring import Split, Trial, require_splits
+from glassnet.training.tabular.scoring import FOLDS, Split, Trial, require_splits
 from glassnet.training.tabular.study import Study
 
 SPARED_SHARE, MOST_SCORED, MOST_SCORED_OUTPUTS = 0.05, 500_000, 10_000_000
@@ -33,12 +33,16 @@ class ShardedStudy(Study):
 
         Not so with times, since the latest rows matter most.
         """
-        whole, rows = self.whole, self.whole.totals.rows
-        if len(self.splits) != 1 or whole.packing.is_timed or rows < FEWEST_TO_SPARE:
+        if not self._has_many_ties or self.rows < FEWEST_TO_SPARE:
             return None
-        spared = Withheld(share=min(SPARED_SHARE, self._most_scored / rows))
-        has_enough = len(np.unique(whole.records[:, TIE])) >= _FEWEST_TIES and spared.scores(whole.records).any()
-        return spared if has_enough and _keeps_every_class(whole, spared) else None
+        spared = Withheld(share=min(SPARED_SHARE, self._most_scored / self.rows))
+        return spared if spared.scores(self.whole.records).any() and _keeps_every_class(self.whole, spared) else None
+
+    @cached_property
+    def _has_many_ties(self) -> bool:
+        """Whether any share of them is a fair share of the rows, and may be scored."""
+        has_many = len(np.unique(self.whole.records[:, TIE])) >= _FEWEST_TIES
+        return has_many and len(self.splits) == 1 and not self.whole.packing.is_timed
 
     @property
     def _most_scored(self) -> int:
@@ -61,8 +65,9 @@ class ShardedStudy(Study):
         return self._all_rows.totals.rows
 
     def method(self, usual: str) -> str:
-        share = self.spared and self.spared.share
-        return usual.replace("fifth", f"{100 * share:.2g}%") if share else usual.replace("fifth", "part")
+        if share := self.spared and self.spared.share:
+            return usual.replace("fifth", f"{100 * share:.2g}%")
+        return usual if self._has_many_ties or self.data.table.stride == 1 else usual.replace("fifth", "part")
 
     @cached_property
     def _all_rows(self) -> ShardedTable:
@@ -77,6 +82,8 @@ class ShardedStudy(Study):
             return [whole.trial(fitted.model, self.spared, self.rows)]
         require_splits(self.data, self.splits)
         unseen = [_unseen(whole, self.data, split) for split in self.splits]
+        if self._has_many_ties and self.data.table.stride > 1:  # a fifth of the table, and not only of the sample
+            unseen = [Withheld(share=1 / FOLDS)]
         return [whole.trial(fit(whole.without(each)).model, each, most) for each in unseen]
 
 
