@@ -5,7 +5,7 @@
 
 A timing is a whole fit from NumPy arrays, without compilation. Each tool keeps its best time, and JAX the better of a
 rolled and an unrolled loop. Exits 1 if a target is missed, or if the tools do not reach a like loss. All of it
-takes about five minutes.
+takes about four minutes.
 """
 
 import argparse
