@@ -1,9 +1,10 @@
 """A fit on one Dask worker and on two, and what a round costs besides its arithmetic.
 
     pip install ".[benchmarks]"
-    python benchmarks/cluster.py [--rows N]
+    python benchmarks/cluster.py [--rows N] [--repeats N]
 
-Workers are processes on this machine, with one thread each. It needs Linux. Exits 1 if a target is missed.
+Workers are processes on this machine, with one thread each. Runs alternate, and each number of workers keeps its best.
+It needs Linux. Exits 1 if a target is missed.
 """
 
 import argparse
@@ -68,16 +69,19 @@ def measure(table, test, workers, kill_in_round=None):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--repeats", type=int, default=2)
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     warm_up()
     test = pl.concat(sorted_frames(500_000, first_seed=1000))
     with tempfile.TemporaryDirectory() as folder:
-        for index, frame in enumerate(sorted_frames(parser.parse_args().rows)):
+        for index, frame in enumerate(sorted_frames(arguments.rows)):
             frame.with_columns(pl.col("day").cast(pl.Datetime)).write_parquet(f"{folder}/part-{index}.parquet")
         table = dd.read_parquet(folder)
         print("| workers | fit | before its first round | rounds | a round | its two visits | sent in it | accuracy |")
         print("|---" * 8 + "|")
-        one, two = (measure(table, test, workers) for workers in (1, 2))
+        runs = [measure(table, test, workers) for workers in (1, 2) * arguments.repeats]
+        one, two = (min(runs[first::2], key=lambda run: run[0]) for first in (0, 1))
         killed = measure(table, test, 2, kill_in_round=two[2] // 2)
     print(f"\nTwo workers are {one[0] / two[0]:.2f} times as fast as one. The members have {one[3]:,} weights in all.")
     misses = ["the gain"] * (one[0] / two[0] < LEAST_GAIN)

@@ -15,10 +15,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from glassnet import DataWarning, GlassnetError, MLPClassifier, TabularClassifier, TabularRegressor, cli
 from glassnet.training.shards import fitting
 from glassnet.training.shards.packing import TIE
+from glassnet.training.tabular.clock import Clock
 from tests.conftest import extra
 from tests.orders import orders
 
-dd, da, distributed = extra("dask.dataframe"), extra("dask.array"), extra("distributed")
+dask, dd, da, distributed = map(extra, ["dask", "dask.dataframe", "dask.array", "distributed"])
 QUICK = {"hidden_layer_sizes": (16,), "epochs": 2, "n_members": 2, "random_state": 0}
 INPUTS = ["a", "b", "shop", "day"]
 TABLE, NEW = orders(12_000).to_pandas(), orders(20_000, seed=1).to_pandas()
@@ -79,8 +80,20 @@ def test_members_train_on_different_workers_and_only_weights_travel(client, monk
     assert len(visits) == 32
     assert all(first != second for first, second in zip(visits[::2], visits[1::2], strict=True))
     assert received[8:] == received[8:9] * 8  # by then every shard has been used
-    with distributed.client.dask.config.set(scheduler="sync"):
+    with dask.config.set(scheduler="sync"):
         assert_array_equal(chances(on_cluster), chances(TabularClassifier(**QUICK).fit(table[INPUTS], table["late"])))
+
+
+def test_a_slower_rate_and_a_grown_network_travel_too(client, monkeypatch):
+    def slowing(self, runs):
+        runs[0].rate_factor = 0.5 if 3 <= runs[0].epoch < 6 else 1
+
+    monkeypatch.setattr(Clock, "__call__", slowing)
+    table, params = partitioned(TABLE), QUICK | {"hidden_layer_sizes": 2, "grow_to": 4}
+    on_cluster = TabularClassifier(**params).fit(table[INPUTS], table["late"])
+    with dask.config.set(scheduler="sync"):
+        assert TabularClassifier(**params).fit(table[INPUTS], table["late"]).history_ == on_cluster.history_
+    assert len(on_cluster.history_[0]["growth"]) == 2
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")

@@ -66,18 +66,17 @@ class Given:
 
     def followed_by(self, others: Sequence["Given"]) -> "Given":
         parts = [self, *others]
-        targets = []
-        for names, values, is_gap in (
-            zip(*each, strict=True) for each in zip(*(p.targets for p in parts), strict=True)
-        ):
-            # Beside one partition's floats, which its gaps made, another's whole numbers are floats too.
-            is_alike = len({each.dtype.kind in "iuf" or each.dtype.kind for each in values}) == 1
-            targets.append(
-                Vector(names[0], np.concatenate(values, dtype=None if is_alike else object), np.hstack(is_gap))
-            )
+        targets = [_joined(each) for each in zip(*(part.targets for part in parts), strict=True)]
         weights = None if self.weights is None else np.hstack([np.asarray(part.weights) for part in parts])
         table, ties = Table.joined([part.table for part in parts]), Table.joined([part.ties for part in parts])
         return replace(self, table=table, targets=targets, weights=weights, ties=ties)
 
     def target_table(self) -> Table:
         return Table([target.column(str(at)) for at, target in enumerate(self.targets)], self.rows)
+
+
+def _joined(parts: Sequence[Vector]) -> Vector:
+    """One partition's gaps may have made its whole numbers floats, or objects."""
+    names, values, is_gap = zip(*parts, strict=True)
+    is_alike = len({"f" if each.dtype.kind in "iu" else each.dtype.kind for each in values}) == 1
+    return Vector(names[0], np.concatenate(values, dtype=None if is_alike else object), np.concatenate(is_gap))

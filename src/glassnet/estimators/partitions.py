@@ -101,7 +101,8 @@ def _given(X: Any, *arguments: Any) -> Given:
     for name, each in zip(_NAMES, arguments, strict=True):
         if not (each is None or np.isscalar(each)) and len(each) != len(X):
             raise _unaligned(name)
-    return Given.of(as_table(X), *arguments, is_part=True)  # type: ignore[misc]
+    y, sample_weight, groups, times = arguments
+    return Given.of(as_table(X), y, sample_weight, groups, times, is_part=True)
 
 
 @dataclass(frozen=True)

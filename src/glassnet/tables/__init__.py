@@ -1,6 +1,8 @@
 """From a file or a dataframe to the matrix that a network reads.
 
-    files, workbooks            open a file of any kind, with the user's `hints`
+    files, workbooks, parquet   open a file of any kind, with the user's `hints`, and word its `faults`
+    text_parts, sampling        cut a large file into parts; draw the sample that stands for it
+    conventions, notices        read each part as the whole would be read; add up what the parts report
     delimited, tokens           cut text into cells
     header, extras              find the table among its lines
     cells, frames               give a `Table` of raw columns, from a file or a dataframe

@@ -64,13 +64,15 @@ class Answers:
     @classmethod
     def joined(cls, parts: Sequence["Answers"]) -> "Answers":
         """A later part may have labels of its own, after those that all have."""
-        first = parts[0]
-        if all(part.labels is None or np.array_equal(part.labels, first.labels) for part in parts):  # type: ignore[arg-type]
-            return cls(first.name, np.concatenate([part.values for part in parts]), first.labels)
-        known: dict[object, int] = {}
-        places = [[known.setdefault(label, len(known)) for label in np.ravel(part.labels)] for part in parts]  # type: ignore[arg-type]
-        values = [np.array(each, np.int32)[part.values] for each, part in zip(places, parts, strict=True)]
-        return cls(first.name, np.concatenate(values), np.array(list(known), object))
+        first, known = parts[0], dict[object, int]()
+        if first.labels is None:
+            return cls(first.name, np.concatenate([part.values for part in parts]))
+        values = [
+            np.array([known.setdefault(label, len(known)) for label in part.labels], np.int32)[part.values]
+            for part in parts
+            if part.labels is not None
+        ]
+        return cls(first.name, np.concatenate(values), np.array(list(known), first.labels.dtype))
 
     def summary(self, weights: Array | None) -> Target:
         if self.labels is not None:

@@ -1,6 +1,7 @@
 """Shards on a Dask cluster's workers. Every task can be run again, so Dask's own retries make up for a lost worker."""
 
 import math
+import operator
 import pkgutil
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, as_completed
 
 from glassnet import __version__
 from glassnet.core import Array
@@ -92,7 +93,9 @@ class _Spread:
                     client.submit(partial(_visit, guest, n_jobs), prepared[shard], pure=False)
                     for guest, shard in zip(guests, shards, strict=True)
                 ]
-                return list(client.gather(visits))
+                # Each is fetched as it ends, while the slower ones are still at work.
+                outcomes = {each: each.result() for each in as_completed(visits, loop=client.loop)}
+            return [outcomes[each] for each in visits]
 
         try:
             yield tour
@@ -102,16 +105,12 @@ class _Spread:
 
 def _calls(function: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
     """An argument may be one of Dask's own. The others are wrapped, or Dask would take them apart and rebuild them."""
-    call = dask.delayed(_call)
-    shared, *rest = (
-        [each if dask.is_dask_collection(each) else dask.delayed(each, traverse=False) for each in group]
-        for group in ([[function]], *arguments)
-    )
-    return [call(*shared, *group) for group in rest]
+    shared = _lazy(function)  # one task, and not a copy in each
+    return [dask.delayed(operator.call)(shared, *map(_lazy, group)) for group in arguments]
 
 
-def _call(boxed: list[Callable[..., T]], *arguments: Any) -> T:
-    return boxed[0](*arguments)
+def _lazy(value: Any) -> Any:
+    return value if dask.is_dask_collection(value) else dask.delayed(value, traverse=False)
 
 
 def _on_shard(function: Callable[[Array], T], chunk: Array) -> T:

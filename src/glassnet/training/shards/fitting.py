@@ -85,6 +85,7 @@ class _Preparation:
     def __call__(self, records: Array) -> Prepared:
         records = open_to_learning(records, self.withheld)
         data = self.packing.unpack(records)
-        rows = Inputs(self.encoder, data.table, self.bins, self.whitening).whole(has_ramps=True).rows
+        inputs = Inputs(self.encoder, data.table, self.bins, self.whitening)
         rows_by_fold = [np.flatnonzero(~fold.bars(records)).astype(np.int32) for fold in self.folds]
-        return Prepared(Goal(data, self.totals).examples(rows), rows_by_fold)
+        examples = Goal(data, self.totals).examples(inputs.whole(has_ramps=True).rows)
+        return Prepared(examples, inputs.whole(has_ramps=False), rows_by_fold)

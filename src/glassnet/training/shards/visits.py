@@ -12,6 +12,7 @@ from glassnet.core.updates import OptimiserState
 from glassnet.engines.contract import Engine, Examples, Loss
 from glassnet.rows import Rows
 from glassnet.training.loop import Run, train_epoch
+from glassnet.training.tabular.inputs import View
 
 _NO_EXAMPLES = Examples(Rows(np.empty((0, 0), np.float32)), np.empty(0, np.int32))
 
@@ -21,13 +22,19 @@ class Prepared:
     """A shard as members read it."""
 
     examples: Examples
+    plain: View  # less the ramps, as half of the members read it at every visit
     rows_by_fold: list[Array]  # that a member which holds out the fold may learn from
 
     def __sizeof__(self) -> int:
         """Dask goes by this in deciding what to spill, and what is too large to move."""
         rows = self.examples.rows
         sparse = [rows.sparse.starts, rows.sparse.columns, rows.sparse.values] if rows.sparse else []
-        return sum(array.nbytes for array in (rows.dense, self.examples.targets, *sparse, *self.rows_by_fold))
+        dense = [rows.dense] if self.plain.rows is rows else [rows.dense, self.plain.rows.dense]
+        return sum(array.nbytes for array in (*dense, self.examples.targets, *sparse, *self.rows_by_fold))
+
+    def only(self, used: Array) -> Examples:
+        rows = self.plain.rows if np.array_equal(used, self.plain.used) else self.examples.rows.only(used)
+        return replace(self.examples, rows=rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +55,7 @@ class Guest:
             member,
             parameters=member.parameters.map(np.copy),
             state=OptimiserState(state.velocity.map(np.copy), state.squares.map(np.copy), state.steps),
-            examples=replace(shard.examples, rows=shard.examples.rows.only(self.used)),
+            examples=shard.only(self.used),
         )
         shuffle = np.random.default_rng([member.seed, self.run.epoch]).permutation
         return replace(self.run, member=member, rows=shard.rows_by_fold[self.fold], shuffle=shuffle)
