@@ -38,7 +38,7 @@ class Layout:
     def read_more(self, text: str, lines_above: int, is_last: bool, notify: Notify) -> Cells:
         text = _regular(text, self.hints, self.is_lined_up)
         text = without_notes(text, self.separator, notify) if is_last and self.start.width > 1 else text
-        frame = tokenise(text, lines_above, self.separator, self.start, self.hints, notify)
+        frame = tokenise(text.rstrip("\n"), lines_above, self.separator, self.start, self.hints, notify)
         frame = data_rows(frame, self.start, self.has_header, self.hints, notify, is_first=False, is_last=is_last)
         if strays := [at for at in range(frame.width) if at not in self.names and _filled(frame, at)]:
             raise GlassnetError(

@@ -64,13 +64,12 @@ def first_rows(text: str, separator: str, first_line: int = 1) -> list[Row]:
 def body_of(text: str, start: Row, is_header: bool) -> tuple[str, int]:
     """The text from the table's first row of data, and the number of lines above that."""
     above = start.line if is_header else start.line - 1 - sum(cell.count("\n") for cell in start.cells)
-    return "".join(text.split("\n", above)[above:]), above
+    return "".join(text.split("\n", above)[above:]).rstrip("\n"), above
 
 
 def tokenise(body: str, above: int, separator: str, start: Row, hints: Hints, notify: Notify) -> pl.DataFrame:
-    """Every cell, as text with no outer spaces."""
+    """Every cell, as text with no outer spaces. `body` has no line end after its last row."""
     schema = {str(index): pl.String for index in range(len(start.cells))}
-    body = body.rstrip("\n")
     lines = body.count("\n") + 1
     limits.CELLS.check(lines * len(schema), "it")
     frame = None
