@@ -24,6 +24,7 @@ from glassnet.training.shards.disk import Disk
 from glassnet.training.shards.packing import PLACE
 from glassnet.training.shards.table import open_to_learning
 from glassnet.training.shards.withheld import Withheld
+from glassnet.training.tabular.inputs import Inputs, _on_grid
 from glassnet.training.tabular.recipe import Recipe
 from glassnet.training.tabular.totals import Totals
 from tests.orders import orders
@@ -146,3 +147,15 @@ def test_a_decay_that_is_given_goes_by_whole_epochs(study_of, monkeypatch, is_st
     else:
         fitting.Fit(study.data.take(np.arange(1500).repeat(4)), study.readings, recipe, 0).run(CompiledEngine())
     assert_allclose(rates, np.repeat(0.01 * np.exp(-0.5 * np.arange(3)), 8 if is_streamed else 2))
+
+
+def test_the_decorrelated_inputs_do_not_depend_on_the_order_of_sums():
+    random = np.random.default_rng(0)
+    table = as_table(random.standard_cauchy((900, 3)) @ random.normal(size=(3, 256)) + random.normal(size=(900, 256)))
+    encoder = Encoder.fit(table, infer_readings(table), bins=0)
+    inputs = Inputs(encoder, table, 0)
+    values, decorrelated = np.hsplit(inputs.whole(has_ramps=True).rows.dense, 2)
+    terms = _on_grid(values[:20], 6)[:, :, None] * inputs.whitening
+    assert_array_equal(terms.sum(axis=1), terms[:, ::-1].sum(axis=1))
+    assert_array_equal(decorrelated[:20], terms.sum(axis=1).astype(np.float32))
+    assert_allclose(decorrelated, values @ inputs.whitening, atol=1e-4)

@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from glassnet.errors import GlassnetError
 
-_counting, _limits = threading.Lock(), list[Any]()
+_limiting = threading.Lock()
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -29,15 +29,15 @@ def thread_count(n_jobs: int | None) -> int:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so of several callers at once, the first sets it and the last lifts it."""
-    with _counting:
-        _limits.append(None if _limits else _machine()[0].limit(limits=1))
-    try:
+    """The limit is the whole process's, so of several callers at once, the first sets it and restores it."""
+    if not _limiting.acquire(blocking=False):
         yield
+        return
+    try:
+        with _machine()[0].limit(limits=1):
+            yield
     finally:
-        with _counting:
-            if limit := _limits.pop():
-                limit.restore_original_limits()
+        _limiting.release()
 
 
 @cache

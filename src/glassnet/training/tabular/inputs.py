@@ -12,6 +12,7 @@ from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.rows import Rows, SparseRows
 from glassnet.tables.encoder import Encoder
+from glassnet.tables.features import CLIP
 from glassnet.tables.table import Table, unheard
 from glassnet.training.tabular import screening
 from glassnet.training.tabular.goal import Goal
@@ -20,6 +21,7 @@ from glassnet.training.threads import one_blas_thread
 MOST_DECORRELATED = 256  # number columns
 RAMP_HEIGHT = 8**0.5  # over the root of the number of bins, so that more bins do not drown the rest
 _DECORRELATED_SIZE, _LEAST_SHRINKAGE = 0.7, 0.01
+_GRID_BITS = (53 - MOST_DECORRELATED.bit_length()) // 2
 _BLOCK_NUMBERS, _SAMPLE_ROWS = 2**20, 20_000
 
 
@@ -45,11 +47,14 @@ class Inputs:
             sparse_parts += [rows.sparse] if rows.sparse else []
             at += len(rows)
         self.whitening = np.empty((len(self._values), 0)) if whitening is None else whitening
-        if extra:
+        if extra and whitening is None:
             with one_blas_thread():  # or the last bits would depend on the threads
-                if whitening is None:
-                    self.whitening = _whitening(dense[:: math.ceil(len(dense) / _SAMPLE_ROWS), self._values])
-                dense[:, self._width :] = dense[:, self._values] @ self.whitening.astype(np.float32)
+                self.whitening = _whitening(dense[:: math.ceil(len(dense) / _SAMPLE_ROWS), self._values])
+            self.whitening = _on_grid(self.whitening, float(np.abs(self.whitening).max()))
+        for block in (
+            np.array_split(dense, math.ceil(len(dense) * extra / _BLOCK_NUMBERS)) if extra and len(dense) else []
+        ):
+            block[:, self._width :] = _on_grid(block[:, self._values], 2 * CLIP) @ self.whitening
         self._rows = Rows(dense, SparseRows.joined(sparse_parts) if sparse_parts else None)
         self._is_ramp = np.append(roles == "ramp", np.zeros(extra, bool))
         self._owners = np.append(np.cumsum(roles == "value") - 1, np.arange(extra))
@@ -80,6 +85,15 @@ class Inputs:
         own[self._values] += np.einsum("ij,jk->ik", self.whitening, dense[self._width :])
         first.weights = np.concatenate([own.astype(np.float32), first.weights[len(used) :]])
         return network
+
+
+def _on_grid(values: Array, largest: float) -> Array:
+    """Rounded so that float64 holds a row's products and their sum exactly, in whatever order BLAS takes them.
+
+    Shards are encoded on other threads and in other processes, where its threads cannot be limited.
+    """
+    step = 2.0 ** (math.frexp(largest)[1] - _GRID_BITS)
+    return np.asarray(np.rint(values.astype(float) / step) * step)
 
 
 def _whitening(values: Array) -> Array:
