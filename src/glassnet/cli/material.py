@@ -16,7 +16,7 @@ from glassnet.tables.cells import Cells
 from glassnet.tables.conventions import Conventions
 from glassnet.tables.dataset import Dataset, left_out
 from glassnet.tables.kinds import Reading
-from glassnet.tables.sampling import Survey
+from glassnet.tables.sampling import Survey, one_by_one
 from glassnet.tables.table import unheard
 from glassnet.tables.targets import Classes, Target
 from glassnet.training.shards.disk import Disk
@@ -68,7 +68,7 @@ def load(path: Path, file: FileOptions, roles: Roles, task: str | None, venue: V
     table, mapper = file.open(path, lifetime, roles.names), venue.map
     if isinstance(table, Cells) and not isinstance(venue, Disk):
         if table.rows >= FEWEST_SHARDED:
-            table, mapper = table.in_parts(), Disk(lifetime).map
+            table, mapper = table.in_parts(), one_by_one
         else:
             notify(f"A table of under {FEWEST_SHARDED:,} rows is trained on here, and not on the cluster.")
     source = Source.of(name_of(path), table, roles.targets, mapper)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from glassnet.tables.cells import Cells
 from glassnet.tables.conventions import Conventions
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.notices import Notices
-from glassnet.tables.sampling import Mapper, Parts, Survey, read_again, survey
+from glassnet.tables.sampling import Mapper, Parts, Survey, one_by_one, read_again, survey
 from glassnet.tables.table import Column, Notify, Table, unheard
 from glassnet.tables.targets import gap_spellings
 from glassnet.tables.text import is_missing_value
@@ -41,9 +41,10 @@ class Source:
         """The sample has every label of the `targets`."""
         if isinstance(table, Cells):
             return cls(name, table)
+        each_part = mapper or partial(one_by_one, shows_progress=True)
 
         def surveyed(gaps: dict[str, set[str]], hear: Notify) -> Survey[Cells]:
-            return survey(table, partial(_targets_of, targets, gaps) if targets else None, hear, mapper or _one_by_one)
+            return survey(table, partial(_targets_of, targets, gaps) if targets else None, hear, each_part)
 
         found = surveyed({}, notify)
         if gaps := _common_gaps(found.drawn, targets):
@@ -76,10 +77,6 @@ class Source:
         parts = [try_model(model, read(cells, notices), notices).bare() for cells in pieces]
         notices.give_to(notify)
         return joined_trial(model, parts, trial.data)
-
-
-def _one_by_one(function: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
-    return (function(*each) for each in tracked(arguments, "Sampling"))
 
 
 def rows_at_once(model: "Model") -> int:

@@ -187,10 +187,9 @@ def _category(column: Column, reading: Reading, levels: Levels, counts: Counts |
     return replace(feature, spellings=sorted(known - {*feature.levels, *MISSING}))
 
 
-def settled(table: Table, readings: list[Reading], cure: str = _MEND) -> Table:
+def settled(table: Table, readings: list[Reading]) -> Table:
     """The table with its numbers and dates read from their text once and for all, and ignored columns emptied."""
-    pairs = zip(table.columns, readings, strict=True)
-    return replace(table, columns=[settled_column(*pair, table, cure) for pair in pairs])
+    return replace(table, columns=[settled_column(*pair, table) for pair in zip(table.columns, readings, strict=True)])
 
 
 def settled_column(column: Column, reading: Reading, table: Table, cure: str = _MEND) -> Column:

@@ -1,7 +1,6 @@
 """Lines that stand among a file's data but are not data: blank ones, units, the header again, totals and notes."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -56,9 +55,9 @@ def data_rows(
         frame = frame[1:]
     if hints.has_no_totals or len(frame) < 3:
         return frame
-    sums_up = _sums_up if is_first and is_last else _dwarfs
-    above = int(is_first and _label(frame, 0, hints) and sums_up(frame[1:], frame.row(0), 1))
-    below = _totals_below(frame[above:], hints, sums_up) if is_last else 0
+    is_whole = is_first and is_last
+    above = int(is_first and _label(frame, 0, hints) and _sums_up(frame[1:], frame.row(0), 1, is_whole))
+    below = _totals_below(frame[above:], hints, is_whole) if is_last else 0
     if above or below:
         notify(f"Left out {counted(above + below, 'row')} of totals. If there are none, pass --no-totals.")
     return frame[above : len(frame) - below]
@@ -89,15 +88,13 @@ def _label(frame: pl.DataFrame, row: int, hints: Hints) -> bool:
     return bool(_TOTALS.fullmatch(word)) and word not in hints.levels and (cells == cells[row]).sum() == 1
 
 
-def _totals_below(
-    frame: pl.DataFrame, hints: Hints, sums_up: Callable[[pl.DataFrame, tuple[str, ...], int], bool]
-) -> int:
+def _totals_below(frame: pl.DataFrame, hints: Hints, is_whole: bool) -> int:
     """Rows with such a label count if their numbers are unlike a row's. With none, the numbers must be sums."""
     labelled = 0
     while labelled < min(_MOST_TOTALS, len(frame) - 2) and _label(frame, -1 - labelled, hints):
         labelled += 1
     if not labelled:
-        return int(sums_up(frame[:-1], frame.row(-1), 1 if "" in frame.row(-1) else 2))
+        return int(_sums_up(frame[:-1], frame.row(-1), 1 if "" in frame.row(-1) else 2, is_whole))
     body = frame[:-labelled]
     return next((count for count in range(labelled, 0, -1) if _stands_out(body, frame.row(-count))), 0)
 
@@ -109,8 +106,11 @@ def _numbers(cells: pl.Series) -> Array:
     return np.where(np.abs(numbers) < 1e300, numbers, np.nan)
 
 
-def _sums_up(body: pl.DataFrame, row: tuple[str, ...], fewest_columns: int) -> bool:
-    """Whether each of the row's numbers is the sum of several in its column, and none of its words stands there."""
+def _sums_up(body: pl.DataFrame, row: tuple[str, ...], fewest_columns: int, is_whole: bool) -> bool:
+    """Whether each of the row's numbers is the sum of several in its column, and none of its words stands there.
+
+    Where most of the rows are in other parts, each number must instead be beyond these, and some far beyond.
+    """
     sums = 0
     for cells, cell, number in zip(body, row, _numbers(pl.Series(row)), strict=True):
         if np.isnan(number):
@@ -118,20 +118,12 @@ def _sums_up(body: pl.DataFrame, row: tuple[str, ...], fewest_columns: int) -> b
                 return False
             continue
         others = np.nan_to_num(_numbers(cells))
-        if not np.isclose(number, others.sum(), rtol=1e-4):
-            return False
-        sums += bool(np.count_nonzero(others) >= _FEWEST_SUMMED and abs(number) > abs(others).max())
-    return sums >= fewest_columns
-
-
-def _dwarfs(body: pl.DataFrame, row: tuple[str, ...], fewest_columns: int) -> bool:
-    """For `_sums_up`, where most of the rows are in other parts: each number is beyond these, and some far."""
-    sums = 0
-    for cells, cell, number in zip(body, row, _numbers(pl.Series(row)), strict=True):
-        if np.isnan(number):
-            if cell and (cells == cell).any():
+        largest = abs(others).max()
+        if is_whole:
+            if not np.isclose(number, others.sum(), rtol=1e-4):
                 return False
-        elif largest := np.abs(np.nan_to_num(_numbers(cells))).max():
+            sums += bool(np.count_nonzero(others) >= _FEWEST_SUMMED and abs(number) > largest)
+        elif largest:
             if abs(number) <= largest:
                 return False
             sums += abs(number) > _DWARFING * largest

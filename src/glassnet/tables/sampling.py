@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from glassnet import limits
 from glassnet.core import Array
 from glassnet.errors import GlassnetError
+from glassnet.progress import tracked
 from glassnet.tables.notices import Notices
 from glassnet.tables.table import Column, Notify, Table, unheard
 
@@ -74,6 +76,13 @@ class Survey(Generic[B]):
     def drawn(self) -> B:
         """For quantities, which have no use for those. If no row has a target, the others show that."""
         return self.sample.take(np.flatnonzero(self.is_drawn)) if self.is_drawn.any() else self.sample
+
+
+def one_by_one(
+    function: Callable[..., Any], arguments: Sequence[tuple[Any, ...]], shows_progress: bool = False
+) -> Iterable[Any]:
+    """The `Mapper` for this process."""
+    return starmap(function, tracked(arguments, "Sampling", shows_progress))
 
 
 def read_again(part: Part[B], span: range) -> B:

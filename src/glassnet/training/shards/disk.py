@@ -2,10 +2,10 @@
 
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from itertools import accumulate, starmap
+from itertools import accumulate
 from typing import IO, Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from glassnet.core import Array
 from glassnet.engines.contract import Engine
 from glassnet.progress import tracked
 from glassnet.spill import spilling
+from glassnet.tables.sampling import one_by_one
 from glassnet.training.shards.venue import T, Tour
 from glassnet.training.shards.visits import Guest, Outcome, Prepared, visit
 
@@ -26,8 +27,8 @@ class Disk:
     def __init__(self, lifetime: ExitStack, shows_progress: bool = False) -> None:
         self._lifetime, self._shows_progress = lifetime, shows_progress
 
-    def map(self, function: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> Iterator[T]:
-        return starmap(function, tracked(arguments, "Sampling", self._shows_progress))
+    def map(self, function: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> Iterable[T]:
+        return one_by_one(function, arguments, self._shows_progress)
 
     def shuffle(
         self, deal: Callable[..., Array], arguments: Sequence[tuple[Any, ...]], shapes: Sequence[tuple[int, int, int]]

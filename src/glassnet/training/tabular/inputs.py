@@ -51,9 +51,9 @@ class Inputs:
             with one_blas_thread():  # or the last bits would depend on the threads
                 self.whitening = _whitening(dense[:: math.ceil(len(dense) / _SAMPLE_ROWS), self._values])
             self.whitening = _on_grid(self.whitening, float(np.abs(self.whitening).max()))
-        for block in (
-            np.array_split(dense, math.ceil(len(dense) * extra / _BLOCK_NUMBERS)) if extra and len(dense) else []
-        ):
+        step = _BLOCK_NUMBERS // MOST_DECORRELATED
+        for start in range(0, len(dense) if extra else 0, step):
+            block = dense[start : start + step]
             block[:, self._width :] = _on_grid(block[:, self._values], 2 * CLIP) @ self.whitening
         self._rows = Rows(dense, SparseRows.joined(sparse_parts) if sparse_parts else None)
         self._is_ramp = np.append(roles == "ramp", np.zeros(extra, bool))
