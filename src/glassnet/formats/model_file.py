@@ -1,6 +1,6 @@
 """The model file. docs/model-file.md describes it."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from glassnet.core.activations import Activation
 from glassnet.core.layers import Layer, Parameters
 from glassnet.errors import GlassnetError, check_choice
 from glassnet.formats.container import Container
+from glassnet.formats.keys import loaded, saved
 from glassnet.formats.values import is_of, record
 from glassnet.intervals import Intervals
 from glassnet.model import Model
@@ -22,7 +23,6 @@ from glassnet.tables.matrix import MatrixEncoder
 from glassnet.tables.table import check_names
 from glassnet.tables.targets import Classes, Quantity, Target
 
-# The fields of the dataclasses in the document are part of the format. Changing one needs a migration here.
 MODEL = Container("glassnet", "model", format=1, cure="restore it from a copy, or make one with `glassnet train`")
 _RESUME = "resume."
 _MOST_LABEL_BYTES = 10**8
@@ -58,11 +58,11 @@ def write(contents: ModelFile, path: Path) -> None:
     if model.shares is not None:
         tensors["networks.shares"] = model.shares
     for number, intervals in enumerate(model.intervals):
-        tensors |= {f"intervals.{number}.{name}": array for name, array in asdict(intervals).items()}
+        tensors |= {f"intervals.{number}.{name}": array for name, array in saved(intervals).items()}
     described = {
         "estimator": {"class": contents.estimator, "params": contents.params},
         "encoder": _describe_encoder(model.encoder),
-        "networks": [[asdict(layer.activation) for layer in network.layers] for network in model.networks],
+        "networks": [[saved(layer.activation) for layer in network.layers] for network in model.networks],
         "targets": [_describe_target(target) for target in model.targets],
         "history": contents.history,
         "resume": contents.resume,
@@ -90,12 +90,12 @@ def _check_member(history: dict[str, Any]) -> None:
 def _describe_encoder(encoder: Encoder | MatrixEncoder) -> dict[str, Any]:
     if isinstance(encoder, MatrixEncoder):
         return {"kind": "matrix", "width": encoder.dense_width, "names": encoder.given_names}
-    return {"kind": "table", **asdict(encoder)}
+    return {"kind": "table", **saved(encoder)}
 
 
 def _describe_target(target: Target) -> dict[str, Any]:
     if isinstance(target, Quantity):
-        return {"kind": "quantity", **asdict(target)}
+        return {"kind": "quantity", **saved(target)}
     labels = {"labels": list(target.labels), "dtype": target.labels.dtype.str}
     return {"kind": "classes", "name": target.name, **labels, "shares": target.shares}
 
@@ -134,9 +134,9 @@ def _encoder(described: dict[str, Any], scaling: Scaling | None) -> Encoder | Ma
         )
     columns = [
         EncodedColumn(
-            record(Reading, column["reading"]),
-            [record(NumberFeature, feature) for feature in column["numbers"]],
-            [record(CategoryFeature, feature) for feature in column["categories"]],
+            loaded(Reading, column["reading"]),
+            [loaded(NumberFeature, feature) for feature in column["numbers"]],
+            [loaded(CategoryFeature, feature) for feature in column["categories"]],
         )
         for column in described["columns"]
     ]

@@ -1,6 +1,5 @@
 """An MLP's course as the `resume` part of a model file, beside the `Model` that holds the weights which predict."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,9 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.core.layers import Layer, Parameters
 from glassnet.core.updates import OptimiserState
+from glassnet.formats.keys import loaded, saved
 from glassnet.formats.model_file import ModelFile
-from glassnet.formats.values import is_of, record
+from glassnet.formats.values import is_of
 from glassnet.training.growth import Growth, Stage
 from glassnet.training.mlp.course import Course, History, Records, Tally
 from glassnet.training.mlp.shuffles import STATE_WORDS, Shuffles
@@ -17,12 +17,12 @@ from glassnet.training.plateau import Plateau
 
 
 def describe(course: Course) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The values and the arrays. The fields of these dataclasses are part of the format."""
+    """The values and the arrays."""
     values = {
-        "tally": asdict(course.tally),
-        "records": asdict(course.records),
-        "plateau": asdict(course.plateau),
-        "growth": course.growth and asdict(course.growth),
+        "tally": saved(course.tally),
+        "records": saved(course.records),
+        "plateau": saved(course.plateau),
+        "growth": course.growth and saved(course.growth),
         "shuffles": {"rows": course.shuffles.rows, "count": course.shuffles.count},
         "steps": course.optimiser.steps,
         "is_under_way": course.is_under_way,
@@ -47,7 +47,7 @@ def restore(contents: ModelFile) -> Course:
 
     latest, growth = tree("latest", network), values["growth"]
     rest = OptimiserState.at_rest(latest)
-    stages = growth and [record(Stage, each) for each in growth["stages"]]
+    stages = growth and [loaded(Stage, each) for each in growth["stages"]]
     course = Course(
         latest,
         OptimiserState(tree("velocity", rest.velocity), tree("squares", rest.squares), values["steps"]),
@@ -57,11 +57,11 @@ def restore(contents: ModelFile) -> Course:
         contents.model.output_scaling,
         tree("best", network) if values["has_best"] else None,
         values["is_under_way"],
-        record(Tally, values["tally"]),
-        record(Records, values["records"]),
-        record(Plateau, values["plateau"]),
-        growth and Growth(stages, range(len(stages)).index(growth["kept"]), record(Plateau, growth["plateau"])),
-        record(History, contents.history[0]),
+        loaded(Tally, values["tally"]),
+        loaded(Records, values["records"]),
+        loaded(Plateau, values["plateau"]),
+        growth and Growth(stages, range(len(stages)).index(growth["kept"]), loaded(Plateau, growth["plateau"])),
+        loaded(History, contents.history[0]),
     )
     _check(course)
     return course

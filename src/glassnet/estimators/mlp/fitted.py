@@ -1,7 +1,6 @@
 """A fitted MLP: the attributes that scikit-learn gives, prediction through them, and the model file."""
 
 import operator
-from dataclasses import asdict
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from glassnet.estimators.blocks import for_each_block
 from glassnet.estimators.matrices import Baseline, MatrixEstimator, is_finite_floats
 from glassnet.estimators.saving import loaded_params, saved_params
 from glassnet.formats import model_file, resume
+from glassnet.formats.keys import saved
 from glassnet.model import FEWEST_BLOCK_ROWS, Model, block_rows, last_nets
 from glassnet.scaling import Scaling
 from glassnet.training.mlp.course import Course
@@ -41,7 +41,7 @@ class FittedMLP(MatrixEstimator, Settings):
             (course := course.copy()).go_on_from(network)
         values, arrays = resume.describe(course) if course else ({}, {})
         values |= {"baseline_rows": baseline.rows, "sparse_labels": getattr(self, "_has_sparse_labels", False)}
-        kind, history = self._public_class, [asdict(course.history)] if course else []
+        kind, history = self._public_class, [saved(course.history)] if course else []
         return model_file.ModelFile(model, kind.__name__, saved_params(self, kind), history, values, arrays)
 
     @classmethod
