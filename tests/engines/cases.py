@@ -30,7 +30,7 @@ OPTIONS = {
     "biases": [True, False],
     "input_scale": [False, True],
     "sample_weights": [None, "uneven", "an empty batch"],
-    "emphasis": [False, True],
+    "loss_weights": [False, True],
     "batch_size": [14, 1, 2, 6, 33, 46, ROWS, 1000],
     "dropout": [0.0, 0.4],
     "reduction": ["mean", *(name for name in REDUCTIONS if name != "mean")],
@@ -95,13 +95,13 @@ def build(case, dtype=np.float64, rows=ROWS, seed=0):
     weights = None if case["sample_weights"] is None else random.uniform(0.2, 2, rows).astype(dtype)
     if case["sample_weights"] == "an empty batch":
         weights[order[14:28]] = 0
-    emphasis = random.uniform(0, 3, rows).astype(dtype) if case["emphasis"] else None
+    loss_weights = random.uniform(0, 3, rows).astype(dtype) if case["loss_weights"] else None
 
     smoothing = case["label_smoothing"] if loss.endswith("cross_entropy") else 0
     member = Member(
         parameters,
         OptimiserState.at_rest(parameters),
-        Examples(inputs, targets, weights, emphasis),
+        Examples(inputs, targets, weights, loss_weights),
         Objective(loss, case["reduction"], smoothing, case["l2"]),
         UpdateRule(**{option: case[option] for option in RULE_OPTIONS}),
         case["batch_size"],

@@ -89,8 +89,8 @@ class TorchTwin:
                 share = member.dropout[index]
                 signal = signal * tensor(masks.kept(member.seed, number, index, signal.shape, share)) / (1 - share)
         weights = tensor(np.ones(len(batch)) if member.examples.weights is None else member.examples.weights[batch])
-        emphasis = 1 if member.examples.emphasis is None else tensor(member.examples.emphasis[batch])
-        total = (weights * emphasis) @ self.losses(net, signal, tensor(member.examples.targets[batch]))
+        loss_weights = 1 if member.examples.loss_weights is None else tensor(member.examples.loss_weights[batch])
+        total = (weights * loss_weights) @ self.losses(net, signal, tensor(member.examples.targets[batch]))
         total = total + sum(getattr(member.objective.l2, g) * (t**2).sum() / 2 for g, t in self.tree.grouped())
         self.optimiser.zero_grad()
         (total / weights.sum() if member.objective.reduction == "mean" else total).backward()

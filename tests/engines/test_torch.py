@@ -23,7 +23,14 @@ from tests.engines.test_parity import TOLERANCE, assert_same
 
 GPU = "glassnet.engines.gpu"
 # All that the table recipe uses, and the rest of what a step keeps count of.
-BUSY = {"name": "adam", "activation": "silu", "dropout": 0.4, "input_scale": True, "inputs": (5, 40), "emphasis": True}
+BUSY = {
+    "name": "adam",
+    "activation": "silu",
+    "dropout": 0.4,
+    "input_scale": True,
+    "inputs": (5, 40),
+    "loss_weights": True,
+}
 BUSY |= {"sample_weights": "an empty batch", "targets": "classes", "label_smoothing": 0.1}
 BUSY |= {option: OPTIONS[option][1] for option in ("l2", "decay")}
 

@@ -61,15 +61,15 @@ def backpropagate(
     objective: Objective,
     sample_weights: Array | None = None,
     masks: Sequence[Array | None] = (),
-    emphasis: Array | None = None,
+    loss_weights: Array | None = None,
 ) -> BackwardPass:
     """Run a batch forward, measure its loss, and run the error backward. No weight moves.
 
-    `emphasis` is one more factor on each example's loss, which the batch's total weight leaves out.
+    `loss_weights` is one more factor on each example's loss, which the batch's total weight leaves out.
     """
     if sample_weights is None:
         sample_weights = np.ones(len(inputs), parameters.dtype)
-    factors = sample_weights if emphasis is None else sample_weights * emphasis
+    factors = sample_weights if loss_weights is None else sample_weights * loss_weights
     values = forward(parameters, inputs, masks)
     targets = smoothed(targets, objective.label_smoothing, objective.loss)
     activation = parameters.layers[-1].activation

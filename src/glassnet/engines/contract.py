@@ -26,13 +26,13 @@ class Examples:
     targets: Array  # (rows, outputs) in the rows' dtype, or (rows,) int32 classes that stand for one-hot rows
     weights: Array | None = None  # (rows,) in the rows' dtype
     # Like weights, but left out of a batch's total, so that it counts even for a row alone in its batch.
-    emphasis: Array | None = None
+    loss_weights: Array | None = None
 
     def __post_init__(self) -> None:
         dtype = self.rows.dense.dtype
         if (self.targets.ndim, self.targets.dtype) not in ((1, np.int32), (2, dtype)):
             raise ValueError("targets must be a vector of int32 classes, or a matrix in the rows' dtype")
-        factors = [array for array in (self.weights, self.emphasis) if array is not None]
+        factors = [array for array in (self.weights, self.loss_weights) if array is not None]
         if any((array.ndim, array.dtype) != (1, dtype) for array in factors):
             raise ValueError("sample weights must be a vector in the rows' dtype")
         if any(len(array) != len(self.rows) or not array.flags.c_contiguous for array in (self.targets, *factors)):

@@ -64,7 +64,9 @@ def _batch_gradient(member: Member, batch: Array, masks: Sequence[Array]) -> tup
     if total_weight == 0:
         return None
     targets = examples.target_matrix(batch, parameters.sizes[-1])
-    emphasis = None if examples.emphasis is None else examples.emphasis[batch]
-    values = backpropagate(parameters, examples.rows.matrix(batch), targets, member.objective, weights, masks, emphasis)
+    loss_weights = None if examples.loss_weights is None else examples.loss_weights[batch]
+    values = backpropagate(
+        parameters, examples.rows.matrix(batch), targets, member.objective, weights, masks, loss_weights
+    )
     divisor = total_weight if member.objective.reduction == "sum" else 1
     return Loss(values.loss / divisor, values.penalty / divisor), values.gradient

@@ -79,7 +79,7 @@ class Explosion:
         nets, activation = nets.astype(float), parameters.layers[-1].activation
         targets = smoothed(examples.target_matrix(rows, nets.shape[1]), objective.label_smoothing, objective.loss)
         losses, _ = LOSSES[objective.loss](nets, activation(nets), targets, activation)
-        total = float((weights * (1 if examples.emphasis is None else examples.emphasis[rows]) * losses).sum())
+        total = float((weights * (1 if examples.loss_weights is None else examples.loss_weights[rows]) * losses).sum())
         for group, array in parameters.grouped():
             if l2 := getattr(objective.l2, group):  # an epoch has the penalty once for each batch
                 total += l2 / 2 * float(np.einsum("i,i->", array.ravel(), array.ravel())) * member.steps_for(rows)

@@ -67,7 +67,7 @@ class Job:
             "targets": None if has_classes else examples.targets,
             "classes": examples.targets if has_classes else None,
             "sample_weights": None if operation == records.FORWARD else examples.weights,
-            "emphasis": examples.emphasis,
+            "loss_weights": examples.loss_weights,
             "stop_flag": self.stop_flag,
             "claims": self._claims,
             "losses": self._losses,

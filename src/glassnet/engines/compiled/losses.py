@@ -84,7 +84,7 @@ def measure(
 def _gather(job: Record, order: Pointer, rows: int, targets: Pointer, neurons: int) -> tuple[Vector, Vector]:
     """Fills in the smoothed targets. Returns the rows' weights, and their targets' sums."""
     size, weights = lanes(targets), spread(1.0, targets)
-    for address in (job.sample_weights, job.emphasis):
+    for address in (job.sample_weights, job.loss_weights):
         if address:
             for i in range(rows):
                 targets[i] = pointer_at(address, targets)[order[i]]

@@ -81,7 +81,7 @@ JOB = np.dtype(
         ("targets", np.intp),
         ("classes", np.intp),
         ("sample_weights", np.intp),
-        ("emphasis", np.intp),
+        ("loss_weights", np.intp),
         ("order", np.intp),
         ("rates", np.intp),
         ("nets_out", np.intp),

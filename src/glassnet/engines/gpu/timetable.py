@@ -102,7 +102,7 @@ class Timetable:
         """Returns the member's number of steps."""
         design, examples = self._design, member.examples
         weights = np.ones(len(order), self.factors.dtype) if examples.weights is None else examples.weights[order]
-        factors = weights if examples.emphasis is None else weights * examples.emphasis[order]
+        factors = weights if examples.loss_weights is None else weights * examples.loss_weights[order]
         starts = np.arange(0, len(order), design.batch_size)
         sizes = np.minimum(design.batch_size, len(order) - starts)
         totals = sizes if examples.weights is None else np.add.reduceat(weights, starts, dtype=np.float64)

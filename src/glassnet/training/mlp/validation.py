@@ -51,7 +51,7 @@ class Validation:
     def __post_init__(self) -> None:
         examples, rows = self.examples, self.rows
         self._weights = np.ones(len(rows)) if examples.weights is None else examples.weights[rows].astype(float)
-        self._emphasised = self._weights * (1 if examples.emphasis is None else examples.emphasis[rows])
+        self._emphasised = self._weights * (1 if examples.loss_weights is None else examples.loss_weights[rows])
         if not self._emphasised.any():
             raise GlassnetError("every validation row has a weight of zero; give some a weight")
         self._weights, self._emphasised = (each / each.sum() for each in (self._weights, self._emphasised))

@@ -40,7 +40,9 @@ class Goal:
 
     def examples(self, rows: Rows) -> Examples:
         # As emphasis, a weight counts the same in any batch. A batch's own total would cancel a rare heavy row's.
-        return Examples(rows, self._targets, emphasis=self.weights.astype(np.float32) if self._is_weighted else None)
+        return Examples(
+            rows, self._targets, loss_weights=self.weights.astype(np.float32) if self._is_weighted else None
+        )
 
     def truth(self, rows: Array) -> Array:
         return self._answers.target_matrix(rows, self.outputs).astype(float)
