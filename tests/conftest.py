@@ -1,11 +1,18 @@
 import importlib
 import os
+import shlex
 import shutil
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+
+from glassnet import cli
+from glassnet.engines.compiled import CompiledEngine
+from glassnet.training.tabular import checkpointer
+from tests.commands import Output
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -54,15 +61,58 @@ def streamed(monkeypatch):
         sizes = {
             "limits.STREAMED_BYTES": 0,
             "limits.STREAMED_CELLS": 0,
-            "tables.text_parts.PART_CHARACTERS": characters,
-            "tables.parquet.PART_CELLS": characters // 6,
-            "tables.sampling.FEWEST_SAMPLED": 1,
-            "tables.sampling.MOST_SAMPLED": sampled,
-            "training.shards.table.FEWEST_SHARD_ROWS": 1000,
-            "training.shards.study.FEWEST_TO_SPARE": 5000,
-            "training.shards.study._FEWEST_TIES": 500,
+            "io.text_partitions.PARTITION_CHARACTERS": characters,
+            "io.parquet.PARTITION_CELLS": characters // 6,
+            "data.sampling.FEWEST_SAMPLED": 1,
+            "data.sampling.MOST_SAMPLED": sampled,
+            "training.streaming.sharded_data.FEWEST_SHARD_ROWS": 1000,
+            "training.streaming.sharded_data.FEWEST_FOR_ONE_FIT": 5000,
+            "training.streaming.sharded_data.FEWEST_SPLIT_KEYS": 500,
         }
         for name, size in sizes.items():
             monkeypatch.setattr(f"glassnet.{name}", size)
 
     return shrink
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, penguins_csv):
+    path = tmp_path_factory.mktemp("model") / "model.glassnet"
+    assert cli.run(["train", str(penguins_csv), "--target", "species", "--out", str(path)]) == 0
+    return path
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, penguins_csv, trained):
+    """Runs a command in a folder that has penguins.csv and model.glassnet."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(penguins_csv, ".")
+    shutil.copy(trained, ".")
+
+    def run(command):
+        capsys.readouterr()
+        return Output(cli.run(shlex.split(command)), *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def stop_at(monkeypatch):
+    """Makes Ctrl-C land inside an epoch, after the weights have moved. Returns the list of epochs that are run."""
+    monkeypatch.setattr(checkpointer, "SECONDS_BETWEEN_SNAPSHOTS", 0)
+    monkeypatch.setattr(checkpointer, "MOST_OVERHEAD", np.inf)
+    train = CompiledEngine.train
+
+    def stop_at(epoch):
+        calls = []
+
+        def stopping(*arguments):
+            calls.append(train(*arguments))
+            if len(calls) == epoch:
+                raise KeyboardInterrupt
+            return calls[-1]
+
+        monkeypatch.setattr(CompiledEngine, "train", stopping)
+        return calls
+
+    return stop_at

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-
-from glassnet import DataWarning, GlassnetError, MLPClassifier, TabularClassifier, TabularRegressor, cli
 from glassnet.training.shards import fitting
 from glassnet.training.shards.packing import TIE
 from glassnet.training.tabular.clock import Clock
+from numpy.testing import assert_allclose, assert_array_equal
+
+from glassnet import DataWarning, GlassnetError, MLPClassifier, TabularClassifier, TabularRegressor, cli
 from tests.conftest import extra
 from tests.orders import orders
 

@@ -8,6 +8,10 @@ if TYPE_CHECKING:
     from glassnet.errors import DataWarning, DivergenceError, GlassnetError
     from glassnet.estimators import MLPClassifier, MLPRegressor, Perceptron, TabularClassifier, TabularRegressor, load
     from glassnet.lessons.explanation import explain
+    from glassnet.pipeline.evaluate import evaluate
+    from glassnet.pipeline.reading import read_table
+    from glassnet.pipeline.result import Result
+    from glassnet.pipeline.train import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -18,10 +22,14 @@ __all__ = [
     "MLPRegressor",
     "Network",
     "Perceptron",
+    "Result",
     "TabularClassifier",
     "TabularRegressor",
+    "evaluate",
     "explain",
     "load",
+    "read_table",
+    "train",
 ]
 
 # Names are imported on first use: scikit-learn alone takes a second, which `glassnet predict` need not pay.
@@ -33,10 +41,14 @@ _HOMES = {
     "MLPRegressor": "estimators",
     "Network": "core.network",
     "Perceptron": "estimators",
+    "Result": "pipeline.result",
     "TabularClassifier": "estimators",
     "TabularRegressor": "estimators",
+    "evaluate": "pipeline.evaluate",
     "explain": "lessons.explanation",
     "load": "estimators",
+    "read_table": "pipeline.reading",
+    "train": "pipeline.train",
 }
 
 if not TYPE_CHECKING:  # or type checkers would accept any misspelt name

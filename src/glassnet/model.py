@@ -11,14 +11,14 @@ from glassnet.core import Array
 from glassnet.core.activations import sigmoid, softmax
 from glassnet.core.layers import Parameters
 from glassnet.core.perceptron import rounded_nets
-from glassnet.errors import GlassnetError, check_choice, check_range, listed
+from glassnet.data.table import Table
+from glassnet.data.targets import ClassTarget, TargetSummary
+from glassnet.errors import GlassnetError, Notify, check_choice, check_range, listed
 from glassnet.intervals import Intervals
+from glassnet.preprocessing.encoder import TableEncoder
+from glassnet.preprocessing.matrix import MatrixEncoder
 from glassnet.rows import Rows
 from glassnet.scaling import Scaling
-from glassnet.tables.encoder import Encoder
-from glassnet.tables.matrix import MatrixEncoder
-from glassnet.tables.table import Notify, Table
-from glassnet.tables.targets import Classes, Target
 
 # The numbers in one block of the widest layer. Memory stays bounded, and a block stays near the cache.
 _BLOCK_NUMBERS = 2**18
@@ -29,11 +29,13 @@ FEWEST_BLOCK_ROWS = 256
 class Model:
     """Classes have softmax or sigmoid outputs, or a perceptron's bare nets. Two classes may share one output."""
 
-    encoder: Encoder | MatrixEncoder
+    encoder: TableEncoder | MatrixEncoder
     networks: list[Parameters]  # plain stacks with no input scale, whose outputs are averaged
-    targets: list[Target]  # several are all quantities, with an output each, or all classes, with `sigmoid_count` each
+    targets: list[
+        TargetSummary
+    ]  # several are all numeric, with an output each, or all classes, with `sigmoid_count` each
     output_scaling: Scaling | None = None
-    shares: Array | None = None  # of the networks in that average, if unequal
+    ensemble_weights: Array | None = None  # of the networks in that average, if unequal
     intervals: list[Intervals] = field(default_factory=list)  # one for each target, or none
     is_interrupted: bool = False  # its training was stopped, and this was the best so far
 
@@ -61,9 +63,11 @@ class Model:
     def outputs_from(self, products: Iterable[Array]) -> Array:
         """As `outputs`, from each network's product of the inputs and its first weights. It writes over those."""
         pairs = zip(self.networks, products, strict=True)
-        mean = np.average([self._read_nets(last_nets(each, None, product)) for each, product in pairs], 0, self.shares)
+        mean = np.average(
+            [self._read_nets(forward_logits(each, None, product)) for each, product in pairs], 0, self.ensemble_weights
+        )
         values = self.output_scaling.undo(mean) if self.output_scaling else mean
-        return values if isinstance(self.targets[0], Classes) or len(self.targets) > 1 else values[:, 0]
+        return values if isinstance(self.targets[0], ClassTarget) or len(self.targets) > 1 else values[:, 0]
 
     def target_index(self, name: str | None) -> int:
         names = [target.name for target in self.targets]
@@ -76,7 +80,7 @@ class Model:
         """What `outputs` would be for each target alone."""
         if len(self.targets) == 1:
             return [outputs]
-        if not isinstance(self.targets[0], Classes):
+        if not isinstance(self.targets[0], ClassTarget):
             return list(outputs.T)
         parts = np.split(outputs, np.cumsum(self._output_counts)[:-1], axis=1)
         return [
@@ -101,7 +105,7 @@ class Model:
         """The chosen labels, or the values as they are. Several targets get a column each."""
         if not self.class_counts:
             return outputs
-        labels = [target.labels for target in self.targets if isinstance(target, Classes)]
+        labels = [target.labels for target in self.targets if isinstance(target, ClassTarget)]
         columns = [each.take(places) for each, places in zip(labels, self.choices(outputs, threshold), strict=True)]
         is_mixed = len({each.dtype.kind for each in labels}) > 1
         return columns[0] if len(columns) == 1 else np.stack(columns, axis=1, dtype=object if is_mixed else None)
@@ -119,7 +123,7 @@ class Model:
 
     @property
     def class_counts(self) -> list[int]:
-        return [len(target.labels) for target in self.targets if isinstance(target, Classes)]
+        return [len(target.labels) for target in self.targets if isinstance(target, ClassTarget)]
 
     @property
     def _output_counts(self) -> list[int]:
@@ -128,7 +132,7 @@ class Model:
     def check(self) -> None:
         """Refuse parts that do not fit together."""
         target, count = self.targets[0], len(self.targets)
-        if not isinstance(target, Classes):
+        if not isinstance(target, ClassTarget):
             heads = {(count, "identity"), (count, "exp")}
         elif count > 1:
             heads = {(sum(self._output_counts), "sigmoid")}
@@ -141,18 +145,20 @@ class Model:
         arrays = [array for network in self.networks for array in network.arrays()]
         arrays += [array for each in scalings for array in (each.offset, each.spread)]
         arrays += [array for each in self.intervals for array in (each.predictions, each.sizes, each.quantiles)]
-        for array in arrays if self.shares is None else [*arrays, self.shares]:
+        for array in arrays if self.ensemble_weights is None else [*arrays, self.ensemble_weights]:
             if array.dtype not in (np.float32, np.float64) or not np.isfinite(array).all():
                 raise ValueError("its weights and scalings must be finite, in float32 or float64")
         ends = {(each.sizes[0], each.sizes[-1], each.layers[-1].activation.name) for each in self.networks}
         if not any(ends == {(self.encoder.dense_width + self.encoder.sparse_width, *head)} for head in heads):
             raise ValueError("its networks do not fit its encoder and its targets")
-        if self.output_scaling and (isinstance(target, Classes) or not self.output_scaling.fits(count)):
+        if self.output_scaling and (isinstance(target, ClassTarget) or not self.output_scaling.fits(count)):
             raise ValueError("its output scaling does not fit its targets")
         if len(self.class_counts) not in (0, count) or len(self.intervals) not in (0, count - len(self.class_counts)):
             raise ValueError("its targets are of mixed kinds, or its intervals do not fit them")
-        if self.shares is not None and not (self.shares.shape == (len(self.networks),) and (self.shares > 0).all()):
-            raise ValueError("it must have one share, above 0, for each network")
+        if self.ensemble_weights is not None and not (
+            self.ensemble_weights.shape == (len(self.networks),) and (self.ensemble_weights > 0).all()
+        ):
+            raise ValueError("it must have one ensemble weight, above 0, for each network")
 
     def _block_outputs(self, rows: Rows) -> Array:
         if self.gives_probabilities or not self.class_counts:
@@ -164,7 +170,7 @@ class Model:
 
     def _read_nets(self, nets: Array) -> Array:
         target, activation = self.targets[0], self.networks[0].layers[-1].activation
-        if not isinstance(target, Classes) or len(self.targets) > 1:
+        if not isinstance(target, ClassTarget) or len(self.targets) > 1:
             return activation(nets)
         if self.gives_probabilities:
             return class_probabilities(nets, activation.name, len(target.labels))
@@ -186,7 +192,7 @@ def block_rows(widths: list[int]) -> int:
     return max(FEWEST_BLOCK_ROWS, _BLOCK_NUMBERS // max(widths))
 
 
-def last_nets(network: Parameters, rows: Any, first_product: Array | None = None) -> Array:
+def forward_logits(network: Parameters, rows: Any, first_product: Array | None = None) -> Array:
     """`core.propagation.forward` without its record or its last activation. `rows` may be sparse."""
     signal = rows
     for layer in network.layers:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from glassnet.inspection.curves import course_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet
-from glassnet.formats import model_file
-from glassnet.insight.curves import course_of
-from tests.cli.conftest import GLASSNET, QUICK
+from glassnet.serialization import model_file
+from tests.commands import GLASSNET, QUICK
 
 
 def test_train_says_what_it_did(run):

@@ -14,7 +14,7 @@ import pytest
 import glassnet
 from glassnet.engines.compiled import CompiledEngine
 from glassnet.training.tabular import fitting, scoring
-from tests.cli.conftest import GLASSNET, QUICK
+from tests.commands import GLASSNET, QUICK
 
 TRAIN = "--target species --out model.glassnet"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")

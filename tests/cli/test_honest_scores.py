@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import glassnet
 from glassnet.training.tabular import members
-from tests.cli.conftest import QUICK
+from tests.commands import QUICK
 
 
 def customers(count=60, visits=10):

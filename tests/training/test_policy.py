@@ -1,5 +1,17 @@
 import numpy as np
 import pytest
+from glassnet.tables.dataset import Dataset
+from glassnet.tables.encoder import Encoder
+from glassnet.tables.frames import as_table
+from glassnet.tables.kinds import infer_readings
+from glassnet.tables.targets import Answers
+from glassnet.training.divergence import Explosion
+from glassnet.training.tabular.calibration import calibrate
+from glassnet.training.tabular.folds import deal, sample
+from glassnet.training.tabular.holdout import Holdout, KeepBest
+from glassnet.training.tabular.plan import Plan
+from glassnet.training.tabular.recipe import Recipe
+from glassnet.training.tabular.repeats import with_copies_grouped
 from numpy.testing import assert_allclose
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
@@ -11,21 +23,9 @@ from glassnet.engines.compiled import CompiledEngine
 from glassnet.engines.reference import ReferenceEngine
 from glassnet.errors import DivergenceError
 from glassnet.model import last_nets
-from glassnet.tables.dataset import Dataset
-from glassnet.tables.encoder import Encoder
-from glassnet.tables.frames import as_table
-from glassnet.tables.kinds import infer_readings
-from glassnet.tables.targets import Answers
-from glassnet.training.divergence import Explosion
 from glassnet.training.loop import Run, descend
 from glassnet.training.tabular import fitting, scoring
-from glassnet.training.tabular.calibration import calibrate
-from glassnet.training.tabular.folds import deal, sample
-from glassnet.training.tabular.holdout import Holdout, KeepBest
 from glassnet.training.tabular.inputs import Inputs
-from glassnet.training.tabular.plan import Plan
-from glassnet.training.tabular.recipe import Recipe
-from glassnet.training.tabular.repeats import with_copies_grouped
 from tests.engines.cases import build
 
 RANDOM = np.random.default_rng

@@ -6,13 +6,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-
 from glassnet.cli.files import FileOptions
 from glassnet.cli.material import load
 from glassnet.cli.roles import Roles
 from glassnet.cli.testing import plan_testing
-from glassnet.engines.compiled import CompiledEngine
 from glassnet.tables.dataset import Dataset
 from glassnet.tables.encoder import Encoder
 from glassnet.tables.frames import as_table
@@ -24,9 +21,12 @@ from glassnet.training.shards.disk import Disk
 from glassnet.training.shards.packing import PLACE
 from glassnet.training.shards.table import open_to_learning
 from glassnet.training.shards.withheld import Withheld
-from glassnet.training.tabular.inputs import Inputs, _on_grid
 from glassnet.training.tabular.recipe import Recipe
 from glassnet.training.tabular.totals import Totals
+from numpy.testing import assert_allclose, assert_array_equal
+
+from glassnet.engines.compiled import CompiledEngine
+from glassnet.training.tabular.inputs import Inputs, _on_grid
 from tests.orders import orders
 
 ROWS = 12_000

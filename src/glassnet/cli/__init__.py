@@ -1,24 +1,32 @@
-"""The `glassnet` command: arguments and printing only. Each command imports what it needs, to start quickly."""
+"""The `glassnet` command: a file for each subcommand, with its arguments and its printing. `pipeline` does the work."""
 
 import io
 import logging
 import os
+import shlex
+import signal
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TextIO
 
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from glassnet import __version__
-from glassnet.cli.columns import columns
-from glassnet.cli.learn import explain, quiz
-from glassnet.cli.printing import notify, silence
-from glassnet.cli.reporting import ARGUMENTS
-from glassnet.cli.signals import treat_as_ctrl_c
-from glassnet.cli.train import train
-from glassnet.cli.use import evaluate, export, predict
-from glassnet.errors import GlassnetError, Interrupted
+from glassnet.errors import DataWarning, GlassnetError, Interrupted
+from glassnet.options import COMMAND
 
 _INTERRUPTED = 130
+_COMMANDS = {
+    "train": "Train a model on a table and save it, with scores from cross-validation or a test split.",
+    "predict": "Write CSV with a row for each row of data: the prediction, then each class's probability.",
+    "evaluate": "Score a saved model on a table that has its target.",
+    "columns": "Show how a file is read: each column's kind, and why.",
+    "export": "Write a saved model, with its encoder and all its networks, as one ONNX graph.",
+    "explain": "Work a problem line by line: each formula, the numbers put into it, and the result.",
+    "quiz": "Practise on fresh problems, sit an exam, or write a sheet to print.",
+}
 
 app = App(
     name="glassnet",
@@ -31,34 +39,39 @@ app = App(
     suppress_keyboard_interrupt=False,
     result_action="return_none",
 )
-app.command(train, sort_key=1)
-app.command(predict, sort_key=2)
-app.command(evaluate, sort_key=3)
-app.command(columns, sort_key=4)
-app.command(export, sort_key=5)
-app.command(explain, sort_key=6)
-app.command(quiz, sort_key=7)
+for _position, (_name, _summary) in enumerate(_COMMANDS.items()):  # each is imported only when it is run
+    app.command(f"glassnet.cli.{_name}:{_name}", name=_name, help=_summary, sort_key=_position)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may have letters that the console's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
+    for name in ("SIGTERM", "SIGHUP"):  # a job scheduler's and a closed terminal's stop a command as Ctrl-C does
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:  # and not ignored, as under nohup
+            signal.signal(number, signal.default_int_handler)
+    status = run(sys.argv[1:])
+    if status == _INTERRUPTED:  # an orderly exit would wait for the compiler's thread
+        os._exit(status)
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
-    logger, handler = logging.getLogger("glassnet"), logging.StreamHandler()
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
     try:
-        ARGUMENTS.set(arguments)
-        app(list(arguments))
+        with _running(shlex.join(["glassnet", *arguments])):
+            app(list(arguments))
         sys.stdout.flush()
     except MissingArgumentError as error:
-        return _fail(
-            f"{error.argument.name} needs a value, and none was given. See --help." if error.argument else str(error), 2
-        )
+        if not error.argument:
+            return _fail(str(error), 2)
+        return _fail(f"{error.argument.name} needs a value, and none was given. See --help.", 2)
     except CycloptsError as error:
         return _fail(f"{error} See --help.", 2)
     except GlassnetError as error:
         return _fail(str(error))
     except BrokenPipeError:  # such as `| head`
-        silence(sys.stdout)
+        _silence(sys.stdout)
     except SystemExit as ending:  # which is how Rich meets it
         if not isinstance(ending.__context__, BrokenPipeError):
             raise
@@ -70,21 +83,53 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(str(interruption), _INTERRUPTED)
     except KeyboardInterrupt:
         return _fail("interrupted; no file was changed", _INTERRUPTED)
-    finally:
-        logger.removeHandler(handler)
     return 0
 
 
+class _NoticeHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _print_notice(record.getMessage())
+
+
+@contextmanager
+def _running(command: str) -> Iterator[None]:
+    """Print the library's warnings and log as plain lines on stderr, with options named by their flags."""
+    show_other_warning = warnings.showwarning
+
+    def show_warning(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if issubclass(category, DataWarning):
+            _print_notice(str(message))
+        else:
+            show_other_warning(message, category, *where, **more)
+
+    logger = logging.getLogger("glassnet")
+    level = logger.level
+    handler = _NoticeHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    token = COMMAND.set(command)
+    try:
+        with warnings.catch_warnings(action="always", category=DataWarning):
+            warnings.showwarning = show_warning
+            yield
+    finally:
+        COMMAND.reset(token)
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+def _print_notice(notice: str) -> None:
+    try:
+        print(notice, file=sys.stderr)
+    except OSError:  # that nobody is listening is no reason to stop work
+        _silence(sys.stderr)
+
+
+def _silence(stream: TextIO) -> None:
+    """Send a stream nowhere. Python would otherwise meet its closed pipe again when it flushes on exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def _fail(message: str, status: int = 1) -> int:
-    notify(" ".join(["error:", *message.splitlines()]))
+    _print_notice(" ".join(["error:", *message.splitlines()]))
     return status
-
-
-def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may have letters that the console's encoding lacks
-        sys.stdout.reconfigure(errors="backslashreplace")
-    treat_as_ctrl_c()
-    status = run(sys.argv[1:])
-    if status == _INTERRUPTED:  # an orderly exit would wait for the compiler's thread
-        os._exit(status)
-    sys.exit(status)

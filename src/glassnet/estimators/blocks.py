@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from glassnet.training.threads import one_blas_thread
+from glassnet.training.devices import one_blas_thread
 
 _FEWEST_SHARED = 8
 

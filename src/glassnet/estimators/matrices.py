@@ -6,23 +6,22 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import type_of_target, unique_labels
 from sklearn.utils.validation import assert_all_finite, check_array, check_is_fitted, validate_data
 
 from glassnet.core import Array
+from glassnet.data.table import Column, Table
+from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
 from glassnet.errors import GlassnetError, check_count, listed
-from glassnet.estimators.common import HasModel
+from glassnet.estimators.base import GlassnetEstimator
 from glassnet.model import Model
+from glassnet.preprocessing.matrix import MatrixEncoder
 from glassnet.scaling import Scaling
-from glassnet.tables.matrix import MatrixEncoder
-from glassnet.tables.table import Column, Table
-from glassnet.tables.targets import Classes, Quantity, Target
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
-class MatrixEstimator(HasModel, BaseEstimator):  # type: ignore[misc]
+class MatrixEstimator(GlassnetEstimator):
     def _validated(self, X: Any, may_defer: bool = False) -> Any:
         """With `may_defer`, the caller passes each part through `_finite`, when that is in the cache anyway."""
         if self._is_plain(X, reset=False) and (may_defer or is_finite_floats(X)):
@@ -164,9 +163,11 @@ class Baseline:
         return cls(names, np.zeros(means))
 
     @classmethod
-    def of(cls, targets: list[Target], rows: int) -> "Baseline":
+    def of(cls, targets: list[TargetSummary], rows: int) -> "Baseline":
         check_count("the baseline's rows", rows, low=0)
-        means = [[each.mean] if isinstance(each, Quantity) else each.shares[len(targets) > 1 :] for each in targets]
+        means = [
+            [each.mean] if isinstance(each, NumericTarget) else each.priors[len(targets) > 1 :] for each in targets
+        ]
         return cls([each.name for each in targets], np.concatenate(means), rows)
 
     def including(self, targets: Array) -> "Baseline":
@@ -178,10 +179,10 @@ class Baseline:
             added = (targets / rows).sum(axis=0, dtype=np.float64)
         return replace(self, means=self.means * (self.rows / rows) + added, rows=rows)
 
-    def targets(self, classes: Array | None) -> list[Target]:
+    def targets(self, classes: Array | None) -> list[TargetSummary]:
         means = self.means.tolist()
         if classes is None:
-            return [Quantity(*pair) for pair in zip(self.names, means, strict=True)]
+            return [NumericTarget(*pair) for pair in zip(self.names, means, strict=True)]
         if len(self.names) == 1:
-            return [Classes(self.names[0], np.asarray(classes), means)]
-        return [Classes(name, np.arange(2), [1 - mean, mean]) for name, mean in zip(self.names, means, strict=True)]
+            return [ClassTarget(self.names[0], np.asarray(classes), means)]
+        return [ClassTarget(name, np.arange(2), [1 - mean, mean]) for name, mean in zip(self.names, means, strict=True)]

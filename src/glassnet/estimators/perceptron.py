@@ -13,7 +13,9 @@ from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.core.layers import Layer, Parameters
 from glassnet.core.perceptron import rounded_nets
+from glassnet.data.targets import ClassTarget
 from glassnet.errors import GlassnetError, counted, listed
+from glassnet.estimators.base import loaded_params, saved_params
 from glassnet.estimators.matrices import (
     Baseline,
     MatrixEstimator,
@@ -22,14 +24,14 @@ from glassnet.estimators.matrices import (
     declared_classes,
     meaning_of_outputs,
 )
-from glassnet.estimators.saving import loaded_params, saved_params
-from glassnet.formats import model_file
-from glassnet.formats.values import is_of
 from glassnet.lessons.problem import Origin
 from glassnet.model import Model, block_rows, perceptron_classes
+from glassnet.options import BOOLEAN, NONE, check_option, instance, integer, number
 from glassnet.rows import Rows
-from glassnet.tables.targets import Classes
-from glassnet.training.constraints import BOOLEAN, SEED, check_parameters, number, whole
+from glassnet.serialization import model_file
+from glassnet.serialization.keys import is_of
+from glassnet.training.common_options import SEED
+from glassnet.training.history import History, LearningCurve
 from glassnet.training.separability import is_separable
 
 if TYPE_CHECKING:
@@ -37,10 +39,10 @@ if TYPE_CHECKING:
 
 _CONSTRAINTS = {
     "eta0": number(ends="()"),
-    "max_iter": whole(),
+    "max_iter": integer(),
     "fit_intercept": BOOLEAN,
     "shuffle": BOOLEAN,
-    "random_state": SEED,
+    "random_state": SEED | instance(np.random.RandomState, "numpy.random.RandomState") | NONE,
 }
 
 
@@ -108,30 +110,34 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         chosen = perceptron_classes(self._nets(X))
         return np.asarray(self.classes_).take(chosen)
 
-    def _contents(self) -> model_file.ModelFile:
+    def _to_model_file(self) -> model_file.ModelFile:
         check_is_fitted(self)
         layer = Layer(*self._weights(), Activation("identity"))
         baseline = getattr(self, "_baseline", None) or Baseline.empty(None, 1, len(self.classes_))
         model = Model(self._encoder(len(layer.weights)), [Parameters([layer])], baseline.targets(self.classes_))
-        history = {name: getattr(self, f"{name}_") for name in ("updates", "n_iter", "converged") if baseline.rows}
-        params, resume = saved_params(self, Perceptron), {"baseline_rows": baseline.rows}
-        return model_file.ModelFile(model, "Perceptron", params, [history], resume)
+        history = History(loss="mistakes")
+        resume = {"baseline_rows": baseline.rows}
+        if baseline.rows:
+            history.curves.append(LearningCurve(list(self.updates_), [], len(self.updates_)))
+            resume |= {"n_iter": self.n_iter_, "converged": self.converged_}
+        return model_file.ModelFile(model, "Perceptron", saved_params(self, Perceptron), history, resume)
 
     @classmethod
-    def _from_file(cls, contents: model_file.ModelFile) -> Self:
+    def _from_model_file(cls, contents: model_file.ModelFile) -> Self:
         self, [layer], [target] = (
             cls(**loaded_params(contents)),
             contents.model.networks[0].layers,
             contents.model.targets,
         )
-        if not isinstance(target, Classes) or layer.biases is None:
+        if not isinstance(target, ClassTarget) or layer.biases is None:
             raise TypeError("a perceptron has classes and biases")
         self._adopt_columns(contents.model)
         self.coef_, self.intercept_, self.classes_ = layer.weights.T.copy(), np.array(layer.biases), target.labels
         self._baseline = Baseline.of([target], contents.resume["baseline_rows"])
         kinds = {"updates": list[int], "n_iter": int, "converged": bool} if self._baseline.rows else {}
         for name, kind in kinds.items():
-            if not is_of(kind, value := contents.history[0][name]):
+            value = contents.history.curves[0].loss if name == "updates" else contents.resume[name]
+            if not is_of(kind, value):
                 raise TypeError(f"{name!r} is malformed")
             setattr(self, f"{name}_", value)
         return self
@@ -170,7 +176,8 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         """Returns any warning that is due."""
         from glassnet.engines.compiled.perceptron import CompiledPerceptron  # loads Numba
 
-        check_parameters(self, _CONSTRAINTS)
+        for name, constraint in _CONSTRAINTS.items():
+            check_option(name, getattr(self, name), constraint, type(self).__name__)
         before, goes_on = dict(vars(self)), is_partial and hasattr(self, "coef_")
         try:
             X, labels = self._validated_pair(X, y, reset=not goes_on)

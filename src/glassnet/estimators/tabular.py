@@ -1,147 +1,179 @@
 """Estimators for a raw table."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from glassnet.core import Array
-from glassnet.errors import GlassnetError, check_count, needing_extra
-from glassnet.estimators.common import HasModel, warn
-from glassnet.estimators.given import Given
-from glassnet.estimators.inputs import vectors_for
-from glassnet.estimators.saving import loaded_params, saved_params
-from glassnet.estimators.tabular_jobs import Choices, job_in_memory, job_in_parts
-from glassnet.estimators.tabular_reference import REFERENCE
-from glassnet.estimators.weights import sample_weights
-from glassnet.formats import model_file
+from glassnet.data.from_frame import as_table, is_dask_collection
+from glassnet.data.sampling import Sample, draw_sample
+from glassnet.data.table import Table
+from glassnet.data.targets import ClassTarget
+from glassnet.display import progress_bar
+from glassnet.errors import GlassnetError, needing_extra, warn
+from glassnet.estimators.arguments import FitArguments, sample_weights, target_vectors_for
+from glassnet.estimators.base import GlassnetEstimator, loaded_params, saved_params
 from glassnet.model import Model
-from glassnet.tables.frames import as_table, is_partitioned
-from glassnet.tables.table import Table
-from glassnet.tables.targets import Classes
+from glassnet.options import document_options
+from glassnet.preprocessing.inference import not_inputs
+from glassnet.serialization.model_file import ModelFile
+from glassnet.training import common_options
+from glassnet.training.callbacks import deadline_after
 from glassnet.training.devices import engine_for
-from glassnet.training.tabular.clock import deadline_after
-from glassnet.training.tabular.recipe import Recipe
+from glassnet.training.history import History, LearningCurve
+from glassnet.training.streaming.backend import open_backend
+from glassnet.training.tabular.config import TabularConfig, check_config
+from glassnet.training.tabular.data import TrainingData, parse_columns, prepare
+from glassnet.training.tabular.fit import TabularFit
+
+_ATTRIBUTES = """columns_ : dict
+        What was done with each column, in words.
+    history_ : list of dict
+        For each ensemble member: its architecture ("style"), training "loss" and validation error ("holdout_error")
+        by epoch, "best_epoch", ensemble weight ("share") and any "growth". From 80,000 rows up, these count rounds of
+        about 40,000 rows, not epochs; for a streamed table, shards.
+    model_ : Model
+        The encoder, the networks and the targets.
+    n_features_in_, feature_names_in_
+        As in scikit-learn."""
 
 
 @dataclass(repr=False, eq=False)
-class _Tabular(HasModel, BaseEstimator):  # type: ignore[misc]
-    hidden_layer_sizes: Sequence[int] | int | None = None
-    activation: str | Sequence[str] | None = None
-    _: KW_ONLY
-    leaky_slope: float = Recipe.leaky_slope
-    dropout: float | Sequence[float] = Recipe.dropout
-    init: str | None = None
-    solver: str = Recipe.solver
-    learning_rate: float | None = None
-    schedule: str = Recipe.schedule
-    schedule_decay: float | None = None
-    momentum: float | None = None
-    weight_decay: float | None = None
-    batch_size: int | str | None = None
-    epochs: int | None = None
-    n_members: int | None = None
-    grow_to: int | None = None
-    effort: str = Recipe.effort
-    time_limit: float | None = None
-    column_kinds: Mapping[str, str] | None = None
-    n_jobs: int | None = None
-    device: str = "cpu"
-    random_state: int | np.random.RandomState | None = None
-
+class TabularEstimator(GlassnetEstimator, TabularConfig):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, times: Any = None) -> Self:
-        """Learn from a dataframe, an array or a list of rows. Rows with a gap in any column of `y` are left out.
+        """Train on a dataframe, an array or a list of rows. Rows where `y` is missing are left out.
 
-        `groups` and `times` each name a column of `X`, or have a value for each row. The rows that are held out, to
-        choose epochs and to calibrate, are then whole groups or whole periods.
+        `groups` and `times` each name a column of `X`, or have a value for each row. The validation rows, which choose
+        epochs and calibrate, are then whole groups or whole periods.
 
         A Dask dataframe or array is never gathered. It trains on the current client's cluster, or else streams here.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> rows = glassnet.read_table("examples/penguins.csv").drop_nulls("body_mass_g")
+        >>> model = glassnet.TabularRegressor(effort="fast", random_state=0)
+        >>> model.fit(rows.drop("body_mass_g"), rows["body_mass_g"], groups="island").columns_["island"]
+        'left out: it names the groups'
         """
-        began, recipe = time.monotonic(), Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
-        given = self.random_state
-        seed = given if isinstance(given, int | np.integer) else check_random_state(given).randint(2**31)
-        check_count("random_state", seed, low=0)
+        began = time.monotonic()
+        check_config(self)
+        seed = self.random_state
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31)
         engine_for(self.device, self.n_jobs)  # a device that is not there shows before a long read
-        choices = Choices(is_classifier(self), self.column_kinds, getattr(self, "class_weight", None))
         with ExitStack() as lifetime:
-            if is_partitioned(X):
-                opened = _partitions(X).opened(X, (y, sample_weight, groups, times), self.device, self.n_jobs)
-                parts, venue = lifetime.enter_context(opened)
-                job = job_in_parts(parts, venue, choices, recipe)
-            else:
-                job = job_in_memory(Given.of(_table(X), y, sample_weight, groups, times), choices)
+            data = self._training_data(X, lifetime, y=y, sample_weight=sample_weight, groups=groups, times=times)
             engine = engine_for(self.device, self.n_jobs, ready_for=np.float32)
-            fitted = job(recipe, int(seed), deadline_after(self.time_limit, began)).run(engine)
-        for notice in fitted.notices:
+            deadline = deadline_after(self.time_limit, began)
+            fit = TabularFit(data, self, int(seed), getattr(self, "class_weight", None), deadline)
+            with progress_bar(self.progress) as progress:
+                model, history = fit.run(engine, progress)
+        for notice in fit.notices:
             warn(notice)
-        return self._adopt(fitted.model, fitted.history)
+        return self._adopt(model, history)
+
+    def _training_data(self, X: Any, lifetime: ExitStack, **arguments: Any) -> TrainingData[Any]:
+        backend = open_backend(self, lifetime, is_dask_collection(X))
+        if is_dask_collection(X):
+            partitions = _dask().partitions_of(X, _partition_arguments, **arguments)
+            source = draw_sample(partitions, FitArguments.target_table, warn, backend.map)
+        else:
+            source = Sample.whole(FitArguments.of(_nonempty_table(X), **arguments))
+        block = source.block if is_classifier(self) else source.random_rows
+        block = replace(block, table=source.marked(block.table))
+        dataset = block.dataset(is_classifier(self)).for_training(source.for_counts(warn))
+        sample, encoder = parse_columns(dataset, self.column_kinds, not_inputs(group=block.group_name))
+        read_partition = partial(FitArguments.read_partition, block.templates())
+        return prepare(source, sample, encoder, read_partition, self, backend, warn)
 
     def predict(self, X: Any) -> Any:
-        """A label or a value for each row. Columns are matched by name, and others are passed over."""
-        return self._from_outputs(X, Model.decide, _prediction_names)
+        """Return a value for each row. Columns are matched by name, and others are ignored.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> model = glassnet.TabularRegressor(random_state=0).fit({"size": ["S", "L", "S", "L"]}, [10, 20, 10, 20])
+        >>> model.predict([{"size": "L"}]).round().tolist()
+        [20.0]
+        """
+        return self._predict_with(X, Model.decide, _target_names)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy or R², over the rows that have a `y`. Several targets must all be right, or average their R²."""
-        predictions = self.predict(X)
-        if is_partitioned(X):
-            predictions, y, sample_weight = _partitions(X).gathered(self.model_, X, y, sample_weight)
-        targets = vectors_for(self.model_.targets, y, len(predictions))
-        is_gap = np.any([target.is_gap for target in targets], axis=0)
-        truths = [target._replace(is_gap=is_gap).present for target in targets]
-        guesses = predictions.reshape(len(is_gap), -1)[~is_gap]
-        weights = sample_weights(sample_weight, len(is_gap), "sample_weight")
-        weights = None if weights is None else weights[~is_gap]
-        if not is_classifier(self):
-            return float(r2_score(np.column_stack(truths), guesses, sample_weight=weights))
-        if len(truths) == 1:  # which also refuses labels of another type
-            return float(accuracy_score(truths[0], guesses[:, 0], sample_weight=weights))
-        return float(
-            np.average(
-                np.all([truth == guess for truth, guess in zip(truths, guesses.T, strict=True)], axis=0),
-                weights=weights,
-            )
-        )
+        """Return the accuracy or R², over the rows that have a `y`. Several targets must all be right, or average R².
 
-    def _contents(self) -> model_file.ModelFile:
+        Examples
+        --------
+        >>> import glassnet
+        >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+        >>> glassnet.TabularClassifier(random_state=0).fit(X, y).score(X, y)
+        1.0
+        """
+        predictions = self.predict(X)
+        if is_dask_collection(X):
+            predictions, y, sample_weight = _dask().gather_predictions(self.model_, X, y, sample_weight)
+        vectors = target_vectors_for(self.model_.targets, y, len(predictions))
+        is_missing = np.any([vector.is_missing for vector in vectors], axis=0)
+        actual = [vector._replace(is_missing=is_missing).present for vector in vectors]
+        predicted = predictions.reshape(len(is_missing), -1)[~is_missing]
+        weights = sample_weights(sample_weight, len(is_missing), "sample_weight")
+        if weights is not None:
+            weights = weights[~is_missing]
+
+        if not is_classifier(self):
+            return float(r2_score(np.column_stack(actual), predicted, sample_weight=weights))
+        if len(actual) == 1:  # scikit-learn also refuses labels of another type
+            return float(accuracy_score(actual[0], predicted[:, 0], sample_weight=weights))
+        is_right = [ours == theirs for ours, theirs in zip(predicted.T, actual, strict=True)]
+        return float(np.average(np.all(is_right, axis=0), weights=weights))
+
+    def _to_model_file(self) -> ModelFile:
         check_is_fitted(self)
         kind = TabularClassifier if is_classifier(self) else TabularRegressor
-        return model_file.ModelFile(self.model_, kind.__name__, saved_params(self, kind), self.history_)
+        return ModelFile(self.model_, kind.__name__, saved_params(self, kind), self._history)
 
     @classmethod
-    def _from_file(cls, contents: model_file.ModelFile) -> Self:
+    def _from_model_file(cls, contents: ModelFile) -> Self:
         return cls(**loaded_params(contents))._adopt(contents.model, contents.history)
 
-    def _adopt(self, model: Model, history: list[dict[str, Any]]) -> Self:
-        self.model_, self.history_ = model, history
+    def _adopt(self, model: Model, history: History) -> Self:
+        """Set the fitted attributes."""
+        self.model_ = model
+        self._history = history
+        self.history_ = [_member_history(curve) for curve in history.curves]
         self.columns_ = model.encoder.describe()
         self.n_features_in_ = len(self.columns_)
         if model.encoder.is_named:
             self.feature_names_in_ = np.array(model.encoder.names, object)
         elif hasattr(self, "feature_names_in_"):  # from an earlier fit
             del self.feature_names_in_
-        if labels := [target.labels for target in model.targets if isinstance(target, Classes)]:
-            is_tags = len(labels) > 1 and all(each.tolist() == [0, 1] for each in labels)
-            self.classes_ = np.arange(len(labels)) if is_tags else labels if len(labels) > 1 else labels[0]
+        labels = [target.labels for target in model.targets if isinstance(target, ClassTarget)]
+        if len(labels) == 1:
+            self.classes_: Any = labels[0]
+        elif labels:
+            is_multilabel = all(each.tolist() == [0, 1] for each in labels)
+            self.classes_ = np.arange(len(labels)) if is_multilabel else labels
         return self
 
-    def _from_outputs(self, X: Any, finish: Callable[[Model, Array], Any], names: Callable[[Model], list[Any]]) -> Any:
-        """A Dask array gives one too, not yet computed. A Dask dataframe gives a series or columns of those `names`."""
+    def _predict_with(self, X: Any, finish: Callable[[Model, Array], Any], names: Callable[[Model], list[Any]]) -> Any:
+        """Return what `finish` makes of the outputs. For a Dask collection it is lazy, with columns of those names."""
         check_is_fitted(self)
-        if is_partitioned(X):
-            return _partitions(X).lazily(self.model_, X, finish, names(self.model_))
+        if is_dask_collection(X):
+            return _dask().predict_lazily(self.model_, X, finish, names(self.model_))
         return finish(self.model_, self.model_.outputs(self._as_table(X), warn))
 
     def _as_table(self, X: Any) -> Table:
-        table = _table(X)
+        table = _nonempty_table(X)
         if not table.is_named and len(table.columns) != self.n_features_in_:  # in scikit-learn's words
             raise GlassnetError(
                 f"X has {len(table.columns)} features, but {type(self).__name__} is expecting"
@@ -151,44 +183,68 @@ class _Tabular(HasModel, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.multi_output = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.target_tags.multi_output = True
         return tags
 
 
-def _partitions(X: Any) -> ModuleType:
-    with needing_extra("dask", f"a Dask {type(X).__name__}", "dask", "distributed"):
-        return import_module("glassnet.estimators.partitions")
+@dataclass(repr=False, eq=False)
+class TabularClassifier(ClassifierMixin, TabularEstimator):  # type: ignore[misc]
+    """Predicts a class from a table as it is: categories, missing values, dates, booleans and unscaled numbers.
 
+    It is an ensemble of multi-layer perceptrons behind an encoder, with early stopping and calibrated probabilities.
 
-def _table(X: Any) -> Table:
-    table = as_table(X)
-    shape = (table.rows, len(table.columns))
-    if 0 in shape:
-        raise GlassnetError(
-            f"X has 0 {'feature' if table.rows else 'sample'}(s) (shape={shape}) while a minimum of 1 is required."
-        )
-    return table
+    Parameters
+    ----------
+    {parameters}
 
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in order; for several targets, a list with those of each.
+    {attributes}
 
-@dataclass(repr=False, eq=False, kw_only=True)
-class TabularClassifier(ClassifierMixin, _Tabular):  # type: ignore[misc]
-    __doc__ = "Predicts a class from a table as it is: text, gaps, dates, booleans and unscaled numbers." + REFERENCE
+    Examples
+    --------
+    >>> import glassnet
+    >>> rows = glassnet.read_table("examples/penguins.csv")
+    >>> model = glassnet.TabularClassifier(random_state=0).fit(rows.drop("species"), rows["species"])
+    >>> model.predict(rows[:2]).tolist()
+    ['Adelie', 'Adelie']
+    """
 
-    class_weight: Mapping[Any, float] | str | None = None
+    class_weight: Mapping[Any, float] | str | None = common_options.class_weight()
 
-    score = _Tabular.score  # the mixin's would come first
+    score = TabularEstimator.score  # the mixin's would come first
 
     def predict(self, X: Any, threshold: float | None = None) -> Any:
-        """Each row's likeliest label or, of two classes, `classes_[1]` where its probability reaches `threshold`."""
-        return self._from_outputs(X, partial(Model.decide, threshold=threshold), _prediction_names)
+        """Return each row's likeliest label or, of two, `classes_[1]` where its probability reaches `threshold`.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> model = glassnet.TabularClassifier(random_state=0).fit({"sky": ["grey", "blue"]}, ["wet", "dry"])
+        >>> model.predict({"sky": ["grey", "blue"]}, threshold=0.3).tolist()
+        ['wet', 'dry']
+        """
+        return self._predict_with(X, partial(Model.decide, threshold=threshold), _target_names)
 
     def predict_proba(self, X: Any) -> Any:
-        """Each row's probabilities, in the order of `classes_`. Several targets give a list, unless all are 0 or 1."""
+        """Return each row's probabilities, in the order of `classes_`. Several targets give a list, unless all are 0/1.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> model = glassnet.TabularClassifier(random_state=0).fit({"sky": ["grey", "blue"]}, ["wet", "dry"])
+        >>> model.classes_.tolist(), model.predict_proba([{"sky": "grey"}]).round().tolist()
+        (['dry', 'wet'], [[0.0, 1.0]])
+        """
         check_is_fitted(self)
         if isinstance(self.classes_, list):
-            return self._from_outputs(X, Model.by_target, _label_names)
-        names = _prediction_names if self.model_.targets[1:] else lambda model: _label_names(model)[0]
-        return self._from_outputs(X, lambda _, outputs: outputs, names)
+            return self._predict_with(X, Model.by_target, _label_names)
+        names = _target_names if len(self.model_.targets) > 1 else lambda model: _label_names(model)[0]
+        return self._predict_with(X, lambda _, outputs: outputs, names)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -196,26 +252,88 @@ class TabularClassifier(ClassifierMixin, _Tabular):  # type: ignore[misc]
         return tags
 
 
-class TabularRegressor(RegressorMixin, _Tabular):  # type: ignore[misc]
-    __doc__ = "Predicts a number from a table as it is: text, gaps, dates, booleans and unscaled numbers." + REFERENCE
+class TabularRegressor(RegressorMixin, TabularEstimator):  # type: ignore[misc]
+    """Predicts a number from a table as it is: categories, missing values, dates, booleans and unscaled numbers.
 
-    score = _Tabular.score
+    It is an ensemble of multi-layer perceptrons behind an encoder, with early stopping and prediction intervals.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> rows = glassnet.read_table("examples/penguins.csv").drop_nulls("body_mass_g")
+    >>> X, y = rows.drop("body_mass_g"), rows["body_mass_g"]
+    >>> glassnet.TabularRegressor(random_state=0).fit(X, y).score(X, y) > 0.85
+    True
+    """
+
+    score = TabularEstimator.score  # the mixin's would come first
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
-        """(rows, 2), or (rows, targets, 2): bounds that should hold this share of new rows' true values."""
-        return self._from_outputs(X, partial(_bounds, coverage), _bound_names)
+        """Return bounds that should hold this share of new rows' true values, as (rows, 2) or (rows, targets, 2).
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> rows = glassnet.read_table("examples/penguins.csv").drop_nulls("body_mass_g")
+        >>> model = glassnet.TabularRegressor(random_state=0).fit(rows.drop("body_mass_g"), rows["body_mass_g"])
+        >>> [(lower, upper)] = model.predict_interval(rows[:1], coverage=0.9)
+        >>> bool(lower < rows["body_mass_g"][0] < upper)
+        True
+        """
+        return self._predict_with(X, partial(_bounds, coverage), _bound_names)
 
 
-def _prediction_names(model: Model) -> list[str]:
+for _kind in (TabularClassifier, TabularRegressor):
+    _kind.__doc__ = (_kind.__doc__ or "").format(parameters=document_options(_kind), attributes=_ATTRIBUTES)
+
+
+def _dask() -> ModuleType:
+    with needing_extra("dask", "a Dask collection", "dask", "distributed"):
+        return import_module("glassnet.estimators.dask")
+
+
+def _partition_arguments(frame: Any, **arguments: Any) -> FitArguments:
+    return FitArguments.of(as_table(frame), **arguments, is_partition=True)
+
+
+def _nonempty_table(X: Any) -> Table:
+    table = as_table(X)
+    shape = (table.n_rows, len(table.columns))
+    if 0 in shape:  # in scikit-learn's words
+        lacking = "feature" if table.n_rows else "sample"
+        raise GlassnetError(f"X has 0 {lacking}(s) (shape={shape}) while a minimum of 1 is required.")
+    return table
+
+
+def _member_history(curve: LearningCurve) -> dict[str, Any]:
+    entries = {
+        "style": curve.architecture,
+        "loss": curve.loss,
+        "holdout_error": curve.validation_loss,
+        "best_epoch": curve.best_epoch,
+        "share": curve.ensemble_weight,
+    }
+    return entries | {"growth": curve.growth} if curve.growth else entries
+
+
+def _target_names(model: Model) -> list[str]:
     return [target.name for target in model.targets]
 
 
 def _label_names(model: Model) -> list[list[str]]:
-    return [list(map(str, target.labels)) for target in model.targets if isinstance(target, Classes)]
+    return [list(map(str, target.labels)) for target in model.targets if isinstance(target, ClassTarget)]
 
 
 def _bound_names(model: Model) -> list[str]:
-    suffixes = [f"_{target.name}" for target in model.targets] if model.targets[1:] else [""]
+    suffixes = [f"_{target.name}" for target in model.targets] if len(model.targets) > 1 else [""]
     return [side + suffix for suffix in suffixes for side in ("lower", "upper")]
 
 

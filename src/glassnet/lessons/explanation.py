@@ -9,7 +9,6 @@ from typing import Any
 
 from glassnet.core.network import Network
 from glassnet.errors import GlassnetError
-from glassnet.formats.atomic import replacing
 from glassnet.lessons.checking import MOST_PLACES, problem_from
 from glassnet.lessons.document import Document
 from glassnet.lessons.fields import Fields
@@ -21,6 +20,7 @@ from glassnet.lessons.problem import Problem, layer_keys
 from glassnet.lessons.problem_file import read_keys
 from glassnet.lessons.trace import Trace, trace_network
 from glassnet.lessons.working.story import tell
+from glassnet.serialization.destinations import replacing
 
 FORMATS = ("text", "markdown", "latex", "html", "json")
 # The steps that are recorded: as many as hold about this many numbers, within these limits.

@@ -6,8 +6,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from glassnet.decoding import decoded, encoding_of
 from glassnet.errors import GlassnetError, suggestion
+from glassnet.io.decoding import decoded, encoding_of
 from glassnet.lessons.checking import KEYS
 
 _BUILT_IN = files("glassnet.lessons") / "problems"

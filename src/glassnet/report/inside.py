@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from glassnet.core import Array
-from glassnet.insight.curves import Course
-from glassnet.insight.health import StackHealth
-from glassnet.insight.influence import Effect, Surface
+from glassnet.data.targets import ClassTarget, Targets, TargetSummary
+from glassnet.inspection.health import StackHealth
+from glassnet.inspection.influence import Effect, Surface
 from glassnet.report.scores import bin_edges
 from glassnet.report.style import (
     BLUE,
@@ -28,20 +28,28 @@ from glassnet.report.style import (
     series,
     tidy_numbers,
 )
-from glassnet.tables.targets import Answers, Classes, Target
+from glassnet.training.history import History
 
+_METRIC_NAMES = {"loss": "loss", "brier_score": "Brier score", "relative_squared_error": "squared error / variance"}
 MOST_BARS, _MOST_CLASSES, _MOST_POINTS, _BINS = 12, 4, 300, 14
 
 
-def training(ax: Axes, course: Course) -> None:
+def training(ax: Axes, course: History) -> None:
     _curves(
-        ax, [(each.loss, len(each.loss), each.chosen) for each in course.curves], BLUE, f"training {course.loss_name}"
+        ax,
+        [(np.array(each.loss), len(each.loss), each.best_epoch) for each in course.curves],
+        BLUE,
+        "training mistakes" if course.loss == "mistakes" else "training loss",
     )
 
 
-def held_out(ax: Axes, course: Course) -> None:
-    curves = [(each.held_out, len(each.loss), each.chosen) for each in course.curves if len(each.held_out)]
-    _curves(ax, curves, ORANGE, f"held-out {course.held_out_name}")
+def held_out(ax: Axes, course: History) -> None:
+    curves = [
+        (np.array(each.validation_loss), len(each.loss), each.best_epoch)
+        for each in course.curves
+        if len(each.validation_loss)
+    ]
+    _curves(ax, curves, ORANGE, f"validation {_METRIC_NAMES[course.validation_metric]}")
 
 
 def _curves(ax: Axes, curves: list[tuple[Array, int, int]], colour: str, name: str) -> None:
@@ -93,10 +101,10 @@ def importance(ax: Axes, growths: dict[str, float], error: str) -> None:
     ax.locator_params("x", nbins=3)
 
 
-def effect(ax: Axes, moved: Effect, outputs: Array, target: Target, span: float = 0.0) -> None:
+def effect(ax: Axes, moved: Effect, outputs: Array, target: TargetSummary, span: float = 0.0) -> None:
     """Of many classes, those that move most. Plots that each cover one `span` of the output can be compared."""
     curves, labels = [outputs], [""]
-    if isinstance(target, Classes):
+    if isinstance(target, ClassTarget):
         classes = [1] if len(target.labels) == 2 else sorted(np.argsort(-np.ptp(outputs, axis=0))[:_MOST_CLASSES])
         curves, labels = [outputs[:, each] for each in classes], [plain(target.labels[each], 18) for each in classes]
     is_levels, lines = moved.values.dtype.kind == "O", []
@@ -111,7 +119,7 @@ def effect(ax: Axes, moved: Effect, outputs: Array, target: Target, span: float 
     tidy_numbers(along)
     if span > (own := np.ptp(curves)):
         low = np.min(curves) - (span - own) / 2
-        low = np.clip(low, 0, max(0, 1 - span)) if isinstance(target, Classes) else low
+        low = np.clip(low, 0, max(0, 1 - span)) if isinstance(target, ClassTarget) else low
         (ax.set_xlim if is_levels else ax.set_ylim)(low - span / 20, low + span * 21 / 20)
     if is_levels:
         across.set_ticks(range(len(moved.values)), [plain(each, 20) for each in moved.values])
@@ -123,13 +131,13 @@ def effect(ax: Axes, moved: Effect, outputs: Array, target: Target, span: float 
     else:
         tidy_numbers(across)
     across.set_label_text(plain(moved.name, 28 if is_levels else 40))
-    if isinstance(target, Classes):
+    if isinstance(target, ClassTarget):
         along.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:z.4g}%"))
         legend(ax, lines, labels)
-    along.set_label_text("mean prediction" if isinstance(target, Classes) else f"mean {plain(target.name)}")
+    along.set_label_text("mean prediction" if isinstance(target, ClassTarget) else f"mean {plain(target.name)}")
 
 
-def regions(ax: Axes, surface: Surface, outputs: Array, answers: Answers) -> None:
+def regions(ax: Axes, surface: Surface, outputs: Array, answers: Targets) -> None:
     """Over them, the rows are counted in a coarse grid."""
     x, y = surface.axes
     is_whole = np.isfinite(surface.points[0]) & np.isfinite(surface.points[1])

@@ -14,12 +14,14 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from glassnet import __version__
-from glassnet.insight.diagnosis import FEWEST_JUDGED
-from glassnet.insight.influence import MOST_SHUFFLED
+from glassnet.display import metric_rows, printable
+from glassnet.evaluation.metrics import (
+    TargetPredictions,
+)
+from glassnet.inspection.diagnosis import FEWEST_JUDGED, prunes
+from glassnet.inspection.influence import MOST_SHUFFLED
 from glassnet.report import inside, scores, words
 from glassnet.report.style import as_svg
-from glassnet.training.tabular.scoring import Pooled, score_trials
-from glassnet.wording import printable, score_rows
 
 if TYPE_CHECKING:
     from glassnet.report.report import Report
@@ -64,7 +66,7 @@ class Card(NamedTuple):
 
 def page(report: "Report") -> str:
     seen, model = report.examination, report.examination.model
-    all_scores, common = score_trials(seen.trials) if seen.trials else [], report.drawings(0)
+    all_scores, common = seen.pooled, report.drawings(0)
     targets = []
     for index, target in enumerate(model.targets[:_MOST_LISTED]):
         summary = words.summary(seen, index)
@@ -74,7 +76,9 @@ def page(report: "Report") -> str:
             "bars": _bars(report, summary),
             "cards": {},
         }
-        described["scores"] = score_rows(all_scores[index].metrics, all_scores[index].baseline) if all_scores else []
+        described["scores"] = (
+            metric_rows(all_scores[index].metrics(), all_scores[index].baseline_metrics()) if all_scores else []
+        )
         if index < _MOST_TARGETS:
             described["cards"] = _cards(report, index, report.drawings(index) if index else common)
         described["classes"] = _classes(seen.pooled[index]) if seen.has_rows_to_judge and model.class_counts else []
@@ -83,12 +87,12 @@ def page(report: "Report") -> str:
         report=report,
         model=model,
         targets=targets,
-        rows=all_scores[0].rows if all_scores else 0,
+        rows=len(all_scores[0].outputs) if all_scores else 0,
         findings=seen.findings,
-        is_judged=bool(all_scores) and all_scores[0].rows >= FEWEST_JUDGED,
+        is_judged=bool(all_scores) and len(all_scores[0].outputs) >= FEWEST_JUDGED,
         cards={name: _card(name, common[name]) for name in ("training", "held_out", "gradients") if name in common},
         stacks=seen.stacks,
-        prunes=seen.course.prunes,
+        prunes=prunes(seen.course),
         importance=_in_one_precision(seen.importance[0]) if len(targets) == 1 else {},
         is_screened=len(seen.probe.used) > MOST_SHUFFLED,
         most_shuffled=MOST_SHUFFLED,
@@ -145,9 +149,9 @@ def _in_one_precision(growths: dict[str, float]) -> dict[str, str]:
     }
 
 
-def _classes(pooled: Pooled) -> list[tuple[str, int, str, str]]:
+def _classes(pooled: TargetPredictions) -> list[tuple[str, int, str, str]]:
     """Each one's name, rows, recall and precision."""
-    truth, chosen, names = pooled.answers.values, pooled.outputs.argmax(axis=1), scores.names_of(pooled)
+    truth, chosen, names = pooled.targets.values, pooled.outputs.argmax(axis=1), scores.names_of(pooled)
     actual, said, right = (np.bincount(each, minlength=len(names)) for each in (truth, chosen, truth[truth == chosen]))
     return [
         (

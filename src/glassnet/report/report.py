@@ -10,11 +10,11 @@ from pathlib import Path
 from matplotlib.axes import Axes
 
 from glassnet.errors import GlassnetError, check_choice, listed
-from glassnet.formats.atomic import replacing
-from glassnet.insight.diagnosis import Finding
-from glassnet.insight.examination import Examination
+from glassnet.inspection.diagnosis import Finding
+from glassnet.inspection.examination import Examination
+from glassnet.io.text import no_such_column
 from glassnet.report import inside, scores, words
-from glassnet.tables.table import no_such_column
+from glassnet.serialization.destinations import replacing
 
 
 @dataclass(eq=False, repr=False)
@@ -62,7 +62,7 @@ class Report:
         found: dict[str, Callable[[Axes], None]] = {}
         if seen.has_rows_to_judge:
             pooled, names = seen.pooled[target], ["confusion"] if model.class_counts else ["predicted", "residuals"]
-            if model.gives_probabilities and pooled.answers.values.min() < pooled.answers.values.max():
+            if model.gives_probabilities and pooled.targets.values.min() < pooled.targets.values.max():
                 names += ["roc", "calibration"]
             found |= {name: partial(getattr(scores, name), pooled=pooled) for name in names}
         if growths := seen.importance[target]:
@@ -76,11 +76,11 @@ class Report:
                 inside.regions,
                 surface=seen.surface,
                 outputs=seen.surface.outputs[target],
-                answers=seen.sample.answers[target],
+                answers=seen.sample.targets[target],
             )
         if seen.course.curves:
             found["training"] = partial(inside.training, course=seen.course)
-        if any(len(each.held_out) for each in seen.course.curves):
+        if any(len(each.validation_loss) for each in seen.course.curves):
             found["held_out"] = partial(inside.held_out, course=seen.course)
         if len(model.networks[0].layers) > 1:
             found["gradients"] = partial(inside.gradients, stacks=seen.stacks)

@@ -6,26 +6,29 @@ from matplotlib.colors import PowerNorm
 from matplotlib.ticker import PercentFormatter
 
 from glassnet.core import Array
-from glassnet.insight.verdict import wilson
+from glassnet.evaluation.metrics import (
+    TargetPredictions,
+    area_under_roc,
+)
+from glassnet.inspection.verdict import wilson
 from glassnet.report.style import BLUE, COUNTS, INK, RULE, SOFT, legend, plain, series, tidy_numbers
-from glassnet.training.tabular.scoring import Pooled, area_under_roc
 
 MOST_CLASSES, _MOST_CURVES, _BINS = 30, 4, 24
 
 
-def names_of(pooled: Pooled) -> list[str]:
-    return [str(label) for label in ([] if pooled.answers.labels is None else pooled.answers.labels)]
+def names_of(pooled: TargetPredictions) -> list[str]:
+    return [str(label) for label in ([] if pooled.targets.labels is None else pooled.targets.labels)]
 
 
-def shown_classes(pooled: Pooled) -> Array:
+def shown_classes(pooled: TargetPredictions) -> Array:
     """The commonest among the answers and the predictions."""
-    counts = np.bincount(np.append(pooled.answers.values, pooled.outputs.argmax(axis=1)))
+    counts = np.bincount(np.append(pooled.targets.values, pooled.outputs.argmax(axis=1)))
     return np.sort(np.argsort(-counts, kind="stable")[: min(MOST_CLASSES, np.count_nonzero(counts))])
 
 
-def confusion(ax: Axes, pooled: Pooled) -> None:
+def confusion(ax: Axes, pooled: TargetPredictions) -> None:
     truth, chosen, classes, names = (
-        pooled.answers.values,
+        pooled.targets.values,
         pooled.outputs.argmax(axis=1),
         shown_classes(pooled),
         names_of(pooled),
@@ -61,9 +64,9 @@ def confusion(ax: Axes, pooled: Pooled) -> None:
     ax.spines[:].set_visible(False)
 
 
-def roc(ax: Axes, pooled: Pooled) -> None:
+def roc(ax: Axes, pooled: TargetPredictions) -> None:
     """Of many classes, the hardest to tell from the rest."""
-    truth, names, present = pooled.answers.values, names_of(pooled), np.unique(pooled.answers.values)
+    truth, names, present = pooled.targets.values, names_of(pooled), np.unique(pooled.targets.values)
     areas = {each: area_under_roc(truth == each, pooled.outputs[:, each]) for each in present[len(names) == 2 :]}
     hardest, grid = sorted(areas, key=areas.__getitem__)[:_MOST_CURVES], np.linspace(0, 1, 81) ** 2
     ax.plot([0, 1], [0, 1], color=RULE, linewidth=1)
@@ -79,9 +82,9 @@ def roc(ax: Axes, pooled: Pooled) -> None:
     _as_percentages(ax, "false alarms, of the other rows", "found, of the class's rows")
 
 
-def calibration(ax: Axes, pooled: Pooled) -> None:
+def calibration(ax: Axes, pooled: TargetPredictions) -> None:
     """Of the second of two classes, or else of the predicted one."""
-    truth, outputs = pooled.answers.values, pooled.outputs
+    truth, outputs = pooled.targets.values, pooled.outputs
     chosen = np.ones(len(truth), int) if outputs.shape[1] == 2 else outputs.argmax(axis=1)
     said, came_true = outputs[np.arange(len(truth)), chosen], truth == chosen
     edges, groups = np.linspace(0, 1, 11 if len(truth) >= 500 else 6)[1:-1], list[Array]()
@@ -103,15 +106,15 @@ def _as_percentages(ax: Axes, x_label: str, y_label: str) -> None:
         axis.set_major_formatter(PercentFormatter(1, 0))
 
 
-def predicted(ax: Axes, pooled: Pooled) -> None:
-    edges = bin_edges(np.append(pooled.answers.values, pooled.outputs), _BINS)
-    _counts(ax, pooled.answers.values, pooled.outputs, edges, edges)
+def predicted(ax: Axes, pooled: TargetPredictions) -> None:
+    edges = bin_edges(np.append(pooled.targets.values, pooled.outputs), _BINS)
+    _counts(ax, pooled.targets.values, pooled.outputs, edges, edges)
     ax.plot(edges[[0, -1]], edges[[0, -1]], "--", color=SOFT, linewidth=1)
     ax.set(xlabel="actual", ylabel="predicted")
 
 
-def residuals(ax: Axes, pooled: Pooled) -> None:
-    errors = pooled.answers.values - pooled.outputs
+def residuals(ax: Axes, pooled: TargetPredictions) -> None:
+    errors = pooled.targets.values - pooled.outputs
     _counts(
         ax, pooled.outputs, errors, bin_edges(pooled.outputs, _BINS), bin_edges(np.append(errors, -errors), _BINS + 1)
     )

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from rich.cells import cell_len, set_cell_size
 
-from glassnet.wording import printable
+from glassnet.display import printable
 
 INK, SOFT, RULE, BLUE, ORANGE = "#1b2330", "#566174", "#c9d0da", "#1f6fc5", "#d9640a"
 # Okabe and Ito's colours stay apart under colour blindness. In grey print, dashes and markers tell the series apart.

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from glassnet.insight.examination import Examination
-from glassnet.insight.verdict import Verdict, verdict
+from glassnet.display import amount
+from glassnet.inspection.examination import Examination
+from glassnet.inspection.verdict import Verdict, verdict
 from glassnet.model import Model
-from glassnet.wording import amount
 
 
 class Summary(NamedTuple):

@@ -9,18 +9,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from glassnet.core import Array
 from glassnet.core.layers import Layer, Parameters
+from glassnet.data.targets import ClassTarget
 from glassnet.errors import GlassnetError, counted
+from glassnet.estimators.base import loaded_params, saved_params
 from glassnet.estimators.blocks import for_each_block
 from glassnet.estimators.matrices import Baseline, MatrixEstimator, is_finite_floats
-from glassnet.estimators.saving import loaded_params, saved_params
-from glassnet.formats import model_file, resume
-from glassnet.formats.keys import saved
-from glassnet.model import FEWEST_BLOCK_ROWS, Model, block_rows, last_nets
+from glassnet.model import FEWEST_BLOCK_ROWS, Model, block_rows, forward_logits
 from glassnet.scaling import Scaling
+from glassnet.serialization import model_file, resume
+from glassnet.training.devices import thread_count
+from glassnet.training.history import LearningCurve, mlp_history
 from glassnet.training.mlp.course import Course
 from glassnet.training.mlp.settings import Settings, activations
 from glassnet.training.mlp.standardising import for_raw_data, for_scaled_data, scaled
-from glassnet.training.threads import thread_count
 
 
 class FittedMLP(MatrixEstimator, Settings):
@@ -30,7 +31,7 @@ class FittedMLP(MatrixEstimator, Settings):
     _course: Course | None = None
     _baseline: Baseline | None = None
 
-    def _contents(self) -> model_file.ModelFile:
+    def _to_model_file(self) -> model_file.ModelFile:
         check_is_fitted(self)
         network, course = self._network(), self._course
         input_scaling, output_scaling = self._scalings
@@ -41,18 +42,24 @@ class FittedMLP(MatrixEstimator, Settings):
             (course := course.copy()).go_on_from(network)
         values, arrays = resume.describe(course) if course else ({}, {})
         values |= {"baseline_rows": baseline.rows, "sparse_labels": getattr(self, "_has_sparse_labels", False)}
-        kind, history = self._public_class, [saved(course.history)] if course else []
-        return model_file.ModelFile(model, kind.__name__, saved_params(self, kind), history, values, arrays)
+        params, curves = saved_params(self, self._public_class), []
+        if course:
+            losses = course.history
+            best_epoch = (course.best and course.records.epoch) or len(losses.loss)
+            curves.append(LearningCurve(losses.loss, losses.validation_loss, best_epoch, losses.validation_score))
+        priors = [target.priors for target in targets if isinstance(target, ClassTarget)]
+        history = mlp_history(params, priors, output_scaling.spread if output_scaling else None, curves)
+        return model_file.ModelFile(model, self._public_class.__name__, params, history, values, arrays)
 
     @classmethod
-    def _from_file(cls, contents: model_file.ModelFile) -> Self:
+    def _from_model_file(cls, contents: model_file.ModelFile) -> Self:
         self, model = cls(**loaded_params(contents)), contents.model
         if any(biases is None for biases in model.networks[0].biases):
             raise TypeError("an MLP has biases")
         self._adopt_columns(model)
         self._adopt_targets(contents)
         self._baseline = Baseline.of(model.targets, contents.resume["baseline_rows"])
-        if contents.history:
+        if contents.history.curves:
             self._publish(resume.restore(contents))
         else:
             self._publish_weights(model.networks[0])
@@ -155,7 +162,7 @@ class FittedMLP(MatrixEstimator, Settings):
         if dtype != first.dtype:
             network = network.map(lambda array: array.astype(dtype))
         if X.shape[0] <= FEWEST_BLOCK_ROWS:
-            nets = last_nets(network, scaled(self._finite(X), input_scaling, dtype))
+            nets = forward_logits(network, scaled(self._finite(X), input_scaling, dtype))
         else:
             stays_sparse = sparse.issparse(X) and not (input_scaling and input_scaling.offset.any())
             step = block_rows(network.sizes[stays_sparse or not input_scaling :])  # of the arrays that are made
@@ -168,7 +175,7 @@ class FittedMLP(MatrixEstimator, Settings):
                 # A NaN or an infinity shows in the product too, which for wide rows is quicker to look through.
                 if not (input_scaling or (product.shape[1] < X.shape[1] and is_finite_floats(product))):
                     self._finite(block)
-                nets[rows] = last_nets(network, block, product)
+                nets[rows] = forward_logits(network, block, product)
 
             for_each_block(work, len(nets), step, thread_count(self.n_jobs))
         return output_scaling.undo(nets).astype(dtype, copy=False) if output_scaling else nets

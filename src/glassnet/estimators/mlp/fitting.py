@@ -13,11 +13,11 @@ from sklearn.utils.validation import column_or_1d
 
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
+from glassnet.display import progress_bar
 from glassnet.errors import DataWarning, GlassnetError
+from glassnet.estimators.arguments import sample_weights
 from glassnet.estimators.mlp.fitted import FittedMLP
-from glassnet.estimators.weights import sample_weights
-from glassnet.progress import progress_bar
-from glassnet.training.constraints import Constraint, check_parameters
+from glassnet.options import Constraint, check_option
 from glassnet.training.devices import engine_for
 from glassnet.training.mlp import descent, lbfgs
 from glassnet.training.mlp.course import Course
@@ -69,7 +69,8 @@ class TrainableMLP(FittedMLP):
 
     def _learn(self, given: tuple[Any, ...], held_out: tuple[Any, ...], is_partial: bool, classes: Any = None) -> Self:
         """`given` and `held_out` are X, y and the weights. An error leaves the model as it was."""
-        check_parameters(self, self._constraints)
+        for name, constraint in self._constraints.items():
+            check_option(name, getattr(self, name), constraint, type(self).__name__)
         check_together(self, is_partial)
         before, goes_on = dict(vars(self)), hasattr(self, "coefs_") and (is_partial or self.warm_start)
         checkpoints: list[Course] = []
@@ -144,7 +145,7 @@ class TrainableMLP(FittedMLP):
             return answer is True or answer is np.True_  # and not, say, a score that a lambda happens to return
 
         engine = engine_for(self.device, self.n_jobs)
-        with progress_bar(stays=True) if self.progress else nullcontext() as draw:
+        with progress_bar(True) if self.progress else nullcontext() as draw:
             warning = (lbfgs if self.solver == "lbfgs" else descent).solve(lesson, engine, report)
             if draw:
                 draw(1, _label(course))

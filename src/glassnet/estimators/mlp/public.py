@@ -12,16 +12,16 @@ from sklearn.utils.validation import check_array
 
 from glassnet.core import Array
 from glassnet.core.activations import sigmoid
+from glassnet.data.dataset import compute_class_weights
+from glassnet.data.targets import ClassTarget
 from glassnet.errors import GlassnetError
 from glassnet.estimators.matrices import Baseline, class_positions, classes_in, declared_classes
 from glassnet.estimators.mlp import reference
 from glassnet.estimators.mlp.explaining import MLP
 from glassnet.estimators.mlp.fitting import has_partial_fit
-from glassnet.estimators.weights import class_weights
-from glassnet.formats.model_file import ModelFile
 from glassnet.model import class_probabilities
-from glassnet.tables.targets import Classes
-from glassnet.training.constraints import NONE, Constraint, among, instance, number
+from glassnet.options import NONE, Constraint, among, instance, number
+from glassnet.serialization.model_file import ModelFile
 from glassnet.training.mlp.data import Data, Task
 from glassnet.training.mlp.settings import CONSTRAINTS, activations
 
@@ -129,7 +129,7 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
         if is_partial and isinstance(self.class_weight, str):
             raise GlassnetError("partial_fit sees too few rows for class_weight='balanced'; give a dict of weights")
         totals = np.bincount(data.targets, data.weights, len(self.classes_))
-        weights = class_weights(self.class_weight, self.classes_, totals)
+        weights = compute_class_weights(self.class_weight, self.classes_, totals)
         if not (is_partial or weights @ totals):
             raise GlassnetError("class_weight gives every row a weight of zero")
         return weights
@@ -139,7 +139,7 @@ class MLPClassifier(ClassifierMixin, MLP):  # type: ignore[misc]
 
     def _adopt_targets(self, contents: ModelFile) -> None:
         [first, *others] = contents.model.targets
-        self.classes_ = first.labels if isinstance(first, Classes) and not others else np.arange(len(others) + 1)
+        self.classes_ = first.labels if isinstance(first, ClassTarget) and not others else np.arange(len(others) + 1)
         self._has_label_matrix, self._has_sparse_labels = bool(others), contents.resume["sparse_labels"]
 
     def __sklearn_tags__(self) -> Any:

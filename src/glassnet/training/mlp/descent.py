@@ -8,7 +8,7 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.engines.contract import Engine, Member
 from glassnet.errors import GlassnetError
-from glassnet.training.divergence import Explosion
+from glassnet.training.callbacks import DivergenceCheck
 from glassnet.training.growth import Growth, count_sizes, grow
 from glassnet.training.loop import Run, descend
 from glassnet.training.mlp.lesson import Lesson, larger_network
@@ -30,7 +30,7 @@ def solve(lesson: Lesson, engine: Engine, report: Callable[[float], bool]) -> st
         policy.after_epoch()
         run.is_finished |= report(len(run.losses) / epochs)
 
-    explosion = Explosion(engine, run, course.tally.start_loss)
+    explosion = DivergenceCheck(engine, run, course.tally.start_loss)
     course.tally.start_loss = explosion.start
     descend(engine, [run], epochs, [after_epoch])
     # A stream's next call sees what this one's last step did.

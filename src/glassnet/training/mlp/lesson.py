@@ -13,7 +13,7 @@ from glassnet.core.layers import Parameters, PerGroup
 from glassnet.core.updates import OptimiserState
 from glassnet.engines.contract import Engine, Examples, Loss, Member
 from glassnet.errors import GlassnetError
-from glassnet.training.divergence import LEAST_START
+from glassnet.training.callbacks import LEAST_START
 from glassnet.training.growth import widened
 from glassnet.training.mlp import standardising
 from glassnet.training.mlp.course import Course

@@ -15,7 +15,9 @@ from glassnet.core.layers import Layer, Parameters
 from glassnet.core.schedules import SCHEDULES, Schedule, default_decay
 from glassnet.core.updates import UpdateRule
 from glassnet.errors import GlassnetError
-from glassnet.training.constraints import BOOLEAN, NONE, SEED, Constraint, among, list_of, number, whole
+from glassnet.options import BOOLEAN, NONE, Constraint, among, instance, integer, number, sequence_of
+from glassnet.training.common_options import SEED
+from glassnet.training.devices import DEVICE, N_JOBS
 from glassnet.training.growth import check_room
 
 
@@ -63,19 +65,19 @@ class Settings:
 _ACTIVATION = among("identity", "logistic", "tanh", "relu", "sigmoid", "leaky_relu", "silu")
 _POSITIVE, _SHARE = number(ends="()"), number(0, 1)
 CONSTRAINTS = {
-    "hidden_layer_sizes": whole() | list_of(Constraint("", lambda size: isinstance(size, int | np.integer))),
-    "activation": _ACTIVATION | list_of(_ACTIVATION),
+    "hidden_layer_sizes": integer() | sequence_of(Constraint("", lambda size: isinstance(size, int | np.integer))),
+    "activation": _ACTIVATION | sequence_of(_ACTIVATION),
     "solver": among("adam", "sgd", "lbfgs"),
     "alpha": number(),
-    "batch_size": among("auto", "full") | whole(),
+    "batch_size": among("auto", "full") | integer(),
     "learning_rate": among(*SCHEDULES, "invscaling", "adaptive"),
     "learning_rate_init": _POSITIVE,
     "power_t": number(),
-    "max_iter": whole(),
+    "max_iter": integer(),
     "shuffle": BOOLEAN,
-    "random_state": SEED,
+    "random_state": SEED | instance(np.random.RandomState, "numpy.random.RandomState") | NONE,
     "tol": number(),
-    "verbose": whole(0) | BOOLEAN,
+    "verbose": integer(0) | BOOLEAN,
     "warm_start": BOOLEAN,
     "momentum": number(0, 1, "[]"),
     "nesterovs_momentum": BOOLEAN,
@@ -84,18 +86,20 @@ CONSTRAINTS = {
     "beta_1": _SHARE,
     "beta_2": _SHARE,
     "epsilon": _POSITIVE,
-    "n_iter_no_change": whole() | Constraint("inf", lambda value: isinstance(value, float) and value == math.inf),
-    "max_fun": whole(),
+    "n_iter_no_change": integer() | Constraint("inf", lambda value: isinstance(value, float) and value == math.inf),
+    "max_fun": integer(),
     "scale": among("auto") | BOOLEAN,
-    "dropout": _SHARE | list_of(_SHARE),
+    "dropout": _SHARE | sequence_of(_SHARE),
     "leaky_slope": _SHARE,
     "init": among("auto", *INITIALISERS),
-    "init_range": Constraint("a low and a high number", list_of(number(-math.inf, ends="()")).allows),
+    "init_range": Constraint("a low and a high number", sequence_of(number(-math.inf, ends="()")).allows),
     "schedule_decay": number() | NONE,
-    "schedule_epochs": whole() | NONE,
-    "grow_to": whole() | NONE,
+    "schedule_epochs": integer() | NONE,
+    "grow_to": integer() | NONE,
     "callback": Constraint("a callable", callable) | NONE,
     "progress": BOOLEAN,
+    "n_jobs": N_JOBS | NONE,
+    "device": DEVICE,
 }
 
 

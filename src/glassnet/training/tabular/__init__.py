@@ -1,1 +1,1 @@
-"""The table recipe: `fitting` makes a model, `study` also scores one, and `recipe` holds the choices."""
+"""Training a table model: `data.prepare` makes the training data, and `fit.TabularFit` an ensemble from it."""

@@ -1,94 +1,126 @@
-"""What members read in training: the encoder's columns, rescaled, beside a decorrelated copy of the numbers.
+"""What the networks read in training: the encoder's matrix, rescaled, beside a whitened copy of its numbers.
 
 That is a linear function of the encoder's matrix, so afterwards it is folded into the first layer's weights.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
+from glassnet.preprocessing.base import Extracted
+from glassnet.preprocessing.encoder import TableEncoder
+from glassnet.preprocessing.features import CLIP
 from glassnet.rows import Rows, SparseRows
-from glassnet.tables.encoder import Encoder
-from glassnet.tables.features import CLIP
-from glassnet.tables.table import Table, unheard
-from glassnet.training.tabular import screening
-from glassnet.training.tabular.goal import Goal
-from glassnet.training.threads import one_blas_thread
+from glassnet.training.devices import one_blas_thread
+from glassnet.training.tabular import feature_selection
+from glassnet.training.tabular.target_transform import TargetTransform
 
-MOST_DECORRELATED = 256  # number columns
-RAMP_HEIGHT = 8**0.5  # over the root of the number of bins, so that more bins do not drown the rest
-_DECORRELATED_SIZE, _LEAST_SHRINKAGE = 0.7, 0.01
-_GRID_BITS = (53 - MOST_DECORRELATED.bit_length()) // 2
-_BLOCK_NUMBERS, _SAMPLE_ROWS = 2**20, 20_000
-
-
-class View(NamedTuple):
-    """Some of the dense inputs, with all the sparse ones."""
-
-    rows: Rows
-    used: Array
+MOST_WHITENED = 256  # numeric features
+BIN_HEIGHT = 8**0.5  # over the root of the number of bins, so that more bins do not drown the rest
+FEWEST_FOR_SELECTION = 100  # numeric features
+_ROWS_PER_FEATURE = 100  # with more, a network finds the features that matter by itself
+_WHITENED_SIZE = 0.7
+_LEAST_SHRINKAGE = 0.01
+_GRID_BITS = (53 - MOST_WHITENED.bit_length()) // 2
+_BLOCK_NUMBERS = 2**20
+_SAMPLE_ROWS = 20_000
 
 
-class Inputs:
-    def __init__(self, encoder: Encoder, table: Table, bins: int, whitening: Array | None = None) -> None:
-        """More rows for the same members take the `whitening` that the first ones gave."""
-        roles = np.array(encoder.dense_roles, str)
-        self._values, self._width = np.flatnonzero(roles == "value"), len(roles)
-        self._factors = np.where(roles == "ramp", min(1, RAMP_HEIGHT / math.sqrt(max(1, bins))), 1)
-        most = min(MOST_DECORRELATED, (table.rows - 40) // 3)  # few rows show only chance correlations
-        extra = len(self._values) if 2 <= len(self._values) <= most else 0
-        extra = extra if whitening is None else whitening.shape[1]
-        dense, sparse_parts, at = np.empty((table.rows, self._width + extra), np.float32), [], 0
-        for rows in encoder.encode(table, np.float32, unheard, max(1024, _BLOCK_NUMBERS // (self._width + 1))):
-            np.multiply(rows.dense, self._factors.astype(np.float32), out=dense[at : at + len(rows), : self._width])
-            sparse_parts += [rows.sparse] if rows.sparse else []
-            at += len(rows)
-        self.whitening = np.empty((len(self._values), 0)) if whitening is None else whitening
-        if extra and whitening is None:
-            with one_blas_thread():  # or the last bits would depend on the threads
-                self.whitening = _whitening(dense[:: math.ceil(len(dense) / _SAMPLE_ROWS), self._values])
-            self.whitening = _on_grid(self.whitening, float(np.abs(self.whitening).max()))
-        step = _BLOCK_NUMBERS // MOST_DECORRELATED
-        for start in range(0, len(dense) if extra else 0, step):
-            block = dense[start : start + step]
-            block[:, self._width :] = _on_grid(block[:, self._values], 2 * CLIP) @ self.whitening
-        self._rows = Rows(dense, SparseRows.joined(sparse_parts) if sparse_parts else None)
-        self._is_ramp = np.append(roles == "ramp", np.zeros(extra, bool))
-        self._owners = np.append(np.cumsum(roles == "value") - 1, np.arange(extra))
+class NetworkInputs:
+    """`rows` has every input. A member reads all the sparse ones, and the dense ones that it selects by position."""
 
-    def whole(self, has_ramps: bool) -> View:
-        return self._view(~self._is_ramp | has_ramps)
+    def __init__(
+        self,
+        encoder: TableEncoder,
+        extracted: Sequence[Extracted],
+        n_rows: int,
+        n_bins: int,
+        whitening: Array | None = None,
+    ) -> None:
+        """More rows for the same members must take the `whitening` that the first rows gave."""
+        self.encoder = encoder
+        self.n_bins = n_bins
+        features = encoder.numeric_features
+        widths = np.array([feature.width for feature in features], np.intp)
+        self._scaled_values = np.cumsum(widths) - widths  # each feature's first input
+        is_bin = np.zeros(encoder.dense_width, bool)
+        for first, feature in zip(self._scaled_values, features, strict=True):
+            is_bin[first + 1 : first + 1 + feature.n_bins] = True
+        self._factors = np.where(is_bin, min(1, BIN_HEIGHT / math.sqrt(max(1, n_bins))), 1)
 
-    def needs_screening(self, rows: int) -> bool:
-        return screening.needs_screening(rows, len(self._values))
+        if whitening is None:
+            most = min(MOST_WHITENED, (n_rows - 40) // 3)  # few rows show only chance correlations
+            n_whitened = len(features) if 2 <= len(features) <= most else 0
+        else:
+            n_whitened = whitening.shape[1]
+        self.rows = self._encode(extracted, n_rows, n_whitened)
+        self.whitening = self._fit_whitening(n_whitened) if whitening is None else whitening
+        self._write_whitened()
+        self._is_bin = np.append(is_bin, np.zeros(n_whitened, bool))
+        self._feature_of_input = np.append(np.arange(len(features)).repeat(widths), np.arange(n_whitened))
 
-    def screened(self, rows: Array, goal: Goal) -> View:
-        """The inputs of the columns that tell something in these rows."""
-        rows = screening.sample_of(rows)
-        return self._view(
-            screening.telling_columns(self._rows.dense, self._owners, rows, goal.truth(rows))[self._owners]
-        )
+    def _encode(self, extracted: Sequence[Extracted], n_rows: int, n_whitened: int) -> Rows:
+        """Return the rescaled matrix, with room after its dense inputs for the whitened ones."""
+        width = self.encoder.dense_width
+        dense = np.empty((n_rows, width + n_whitened), np.float32)
+        factors = self._factors.astype(np.float32)
+        sparse_blocks = []
+        start = 0
+        for block in self.encoder.assemble(extracted, n_rows, np.float32, max(1024, _BLOCK_NUMBERS // (width + 1))):
+            np.multiply(block.dense, factors, out=dense[start : start + len(block), :width])
+            if block.sparse:
+                sparse_blocks.append(block.sparse)
+            start += len(block)
+        return Rows(dense, SparseRows.joined(sparse_blocks) if sparse_blocks else None)
 
-    def _view(self, is_used: Array) -> View:
-        return View(self._rows.only(used := np.flatnonzero(is_used)), used)
+    def _fit_whitening(self, n_whitened: int) -> Array:
+        if not n_whitened:
+            return np.empty((len(self._scaled_values), 0))
+        dense = self.rows.dense
+        with one_blas_thread():  # or the last bits would depend on the threads
+            whitening = _whitening(dense[:: math.ceil(len(dense) / _SAMPLE_ROWS), self._scaled_values])
+        return _on_grid(whitening, float(np.abs(whitening).max()))
 
-    def for_encoder(self, network: Parameters, used: Array) -> Parameters:
-        """A plain stack that computes from the encoder's own matrix what `network` does from a view's `used` inputs."""
+    def _write_whitened(self) -> None:
+        if not self.whitening.size:
+            return
+        step = _BLOCK_NUMBERS // MOST_WHITENED
+        for start in range(0, len(self.rows), step):
+            block = self.rows.dense[start : start + step]
+            block[:, self.encoder.dense_width :] = _on_grid(block[:, self._scaled_values], 2 * CLIP) @ self.whitening
+
+    def select(self, with_bins: bool) -> Array:
+        """Return the positions of all dense inputs, or of those that are not a piecewise-linear encoding's."""
+        return np.flatnonzero(~self._is_bin | with_bins)
+
+    def needs_feature_selection(self, n_rows: int) -> bool:
+        n_features = len(self._scaled_values)
+        return n_features >= FEWEST_FOR_SELECTION and n_rows < _ROWS_PER_FEATURE * n_features
+
+    def select_informative(self, rows: Array, targets: TargetTransform) -> Array:
+        """Return the positions of the inputs of those features that go with a target in these rows."""
+        rows = rows[:: math.ceil(len(rows) / _SAMPLE_ROWS)]
+        is_kept = feature_selection.select_features(self.rows.dense, self._feature_of_input, rows, targets.wanted(rows))
+        return np.flatnonzero(is_kept[self._feature_of_input])
+
+    def fold_into(self, network: Parameters, selected: Array) -> Parameters:
+        """Return a network that computes from the encoder's own matrix what this one does from the selected inputs."""
         network = network.folded()
         first = network.layers[0]
-        dense = np.zeros((len(self._is_ramp), first.weights.shape[1]))
-        dense[used] = first.weights[: len(used)]
-        own = dense[: self._width] * self._factors[:, None]
-        own[self._values] += np.einsum("ij,jk->ik", self.whitening, dense[self._width :])
-        first.weights = np.concatenate([own.astype(np.float32), first.weights[len(used) :]])
+        width = self.encoder.dense_width
+        dense = np.zeros((len(self._is_bin), first.weights.shape[1]))
+        dense[selected] = first.weights[: len(selected)]
+        own = dense[:width] * self._factors[:, None]
+        own[self._scaled_values] += np.einsum("ij,jk->ik", self.whitening, dense[width:])
+        first.weights = np.concatenate([own.astype(np.float32), first.weights[len(selected) :]])
         return network
 
 
 def _on_grid(values: Array, largest: float) -> Array:
-    """Rounded so that float64 holds a row's products and their sum exactly, in whatever order BLAS takes them.
+    """Round values so that float64 holds a row's products and their sum exactly, in whatever order BLAS takes them.
 
     Shards are encoded on other threads and in other processes, where its threads cannot be limited.
     """
@@ -97,8 +129,8 @@ def _on_grid(values: Array, largest: float) -> Array:
 
 
 def _whitening(values: Array) -> Array:
-    """The symmetric matrix that decorrelates these columns. Small differences between like columns often matter."""
+    """Return the symmetric matrix that decorrelates these columns. Small differences between like ones often matter."""
     variances, directions = np.linalg.eigh(np.cov(values.astype(float), rowvar=False, ddof=0))
     # With few rows for each column, the directions that vary least do so by chance.
     floor = max(_LEAST_SHRINKAGE, values.shape[1] / len(values) / 2) * (variances.mean() or 1)
-    return np.asarray(_DECORRELATED_SIZE * directions / np.sqrt(variances.clip(0) + floor) @ directions.T)
+    return np.asarray(_WHITENED_SIZE * directions / np.sqrt(variances.clip(0) + floor) @ directions.T)

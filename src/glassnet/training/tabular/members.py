@@ -1,172 +1,235 @@
-"""Training some members side by side: each to its best epoch or, with growth, together to their best size."""
+"""Training a group of ensemble members side by side: each to its best epoch or, with growth, all to their best size."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.core.dropout import rates_by_layer
 from glassnet.core.layers import Parameters
 from glassnet.core.updates import OptimiserState
 from glassnet.engines.contract import Engine, Loss, Member
-from glassnet.training.divergence import Explosion
+from glassnet.rows import Rows
+from glassnet.training.callbacks import DivergenceCheck, TimeLimit
 from glassnet.training.growth import Growth, grow
-from glassnet.training.loop import Callback, Epoch, Run, descend, train_epoch
-from glassnet.training.tabular.clock import Clock
-from glassnet.training.tabular.goal import Goal
-from glassnet.training.tabular.holdout import Holdout, KeepBest
-from glassnet.training.tabular.inputs import View
-from glassnet.training.tabular.plan import Plan, Style
+from glassnet.training.history import LearningCurve
+from glassnet.training.loop import Callback, Epoch, Run, descend
+from glassnet.training.tabular.config import ARCHITECTURES, ResolvedConfig
+from glassnet.training.tabular.data import TrainEpoch
+from glassnet.training.tabular.target_transform import TargetTransform
 
-
-@dataclass(eq=False)
-class Place:
-    """What sets one member apart."""
-
-    number: int
-    style: Style
-    view: View
-    held_out: Array
-    judged: Array  # those, and any that stand in for a class that they lack
-    random: np.random.Generator
-
-
-# Trains members whose rows lie elsewhere. Their views then have only the rows that they are judged by.
-Round: TypeAlias = Callable[[dict[Run, Place], Engine, Sequence[Run]], list[Loss]]
+AVERAGED_SHARE = 0.25  # of the epochs so far: about how far back the average of the weights reaches
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
-    """A member at its best epoch."""
+class MemberSnapshot:
+    """A member between two epochs or at its end: enough to go into an ensemble, and to go on from."""
 
-    style: Style
-    used: Array  # of its view, whose rows need not be kept
-    network: Parameters
-    judged: Array
-    nets: Array  # on those rows
-    history: dict[str, Any]
-
-
-@dataclass(frozen=True, eq=False)
-class State:
-    """What a member's next epoch needs besides."""
-
-    trees: list[Parameters]  # its latest weights, the optimiser's two means, and its averaged weights
-    steps: int
-    is_finished: bool
+    network: Parameters  # at its best epoch
+    selected_inputs: Array
+    validation_rows: Array
+    validation_logits: Array  # at that epoch
+    curve: LearningCurve
+    is_final: bool  # its whole group has finished training
+    # Unless it is final or growing: its latest weights, the optimiser's two means, and its averaged weights.
+    state: list[Parameters] = field(default_factory=list)
+    steps: int = 0
+    has_stopped: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Wave:
-    """Members that train side by side, between two epochs or at their end."""
+class EnsembleMember:
+    """One network in training, with its validation rows and its best epoch so far."""
 
-    trained: list[Trained]
-    states: list[State]  # none at the end, nor while they grow, since growth starts again
-    is_done: bool
+    def __init__(
+        self,
+        number: int,
+        config: ResolvedConfig,
+        targets: TargetTransform,
+        rows: Rows,
+        selected_inputs: Array,
+        training_rows: Array,
+        validation_rows: Array,
+        random: np.random.Generator,
+    ) -> None:
+        """`rows` has only the `selected_inputs`."""
+        self.number = number
+        self.fold, index = divmod(number, len(ARCHITECTURES))
+        self.architecture = ARCHITECTURES[index]
+        self.selected_inputs = selected_inputs
+        self.validation_rows = validation_rows
+        self._config = config
+        self._targets = targets
+        self._random = random
+        self.run = self._new_run(rows, training_rows)
+        self.validation_errors: list[float] = []
+        self.forget_best()
+
+    def _new_run(self, rows: Rows, training_rows: Array) -> Run:
+        config, targets = self._config, self._targets
+        hidden = config.hidden_layers(self.architecture)
+        network = self._new_network([rows.width, *hidden, targets.n_outputs])
+        member = Member(
+            network,
+            OptimiserState.at_rest(network),
+            targets.examples(rows),
+            targets.objective,
+            config.update_rule,
+            config.batch_size,
+            rates_by_layer(config.given.dropout, len(hidden)),
+            seed=int(self._random.integers(2**32)),
+        )
+        # A decay that the user gives is by the whole epoch.
+        rounds_at_a_rate = 1 if config.given.schedule_decay is None else config.rounds_per_epoch
+        if config.n_shards:  # each of which has its own rows and order
+            return Run(member, training_rows, config.schedule, np.asarray, epochs_at_a_rate=rounds_at_a_rate)
+        orders = _rounds_of(training_rows, config.rounds_per_epoch, self._random)
+        first_rows = training_rows[:: config.rounds_per_epoch]
+        return Run(member, first_rows, config.schedule, lambda _: next(orders), epochs_at_a_rate=rounds_at_a_rate)
+
+    def _new_network(self, sizes: Sequence[int]) -> Parameters:
+        return self._config.new_network(sizes, self.architecture, self._targets.output, self._random)
+
+    def forget_best(self) -> None:
+        self.average: Parameters | None = None  # of its recent weights, which is what is validated and kept
+        self.best_epoch = 0  # from 1
+        self.best_network: Parameters | None = None
+        self.best_logits = np.empty((0, 0))
+
+    def update_average(self) -> Parameters:
+        """Take the latest weights into the average, which smooths away the steps' noise (Izmailov et al., 2018)."""
+        latest = self.run.member.parameters
+        share = 1 / (1 + AVERAGED_SHARE * (self.run.epoch - self.run.schedule_start - 1))
+        self.average = self.average or latest.map(np.copy)
+        for mean, array in zip(self.average.arrays(), latest.arrays(), strict=True):
+            mean += share * (array - mean)
+        return self.average
+
+    def record_validation(self, network: Parameters, logits: Array) -> None:
+        """Keep the network if its error is the least so far, and stop early if none has been for too long."""
+        errors = self.validation_errors
+        errors.append(self._targets.validation_error(logits, self.validation_rows))
+        if not self.best_epoch or errors[-1] < errors[self.best_epoch - 1]:
+            self.best_epoch = len(errors)
+            self.best_network = network.map(np.copy)
+            self.best_logits = logits
+        if len(errors) - self.best_epoch >= self._config.patience:
+            self.run.is_finished = True
+
+    def grow(self, sizes: Sequence[int]) -> None:
+        """Go on with these sizes of the layers after the inputs."""
+        self.forget_best()
+        grow(self.run, self._new_network([self.run.member.examples.rows.width, *sizes]))
+
+    def snapshot(self, is_final: bool) -> MemberSnapshot:
+        run = self.run
+        latest = run.member.parameters
+        losses = [loss.total for loss in run.losses]
+        curve = LearningCurve(losses, list(self.validation_errors), self.best_epoch or run.epoch)
+        curve.architecture = self.architecture.name
+        network = self.best_network or latest.map(np.copy)
+        snapshot = MemberSnapshot(
+            network, self.selected_inputs, self.validation_rows, self.best_logits, curve, is_final
+        )
+        if is_final or self._config.given.grow_to:  # growth starts again
+            return snapshot
+        optimiser = run.member.state
+        state = [each.map(np.copy) for each in (latest, optimiser.velocity, optimiser.squares, self.average or latest)]
+        return replace(snapshot, state=state, steps=optimiser.steps, has_stopped=run.is_finished)
+
+    def restore(self, snapshot: MemberSnapshot) -> None:
+        run = self.run
+        latest, velocity, squares, self.average = (each.map(np.copy) for each in snapshot.state)
+        run.member.parameters = latest
+        run.member.state = OptimiserState(velocity, squares, snapshot.steps)
+        run.is_finished = snapshot.has_stopped
+        run.losses = [Loss(total, 0.0) for total in snapshot.curve.loss]
+        run.epoch = len(run.losses)
+        for _ in range(run.epoch):  # no order is stored
+            run.rows = run.shuffle(run.rows)
+        self.validation_errors = list(snapshot.curve.validation_loss)
+        if self.validation_errors:
+            self.best_epoch = snapshot.curve.best_epoch
+            self.best_network = snapshot.network
+            self.best_logits = snapshot.validation_logits
 
 
-def train(
-    places: Sequence[Place],
-    goal: Goal,
-    plan: Plan,
+def _rounds_of(rows: Array, rounds_per_epoch: int, random: np.random.Generator) -> Iterator[Array]:
+    """Yield each round's rows, so that an epoch takes every row once."""
+    while True:
+        yield from np.array_split(random.permutation(rows), rounds_per_epoch)
+
+
+def train_group(
+    members: Sequence[EnsembleMember],
+    config: ResolvedConfig,
     engine: Engine,
-    clock: Clock,
-    report: Callable[[float, Callable[[], Wave]], None],
-    earlier: Wave | None = None,
-    away: Round | None = None,
-) -> Wave:
-    """After each epoch, `report` gets the share that is done, and a way to describe the wave as it stands."""
-    if earlier and earlier.is_done:
-        return earlier
-    grows, runs = plan.recipe.grow_to, [_run(place, goal, plan) for place in places]
-    holdouts = {run: Holdout(place.judged) for run, place in zip(runs, places, strict=True)}
-    keep_best = KeepBest(engine, holdouts, goal.error, plan.patience)
+    train_epoch: TrainEpoch,
+    time_limit: TimeLimit,
+    after_epoch: Callable[[float], None],
+    earlier: Sequence[MemberSnapshot] = (),
+) -> list[MemberSnapshot]:
+    """Train members to their end, going on from any `earlier` snapshots. `after_epoch` gets the share that is done."""
+    by_run = {member.run: member for member in members}
 
-    def describe() -> Wave:
-        states = [] if grows else [_state(run, holdout) for run, holdout in holdouts.items()]
-        return Wave(_trained(places, keep_best.holdouts, {}), states, is_done=False)
+    def epoch(engine: Engine, runs: Sequence[Run]) -> list[Loss]:
+        return train_epoch(engine, [by_run[run] for run in runs])
 
-    epoch = partial(away, dict(zip(runs, places, strict=True))) if away else train_epoch
-    alarms = [Explosion(engine, run) for run in runs]
-    callbacks: list[Callback] = [alarm.check_round if away else alarm.check_epoch for alarm in alarms]
-    callbacks += [keep_best] * all(len(place.held_out) for place in places)
-    callbacks += [lambda active: report(active[0].epoch / plan.most_rounds, describe), clock]
-    if grows:
-        growth, kept = _grow(keep_best, places, plan, callbacks, clock, epoch)
-        return Wave(_trained(places, kept, {"growth": growth.describe()}), [], is_done=True)
-    if earlier:
-        for run, so_far, state in zip(runs, earlier.trained, earlier.states, strict=True):
-            _restore(run, holdouts[run], so_far, state)
-    descend(engine, runs, plan.rounds - max(run.epoch for run in runs), callbacks, epoch)
-    return Wave(_trained(places, holdouts, {}), [], is_done=True)
+    checks = [DivergenceCheck(engine, member.run) for member in members]
+    callbacks: list[Callback] = [check.check_round if config.n_shards else check.check_epoch for check in checks]
+    if all(len(member.validation_rows) for member in members):
+        callbacks.append(lambda runs: _validate(engine, [by_run[run] for run in runs]))
+    callbacks.append(lambda runs: after_epoch(runs[0].epoch / config.most_rounds))
+    callbacks.append(time_limit)
+    if config.given.grow_to:
+        return _train_and_grow(members, config, engine, epoch, callbacks, time_limit)
+
+    for member, snapshot in zip(members, earlier, strict=bool(earlier)):
+        member.restore(snapshot)
+    rounds_left = config.rounds - max(run.epoch for run in by_run)
+    descend(engine, list(by_run), rounds_left, callbacks, epoch)
+    return [member.snapshot(is_final=True) for member in members]
 
 
-def _trained(places: Sequence[Place], holdouts: dict[Run, Holdout], more_history: dict[str, Any]) -> list[Trained]:
-    trained = []
-    for place, (run, holdout) in zip(places, holdouts.items(), strict=True):
-        history: dict[str, Any] = {"style": place.style.name, "loss": [loss.total for loss in run.losses]}
-        history |= {"holdout_error": list(holdout.errors), "best_epoch": holdout.best_epoch or run.epoch}
-        network, nets = holdout.best or run.member.parameters.map(np.copy), holdout.best_nets
-        trained.append(Trained(place.style, place.view.used, network, holdout.rows, nets, history | more_history))
-    return trained
+@np.errstate(over="ignore", invalid="ignore")  # the loop reports divergence
+def _validate(engine: Engine, members: Sequence[EnsembleMember]) -> None:
+    averaged = [replace(member.run.member, parameters=member.update_average()) for member in members]
+    all_logits = engine.forward(averaged, [member.validation_rows for member in members])
+    for member, average, logits in zip(members, averaged, all_logits, strict=True):
+        member.record_validation(average.parameters, logits)
 
 
-def _state(run: Run, holdout: Holdout) -> State:
-    latest, optimiser = run.member.parameters, run.member.state
-    trees = latest, optimiser.velocity, optimiser.squares, holdout.average or latest
-    return State([tree.map(np.copy) for tree in trees], optimiser.steps, run.is_finished)
+def _train_and_grow(
+    members: Sequence[EnsembleMember],
+    config: ResolvedConfig,
+    engine: Engine,
+    epoch: Epoch,
+    callbacks: list[Callback],
+    time_limit: TimeLimit,
+) -> list[MemberSnapshot]:
+    """Grow the members together, by their mean validation error. Return their best epochs at the size that is kept."""
+    runs = [member.run for member in members]
+    growth = Growth()
 
-
-def _restore(run: Run, holdout: Holdout, so_far: Trained, state: State) -> None:
-    run.member.parameters, velocity, squares, holdout.average = (tree.map(np.copy) for tree in state.trees)
-    run.member.state, run.is_finished = OptimiserState(velocity, squares, state.steps), state.is_finished
-    run.losses = [Loss(total, 0.0) for total in so_far.history["loss"]]
-    run.epoch, holdout.errors = len(run.losses), list(so_far.history["holdout_error"])
-    if holdout.errors:
-        holdout.best_epoch, holdout.best, holdout.best_nets = so_far.history["best_epoch"], so_far.network, so_far.nets
-    for _ in range(run.epoch):  # no order is stored
-        run.rows = run.shuffle(run.rows)
-
-
-def _run(place: Place, goal: Goal, plan: Plan) -> Run:
-    recipe, random, hidden = plan.recipe, place.random, plan.hidden(place.style)
-    network = plan.network([place.view.rows.width, *hidden, goal.outputs], place.style, goal.output, random)
-    state, dropout, seed = OptimiserState.at_rest(network), recipe.dropout_for(len(hidden)), int(random.integers(2**32))
-    examples = goal.examples(place.view.rows)
-    member = Member(network, state, examples, goal.objective, plan.rule, plan.batch_size, dropout, seed)
-    rows = np.delete(np.arange(len(examples.rows)), place.held_out)
-
-    def rounds() -> Iterator[Array]:
-        while True:
-            yield from np.array_split(random.permutation(rows), plan.rounds_per_epoch)
-
-    orders, sample = rounds(), rows if plan.shards else rows[:: plan.rounds_per_epoch]
-    shuffle: Callable[[Array], Array] = np.asarray if plan.shards else lambda _: next(orders)  # a shard has its own
-    at_a_rate = 1 if recipe.schedule_decay is None else plan.rounds_per_epoch  # a decay is given by the epoch
-    return Run(member, sample, recipe.rate_schedule(plan.rounds), shuffle, epochs_at_a_rate=at_a_rate)
-
-
-def _grow(
-    keep_best: KeepBest, places: Sequence[Place], plan: Plan, callbacks: list[Callback], clock: Clock, epoch: Epoch
-) -> tuple[Growth, dict[Run, Holdout]]:
-    """Grow the members together, by their mean held-out error. Returns their best epochs at the size that is kept."""
-    runs, growth, by_size = list(keep_best.holdouts), Growth(), []
-
-    def watch(_: Sequence[Run]) -> None:
-        growth.record(sum(holdout.errors[-1] for holdout in keep_best.holdouts.values()) / len(runs))
+    def stop_at_plateau(_: Sequence[Run]) -> None:
+        growth.record(sum(member.validation_errors[-1] for member in members) / len(members))
         if growth.has_levelled_off(runs[0]):
             for run in runs:
                 run.is_finished = True
 
+    by_size = []
     while True:
         growth.begin(runs[0])
-        descend(keep_best.engine, runs, plan.rounds, [*callbacks, watch], epoch)
-        by_size.append(keep_best.holdouts)
-        if clock.has_run_out or not (sizes := growth.next_sizes(runs[0], plan.recipe.grow_to or 0)):
-            return growth, by_size[growth.kept]
-        keep_best.holdouts = {run: Holdout(old.rows, old.errors) for run, old in keep_best.holdouts.items()}
-        for run, place in zip(runs, places, strict=True):
-            output = run.member.parameters.layers[-1].activation
-            grow(run, plan.network([place.view.rows.width, *sizes[1:]], place.style, output, place.random))
+        descend(engine, runs, config.rounds, [*callbacks, stop_at_plateau], epoch)
+        by_size.append([member.snapshot(is_final=True) for member in members])
+        sizes = growth.next_sizes(runs[0], config.given.grow_to or 0)
+        if time_limit.has_run_out or not sizes:
+            break
+        for member in members:
+            member.grow(sizes[1:])
+
+    snapshots = []
+    for kept, last in zip(by_size[growth.kept], by_size[-1], strict=True):
+        curve = replace(last.curve, best_epoch=kept.curve.best_epoch, growth=growth.describe())
+        snapshots.append(replace(kept, curve=curve))
+    return snapshots

@@ -1,0 +1,108 @@
+"""Command-line flags for the library's options, made from their declarations."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import field, fields, make_dataclass
+from typing import Annotated, Any, TypeAlias
+
+from cyclopts import Group, Parameter
+
+from glassnet.errors import GlassnetError
+from glassnet.io.read_options import ReadOptions
+from glassnet.options import flag
+
+READING = Group.create_ordered("Reading the file")
+Column: TypeAlias = Annotated[str | None, Parameter(metavar="COLUMN")]
+Columns: TypeAlias = Annotated[list[str] | None, Parameter(metavar="COLUMN", json_list=False)]
+Kinds: TypeAlias = Annotated[
+    list[str] | None,
+    Parameter(
+        group=READING,
+        metavar="COLUMN=KIND",
+        json_list=False,
+        help="Read a column as a number, category or date, or ignore it, as in --kind zip=category. May be repeated.",
+    ),
+]
+
+_ALIASES = {"solver": "--optimizer", "learning_rate": "--learning-rate", "batch_size": "--batch-size"}
+_METAVARS = {
+    "activation": "NAMES",
+    "batch_size": "ROWS",
+    "dropout": "RATES",
+    "grow_to": "SIZE",
+    "header": "LINE",
+    "hidden_layer_sizes": "SIZES",
+    "separator": "CHARACTER",
+    "time_limit": "SECONDS",
+}
+
+
+def _per_layer(convert: Callable[[str], Any], example: str) -> Callable[[str, str], Any]:
+    """Return a parser of one value, or of several that become a tuple."""
+
+    def parse(name: str, text: str) -> Any:
+        if convert is int and text in ("none", "0"):
+            return ()
+        try:
+            values = tuple(map(convert, re.split(r" *, *| +", text.strip())))
+        except ValueError:
+            raise GlassnetError(f"cannot read {flag(name)} {text!r}; write it like {example}") from None
+        return values if len(values) > 1 else values[0]
+
+    return parse
+
+
+# The options that may have several types are taken as text, and parsed by these.
+_PARSERS: dict[str, Callable[[str, str], Any]] = {
+    "hidden_layer_sizes": _per_layer(int, '64,32, or "none"'),
+    "activation": _per_layer(str, "relu,tanh"),
+    "dropout": _per_layer(float, "0.2,0.1"),
+    "batch_size": lambda _, text: int(text) if text.isdecimal() else text,
+}
+
+
+def flags_for(options: type, names: Collection[str] | None = None, group: Group | None = None) -> Any:
+    """Return a dataclass that adds a flag to a command for each of these options."""
+    declared = []
+    for option in fields(options):
+        name = option.name
+        if not option.metadata or (names is not None and name not in names):
+            continue
+        kind, default = option.type, option.default
+        if name in _PARSERS:
+            kind, default = str | None, default and str(default)
+        parameter = Parameter(
+            name=flag(name),
+            alias=_ALIASES.get(name),
+            metavar=_METAVARS.get(name, "NAME" if kind in (str, str | None) else None),
+            help=option.metadata["help"],
+            show_default=bool(default),
+        )
+        declared.append((name, Annotated[kind, parameter], field(default=default)))
+    flags = make_dataclass("Flags", declared, frozen=True, kw_only=True)
+    flags.__module__ = __name__  # Cyclopts does not look inside a class that seems to be the standard library's
+    return Parameter(name="*", group=group)(flags)
+
+
+def as_options(*all_flags: Any) -> dict[str, Any]:
+    """Return the flags that were given, as the library's keywords."""
+    options = {}
+    for flags in filter(None, all_flags):
+        for each in fields(flags):
+            value = getattr(flags, each.name)
+            if value != each.default:
+                options[each.name] = _PARSERS[each.name](each.name, value) if each.name in _PARSERS else value
+    return options
+
+
+def parse_kinds(given: list[str] | None) -> dict[str, str] | None:
+    kinds = {}
+    for each in given or []:
+        name, equals, kind = each.rpartition("=")
+        if not equals:
+            raise GlassnetError(f"cannot read --kind {each!r}; write it like zip=category")
+        kinds[name] = kind
+    return kinds or None
+
+
+ReadFlags: Any = flags_for(ReadOptions, group=READING)

@@ -1,0 +1,106 @@
+"""A `Table` from a dataframe of any kind, an array, a list of rows or a dict of columns."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.exceptions import DuplicateError
+
+from glassnet.core import Array
+from glassnet.data.table import Column, Table
+from glassnet.errors import GlassnetError
+
+_LARGEST_EXACT = 2**53  # as floats, which missing values would make them, larger codes and IDs would run together
+
+
+def is_dask_collection(data: Any) -> bool:
+    """Return whether it is a Dask dataframe or array. To ask Dask would import it."""
+    return hasattr(type(data), "__dask_graph__")
+
+
+def as_table(data: Any) -> Table:
+    """Convert any of the things that an estimator takes as `X`."""
+    try:
+        frame = nw.from_native(data, pass_through=True)
+    except DuplicateError as error:
+        raise GlassnetError(f"give each column its own name: {' '.join(str(error).split())}") from None
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, nw.DataFrame):
+        return Table([_from_series(str(series.name), series) for series in frame.iter_columns()], len(frame))
+    if hasattr(data, "toarray"):
+        raise GlassnetError("a sparse matrix is not a table; pass a dataframe or a dense array")
+    if isinstance(data, str | os.PathLike):
+        raise GlassnetError(f"expected a table, not the path {str(data)!r}; read it with glassnet.read_table first")
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        names = dict.fromkeys(name for row in data for name in row)
+        data = {name: [row.get(name) for row in data] for name in names}
+    if isinstance(data, Mapping):
+        return _from_mapping(data)
+    return _from_matrix(as_array(data))
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> Table:
+    arrays = {str(name): as_array(cells) for name, cells in data.items()}
+    shapes = list({cells.shape for cells in arrays.values()})
+    if len(shapes) != 1 or len(shapes[0]) != 1:
+        raise GlassnetError("a dict of columns needs a list for each, all of one length; for one row, pass [row]")
+    return Table([column_from_array(name, cells) for name, cells in arrays.items()], shapes[0][0])
+
+
+def _from_matrix(array: Array) -> Table:
+    if array.ndim == 1 and any(isinstance(row, list | tuple) for row in array):
+        raise GlassnetError(
+            "the rows differ in length; give each the same number of values, with None if one is missing"
+        )
+    if array.ndim != 2:
+        raise GlassnetError(
+            f"expected a table with rows and columns, but got the shape {array.shape}."
+            " Reshape your data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row"
+        )
+    columns = [column_from_array(f"x{index}", cells) for index, cells in enumerate(array.T)]
+    return Table(columns, len(array), is_named=False)
+
+
+def as_array(data: Any) -> Array:
+    """Convert to an array, in which a list keeps its numbers beside its text, and a masked value is None."""
+    array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    if array.dtype.names:
+        raise GlassnetError("a structured array is not a table; make a dataframe of it")
+    if np.ma.is_masked(data):
+        return np.where(data.mask, np.array(None), array.astype(object))
+    return array
+
+
+def column_from_array(name: str, cells: Array) -> Column:
+    if cells.dtype.kind == "c":
+        raise GlassnetError(f"Complex data not supported: column {name!r}")
+    if cells.dtype.kind == "O" and all(type(cell) in (int, float) for cell in cells):
+        cells = np.array(cells.tolist())
+    if cells.dtype.kind in "iufM":
+        return Column(name, cells)
+    if cells.dtype.kind == "m":
+        return Column(name, cells / np.timedelta64(1, "s"))
+    return Column.from_text(name, cells.astype(str) if cells.dtype.kind == "S" else cells.tolist())
+
+
+def _from_series(name: str, series: Any) -> Column:
+    dtype = series.dtype
+    if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128) and not series.null_count():
+        return Column(name, series.to_numpy())
+    if dtype.is_integer() and (series.drop_nulls().cast(nw.Float64).abs() >= _LARGEST_EXACT).any():
+        pairs = zip(series.to_list(), series.is_null().to_list(), strict=True)
+        return Column.from_text(name, (None if is_missing else cell for cell, is_missing in pairs))
+    if dtype.is_float() and not series.null_count():
+        return Column(name, series.to_numpy())
+    if dtype.is_numeric():
+        return Column(name, series.cast(nw.Float64).to_numpy().astype(np.float64))
+    if dtype == nw.Datetime:
+        return Column(name, series.dt.replace_time_zone(None).to_numpy())
+    if dtype == nw.Duration:
+        return column_from_array(name, series.to_numpy())
+    if dtype in (nw.Categorical, nw.Enum):
+        return Column.from_text(name, series.to_list(), is_categorical=True)
+    return column_from_array(name, np.fromiter(series.to_list(), object, len(series)))

@@ -1,0 +1,244 @@
+"""A table of columns, before anything decides which kind each is."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.errors import GlassnetError, counted, listed
+from glassnet.io.dates import parse_dates
+from glassnet.io.numbers import ParsedNumbers, looks_numeric
+from glassnet.io.text import MISSING, check_names, find_names, no_such_column, normalize
+
+_ZERO_PADDED = re.compile(r"0\d+")
+_TEMPLATE_SPELLINGS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Numbers, datetimes or text. Text is held as codes into `spellings`, so that each spelling is parsed once."""
+
+    name: str
+    values: Array  # (rows,); once it is parsed, it may be (rows, any width)
+    spellings: list[str] | None = None
+    is_categorical: bool = False  # the dataframe's dtype says so
+    decimal: str | None = None  # the mark that its numbers had in a file
+    unit: str = ""  # that followed them, once they have been parsed from text
+
+    @classmethod
+    def from_text(cls, name: str, cells: Iterable[object], is_categorical: bool = False) -> "Column":
+        known: dict[str, int] = {}
+        codes = [known.setdefault("" if cell is None else str(cell), len(known)) for cell in cells]
+        return cls(name, np.array(codes, np.intp), list(known), is_categorical)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Column"]) -> "Column":
+        """Join the parts of a column. Where one has text and another has numbers, all become text."""
+        parts = [part for part in parts if len(part.values)] or parts[:1]
+        first = parts[0]
+        if all(part.spellings is None and part.is_numeric == first.is_numeric for part in parts):
+            return replace(first, values=np.concatenate([part.values for part in parts]))
+        known: dict[str, int] = {}
+        codes = []
+        for part in parts:
+            spellings, own_codes = part.text()
+            new_codes = np.array([known.setdefault(each, len(known)) for each in spellings], np.intp)
+            codes.append(new_codes[own_codes])
+        return replace(first, values=np.concatenate(codes), spellings=list(known))
+
+    @property
+    def is_datetime(self) -> bool:
+        return self.values.dtype.kind == "M"
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.spellings is None and not self.is_datetime
+
+    def take(self, rows: Array) -> "Column":
+        """Return these rows. Spellings that only other rows use are forgotten."""
+        if self.spellings is None:
+            return replace(self, values=self.values[rows])
+        used, codes = np.unique(self.values[rows], return_inverse=True)
+        return replace(self, values=codes, spellings=[self.spellings[code] for code in used])
+
+    def text(self) -> tuple[list[str], Array]:
+        """Return the spellings and each row's code among them, whatever the column holds."""
+        if self.spellings is not None:
+            return self.spellings, self.values
+        distinct, codes = np.unique(self.values, return_inverse=True)
+        return [str(value) for value in distinct], codes
+
+    def categories(self, keep_case: bool = False) -> tuple[list[str], Array]:
+        """Return the sorted, normalized categories and each row's code among them. A missing value is ""."""
+        spellings, codes = self.text()
+        keys = ["" if each.strip() in MISSING else normalize(each, keep_case) for each in spellings]
+        new_codes = {category: code for code, category in enumerate(sorted(set(keys)))}
+        return list(new_codes), np.array([new_codes[key] for key in keys], np.intp)[codes]
+
+    def numbers(self, decimal: str | None) -> tuple[Array, Array]:
+        """Return each row's number or NaN, and which rows hold a word instead."""
+        if self.is_numeric:
+            return self.values.astype(np.float64, copy=False), np.zeros(len(self.values), bool)
+        _, codes = self.text()
+        return self.parsed_numbers.values(self.name, decimal)[codes], self.parsed_numbers.is_word[codes]
+
+    def dates(self, day_first: bool | None) -> tuple[Array, Array, bool | None]:
+        """Return each row's datetime64[s] or NaT, which rows hold a word instead, and the order of day and month."""
+        if self.is_datetime:
+            return self.values.astype("datetime64[s]"), np.zeros(len(self.values), bool), None
+        spellings, codes = self.text()
+        moments, is_word, day_first = parse_dates(self.name, spellings, day_first)
+        return moments[codes], is_word[codes], day_first
+
+    @cached_property
+    def parsed_numbers(self) -> ParsedNumbers:
+        """Each spelling as a number."""
+        return ParsedNumbers.read(self.text()[0])
+
+    def without_unit(self, unit: str) -> "Column":
+        if self.spellings is None or not unit:
+            return self
+        return replace(self, spellings=[each.strip().removesuffix(unit) for each in self.spellings])
+
+    def holds_numbers(self) -> bool:
+        """Return whether its text is all numbers, or measurements with a few words (unlike 1, 2, 3 and "4+")."""
+        spellings, codes = self.text()
+        if not looks_numeric(spellings):
+            return False
+        parsed = self.parsed_numbers
+        is_word, is_number = parsed.is_word, parsed.is_number
+        if not is_word.any():
+            return bool(is_number.any())
+        fractions, _ = np.modf(np.fmax(parsed.point, parsed.comma))
+        are_measurements = is_number.sum() > 12 or (fractions > 0).sum() > 2
+        has_few_words = is_word.sum() <= min(5, is_number.sum() / 2)
+        has_words_in_few_rows = is_word[codes].sum() <= is_number[codes].sum() / 20
+        return bool(are_measurements and (has_few_words or has_words_in_few_rows))
+
+    def has_leading_zeros(self) -> bool:
+        return any(_ZERO_PADDED.fullmatch(spelling.strip()) for spelling in self.spellings or [])
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: list[Column]
+    n_rows: int
+    is_named: bool = True  # otherwise the names are made up, and columns are matched by position
+    row_numbers: Array | None = None  # each row's position in the user's table, from 0; None is 0, 1, 2, …
+
+    # How the file is written.
+    decimal: str | None = None  # the mark that the user named, or that the file shows
+    default_decimal: str | None = "."  # the mark to assume when nothing else settles it
+    day_first: bool | None = None  # the user's word on dates such as 03/04/2024
+    missing_markers: frozenset[str] = frozenset()  # what its number columns have for a missing value, such as NA
+
+    # If these rows are from a streamed table.
+    is_streamed: bool = False
+    is_partition: bool = False  # what it lacks, another partition may have
+    sampling_ratio: float = 1  # of a sample: how many of the table's labelled rows each row stands for
+
+    def __post_init__(self) -> None:
+        check_names(self.names)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Table"]) -> "Table":
+        first = parts[0]
+        for part in parts:
+            if part.names != first.names:
+                raise GlassnetError(
+                    f"one partition has the columns {listed(first.names)}, and another {listed(part.names)}"
+                )
+        columns = [Column.concatenate(each) for each in zip(*(part.columns for part in parts), strict=True)]
+        row_numbers = np.concatenate([part.positions for part in parts])
+        return replace(first, columns=columns, n_rows=len(row_numbers), row_numbers=row_numbers)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def positions(self) -> Array:
+        """The `row_numbers`, written out."""
+        return np.arange(self.n_rows) if self.row_numbers is None else self.row_numbers
+
+    @property
+    def is_sample(self) -> bool:
+        return self.sampling_ratio > 1
+
+    def decimal_mark(self, remembered: str | None = None) -> str | None:
+        """Return the mark for a column such as 3.750, 4.250, which does not show its own. None means "ask"."""
+        return self.decimal or remembered or self.default_decimal
+
+    def find(self, names: Iterable[str]) -> list[Column | None]:
+        by_name = {column.name: column for column in self.columns}
+        return [None if name is None else by_name[name] for name in find_names(names, list(by_name))]
+
+    def column(self, name: str) -> Column:
+        [found] = self.find([name])
+        if found is None:
+            raise no_such_column(name, self.names)
+        return found
+
+    def without(self, *columns: Column) -> "Table":
+        return replace(self, columns=[column for column in self.columns if column not in columns])
+
+    def take(self, rows: Array) -> "Table":
+        columns = [column.take(rows) for column in self.columns]
+        row_numbers = rows if self.row_numbers is None else self.row_numbers[rows]
+        return replace(self, columns=columns, n_rows=len(rows), row_numbers=row_numbers)
+
+    def template(self) -> "Table":
+        """Return a table with no rows that shows how this one is written, for `as_partition_of`."""
+        columns = []
+        for column in self.columns:
+            if column.spellings:
+                step = max(1, len(column.spellings) // _TEMPLATE_SPELLINGS)
+                columns.append(Column(column.name, np.empty(0, np.intp), column.spellings[::step]))
+        return replace(self, columns=columns, n_rows=0, row_numbers=None)
+
+    def as_partition_of(self, template: "Table", keep_text: Collection[str]) -> "Table":
+        """Return it set to be read as the whole table is, but for the columns in `keep_text`.
+
+        In a file that is sorted by date, one partition may hold nothing but 03/04/2024. So the template's spellings
+        join each column's own, in no row, and show the order of dates or the decimal mark.
+        """
+        examples = {column.name: column.spellings or [] for column in template.columns}
+        unchanged = set(find_names(keep_text, self.names))
+        columns = []
+        for column in self.columns:
+            if column.spellings is not None and column.name not in unchanged:
+                spellings = dict.fromkeys(column.spellings + examples.get(column.name, []))
+                column = replace(column, spellings=list(spellings))
+            columns.append(column)
+        return replace(
+            self,
+            columns=columns,
+            decimal=template.decimal,
+            default_decimal=template.default_decimal,
+            missing_markers=template.missing_markers,
+            is_streamed=True,
+            is_partition=True,
+        )
+
+    def name_first_row(self, is_row: Array) -> str:
+        """Return "row N" for the first such row, counting from 1."""
+        return f"row {self.positions[is_row.argmax()] + 1}"
+
+    def count_rows(self, is_row: Array) -> str:
+        """Return "N rows" for such rows, or "at least N rows" if these are only some of the table's."""
+        count = counted(int(is_row.sum()), "row")
+        return f"at least {count}" if self.is_streamed else count
+
+    def refuse_words(self, column: Column, is_word: Array, kind: str, cure: str) -> None:
+        """Raise an error that names the first row with a word in a column of numbers or dates, if there is one."""
+        if not is_word.any():
+            return
+        spellings, codes = column.text()
+        word = spellings[codes[is_word.argmax()]][:40]
+        raise GlassnetError(
+            f"column {column.name!r} holds {kind}s, but has something else in {self.count_rows(is_word)},"
+            f" such as {word!r} in {self.name_first_row(is_word)}; {cure}"
+        )

@@ -1,0 +1,88 @@
+"""How scores, users' text, tables and progress are shown, in a terminal, a notebook or the report."""
+
+import sys
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_METRIC_NAMES = {"accuracy": "accuracy", "log_loss": "log loss", "auc": "AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
+_JOINERS = "\u200c\u200d"  # which Persian, Indic scripts and emoji need
+_WIDEST_COLUMN = 60
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that they are shown and not obeyed."""
+    if text.isprintable():
+        return text
+    return "".join(
+        c if c.isprintable() or c in _JOINERS or unicodedata.category(c) == "Zs" else repr(c)[1:-1] for c in text
+    )
+
+
+def amount(number: float) -> str:
+    """Format a number in a target's own units, which may be large or small."""
+    if 1000 <= abs(number) < 1e15:
+        return f"{number:,.0f}"
+    return f"{number:z#.4g}".removesuffix(".")
+
+
+def metric_rows(metrics: dict[str, Any], baseline: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """Return each metric's name, the model's score and the baseline's, as text."""
+    return [
+        (title, _score(name, metrics[name]), _score(name, baseline[name]))
+        for name, title in _METRIC_NAMES.items()
+        if name in metrics
+    ]
+
+
+def _score(metric: str, score: float | None) -> str:
+    if score is None:
+        return "n/a"
+    return amount(score) if metric in ("rmse", "mae") else f"{score:z.3f}"
+
+
+def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:
+    """Lay text out in indented columns. With `numbers`, all but the first are aligned to the right."""
+    from rich.cells import cell_len
+
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [min(_WIDEST_COLUMN, max(map(cell_len, column))) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        line = ""
+        for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            padding = " " * (width - cell_len(cell))
+            line += f"  {padding}{cell}" if numbers and index else f"  {cell}{padding}"
+        lines.append(line.rstrip())
+    return "\n".join(lines)
+
+
+@contextmanager
+def progress_bar(progress: bool | str, label: str = "Training") -> Iterator[Callable[..., None]]:
+    """Yield a function that takes the share that is done, and perhaps a new label, and draws them on stderr.
+
+    If `progress` is "auto", only a terminal gets the bar, and it is removed at the end.
+    """
+    is_auto = progress == "auto"
+    if not progress or (is_auto and not (sys.stderr and sys.stderr.isatty())):
+        yield lambda share, label=None: None
+        return
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=is_auto, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=1)
+        yield lambda share, label=None: bar.update(task, completed=share, description=label)
+        bar.update(task, completed=1)
+
+
+def tracked(steps: Sequence[T], label: str, progress: bool | str) -> Iterator[T]:
+    """Yield the steps, under a progress bar."""
+    with progress_bar(progress, label) as draw:
+        for done, step in enumerate(steps):
+            draw(done / len(steps))
+            yield step

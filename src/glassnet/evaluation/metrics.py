@@ -1,0 +1,151 @@
+"""Metrics on test rows, beside those of a baseline that always predicts the training rows' class priors or mean.
+
+scikit-learn has these metrics, but takes longer to import than a small table takes to train.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.data.dataset import Dataset
+from glassnet.data.targets import ClassTarget, Targets, TargetSummary
+from glassnet.errors import Notify
+from glassnet.model import Model
+
+LEAST_PROBABILITY = 1e-15
+_PERIODS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class FoldPredictions:
+    """A model's outputs for some test rows."""
+
+    model: Model
+    data: Dataset  # those rows; with no inputs if they are too many for memory
+    outputs: Array
+    sample: Dataset  # all or some of them, with their inputs
+
+    @classmethod
+    def of(cls, model: Model, data: Dataset, notify: Notify) -> "FoldPredictions":
+        """Predict a dataset's usable rows."""
+        outputs = model.outputs(data.table, notify)
+        rows = data.usable_rows(notify)
+        usable = data.take(rows)
+        return cls(model, usable, outputs[rows], usable)
+
+    @classmethod
+    def from_parts(cls, model: Model, parts: Sequence[tuple[Dataset, Array]], sample: Dataset) -> "FoldPredictions":
+        """Join what `without_inputs` gave for each part of a streamed table."""
+        datasets, outputs = zip(*parts, strict=True)
+        return cls(model, Dataset.concatenate(datasets), np.concatenate(outputs), sample)
+
+    def without_inputs(self) -> tuple[Dataset, Array]:
+        return self.data.without_inputs(), self.outputs
+
+
+@dataclass(frozen=True, eq=False)
+class TargetPredictions:
+    """One target's test rows in all folds. A class that a model never saw has a probability of 0."""
+
+    targets: Targets
+    outputs: Array  # (rows,) values, or (rows, classes) probabilities
+    baseline: Array  # the same, from the baseline
+    weights: Array | None = None
+    groups: Array | None = None  # of rows that err together
+    has_probabilities: bool = True  # a perceptron's outputs only mark the class that it picks
+
+    def metrics(self) -> dict[str, Any]:
+        """Return the model's metrics. One that the rows do not define, such as AUC with one class, is None."""
+        metrics = self._metrics_of(self.outputs)
+        if self.targets.n_classes and not self.has_probabilities:
+            metrics.update(log_loss=None, auc=None)
+        return metrics
+
+    def baseline_metrics(self) -> dict[str, Any]:
+        metrics = self._metrics_of(self.baseline)
+        if metrics.get("auc") is not None:
+            metrics["auc"] = 0.5  # of any constant; pooling the folds' slightly different ones would blur it
+        return metrics
+
+    def _metrics_of(self, outputs: Array) -> dict[str, Any]:
+        if self.targets.labels is None:
+            return _regression_metrics(self.targets.values, outputs, self.weights)
+        return _classification_metrics(self.targets.values, outputs, self.targets.labels, self.weights)
+
+
+def pool_folds(folds: Sequence[FoldPredictions]) -> list[TargetPredictions]:
+    """Return each target's predictions from all the folds together."""
+    first = folds[0]
+    weights = groups = None
+    if first.data.weights is not None:
+        weights = np.concatenate([np.asarray(fold.data.weights) for fold in folds])
+        weights /= weights.max()  # so that no sum overflows
+    if first.data.groups is not None:
+        groups = np.concatenate([np.asarray(fold.data.groups) for fold in folds])
+    elif (times := first.data.times) is not None:  # rows that are near in time err together too
+        groups = np.searchsorted(np.sort(times), times) * _PERIODS // len(times)
+
+    outputs_by_fold = [fold.model.by_target(fold.outputs) for fold in folds]
+    pooled = []
+    for index, targets in enumerate(first.data.targets):
+        targets = replace(targets, values=np.concatenate([fold.data.targets[index].values for fold in folds]))
+        outputs = np.concatenate([each[index] for each in outputs_by_fold])
+        baseline = np.concatenate([_baseline(fold.model.targets[index], len(fold.data)) for fold in folds])
+        if targets.n_classes:
+            unknown_classes = [(0, 0), (0, targets.n_classes - outputs.shape[1])]
+            outputs = np.pad(outputs, unknown_classes)
+            baseline = np.pad(baseline, unknown_classes)
+        pooled.append(TargetPredictions(targets, outputs, baseline, weights, groups, first.model.gives_probabilities))
+    return pooled
+
+
+def _baseline(target: TargetSummary, n_rows: int) -> Array:
+    return np.tile(target.priors, (n_rows, 1)) if isinstance(target, ClassTarget) else np.full(n_rows, target.mean)
+
+
+def _regression_metrics(actual: Array, predictions: Array, weights: Array | None) -> dict[str, Any]:
+    size = float(np.abs([actual, predictions]).max()) or 1.0  # so that squares neither overflow nor vanish
+    actual = actual / size
+    errors = actual - predictions / size
+    squared_error = np.average(errors**2, weights=weights)
+    variance = np.average((actual - np.average(actual, weights=weights)) ** 2, weights=weights)
+    return {
+        "rmse": float(np.sqrt(squared_error)) * size,
+        "mae": float(np.average(np.abs(errors), weights=weights)) * size,
+        "r2": float(1 - squared_error / variance) if np.ptp(actual) else None,
+    }
+
+
+def _classification_metrics(
+    actual: Array, probabilities: Array, labels: Array, weights: Array | None
+) -> dict[str, Any]:
+    is_right = probabilities.argmax(axis=1) == actual
+    losses = -np.log(probabilities[np.arange(len(actual)), actual].clip(LEAST_PROBABILITY))
+    present = np.unique(actual)
+    areas = [area_under_roc(actual == each, probabilities[:, each], weights) for each in present if len(present) > 1]
+    n_right = np.bincount(actual, is_right if weights is None else is_right * weights)
+    n_actual = np.bincount(actual, weights)
+    return {
+        "accuracy": float(np.average(is_right, weights=weights)),
+        "log_loss": float(np.average(losses, weights=weights)),
+        "auc": float(np.mean(areas)) if areas else None,  # each class against the rest, averaged
+        "recall": {str(labels[each]): float(n_right[each] / n_actual[each]) for each in present},
+    }
+
+
+def area_under_roc(is_positive: Array, scores: Array, weights: Array | None = None) -> float:
+    """Return how often a positive row outscores a negative one, with a tie as half."""
+    positives, negatives = scores[is_positive], scores[~is_positive]
+    if weights is None:
+        negatives = np.sort(negatives)
+        weight_below = np.arange(len(negatives) + 1)
+    else:
+        order = np.argsort(negatives)
+        negatives = negatives[order]
+        weight_below = np.append(0, np.cumsum(weights[~is_positive][order]))
+    twice_beaten = sum(weight_below[np.searchsorted(negatives, positives, side)] for side in ("left", "right"))
+    mean = np.average(twice_beaten, weights=None if weights is None else weights[is_positive])
+    return float(mean / 2 / weight_below[-1])

@@ -1,1 +1,0 @@
-"""Models and predictions as files."""

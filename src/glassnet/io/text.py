@@ -1,0 +1,91 @@
+"""Comparing text: which spellings are the same word, which mean a missing value, and which name a column."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+from glassnet import limits
+from glassnet.errors import GlassnetError, listed, suggestion
+
+# How programs write a missing value. Among words, "None" and "-" are often real answers, so they are not here.
+MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "?"})
+# Among numbers or dates, these mean nothing else in any letter case.
+_MISSING_VALUE = frozenset({*map(str.casefold, MISSING), "none", "n.a.", "missing", "-", "--", "–", "—", ".", "\\n"})
+_SHORT_ANSWERS = frozenset({"y", "n", "no", "t", "f", "m", "ok"})
+# East Asian keyboards type ４２ for 42.
+FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_WHOLE_NUMBER = re.compile(r"(?:\+(?=\d))?(-?\d+)(?:\.0+)?")
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|idx|index|key)|id[\W_].*|row[\W_]?(names?|no|num|number)?|unnamed.*"
+    r"|(customer|user|client|order|row|record|patient|subject|employee|product|session)id)|.*[a-z]I[dD]"
+)
+
+
+def tidy(spelling: str) -> str:
+    """Return text in one Unicode form, with single spaces and no invisible padding."""
+    return " ".join(unicodedata.normalize("NFC", spelling).split()).strip(" \0\u200b\ufeff")
+
+
+def normalize(spelling: str, keep_case: bool = False) -> str:
+    """Return the form that equal words share. 2 equals 2.0, which a missing value in a dataframe turns it into."""
+    spelling = tidy(spelling).translate(FROM_FULL_WIDTH)
+    if whole := _WHOLE_NUMBER.fullmatch(spelling):
+        return whole[1]
+    return spelling if keep_case else spelling.casefold()
+
+
+def is_missing_value(spelling: str) -> bool:
+    """Return whether this means a missing value, among numbers or dates."""
+    return spelling.strip().casefold() in _MISSING_VALUE
+
+
+def case_matters(spellings: Iterable[str]) -> bool:
+    """Return whether these are short codes that only case tells apart: the genotypes AA, Aa and aa, but not NY, ny."""
+    codes = set()
+    for spelling in map(tidy, spellings):
+        if spelling not in MISSING:
+            if len(spelling) > 2:
+                return False
+            codes.add(spelling)
+    folded = Counter(code.casefold() for code in codes)
+    twins = [code for code, count in folded.items() if count > 1]
+    if not twins or folded.keys() <= _SHORT_ANSWERS:
+        return False
+    has_double_letter = any(len(set(code)) == 1 for code in twins)
+    has_odd_case = any(code[0].islower() and code[1:].isupper() for code in codes)  # nobody types nY for NY
+    return has_double_letter or has_odd_case
+
+
+def numbered_name(position: int) -> str:
+    """Return the name of a column in a file with no header. Positions are from 1."""
+    return f"column_{position}"
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name))
+
+
+def check_names(names: list[str], other_cure: str = "") -> None:
+    """Refuse too many columns, or two with one name."""
+    limits.COLUMNS.check(len(names), "the table")
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise GlassnetError(f"more than one column is named {listed(repeated)}; give each its own name{other_cure}")
+
+
+def find_names(wanted: Iterable[str], names: list[str]) -> list[str | None]:
+    """Return each wanted name as `names` spells it, or None. Failing an exact match, spaces and case may differ."""
+    wanted = list(wanted)
+    exact = set(names)
+    if exact.issuperset(wanted):
+        return [*wanted]
+    loose: dict[str, str | None] = {}
+    for name in exact.difference(wanted):
+        key = normalize(name)
+        loose[key] = None if key in loose else name
+    return [name if name in exact else loose.pop(normalize(name), None) for name in wanted]
+
+
+def no_such_column(name: str, names: list[str]) -> GlassnetError:
+    return GlassnetError(f"there is no column {name!r}; {suggestion(name, names)}")

@@ -1,0 +1,91 @@
+"""Writing an ONNX graph as arithmetic. It needs the onnx extra."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from onnx import helper, numpy_helper
+
+OPSETS = {"": 17, "ai.onnx.ml": 2}
+
+
+class Graph:
+    def __init__(self, taken_names: Collection[str]) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self.inputs: list[Any] = []
+        self.outputs: list[Any] = []
+        self._scalars: dict[float, Value] = {}
+        self._prefix = "_"
+        while any(name.startswith(self._prefix) for name in taken_names):
+            self._prefix += "_"
+
+    def input(self, name: str, dtype: Any, shape: list[int]) -> "Value":
+        self.inputs.append(helper.make_tensor_value_info(name, type_code(dtype), ["rows", *shape]))
+        return Value(self, name)
+
+    def output(self, name: str, value: "Value", dtype: Any, shape: list[int]) -> None:
+        self.nodes.append(helper.make_node("Identity", [value.name], [name]))
+        self.outputs.append(helper.make_tensor_value_info(name, type_code(dtype), ["rows", *shape]))
+
+    def constant(self, given: Any) -> "Value":
+        """Python's numbers become float64. float32 weights stay small in the file, and are widened on loading."""
+        if isinstance(given, Value):
+            return given
+        if isinstance(given, int | float):
+            if given not in self._scalars:
+                self._scalars[given] = self.constant(np.array(given, np.float64))
+            return self._scalars[given]
+        self.constants.append(numpy_helper.from_array(array := np.asarray(given), self._fresh_name()))
+        value = Value(self, self.constants[-1].name)
+        return value.cast(np.float64) if array.dtype == np.float32 else value
+
+    def apply(self, operator: str, *arguments: Any, **attributes: Any) -> "Value":
+        inputs = [self.constant(each).name for each in arguments]
+        self.nodes.append(helper.make_node(operator, inputs, [name := self._fresh_name()], **attributes))
+        return Value(self, name)
+
+    def joined(self, columns: "list[Value]") -> "Value":
+        return self.apply("Concat", *columns, axis=1)
+
+    def _fresh_name(self) -> str:
+        return f"{self._prefix}{len(self.nodes) + len(self.constants)}"
+
+
+def type_code(dtype: Any) -> int:
+    return int(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+
+def _binary(operator: str, is_reversed: bool = False) -> Any:
+    return lambda self, other: self.graph.apply(operator, *((other, self) if is_reversed else (self, other)))
+
+
+@dataclass(frozen=True)
+class Value:
+    graph: Graph
+    name: str
+
+    __add__, __sub__, __mul__, __truediv__, __matmul__ = map(_binary, ("Add", "Sub", "Mul", "Div", "MatMul"))
+    __rsub__ = _binary("Sub", is_reversed=True)
+
+    def __call__(self, operator: str, *others: Any, **attributes: Any) -> "Value":
+        return self.graph.apply(operator, self, *others, **attributes)
+
+    def __floordiv__(self, divisor: int) -> "Value":
+        return self("Div", divisor)("Floor")
+
+    def __mod__(self, divisor: int) -> "Value":
+        return self("Sub", (self // divisor) * divisor)
+
+    def cast(self, dtype: Any) -> "Value":
+        return self("Cast", to=type_code(dtype))
+
+    def clip(self, low: Any, high: Any) -> "Value":
+        return self("Max", low)("Min", high)
+
+    def as_column(self) -> "Value":
+        return self("Unsqueeze", [1])
+
+    def columns(self, start: int, stop: int) -> "Value":
+        return self("Slice", [start], [stop], [1])

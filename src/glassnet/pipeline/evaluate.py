@@ -1,0 +1,107 @@
+"""`glassnet.evaluate`: a trained model's scores on a labelled table."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from glassnet.data.dataset import Dataset
+from glassnet.data.new_rows import NewRowReader
+from glassnet.data.roles import ColumnRoles
+from glassnet.data.table import Table
+from glassnet.errors import GlassnetError, Notify, prefixing_errors
+from glassnet.io.raw_table import RawTable
+from glassnet.options import as_typed
+from glassnet.pipeline import outputs, reading
+from glassnet.pipeline.reading import Data
+from glassnet.pipeline.result import Result, describe_call, warn_and_keep, write_report
+
+if TYPE_CHECKING:
+    from glassnet.estimators import Estimator
+
+
+def evaluate(
+    model: "Estimator | str | os.PathLike[str]",
+    data: Data,
+    *,
+    target: str | None = None,
+    group: str | None = None,
+    weight: str | None = None,
+    report: str | os.PathLike[str] | None = None,
+    progress: bool | str = "auto",
+    **options: Any,
+) -> Result:
+    """Score a trained model on a table that has its target. It is the `evaluate` command.
+
+    Rows that the model was trained on will flatter it. A large file is streamed.
+
+    Parameters
+    ----------
+    model : estimator or path
+        Any fitted estimator of glassnet's, or its file.
+    data : path or dataframe
+        As for `train`.
+    target : str, optional
+        The column with the actual values. Default: the one that the model was trained on.
+    group : str, optional
+        A column, such as a customer's ID, whose rows err together. It widens the report's confidence interval.
+    weight : str, optional
+        A column of sample weights for the scores.
+    report : path, optional
+        Write the HTML report here. `Result.report` gives it later, too.
+    progress : bool or "auto"
+        Show a progress bar while a large table is read; with "auto", only in a terminal.
+    **options
+        Any option of `read_table` for reading the file, such as `sheet`.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> rows = glassnet.read_table("examples/penguins.csv").drop("year")
+    >>> model = glassnet.train(rows[::2], "species", effort="fast").model
+    >>> result = glassnet.evaluate(model, rows[1::2])
+    >>> result.n_test_rows, result.metrics["accuracy"] > 0.95
+    (172, True)
+    """
+    call = describe_call(evaluate, locals())
+    read_options = reading.read_options_from(options, "evaluate")
+    roles = ColumnRoles.given([], group=group, weight=weight)
+    model_path = reading.path_of(model)
+    if report:
+        outputs.check_report_path(Path(report), [path for path in (model_path, reading.path_of(data)) if path])
+    notices: list[str] = []
+    caveats: list[str] = []  # those that go into the report, which must quote no single row
+    notify = warn_and_keep(notices)
+    caution = warn_and_keep(notices, caveats)
+
+    contents = reading.open_model(model, caution)
+    trained = contents.model
+    if target is not None and len(trained.targets) > 1:
+        raise GlassnetError(
+            f"this model's several targets are found by their own names; leave out {as_typed('target')}"
+        )
+    reader = NewRowReader(trained.encoder.schema, trained.targets)
+    name = reading.name_of(data)
+
+    def read(raw: RawTable, notify: Notify, template: Table | None) -> Dataset:
+        dataset = replace(reader, template=template).dataset(raw, notify, name, None if target is None else str(target))
+        with prefixing_errors(name):
+            return roles.found_in(raw).with_roles(dataset, dataset.table)
+
+    with ExitStack() as lifetime:
+        source = reading.open_new_rows(data, reading.options_for(trained, read_options), lifetime, caution, progress)
+        sample = read(source.block, source.for_counts(caution), None)
+        predictions = reading.predict_test_rows(trained, source, sample, read, notify, progress)
+
+    result = Result(contents, predictions.sample, [predictions], name, call, notices, caveats)
+    result.model_path = model_path
+    if model_path is None:
+        result.model = model  # type: ignore[assignment]
+    if report:
+        write_report(result, Path(report))
+    return result

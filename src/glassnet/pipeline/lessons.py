@@ -1,0 +1,40 @@
+"""Writing a worked problem, or a quiz sheet and its key, to files."""
+
+import logging
+from pathlib import Path
+
+from glassnet.errors import GlassnetError
+from glassnet.lessons.output import formats
+from glassnet.lessons.quiz import sheets
+from glassnet.lessons.quiz.exercise import Exercise
+from glassnet.options import as_typed
+from glassnet.serialization.destinations import check_destination, replacing
+
+logger = logging.getLogger("glassnet")
+
+
+def write_text(text: str, out: Path) -> None:
+    with replacing(out) as file:
+        file.write(text.encode())
+    logger.info(f"Wrote {out}.")
+
+
+def write_problem(text: str, out: Path) -> None:
+    if out.is_file():
+        raise GlassnetError(f"{out} exists, and may be a problem of your own; give {as_typed('out')} another name")
+    write_text(text, out)
+
+
+def write_sheet(exercises: list[Exercise], command: str, sheet: Path) -> None:
+    """Write the exercises, and their key beside them. `command` makes them again."""
+    as_text = formats.WRITERS[formats.implied_by(sheet)]
+    key = sheet.with_stem(f"{sheet.stem}-key")
+    texts = {key: as_text(sheets.key(exercises, command)), sheet: as_text(sheets.sheet(exercises))}
+    for path, text in texts.items():
+        check_destination(path, [], "sheet")
+        if path.is_file() and path.read_bytes() != text.encode():  # it may be the only record of an exam that is set
+            raise GlassnetError(
+                f"{path} exists, with other contents; remove it, or give {as_typed('sheet')} another name"
+            )
+    for path, text in texts.items():
+        write_text(text, path)

@@ -1,0 +1,128 @@
+"""The jobs that turn a model file into another file: predictions for a table, and an ONNX graph."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from glassnet.core import Array
+from glassnet.data.new_rows import NewRowReader
+from glassnet.data.table import Table
+from glassnet.data.targets import ClassTarget
+from glassnet.errors import GlassnetError, NoticeCollector, check_count, ignore, listed, suggestion, warn
+from glassnet.io.raw_table import RawTable
+from glassnet.io.text import normalize
+from glassnet.model import Model
+from glassnet.options import as_typed
+from glassnet.pipeline import outputs, reading
+from glassnet.serialization import predictions
+from glassnet.serialization.destinations import STANDARD, check_destination, first_free
+
+logger = logging.getLogger("glassnet")
+
+
+def predict(
+    model_path: Path,
+    data: Path,
+    out: Path | None = None,
+    *,
+    keep: Sequence[str] = (),
+    threshold: tuple[str, float] | None = None,
+    interval: float | None = None,
+    reasons: int | None = None,
+    **options: Any,
+) -> None:
+    """Write a prediction for each row of a table to `out`, or as CSV to standard output.
+
+    `threshold` is a label, which may be "", and the least probability at which it is predicted.
+    """
+    read_options = reading.read_options_from(options, "predict")
+    if out == STANDARD:
+        out = None
+    if out:
+        outputs.check_predictions_path(out, [model_path, data], "out")
+    if reasons is not None:
+        check_count(as_typed("reasons"), reasons)
+    model = reading.open_model(model_path, warn).model
+    cutoff, threshold_notice = _resolve_threshold(model, *threshold) if threshold else (None, "")
+    is_text = out is None or predictions.is_text_path(out)
+    notices = NoticeCollector()
+
+    def predict_block(raw: RawTable, table: Table) -> pl.DataFrame:
+        outputs = model.outputs(table, notices)
+        kept = {name: raw.as_written(name) for name in reader.extra}
+        frame = predictions.prediction_frame(model, outputs, cutoff, interval, is_text=is_text)
+        explained = _reason_columns(model, table, outputs, cutoff, reasons) if reasons else {}
+        return predictions.with_columns(kept, frame, explained)
+
+    with ExitStack() as lifetime:
+        source = reading.open_new_rows(data, reading.options_for(model, read_options), lifetime, warn, "auto")
+        kept_names = list(dict.fromkeys(map(source.block.find_name, keep)))
+        reader = NewRowReader(model.encoder.schema, model.targets, kept_names)
+
+        def frames() -> Iterator[pl.DataFrame]:
+            if source.is_whole and source.n_rows <= reading.rows_at_once(model):
+                yield predict_block(source.block, reader.inputs(source.block, notices))
+                return
+            sample = reader.inputs(source.block, ignore)
+            model.encoder.extract(sample, ignore)  # so that most mistakes show before any output
+            block_reader = replace(reader, template=sample.template())
+            for raw in reading.blocks_of(source, reading.rows_at_once(model), "Predicting", "auto"):
+                yield predict_block(raw, block_reader.inputs(raw, notices))
+
+        with closing(frames()) as all_frames:  # type: ignore[type-var]
+            predictions.write(all_frames, out, notices)
+    notices.send_to(warn)
+    if threshold_notice:
+        logger.info(threshold_notice)
+
+
+def _reason_columns(
+    model: Model, table: Table, outputs: Array, cutoff: float | None, count: int
+) -> dict[str, pl.Series]:
+    from glassnet.inspection.reasons import find_reasons
+
+    columns: dict[str, pl.Series] = {}
+    for index, target in enumerate(model.targets):
+        found = find_reasons(model, table, outputs, index, cutoff)
+        name = target.name if len(model.targets) > 1 else None
+        columns |= predictions.reason_columns(found.columns, *found.ranked(count), name)
+    return columns
+
+
+def _resolve_threshold(model: Model, label: str, least: float) -> tuple[float, str]:
+    """Return the least probability at which the second label is predicted, and a notice of what that means."""
+    target, *others = model.targets
+    if others and label and model.class_counts:
+        option = as_typed("threshold")
+        raise GlassnetError(f"this model has several targets; give {option} a probability alone, for all of them")
+    if others or not isinstance(target, ClassTarget) or len(target.labels) != 2:
+        return least, ""  # which the model takes for every target, or refuses
+
+    labels = [str(each) for each in target.labels]
+    chosen = label or labels[1]
+    if chosen not in labels:
+        matches = [each for each in labels if normalize(each) == normalize(label)]
+        if not matches:
+            raise GlassnetError(f"the model has no class {label!r}; {suggestion(label, labels)}")
+        chosen = matches[0]
+    cutoff = least if chosen == labels[1] else min(1, math.nextafter(1 - least, 2))
+    return cutoff, f"Predicted {listed([chosen])} where its probability is at least {least:g}."
+
+
+def export(model_path: Path, out: Path | None = None) -> None:
+    """Write a saved model as an ONNX graph: by default under its own name, and never over another kind of file."""
+    from glassnet.serialization import onnx
+
+    model = reading.open_model(model_path, warn).model
+    out = out or first_free(model_path.with_suffix(".onnx"))
+    check_destination(out, [model_path])
+    if out.suffix.lower() != ".onnx" and (out == STANDARD or (out.is_file() and out.stat().st_size)):
+        raise GlassnetError(f"{out} is not for an ONNX graph to replace; end {as_typed('out')} in .onnx")
+    onnx.export(model, out, warn)
+    logger.info(f"Saved {out}.")

@@ -1,0 +1,244 @@
+"""What `train` and `evaluate` return."""
+
+import html
+import inspect
+import logging
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from glassnet.data.dataset import Dataset
+from glassnet.display import aligned, metric_rows, printable
+from glassnet.errors import Notify, counted, listed, warn
+from glassnet.evaluation.metrics import FoldPredictions, pool_folds
+from glassnet.options import COMMAND
+from glassnet.serialization.model_file import ModelFile
+
+if TYPE_CHECKING:
+    from glassnet.estimators import Estimator
+    from glassnet.report.report import Report
+
+logger = logging.getLogger("glassnet")
+
+_MOST_SHOWN_CLASSES = 12  # in a notebook
+
+
+class Result:
+    """A model with its scores on test rows, from `train` or `evaluate`. Print it, or show it in a notebook.
+
+    Attributes
+    ----------
+    model : estimator
+        Fitted, with `predict`, `save`, `reasons` and the rest.
+    metrics : dict or None
+        "accuracy", "log_loss", "auc" and "recall" by class; or "rmse", "mae" and "r2". With several targets, each
+        one's are under its name. It is None if there were too few rows to score.
+    baseline : dict or None
+        The same metrics for always predicting the training rows' class priors or mean.
+    predictions : polars.DataFrame or None
+        For each test row: its "row" number in the table from 0, its "fold", the "actual" value, the "prediction" and
+        each "probability_LABEL". From `train`, these are out of fold: no model predicts a row that it learned from.
+    method : str
+        How the test rows were chosen, such as "5-fold cross-validation", or the name of the test table.
+    task : str
+        "classification" or "regression".
+    target : str or list of str
+    n_rows, n_test_rows : int
+        How many rows were usable, and how many of them were scored.
+    columns : dict
+        What was done with each column, in words.
+    growth : list of dict
+        With `grow_to`, the sizes that were tried.
+    notices : list of str
+        Each warning that was given.
+    model_path, report_path : Path or None
+        Where those were written.
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> result = glassnet.train("examples/penguins.csv", "species", effort="fast")
+    >>> result.predictions.columns[:5]
+    ['row', 'fold', 'actual', 'prediction', 'probability_Adelie']
+    >>> print(result)  # doctest: +ELLIPSIS
+    Scores on 344 test rows (5-fold cross-validation):
+    ...
+    """
+
+    def __init__(
+        self,
+        contents: ModelFile,
+        sample: Dataset,
+        folds: list[FoldPredictions],
+        method: str,
+        call: str,
+        notices: list[str],
+        caveats: list[str],
+    ) -> None:
+        """`sample` is rows for the report to look inside the model with, and `caveats` are the notices it shows."""
+        self._contents = contents
+        self._sample = sample
+        self._folds = folds
+        self._call = call
+        self._caveats = caveats
+        self._names = [each.name for each in sample.targets]
+        pooled = pool_folds(folds) if folds else []
+        self._metrics = [each.metrics() for each in pooled]
+        self._baselines = [each.baseline_metrics() for each in pooled]
+
+        self.method = method
+        self.notices = notices
+        self.task = sample.task
+        self.target = self._names[0] if len(self._names) == 1 else self._names
+        self.metrics = self._by_target(self._metrics)
+        self.baseline = self._by_target(self._baselines)
+        self.n_test_rows = sum(len(fold.data) for fold in folds)
+        self.n_rows = self.n_test_rows
+        self.columns = contents.model.encoder.describe()
+        self.growth = contents.history.curves[0].growth if contents.history.curves else []
+        self.model_path: Path | None = None
+        self.report_path: Path | None = None
+
+    def _by_target(self, scores: list[dict[str, Any]]) -> Any:
+        if len(scores) > 1:
+            return dict(zip(self._names, scores, strict=True))
+        return scores[0] if scores else None
+
+    @cached_property
+    def model(self) -> "Estimator":
+        from glassnet.estimators import from_model_file  # loads scikit-learn, which the commands do without
+
+        return from_model_file(self._contents, self.model_path)
+
+    @cached_property
+    def predictions(self) -> pl.DataFrame | None:
+        from glassnet.serialization.predictions import fold_frame
+
+        return fold_frame(self._folds, is_text=False) if self._folds else None
+
+    def report(self, path: str | os.PathLike[str] | None = None) -> "Report":
+        """Return the report, with its plots, feature importance and diagnosis, and write it to any `path` as HTML.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> result = glassnet.train("examples/penguins.csv", "species", effort="fast")
+        >>> next(iter(result.report("penguins.html").importance()))
+        'bill_length_mm'
+        """
+        if path is not None:
+            self._report.save(path)
+            self.report_path = Path(path)
+        return self._report
+
+    @cached_property
+    def _report(self) -> "Report":
+        from glassnet.inspection.examination import Examination
+        from glassnet.report.report import Report  # loads matplotlib
+
+        examination = Examination(self._contents.model, self._contents.history, self._sample, self._folds)
+        return Report(examination, self.method, self._call, self._caveats)
+
+    def _score_rows(self, index: int, most_classes: int | None = None) -> list[tuple[str, str, str]]:
+        metrics, baseline = self._metrics[index], self._baselines[index]
+        rows = metric_rows(metrics, baseline)
+        for label, recall in list(metrics.get("recall", {}).items())[:most_classes]:
+            rows.append((f"recall of {label}", f"{recall:.3f}", f"{baseline['recall'][label]:.3f}"))
+        return rows
+
+    def _heading(self, index: int) -> str:
+        subject = f" for {listed([self._names[index]])}" if len(self._names) > 1 else ""
+        return f"Scores{subject} on {counted(self.n_test_rows, 'test row')} ({self.method})"
+
+    def _footnote(self) -> str:
+        if not self._folds:
+            return f"A model of {listed(self._names)}, with no scores."
+        constant = "most frequent class" if self.task == "classification" else "mean"
+        weighted = " The rows count by their weights." if self._folds[0].data.weights is not None else ""
+        return f"The baseline always predicts the training rows' {constant}.{weighted}"
+
+    def __repr__(self) -> str:
+        lines = []
+        for index in range(len(self._metrics)):
+            lines.append(f"{printable(self._heading(index))}:")
+            lines.append(aligned([("", "model", "baseline"), *self._score_rows(index)], numbers=True))
+        return "\n".join([*lines, self._footnote()])
+
+    def _repr_html_(self) -> str:
+        def text(words: str) -> str:
+            # A notebook would typeset what stands between two dollar signs.
+            return html.escape(printable(words)).replace("$", "<span>$</span>")
+
+        parts = [f"<p><strong>{self.task.capitalize()} of {text(listed(self._names))}</strong></p>"]
+        for index in range(len(self._metrics)):
+            parts.append(f"<p>{text(self._heading(index))}</p>")
+            parts.append("<table><thead><tr><th></th><th>model</th><th>baseline</th></tr></thead><tbody>")
+            for name, ours, baseline in self._score_rows(index, _MOST_SHOWN_CLASSES):
+                name_cell = f'<th style="text-align:left;font-weight:normal">{text(name)}</th>'
+                parts.append(f"<tr>{name_cell}<td><strong>{ours}</strong></td><td>{baseline}</td></tr>")
+            parts.append("</tbody></table>")
+        parts.append(f"<p>{text(self._footnote())} For plots, call <code>.report()</code>.</p>")
+        if self.notices:
+            items = "".join(f"<li>{text(notice)}</li>" for notice in self.notices)
+            parts.append(
+                f"<details><summary>{counted(len(self.notices), 'notice')}</summary><ul>{items}</ul></details>"
+            )
+        rows = "".join(f"<li><code>{text(name)}</code>: {text(done)}</li>" for name, done in self.columns.items())
+        parts.append(f"<details><summary>{counted(len(self.columns), 'column')}</summary><ul>{rows}</ul></details>")
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def write_report(result: Result, path: Path) -> None:
+    for finding in result.report().findings:
+        logger.info(str(finding))
+    result.report(path)
+    logger.info(f"Wrote the report to {path}.")
+
+
+def write_predictions(result: Result, path: Path) -> None:
+    from glassnet.serialization import predictions
+
+    notify = warn_and_keep(result.notices)
+    if not result._folds:
+        notify(f"With no scores, there are no predictions to write to {path}.")
+        return
+    predictions.write([predictions.fold_frame(result._folds, predictions.is_text_path(path))], path, notify)
+    logger.info(f"Wrote the predictions to {path}.")
+
+
+def warn_and_keep(*lists: list[str]) -> Notify:
+    """Return a function that issues a notice as a warning, and adds it to these lists."""
+
+    def notify(notice: str) -> None:
+        for notices in lists:
+            notices.append(str(notice))
+        warn(notice)
+
+    return notify
+
+
+def describe_call(function: Callable[..., Result], arguments: Mapping[str, Any]) -> str:
+    """Return the command line or the Python call that repeats a run. A dataframe or a model is shown by its name."""
+    if command := COMMAND.get():
+        return command
+
+    def shown(name: str, value: Any) -> str:
+        if isinstance(value, os.PathLike):
+            return repr(os.fspath(value))
+        is_rows = name in ("data", "test", "model") and not isinstance(value, str)
+        return name if is_rows else repr(value)
+
+    words = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        value = arguments[name]
+        if parameter.kind == parameter.VAR_KEYWORD:
+            words += [f"{key}={each!r}" for key, each in value.items()]
+        elif parameter.default is parameter.empty:
+            words.append(shown(name, value))
+        elif value is not parameter.default:
+            words.append(f"{name}={shown(name, value)}")
+    return f"glassnet.{function.__name__}({', '.join(words)})"

@@ -1,0 +1,378 @@
+"""`glassnet.train`: from a table to a saved model with honest scores."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import fields, replace
+from functools import cached_property
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from glassnet import __version__
+from glassnet.data.from_frame import is_dask_collection
+from glassnet.data.roles import ColumnRoles
+from glassnet.data.sampling import FEWEST_STREAMED, Mapper, Sample, map_here
+from glassnet.data.targets import TASKS
+from glassnet.display import aligned, progress_bar
+from glassnet.engines.contract import Engine
+from glassnet.errors import GlassnetError, Interrupted, Notify, OutputError
+from glassnet.evaluation.metrics import FoldPredictions
+from glassnet.io.raw_table import RawTable
+from glassnet.io.read_options import ReadOptions
+from glassnet.model import Model
+from glassnet.options import NONE, TEXT, among, as_typed, check_option
+from glassnet.pipeline import outputs, reading, validation
+from glassnet.pipeline.reading import Data
+from glassnet.pipeline.result import Result, describe_call, warn_and_keep, write_predictions, write_report
+from glassnet.preprocessing.encoder import TableEncoder
+from glassnet.preprocessing.inference import not_inputs
+from glassnet.serialization import model_file
+from glassnet.serialization.destinations import STANDARD, first_free
+from glassnet.serialization.model_file import ModelFile
+from glassnet.training.callbacks import deadline_after
+from glassnet.training.common_options import CLASS_WEIGHT, SEED
+from glassnet.training.devices import engine_for
+from glassnet.training.history import History
+from glassnet.training.streaming.backend import Backend, open_backend
+from glassnet.training.tabular.config import TabularConfig, check_config
+from glassnet.training.tabular.data import TrainingData, parse_columns, prepare
+from glassnet.training.tabular.fit import TabularFit
+
+if TYPE_CHECKING:
+    from glassnet.training.tabular.checkpointer import Checkpointer
+
+logger = logging.getLogger("glassnet")
+
+_MODEL_OPTIONS = tuple(each.name for each in fields(TabularConfig) if each.name != "random_state")
+_RUN_OPTIONS = "progress", "n_jobs", "device"  # which are not saved, so that the file is the same wherever it is made
+_REPORT_SECONDS = 2  # of a time limit are left for the report,
+_REPORT_SHARE = 0.25  # but at most this share
+_SCORING_SHARE = 0.8  # of a scoring fit's time, which must leave some to predict
+
+
+def train(
+    data: Data,
+    target: str | Sequence[str],
+    *,
+    task: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    weight: str | None = None,
+    class_weight: Mapping[Any, float] | str | None = None,
+    test: Data | None = None,
+    seed: int = 0,
+    out: str | os.PathLike[str] | bool | None = None,
+    resume: bool = False,
+    report: str | os.PathLike[str] | bool | None = None,
+    predictions: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
+    **options: Any,
+) -> Result:
+    """Train a model on a table, and score it by cross-validation or on a test split. It is the `train` command.
+
+    The model is fitted on all rows. The scores come from separate fits, on rows that played no part in those. A large
+    file is streamed. Notices are `DataWarning`s, and are also kept in the result.
+
+    Parameters
+    ----------
+    data : path or dataframe
+        A CSV, Excel or Parquet file, a folder of Parquet files, or a pandas, Polars or Dask dataframe.
+    target : str or list of str
+        The column or columns to predict. Here and below, a column may also be given by its position from 1, or "last".
+    task : "classification" or "regression", optional
+        Default: inferred from the target.
+    group : str, optional
+        A column, such as a customer's ID, whose rows stay on one side of every split. It is no input.
+    time : str, optional
+        A column that dates the rows. The scores are then on the latest ones, after training on the earlier.
+    weight : str, optional
+        A column of sample weights, for training and for the scores. It is no input.
+    class_weight : dict or "balanced", optional
+        A factor on each class's loss, in training only.
+    test : path or dataframe, optional
+        Score the model on this table, in place of any split.
+    seed : int
+        The same seed gives the same model, and the same one as the estimators' `random_state`.
+    out : path or True, optional
+        Save the model here, and keep a checkpoint beside it while training. True names it after the data.
+    resume : bool
+        Go on from the checkpoint that this same call left when it was stopped.
+    report : path or True, optional
+        Write the HTML report here; True puts it beside `out`. `Result.report` gives it later, too.
+    predictions : path, optional
+        Write the out-of-fold predictions here, as CSV, TSV or Parquet.
+    scheduler : str, optional
+        Train on the Dask cluster at this address.
+    **options
+        Any parameter of `TabularRegressor`, such as `effort`, `time_limit`, `column_kinds` or `n_jobs`, and any option
+        of `read_table`, such as `sheet`. `progress` is "auto" by default.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> result = glassnet.train("examples/penguins.csv", "species", effort="fast")
+    >>> result.method, result.metrics["accuracy"] > 0.97, round(result.baseline["accuracy"], 2)
+    ('5-fold cross-validation', True, 0.44)
+    >>> result.model.predict(glassnet.read_table("examples/new-rows.csv")).tolist()
+    ['Adelie', 'Gentoo', 'Chinstrap']
+    """
+    call = describe_call(train, locals())
+    began = monotonic()
+    config, read_options = _check_options(options, task, class_weight, seed, scheduler)
+    roles = ColumnRoles.given(target, config.column_kinds, group=group, time=time, weight=weight)
+    _check_outputs(data, test, out, resume, report, predictions)
+    engine_for(config.device, config.n_jobs)  # a device that is not there shows before a long read
+    notices: list[str] = []
+    caveats: list[str] = []  # those that bear on the scores, and so go into the report
+    notify = warn_and_keep(notices)
+    caution = warn_and_keep(notices, caveats)
+
+    with ExitStack() as lifetime:
+        # Read the table, or a sample of a large one, and decide each column's kind.
+        backend = open_backend(config, lifetime, is_dask_collection(data), scheduler)
+        read_options = replace(read_options, expected_names=roles.expected_names)
+        source = _open_source(data, read_options, roles, backend, scheduler is not None, lifetime, notify)
+        roles = roles.found_in(source.block)
+        dataset, read_partition, task_summary = reading.read_dataset(source, roles, task, notify)
+        sample, encoder = parse_columns(dataset, roles.kinds, not_inputs(roles.group, roles.weight))
+        _check_has_inputs(encoder, reading.name_of(data))
+
+        # Choose the rows to score on.
+        if test is None:
+            scoring = validation.score_by_splits(dataset, sample, encoder, roles, seed, caution)
+        else:
+            test_rows = reading.open_new_rows(test, read_options, lifetime, notify, config.progress)
+            scoring = validation.score_by_test_file(
+                dataset, sample, encoder, roles, test_rows, reading.name_of(test), caution, notify, config.progress
+            )
+        logger.info(task_summary)
+        training_data = prepare(source, sample, encoder, read_partition, config, backend, caution)
+        del source, dataset  # whose text may be large
+
+        # Fit the model, fit and predict the folds, and save.
+        fits = _Fits(training_data, scoring, _saved_params(config, roles, seed, class_weight), config)
+        model_path, report_path = _output_paths(data, out, report, fits)
+        fingerprint = fits.fingerprint if model_path else ""
+        with outputs.checkpointing(model_path, fingerprint, resume, fits.best_so_far) as checkpointer:
+            engine = engine_for(config.device, config.n_jobs, ready_for=np.float32)
+            deadline = deadline_after(_seconds_for_fits(config.time_limit, report_path), began)
+            with progress_bar(config.progress) as progress:
+                contents = fits.run(engine, deadline, checkpointer, progress)
+            if model_path:
+                model_file.write(contents, model_path)
+
+    result = Result(contents, sample, fits.folds, scoring.describe(fits.plan), call, notices, caveats)
+    result.n_rows = training_data.statistics.n_rows
+    result.model_path = model_path
+    _log_model(result, fits)
+    for notice in fits.notices:
+        caution(notice)
+    _write_outputs(result, report_path, None if predictions is None else Path(predictions))
+    return result
+
+
+def _check_options(
+    options: dict[str, Any], task: Any, class_weight: Any, seed: Any, scheduler: Any
+) -> tuple[TabularConfig, ReadOptions]:
+    """Sort the keywords into the model's and the reader's, and refuse any bad value."""
+    read_options = reading.read_options_from(options, "train", _MODEL_OPTIONS)
+    given = {name: options[name] for name in _MODEL_OPTIONS if name in options}
+    given.setdefault("progress", "auto")
+    config = TabularConfig(**given)
+    check_config(config, "train")
+    check_option("task", task, among(*TASKS) | NONE, "train")
+    check_option("class_weight", class_weight, CLASS_WEIGHT | NONE, "train")
+    check_option("seed", seed, SEED, "train")
+    check_option("scheduler", scheduler, TEXT | NONE, "train")
+    return config, read_options
+
+
+def _check_outputs(data: Data, test: Data, out: Any, resume: bool, report: Any, predictions: Any) -> None:
+    """Refuse, before any work, to write where it would fail or would replace something else."""
+    paths = [path for path in map(reading.path_of, (data, test)) if path]
+    if paths.count(STANDARD) > 1:
+        raise GlassnetError(f"only one table can come from standard input; give {as_typed('test')} a file")
+    if out:
+        model = first_free(outputs.default_model_path(reading.path_of(data))) if out is True else Path(out)
+        outputs.check_model_path(model, paths)
+        paths.append(model)
+    elif resume or report is True:
+        needing = "resume=True" if resume else "report=True"
+        raise GlassnetError(f"{needing} goes by where the model is saved; give out a path too")
+    if report and report is not True:
+        outputs.check_report_path(Path(report), paths)
+        paths.append(Path(report))
+    if predictions is not None:
+        outputs.check_predictions_path(Path(predictions), paths, "predictions")
+
+
+def _open_source(
+    data: Data,
+    options: ReadOptions,
+    roles: ColumnRoles,
+    backend: Backend,
+    is_for_cluster: bool,
+    lifetime: ExitStack,
+    notify: Notify,
+) -> Sample[RawTable]:
+    """Return the whole table, or the sample of one that is streamed."""
+    table = reading.open_data(data, options, lifetime, notify)
+    mapper: Mapper = backend.map
+    if isinstance(table, RawTable) and is_for_cluster:
+        if table.n_rows >= FEWEST_STREAMED:
+            table, mapper = table.partitioned(), map_here
+        else:
+            notify(f"A table of under {FEWEST_STREAMED:,} rows is trained on here, and not on the cluster.")
+    source = reading.sample_of(table, reading.name_of(data), roles, notify, mapper)
+    if source.sampling_ratio > 1:
+        logger.info(f"Streaming {source.n_rows:,} rows. Column kinds come from a sample of {source.block.n_rows:,}.")
+    return source
+
+
+def _check_has_inputs(encoder: TableEncoder, name: str) -> None:
+    if not encoder.used:
+        reasons = "".join(f"; {column.name!r}: {column.reason}" for column in encoder.columns[:3])
+        raise GlassnetError(f"{name} has no column to learn from besides the target{reasons}")
+
+
+def _saved_params(config: TabularConfig, roles: ColumnRoles, seed: int, class_weight: Any) -> dict[str, Any]:
+    """Return the parameters of the estimator that would fit the same model."""
+    params = {name: getattr(config, name) for name in _MODEL_OPTIONS if name not in _RUN_OPTIONS}
+    kinds = dict.fromkeys(not_inputs(roles.group, roles.weight), "ignore") | roles.kinds
+    params |= {"column_kinds": kinds or None, "random_state": int(seed)}
+    if class_weight is not None:
+        params["class_weight"] = class_weight
+    return params
+
+
+def _output_paths(data: Data, out: Any, report: Any, fits: "_Fits") -> tuple[Path | None, Path | None]:
+    """Return where the model and the report go."""
+    if out is True:
+        out = outputs.choose_model_path(outputs.default_model_path(reading.path_of(data)), fits.fingerprint)
+    if report is True:
+        report = outputs.report_beside(Path(out))
+    return Path(out) if out else None, Path(report) if report else None
+
+
+def _seconds_for_fits(time_limit: float | None, report: Path | None) -> float | None:
+    if time_limit is None or report is None:
+        return time_limit
+    return time_limit - min(_REPORT_SECONDS, _REPORT_SHARE * time_limit)
+
+
+class _Fits:
+    """The fit whose model is kept, and then those that score it. An interrupted run has spent its time on the first."""
+
+    def __init__(
+        self, data: TrainingData[Any], scoring: validation.Scoring, params: dict[str, Any], config: TabularConfig
+    ) -> None:
+        self.plan = data.plan_validation(scoring.splits)
+        self.model_data = data if self.plan.refits else data.without(self.plan.holdouts[0])
+        self.folds: list[FoldPredictions] = []
+        self.notices: list[str] = []
+        self.is_cut_short = False
+        self._data = data
+        self._scoring = scoring
+        self._params = params
+        self._config = config
+        self._model_fit: TabularFit | None = None
+        self._contents: ModelFile | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that decides the results, which names the checkpoint."""
+        digest = hashlib.sha256(repr((__version__, self._params)).encode(errors="replace") + self._data.digest())
+        for split in self._scoring.splits:
+            digest.update(split.test.tobytes())
+        return digest.hexdigest()
+
+    def run(
+        self, engine: Engine, deadline: float, checkpointer: "Checkpointer | None", progress: Callable[[float], None]
+    ) -> ModelFile:
+        """Return the model, and leave its test predictions in `folds`."""
+        n_fits = 1 + len(self.plan.holdouts) if self.plan.refits else 1
+
+        def new_fit(data: TrainingData[Any], number: int) -> TabularFit:
+            now = monotonic()
+            seconds = (deadline - now) / (n_fits - number) * (_SCORING_SHARE if number else 1)
+            seed, class_weight = self._params["random_state"], self._params.get("class_weight")
+            return TabularFit(data, self._config, seed, class_weight, now + seconds, checkpointer, number)
+
+        def run_fit(fit: TabularFit, number: int) -> tuple[Model, History]:
+            return fit.run(engine, lambda share: progress((number + share) / n_fits))
+
+        self._model_fit = new_fit(self.model_data, 0)
+        self._contents = self._model_file(*run_fit(self._model_fit, 0))
+        self.notices += self._model_fit.notices
+        self.is_cut_short = self._model_fit.is_cut_short
+        self._model_fit = None  # which frees its inputs
+
+        model = self._contents.model
+        try:
+            if self._scoring.predict_test:
+                self.folds = [self._scoring.predict_test(model)]
+            elif not self.plan.holdouts:
+                raise GlassnetError(f"{len(self._data.sample)} rows are too few, or too alike, to test on any")
+            for number, holdout in enumerate(self.plan.holdouts, 1):
+                if self.plan.refits:
+                    model, _ = run_fit(new_fit(self._data.without(holdout), number), number)
+                self.folds.append(self._data.predict(model, holdout))
+        except GlassnetError as error:  # which is no reason to lose the model
+            self.folds = []
+            self.notices.append(f"No scores: {error}.")
+        return self._contents
+
+    def best_so_far(self) -> ModelFile | None:
+        """Return the model as it stands after an interruption, or None if no epoch had ended."""
+        if self._contents is None and self._model_fit and (unfinished := self._model_fit.best_so_far()):
+            return self._model_file(*unfinished)
+        return self._contents
+
+    def _model_file(self, model: Model, history: History) -> ModelFile:
+        estimator = "TabularClassifier" if model.class_counts else "TabularRegressor"
+        return ModelFile(model, estimator, self._params, history)
+
+
+def _log_model(result: Result, fits: _Fits) -> None:
+    logger.info("Columns:\n" + aligned(list(result.columns.items())))
+    if result.growth:
+        rows = [("neurons", "from epoch", "validation error", "")]
+        for stage in result.growth:
+            sizes = ",".join(map(str, stage["hidden_layer_sizes"]))
+            rows.append(
+                (sizes, str(stage["first_epoch"]), f"{stage['error']:#.4g}", "kept" if stage["is_kept"] else "")
+            )
+        logger.info("Growth:\n" + aligned(rows, numbers=True))
+    if result.model_path and fits.is_cut_short:
+        logger.info(f"Saved {result.model_path}.")
+    elif result.model_path:
+        n_fitted = fits.model_data.statistics.n_rows
+        rows_used = f"all {n_fitted:,}" if n_fitted == result.n_rows else f"{n_fitted:,} of the {result.n_rows:,}"
+        logger.info(f"Saved {result.model_path}, fitted with {rows_used} rows.")
+
+
+def _write_outputs(result: Result, report: Path | None, predictions: Path | None) -> None:
+    """Write the predictions and the report. Whatever stops that carries the result, which is complete."""
+    failure: Interrupted | OutputError
+    try:
+        if predictions:
+            write_predictions(result, predictions)
+        if report:
+            write_report(result, report)
+    except KeyboardInterrupt:
+        failure = Interrupted(f"interrupted; {result.model_path or 'the model'} is finished, but has no new report")
+    except OSError as error:
+        failure = OutputError(f"the model is finished, but cannot write {error.filename}: {error.strerror}")
+    else:
+        return
+    failure.result = result
+    raise failure

@@ -1,0 +1,236 @@
+"""What every kind of column does.
+
+To add a kind, subclass `ColumnEncoder` in a file of its own and list it in `inference.KINDS`. It needs `kind`, its
+parts' names, `infer`, `parse` and `split`; the rest has defaults. Training, streaming, the model file, the commands and
+the report then work with it, and ONNX does once it has `split_onnx`. A kind that parses to text subclasses
+`CategoryEncoder` instead, and needs no `split`. `tests/preprocessing/test_new_kind.py` has a whole example of each.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from glassnet import limits
+from glassnet.core import Array
+from glassnet.data.table import Column, Table
+from glassnet.errors import CountedNotice, GlassnetError, Notify
+from glassnet.io.dates import seconds_of
+from glassnet.options import as_typed
+from glassnet.preprocessing.features import NumericFeature, OneHotFeature
+
+if TYPE_CHECKING:
+    from glassnet.onnx_graph import Value
+
+Categories: TypeAlias = tuple[list[str], Array]  # as `Column.categories` returns them
+Parts: TypeAlias = tuple[dict[str, Array], dict[str, Categories]]  # a column's numbers and categories, by name
+Extracted: TypeAlias = tuple[list[Array], list[Array]]  # values for each numeric feature; positions for each one-hot
+
+AS_ASKED = "as asked"
+
+
+class EncoderContext(NamedTuple):
+    """What fitting an encoder may know besides its column."""
+
+    n_bins: int
+    predicts_later_rows: bool = False
+    # For a streamed table's categorical columns: a spelling of each category, and its rows in the whole table.
+    category_counts: Mapping[str, tuple[list[str], Array]] | None = None
+
+
+@dataclass(frozen=True)
+class ColumnEncoder:
+    """How one column is read and encoded. `infer` makes one that can parse; `fit` returns a copy that can encode."""
+
+    kind: ClassVar[str]  # its name for `column_kinds`, and in the model file
+    numeric_parts: ClassVar[tuple[str, ...]] = ()  # the names of what `split` returns
+    categorical_parts: ClassVar[tuple[str, ...]] = ()
+    file_keys: ClassVar[dict[str, str]] = {}  # the model file's key for each field that the subclass adds, and its name
+
+    is_used: ClassVar[bool] = True
+    is_categorical: ClassVar[bool] = False  # only a `CategoryEncoder` is: it parses to text, whose values have no order
+    is_temporal: ClassVar[bool] = False  # it says when a row happened
+    onnx_dtype: ClassVar[type] = np.float64  # of its input in a graph
+
+    name: str
+    reason: str = ""  # why it is of this kind, where that is not plain; only for showing
+    numeric: list[NumericFeature] = field(default_factory=list, kw_only=True)
+    one_hot: list[OneHotFeature] = field(default_factory=list, kw_only=True)
+
+    # Reading
+
+    @classmethod
+    def infer(cls, column: Column, table: Table) -> Self | None:
+        """Return an encoder for the column, or None if it is not of this kind."""
+        raise NotImplementedError
+
+    @classmethod
+    def as_asked(cls, column: Column, table: Table) -> Self:
+        """Return an encoder for a column that the user says is of this kind."""
+        return cls(column.name, AS_ASKED)
+
+    def parse(self, column: Column, table: Table) -> Column:
+        """Return the column as numbers of any width or datetime64[s]; if it `is_categorical`, as text.
+
+        A column that is already parsed must come back as it is. A streamed table is kept on disk in this form.
+        """
+        return column
+
+    def why_ignored(self, parsed: Column, table: Table) -> "IgnoredColumn | None":
+        """Return what replaces this encoder if there is nothing to learn from the column."""
+        values = self.sort_keys(parsed).astype(np.float64, copy=False)
+        present = values[~np.isnan(values)]
+        if not len(present) or (len(present) == len(values) and present.min() == present.max()):
+            return IgnoredColumn.constant(self.name, table, is_empty=not len(present))
+        return None
+
+    def is_row_number(self, parsed: Column, table: Table) -> bool:
+        """Return whether the column only numbers the rows."""
+        return False
+
+    def sort_keys(self, parsed: Column) -> Array:
+        """Return a number for each row, equal where cells mean the same in any table. It finds duplicates and leaks."""
+        if parsed.is_datetime:
+            return seconds_of(parsed.values)
+        if parsed.values.ndim == 1:
+            return parsed.values
+        return np.asarray((parsed.values * np.pi ** -np.arange(parsed.values.shape[1])).sum(axis=1))
+
+    def refuse_words(self, column: Column, table: Table, is_word: Array) -> None:
+        """Raise an error that names the first cell that `parse` could not read, if there is one."""
+        if not is_word.any():
+            return
+        cure = "mend those cells, or empty them"
+        if not (self.numeric or self.one_hot):  # so this is training, where the kind can still be set
+            cure = f"mend those cells, or read them as missing with {as_typed('column_kinds', {self.name: self.kind})}"
+        table.refuse_words(column, is_word, self.kind, cure)
+
+    # Encoding
+
+    def split(self, parsed: Column) -> Parts:
+        """Return the numbers (float64, with NaN for missing) and the categories that the column is made of."""
+        raise NotImplementedError
+
+    def fit(self, parsed: Column, context: EncoderContext) -> Self:
+        """Return a copy with a feature for each part, fitted on the training rows."""
+        numbers, categories = self.split(parsed)
+        numeric = [NumericFeature.fit(part, values, context.n_bins) for part, values in numbers.items()]
+        one_hot = self.fit_one_hot(parsed, categories, context)
+        limits.CATEGORIES.check(sum(feature.width for feature in one_hot), f"column {self.name!r}")
+        return replace(self, numeric=numeric, one_hot=one_hot)
+
+    def fit_one_hot(
+        self, parsed: Column, categories: dict[str, Categories], context: EncoderContext
+    ) -> list[OneHotFeature]:
+        return [OneHotFeature.fit(part, *values) for part, values in categories.items()]
+
+    def extract(self, column: Column, table: Table, notify: Notify) -> Extracted:
+        """Return what each feature reads from a column, which need not be parsed. Notify of unfamiliar values."""
+        numbers, categories = self.split(self.parse(column, table))
+        values = [numbers[feature.part] for feature in self.numeric]
+        positions = [feature.positions(*categories[feature.part]) for feature in self.one_hot]
+        if values:
+            _notify_of_unfamiliar_numbers(column, self.numeric[0], values[0], table, notify)
+        return values, positions
+
+    def check(self) -> None:
+        """Raise ValueError if an encoder from a file is malformed."""
+        has_its_parts = tuple(feature.part for feature in self.numeric) == self.numeric_parts
+        has_its_parts &= all(feature.part in self.categorical_parts for feature in self.one_hot)
+        are_valid = all(each.is_valid for each in self.numeric) and all(each.is_valid for each in self.one_hot)
+        if not (has_its_parts and are_valid):
+            raise ValueError(f"column {self.name!r} has features that do not fit it")
+
+    # Showing
+
+    def details(self) -> list[str]:
+        """Return what the user should know of how the column is read, as a few short phrases."""
+        return [self.reason] if self.reason else []
+
+    def describe(self) -> str:
+        """Return what was done with the column, in a few words."""
+        phrases = [self.kind, *self.details()]
+        if any(feature.has_missing_indicator for feature in self.numeric):
+            phrases.append("missing values imputed, with an indicator")
+        return ", ".join(phrases)
+
+    def summarize(self, parsed: Column) -> dict[str, Any]:
+        """Return what `glassnet columns` shows: the values as the model will get them, so that a misreading shows."""
+        is_missing = np.isnan(self.sort_keys(parsed))
+        present = parsed.values[~is_missing]
+        ends = [present.min(), present.max()] if len(present) else []
+        shown = [str(np.datetime_as_string(end, "auto")) if parsed.is_datetime else f"{end:.10g}" for end in ends]
+        why = ", ".join(self.details()) or f"every value is a {self.kind}"
+        return {"kind": self.kind, "why": why, "missing": int(is_missing.sum()), "range": shown}
+
+    def grid(self, parsed: Column) -> Column | None:
+        """Return a parsed column of values to plot partial dependence over, or None. None may be a single row's own."""
+        return None
+
+    # Exporting
+
+    def split_onnx(self, given: "Value") -> "dict[str, Value]":
+        """Return the graph of `split`, from a (rows, 1) input. A categorical part must give one of its `onnx_keys`."""
+        raise GlassnetError(f"column {self.name!r} is of the kind {self.kind!r}, which cannot be exported to ONNX")
+
+    def onnx_keys(self, feature: OneHotFeature) -> tuple[list[str] | list[int], Array]:
+        """Return the values that a categorical part may have in a graph, and the position of each, or −1."""
+        return feature.categories, np.arange(feature.width)
+
+    def onnx_caveat(self) -> str | None:
+        """Return what a graph leaves to its caller for this column, with {} for the names of all such columns."""
+        return None
+
+
+def _notify_of_unfamiliar_numbers(
+    column: Column, feature: NumericFeature, values: Array, table: Table, notify: Notify
+) -> None:
+    subject = f"Column {column.name!r} has"
+    is_far_out = feature.is_far_out(values)
+    if is_far_out.any():
+        row = table.name_first_row(is_far_out)
+        rest = f" far outside the range seen in training, first in {row}. The effect is capped."
+        notify(CountedNotice(subject, is_far_out.sum(), "value", rest))
+    n_missing = 0 if feature.has_missing_indicator else np.isnan(values).sum()
+    if n_missing:
+        notify(CountedNotice(subject, n_missing, "missing value", ", and had none in training. The median is imputed."))
+
+
+def trimmed_range(values: Array) -> Array:
+    """Return the lowest and highest value, short of the few most extreme, which may be mistakes."""
+    tail = np.clip(2.5 / len(values), 0.003, 0.05)
+    return np.asarray(np.quantile(values, [tail, 1 - tail]))
+
+
+@dataclass(frozen=True)
+class IgnoredColumn(ColumnEncoder):
+    """A column that the model does not read."""
+
+    kind = "ignore"
+    is_used = False
+
+    is_surprising: bool = False  # it seems to hold something, so the user is told; not saved
+
+    @classmethod
+    def infer(cls, column: Column, table: Table) -> None:
+        return None
+
+    @classmethod
+    def constant(cls, name: str, table: Table, is_empty: bool) -> "IgnoredColumn":
+        reason = "empty" if is_empty else "always the same"
+        if table.is_sample:
+            return cls(name, f"{reason} in the sample", is_surprising=True)
+        return cls(name, reason)
+
+    def parse(self, column: Column, table: Table) -> Column:
+        return Column(column.name, np.zeros(table.n_rows, np.int8))
+
+    def split(self, parsed: Column) -> Parts:
+        return {}, {}
+
+    def describe(self) -> str:
+        return f"left out: {self.reason}"
+
+    def summarize(self, parsed: Column) -> dict[str, Any]:
+        return {"kind": self.kind, "why": self.reason}

@@ -1,0 +1,130 @@
+"""The table encoder: an encoder for each column, and the matrix that they make together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.data.schema import InputSchema
+from glassnet.data.table import Table
+from glassnet.errors import Notify
+from glassnet.preprocessing.base import ColumnEncoder, EncoderContext, Extracted
+from glassnet.preprocessing.features import NumericFeature, OneHotFeature
+from glassnet.rows import Rows, SparseRows
+
+
+@dataclass(frozen=True)
+class TableEncoder:
+    """The matrix has every numeric feature's inputs, which are dense, and then every one-hot feature's."""
+
+    columns: list[ColumnEncoder]
+    is_named: bool
+
+    def fit(self, parsed: Table, context: EncoderContext) -> "TableEncoder":
+        """Return a copy that is fitted on the training rows."""
+        pairs = zip(self.columns, parsed.columns, strict=True)
+        return TableEncoder([encoder.fit(column, context) for encoder, column in pairs], self.is_named)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def used(self) -> list[ColumnEncoder]:
+        return [column for column in self.columns if column.is_used]
+
+    @cached_property
+    def schema(self) -> InputSchema:
+        used = [column.name for column in self.used]
+        categorical = [column.name for column in self.columns if column.is_categorical]
+        return InputSchema(self.names, used, categorical, self.is_named)
+
+    @property
+    def numeric_features(self) -> list[NumericFeature]:
+        return [feature for column in self.columns for feature in column.numeric]
+
+    @property
+    def one_hot_features(self) -> list[OneHotFeature]:
+        return [feature for column in self.columns for feature in column.one_hot]
+
+    @cached_property
+    def dense_width(self) -> int:
+        width = sum(feature.width for feature in self.numeric_features)
+        # With nothing else to read, one input that is always 0 lets a network learn the average.
+        return width if width or self.sparse_width else 1
+
+    @cached_property
+    def sparse_width(self) -> int:
+        return sum(feature.width for feature in self.one_hot_features)
+
+    @property
+    def column_of_input(self) -> Array:
+        """For each input, the position of its column. The input that is always 0 has −1."""
+        positions = np.arange(len(self.columns))
+        dense = positions.repeat([sum(each.width for each in column.numeric) for column in self.columns])
+        sparse = positions.repeat([sum(each.width for each in column.one_hot) for column in self.columns])
+        return np.append(dense if len(dense) else np.full(self.dense_width, -1), sparse)
+
+    @property
+    def sparse_means(self) -> Array:
+        """The sparse inputs' means in training. The dense inputs are centred."""
+        means = [each.frequencies or [0.0] * each.width for each in self.one_hot_features]
+        return np.concatenate([[], *means])
+
+    @property
+    def known_categories(self) -> set[str]:
+        """The categories of all categorical columns, in lower case."""
+        features = (feature for column in self.columns if column.is_categorical for feature in column.one_hot)
+        return {category.casefold() for feature in features for category in feature.categories if category}
+
+    def describe(self) -> dict[str, str]:
+        return {column.name: column.describe() for column in self.columns}
+
+    def only(self, index: int) -> "TableEncoder":
+        """Return the encoder of a table that has just one of the columns."""
+        return TableEncoder([self.columns[index]], is_named=False)
+
+    def sort_keys(self, table: Table) -> Iterator[tuple[Array, ColumnEncoder]]:
+        """Yield each used column's `sort_keys` and its encoder, from a parsed table with all of the columns."""
+        for encoder, column in zip(self.columns, table.columns, strict=True):
+            if encoder.is_used:
+                yield encoder.sort_keys(column), encoder
+
+    def encode(self, table: Table, dtype: type[np.floating[Any]], notify: Notify, block: int = 0) -> Iterator[Rows]:
+        """Yield the table's matrix, `block` rows at a time, or all at once."""
+        return self.assemble(self.extract(table, notify), table.n_rows, dtype, block)
+
+    def extract(self, table: Table, notify: Notify) -> list[Extracted]:
+        """Find each used column in a table, and return what its features read."""
+        pairs = zip(self.used, self.schema.match(table, notify), strict=True)
+        return [encoder.extract(column, table, notify) for encoder, column in pairs]
+
+    def assemble(
+        self, extracted: Sequence[Extracted], n_rows: int, dtype: type[np.floating[Any]], block: int = 0
+    ) -> Iterator[Rows]:
+        """Yield the matrix from what was extracted from each used column."""
+        all_values = [values for column_values, _ in extracted for values in column_values]
+        numeric = list(zip(self.numeric_features, all_values, strict=True))
+        all_positions = [positions for _, column_positions in extracted for positions in column_positions]
+        active = []
+        offset = 0
+        for feature, positions in zip(self.one_hot_features, all_positions, strict=True):
+            active.append(np.where(positions < 0, -1, positions + offset))
+            offset += feature.width
+
+        step = block or n_rows
+        for start in range(0, n_rows, step):
+            stop = min(n_rows, start + step)
+            dense = np.zeros((stop - start, self.dense_width), dtype)
+            first = 0
+            for number, values in numeric:
+                number.write(values[start:stop], dense[:, first : first + number.width])
+                first += number.width
+            sparse = None
+            if self.sparse_width:
+                stacked = np.stack([each[start:stop] for each in active], axis=1)
+                sparse = SparseRows.one_hot(stacked, self.sparse_width, dense.dtype)
+            yield Rows(dense, sparse)

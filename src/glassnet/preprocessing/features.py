@@ -1,0 +1,157 @@
+"""How one number or one category becomes a network's inputs. Every kind of column is made of these two."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from glassnet.core import Array
+
+if TYPE_CHECKING:
+    from glassnet.onnx_graph import Value
+
+CLIP = 3.0
+LARGEST = 1e150  # differences and squares of numbers up to this are finite
+_LARGEST_SCALED = 1e6
+_ROWS_FOR_MEANS = 20_000  # at least
+
+FEWEST_PER_CATEGORY = 3  # rows; a rarer category would only memorise them
+_SMALL_TABLE = 60  # rows, below which even one is a fair part of the table
+RARE = "\uffff"  # no character; in a streamed table, it stands for all the categories that are too rare to list
+_NUMBER = re.compile(r"0*(\d{1,30})(?:[.,](\d{1,30}?)0*)?")
+
+
+@dataclass(frozen=True)
+class NumericFeature:
+    """A number as dense inputs, all centred: robustly scaled, piecewise-linear encoded, and a missing indicator.
+
+    The piecewise-linear encoding (Gorishniy et al., 2022) has an input for each quantile bin, which rises from 0 to 1
+    across it.
+    """
+
+    part: str  # of the column, as `ColumnEncoder.split` names it
+    median: float  # which stands in for a missing value
+    scale: float  # 1 / the interquartile range; 0 for a constant
+    clip: float  # the scaled value bends smoothly toward ± this
+    quantiles: list[float]  # the bins' edges, lowest and highest value included
+    has_missing_indicator: bool
+    means: list[float]  # of each input
+
+    @classmethod
+    def fit(cls, part: str, values: Array, n_bins: int) -> "NumericFeature":
+        finite = values[np.isfinite(values)].clip(-LARGEST, LARGEST)
+        levels = np.append([0.25, 0.5, 0.75], np.linspace(0, 1, max(1, n_bins) + 1))
+        lower, median, upper, *quantiles = _quantiles(finite if len(finite) else np.zeros(1), levels).tolist()
+        spread = upper - lower or (quantiles[-1] - quantiles[0]) / 2  # mostly one value: fall back on the range
+        scale = 1 / spread if spread > 1 / LARGEST else 0.0
+        feature = cls(part, median, scale, CLIP, np.unique(quantiles).tolist(), bool(np.isnan(values).any()), [])
+        sample = values[:: max(1, len(values) // _ROWS_FOR_MEANS)]
+        return replace(feature, means=feature._uncentred(sample).mean(axis=1).tolist())
+
+    @property
+    def n_bins(self) -> int:
+        """A single bin would only repeat the scaled value, so that counts as none."""
+        return len(self.quantiles) - 1 if len(self.quantiles) > 2 else 0
+
+    @property
+    def width(self) -> int:
+        return 1 + self.n_bins + self.has_missing_indicator
+
+    @property
+    def is_valid(self) -> bool:
+        numbers = np.array([self.median, self.scale, *self.quantiles, *self.means], float)
+        is_bounded = (np.abs(numbers) <= 2 * LARGEST).all() and 1e-3 < self.clip < 1e3
+        is_rising = bool(self.quantiles) and (np.diff(self.quantiles) > 0).all()
+        return bool(is_bounded and is_rising and len(self.means) == self.width)
+
+    def write(self, values: Array, out: Array) -> None:
+        """Write the inputs for these values into `out`, which is (rows, width)."""
+        out[...] = (self._uncentred(values) - np.array(self.means)[:, None]).T
+
+    def is_far_out(self, values: Array) -> Array:
+        """Return which values lie further outside the training range than that range is long."""
+        low, high = self.quantiles[0], self.quantiles[-1]
+        return np.asarray(((values < 2 * low - high) | (values > 2 * high - low)) & (high > low))
+
+    def _uncentred(self, values: Array) -> Array:
+        """Return the inputs as (width, rows)."""
+        is_missing = np.isnan(values)
+        values = np.where(is_missing, self.median, values).clip(-LARGEST, LARGEST)
+        scaled = ((values - self.median) * self.scale).clip(-_LARGEST_SCALED, _LARGEST_SCALED)
+        inputs = [(scaled / np.sqrt(1 + (scaled / self.clip) ** 2))[None]]
+        if self.n_bins:
+            edges = np.array(self.quantiles)[:, None]
+            low, high = edges[:-1], edges[1:]
+            inputs.append((values.clip(low, high) - low) / (high - low))
+        if self.has_missing_indicator:
+            inputs.append(is_missing[None])
+        return np.concatenate(inputs)
+
+    def to_onnx(self, given: "Value") -> "Value":
+        """Return the graph of `write`."""
+        is_missing = given("IsNaN")
+        values = is_missing("Where", self.median, given).clip(-LARGEST, LARGEST)
+        scaled = ((values - self.median) * self.scale).clip(-_LARGEST_SCALED, _LARGEST_SCALED)
+        inputs = [scaled / (scaled * scaled / self.clip**2 + 1)("Sqrt")]
+        if self.n_bins:
+            low, high = np.array(self.quantiles[:-1]), np.array(self.quantiles[1:])
+            inputs.append(((values - low) / (high - low)).clip(0, 1))
+        if self.has_missing_indicator:
+            inputs.append(is_missing.cast(np.float64))
+        centred: Value = given.graph.joined(inputs) - np.array(self.means, np.float64)
+        return centred
+
+
+def _quantiles(values: Array, levels: Array) -> Array:
+    """Return what `np.quantile` does, but sooner for many levels."""
+    ordered = np.sort(values)
+    positions = levels * (len(ordered) - 1)
+    below = ordered[np.floor(positions).astype(int)]
+    above = ordered[np.ceil(positions).astype(int)]
+    return np.asarray(below + (above - below) * (positions % 1))
+
+
+@dataclass(frozen=True)
+class OneHotFeature:
+    """A category as sparse inputs, of which one is 1. A category that is not listed leaves them all 0."""
+
+    part: str
+    categories: list[str]
+    frequencies: list[float] = field(default_factory=list)  # each category's share of the training rows
+    spellings: list[str] = field(default_factory=list)  # others that training had, for an ONNX graph to know
+
+    @classmethod
+    def fit(cls, part: str, categories: list[str], codes: Array, n_rows: Array | None = None) -> "OneHotFeature":
+        """Each code stands for one row, or for its entry in `n_rows`."""
+        counts = np.bincount(codes, n_rows, len(categories))
+        fewest = FEWEST_PER_CATEGORY if counts.sum() >= _SMALL_TABLE else 1
+        kept = [code for code in np.flatnonzero(counts >= fewest) if categories[code] != RARE]
+        frequencies = [float(f"{each:.4g}") for each in counts[kept] / counts.sum()]
+        return cls(part, [categories[code] for code in kept], frequencies)
+
+    @property
+    def width(self) -> int:
+        return len(self.categories)
+
+    @property
+    def is_valid(self) -> bool:
+        return len(self.frequencies) in (0, self.width)
+
+    def positions(self, categories: list[str], codes: Array) -> Array:
+        """Return the input that each row sets to 1, or −1 for none."""
+        known = {category: position for position, category in enumerate(self.categories)}
+        if not known.keys() >= set(categories):
+            known = {plain: known[own] for plain, own in _as_spreadsheets_save(self.categories).items()} | known
+        return np.array([known.get(category, -1) for category in categories], np.int32)[codes]
+
+
+def _as_spreadsheets_save(categories: list[str]) -> dict[str, str]:
+    """Map 501 to 00501, and 1.5 or 1,5 to 1.50, wherever only one category could be meant."""
+    meanings: dict[str, list[str]] = {}
+    for category in categories:
+        if number := _NUMBER.fullmatch(category):
+            whole, fraction = number.groups()
+            for plain in (f"{whole}.{fraction}", f"{whole},{fraction}") if fraction else (whole,):
+                meanings.setdefault(plain, []).append(category)
+    return {plain: meant[0] for plain, meant in meanings.items() if len(meant) == 1}

@@ -1,0 +1,89 @@
+"""Deciding each column's kind, from its own values. The target plays no part."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from glassnet.data.table import Column, Table
+from glassnet.errors import GlassnetError, check_choice
+from glassnet.preprocessing.base import ColumnEncoder, IgnoredColumn
+from glassnet.preprocessing.category import CategoryEncoder
+from glassnet.preprocessing.date import DateEncoder
+from glassnet.preprocessing.number import NumberEncoder
+
+# A column goes to the first kind whose `infer` takes it, so a new kind belongs before those that would.
+KINDS: list[type[ColumnEncoder]] = [DateEncoder, CategoryEncoder, NumberEncoder, IgnoredColumn]
+
+
+def kind_named(name: str) -> type[ColumnEncoder]:
+    by_name = {kind.kind: kind for kind in KINDS}
+    check_choice("column kind", name, by_name)
+    return by_name[name]
+
+
+def categorical_names(kinds: Mapping[str, str]) -> list[str]:
+    """Return the columns that the user has made categorical, which must be read as they are spelt."""
+    return [name for name, kind in kinds.items() if kind_named(kind).is_categorical]
+
+
+def not_inputs(group: str | None = None, weight: str | None = None) -> dict[str, str]:
+    """Return the columns that have another role, with the reason. The rows to predict will have new groups."""
+    reasons = {group: "it names the groups", weight: "it holds the sample weights"}
+    return {name: reason for name, reason in reasons.items() if name is not None}
+
+
+def infer_encoder(column: Column, table: Table, kind: str | None = None) -> ColumnEncoder:
+    """Return an unfitted encoder of the kind that the user asked for, or else of the first that takes the column."""
+    if kind is not None:
+        return kind_named(kind).as_asked(column, table)
+    return next(filter(None, (each.infer(column, table) for each in KINDS)))
+
+
+def infer_encoders(
+    table: Table,
+    kinds: Mapping[str, str] | None = None,
+    ignored: Mapping[str, str] | None = None,
+    errors: dict[str, str] | None = None,
+) -> tuple[list[ColumnEncoder], Table]:
+    """Return an unfitted encoder for each column, and the table as they parse it.
+
+    `kinds` are the user's, by name. Unless they have one of those, the columns in `ignored` are left out for the
+    reason given there. A column that is unclear is an error, unless there are `errors` to put its message in.
+    """
+    asked = {table.column(str(name)).name: kind for name, kind in (kinds or {}).items()}
+    encoders: list[ColumnEncoder] = []
+    parsed_columns = []
+    for column in table.columns:
+        encoder: ColumnEncoder
+        if ignored and column.name in ignored and column.name not in asked:
+            encoder, parsed = IgnoredColumn(column.name, ignored[column.name]), column
+        else:
+            try:
+                encoder, parsed = _infer_and_parse(column, table, asked.get(column.name))
+            except GlassnetError as error:
+                if errors is None:
+                    raise
+                errors[column.name] = str(error)
+                encoder, parsed = IgnoredColumn(column.name, "unclear"), column
+        encoders.append(encoder)
+        parsed_columns.append(parsed)
+
+    row_numbers = [
+        index
+        for index, (encoder, parsed) in enumerate(zip(encoders, parsed_columns, strict=True))
+        if encoder.name not in asked and encoder.is_row_number(parsed, table)
+    ]
+    if len(row_numbers) < sum(encoder.is_used for encoder in encoders):  # a lone 0, 1, 2, … is the input
+        for index in row_numbers:
+            encoders[index] = IgnoredColumn(encoders[index].name, "it numbers the rows", is_surprising=True)
+
+    pairs = zip(encoders, parsed_columns, strict=True)
+    columns = [parsed if encoder.is_used else encoder.parse(parsed, table) for encoder, parsed in pairs]
+    return encoders, replace(table, columns=columns)
+
+
+def _infer_and_parse(column: Column, table: Table, kind: str | None) -> tuple[ColumnEncoder, Column]:
+    encoder = infer_encoder(column, table, kind)
+    parsed = encoder.parse(column, table)
+    if kind is None:
+        encoder = encoder.why_ignored(parsed, table) or encoder
+    return encoder, parsed

@@ -1,0 +1,89 @@
+"""Where a file may be written, and writing it so that it is either whole or untouched."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+from glassnet.errors import GlassnetError
+from glassnet.options import as_typed
+
+STANDARD = Path("-")  # input or output
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """Yield the path, and then NAME-2, NAME-3 and so on."""
+    return (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
+
+
+def first_free(path: Path) -> Path:
+    return next(each for each in numbered(path) if not each.exists())
+
+
+def check_destination(out: Path, inputs: list[Path], option: str = "out") -> None:
+    """Find out now, and not after an hour's work, that a result has nowhere to go."""
+    name = as_typed(option)
+    if out.is_dir():
+        raise GlassnetError(f"{out} is a folder; give {name} a file name")
+    for source in inputs:
+        if out.is_file() and _is_same_file(out, source):
+            raise GlassnetError(f"{out} is also an input; give {name} another name")
+        if source.is_dir() and _would_be_read(out, source):
+            raise GlassnetError(f"{out} would be a part of the table in {source}; give {name} another place")
+    if out.exists() and not out.is_file():  # a pipe or a device
+        return
+    folder = out.resolve().parent
+    if not folder.is_dir():
+        raise GlassnetError(f"there is no folder {str(out.parent)!r}; make it, or give {name} another place")
+    if not os.access(folder, os.W_OK) or (out.exists() and not os.access(out, os.W_OK)):
+        raise GlassnetError(f"you may not write {out}; give {name} another place")
+
+
+def _would_be_read(out: Path, folder: Path) -> bool:
+    from glassnet.io.parquet import is_parquet, visible_files
+
+    if not is_parquet(out):
+        return False
+    return folder.resolve() in out.resolve().parents or out.resolve() in map(Path.resolve, visible_files(folder))
+
+
+def _is_same_file(out: Path, source: Path) -> bool:
+    try:
+        return os.path.samestat(out.stat(), os.fstat(0) if source == STANDARD else source.stat())
+    except OSError:
+        return False
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` only once the block has ended well."""
+    if path.exists() and not path.is_file():  # a pipe or a device must be written to, never replaced
+        with _named(path), path.open("wb") as file:
+            yield file
+        return
+    real = path.resolve()  # through a link, not over it
+    draft = real.with_name(f".glassnet-{secrets.token_hex(6)}.tmp")
+    try:
+        with _named(path):
+            with draft.open("xb") as file:
+                if real.exists():
+                    shutil.copymode(real, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(real)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _named(path: Path) -> Iterator[None]:
+    """Put the user's path in the block's errors. A failed write has no name, and the draft's would only puzzle."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None

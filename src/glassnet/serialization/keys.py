@@ -1,0 +1,117 @@
+"""The keys that each class has in a model file. They are the format, and stay when a class or a field is renamed.
+
+Changing one needs a new format number and a step in `migration.py`. A kind of column adds its own, as `file_keys`.
+"""
+
+from functools import cache
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+from glassnet.core.activations import Activation
+from glassnet.data.targets import NumericTarget
+from glassnet.preprocessing.base import ColumnEncoder
+from glassnet.preprocessing.features import NumericFeature, OneHotFeature
+from glassnet.training.growth import Growth, Stage
+from glassnet.training.history import History, LearningCurve
+from glassnet.training.mlp.course import Records, Tally
+from glassnet.training.plateau import Plateau
+
+T = TypeVar("T")
+
+
+def _keys(*same: str, **renamed: str) -> dict[str, str]:
+    """Map each key to its field: first those that have the same name, then key=field."""
+    return {key: key for key in same} | renamed
+
+
+KEYS: dict[type, dict[str, str]] = {
+    Activation: _keys("name", "slope"),
+    NumericTarget: _keys("name", "mean"),
+    ColumnEncoder: _keys("name", "reason", "numeric", "one_hot"),
+    NumericFeature: _keys(
+        "part", "median", "scale", "clip", "quantiles", "means", missing_indicator="has_missing_indicator"
+    ),
+    OneHotFeature: _keys("part", "categories", "frequencies", "spellings"),
+    History: _keys(
+        "curves",
+        "loss",
+        "validation_metric",
+        "least_loss",
+        "baseline_loss",
+        "class_weights",
+        "solver",
+        "learning_rate",
+        "learning_rate_option",
+        calibrated="is_calibrated",
+    ),
+    LearningCurve: _keys(
+        "loss", "validation_loss", "best_epoch", "validation_score", "architecture", "ensemble_weight", "growth"
+    ),
+    # What continues an MLP's training.
+    Growth: _keys("stages", "kept", "plateau"),
+    Stage: _keys("hidden_layer_sizes", "first_epoch", "error"),
+    Plateau: _keys("mark", "stalls"),
+    Records: _keys("loss", "validation_loss", "validation_score", "epoch"),
+    Tally: _keys(
+        "epochs",
+        "epochs_of_call",
+        "validations",
+        "rows_seen",
+        "schedule_start",
+        "horizon",
+        "rate_cuts",
+        "start_loss",
+        "emphasis_unit",
+        "settings",
+        "subject",
+    ),
+}
+
+
+def _keys_of(kind: Any) -> dict[str, str] | None:
+    if isinstance(kind, type) and issubclass(kind, ColumnEncoder):
+        return KEYS[ColumnEncoder] | kind.file_keys
+    return KEYS.get(kind)
+
+
+def to_entries(value: Any) -> Any:
+    """Return a value as the file has it. An instance of one of those classes becomes a dict."""
+    if isinstance(value, list) and value and _keys_of(type(value[0])):
+        return [to_entries(each) for each in value]
+    keys = _keys_of(type(value))
+    if keys is None:
+        return value
+    return {key: to_entries(getattr(value, field)) for key, field in keys.items()}
+
+
+def from_entries(kind: type[T], entries: dict[str, Any]) -> T:
+    """Return an instance from its dict in a file. Raise TypeError or KeyError if that is malformed."""
+    keys = _keys_of(kind)
+    assert keys is not None
+    fields = {}
+    for key, value in entries.items():
+        field_type = _field_types(kind)[keys[key]]  # type: ignore[arg-type]
+        if _keys_of(field_type):
+            value = from_entries(field_type, value)
+        elif get_origin(field_type) is list and _keys_of(item_type := get_args(field_type)[0]):
+            value = [from_entries(item_type, each) for each in value]
+        if not is_of(field_type, value):
+            raise TypeError(f"{key!r} has a value of the wrong type")
+        fields[keys[key]] = value
+    return kind(**fields)
+
+
+_field_types = cache(get_type_hints)
+
+
+def is_of(kind: Any, value: Any) -> bool:
+    """Return whether a value from JSON has the type of an annotation, such as `list[float] | None`."""
+    origin = get_origin(kind)
+    if origin is UnionType:
+        return any(is_of(each, value) for each in get_args(kind))
+    if origin is list:
+        [item] = get_args(kind)
+        return isinstance(value, list) and all(is_of(item, each) for each in value)
+    if kind in (int, float):
+        return abs(value) < 2**63 if type(value) is int else type(value) is kind
+    return isinstance(value, origin or kind)

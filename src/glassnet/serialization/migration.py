@@ -1,0 +1,105 @@
+"""From a model file of format 1 to one of format 2. It works on the JSON document and the tensors, before any check."""
+
+from typing import Any, TypeAlias
+
+from glassnet.core import Array
+from glassnet.serialization.keys import to_entries
+from glassnet.training.history import History, LearningCurve, log_loss_range, mlp_history
+from glassnet.training.tabular.target_transform import label_smoothing_for
+
+Entries: TypeAlias = dict[str, Any]
+
+# For each kind of column, its keys in format 2 and their keys in a format 1 "reading".
+_COLUMN_KEYS = {
+    "number": {"unit": "unit", "decimal": "decimal", "words_missing": "words_are_gaps"},
+    "category": {"keep_case": "keeps_case"},
+    "date": {"day_first": "day_first", "words_missing": "words_are_gaps"},
+    "ignore": {},
+}
+_NUMERIC_KEYS = {"edges": "quantiles", "flags_gaps": "missing_indicator"}
+_ONE_HOT_KEYS = {"levels": "categories", "shares": "frequencies"}
+
+
+def migrate(document: Entries, tensors: dict[str, Array]) -> tuple[Entries, dict[str, Array]]:
+    tensors = _renamed(tensors, {"networks.shares": "ensemble_weights"})
+    targets = [_target(entries) for entries in document["targets"]]
+    priors = [target["priors"] for target in targets if target["kind"] == "classes"]
+    resume = dict(document["resume"])
+
+    estimator = document["estimator"]["class"]
+    if estimator == "Perceptron":
+        [run] = document["history"]
+        curves = [LearningCurve(run["updates"], [], len(run["updates"]))] if run else []
+        history = History(curves, "mistakes")
+        resume |= {key: run[key] for key in ("n_iter", "converged") if run}
+    elif estimator.startswith("MLP"):
+        history = _mlp_history(document, priors, tensors.get("output.spread"))
+    else:
+        history = _table_history(document, priors)
+
+    changed = {"encoder": _encoder(document["encoder"]), "targets": targets, "history": to_entries(history)}
+    return document | changed | {"resume": resume, "interrupted": document.get("interrupted", False)}, tensors
+
+
+def _renamed(entries: Entries, new_keys: dict[str, str]) -> Entries:
+    return {new_keys.get(key, key): value for key, value in entries.items()}
+
+
+def _target(entries: Entries) -> Entries:
+    if entries["kind"] == "quantity":
+        return entries | {"kind": "numeric"}
+    return _renamed(entries, {"shares": "priors"})
+
+
+def _encoder(entries: Entries) -> Entries:
+    if entries["kind"] != "table":
+        return entries
+    return {"kind": "table", "named": entries["is_named"], "columns": [_column(each) for each in entries["columns"]]}
+
+
+def _column(entries: Entries) -> Entries:
+    reading = entries["reading"]
+    keys = {"kind": "kind", "name": "name", "reason": "reason"} | _COLUMN_KEYS[reading["kind"]]
+    column = {new: reading[old] for new, old in keys.items() if old in reading}
+    column["numeric"] = [_renamed(each, _NUMERIC_KEYS) for each in entries["numbers"]]
+    column["one_hot"] = [_renamed(each, _ONE_HOT_KEYS) for each in entries["categories"]]
+    return column
+
+
+def _table_history(document: Entries, priors: list[list[float]]) -> History:
+    params = document["estimator"]["params"]
+    curves = [
+        LearningCurve(
+            member["loss"],
+            member["holdout_error"],
+            member["best_epoch"],
+            architecture=member.get("style", ""),
+            ensemble_weight=member.get("share", 1.0),
+            growth=member.get("growth", []),
+        )
+        for member in document["history"]
+    ]
+    history = History(
+        curves,
+        loss="squared_error",
+        validation_metric="relative_squared_error",
+        baseline_loss=len(document["targets"]) / 2,
+        solver=params.get("solver", "adamw"),
+        learning_rate=params.get("learning_rate") or 0.01,
+        learning_rate_option="learning_rate",
+        is_calibrated=True,
+    )
+    if priors:
+        history.loss, history.validation_metric = "log_loss", "brier_score"
+        history.least_loss, history.baseline_loss = log_loss_range(priors, label_smoothing_for(priors))
+    return history
+
+
+def _mlp_history(document: Entries, priors: list[list[float]], spreads: Array | None) -> History:
+    resume = document["resume"]
+    best_epoch = resume["records"]["epoch"] if resume.get("has_best") else None
+    curves = [
+        LearningCurve(run["loss"], run["validation_loss"], best_epoch or len(run["loss"]), run["validation_score"])
+        for run in document["history"]
+    ]
+    return mlp_history(document["estimator"]["params"], priors, spreads, curves)

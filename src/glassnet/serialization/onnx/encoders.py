@@ -1,0 +1,74 @@
+"""An encoder as a graph. Each kind of column and each feature supplies its own part."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.errors import listed
+from glassnet.onnx_graph import Graph, Value
+from glassnet.preprocessing.base import ColumnEncoder
+from glassnet.preprocessing.encoder import TableEncoder
+from glassnet.preprocessing.features import OneHotFeature
+from glassnet.preprocessing.matrix import MatrixEncoder
+
+OUTPUT_NAMES = "label", "probabilities", "nets", "prediction"
+
+
+class Inputs(NamedTuple):
+    dense: Value | None
+    active: Value | None  # (rows, one-hot features): a sparse input's position, or one past the last for none
+
+
+def matrix_inputs(graph: Graph, encoder: MatrixEncoder, dtype: np.dtype[np.floating]) -> Inputs:
+    dense = graph.input("X", dtype, [encoder.dense_width]).cast(np.float64)
+    if encoder.scaling:
+        dense = (dense - encoder.scaling.offset) / encoder.scaling.spread
+    return Inputs(dense, None)
+
+
+def input_names(encoder: TableEncoder) -> dict[str, str]:
+    """Return the graph's input for each column that is used. One can be neither nameless, nor named as an output is."""
+    taken = {*encoder.names, *OUTPUT_NAMES, ""}
+    names = {}
+    for column in encoder.used:
+        name = column.name
+        if name in OUTPUT_NAMES or not name:
+            while name in taken:
+                name += "_input"
+        names[column.name] = name
+    return names
+
+
+def caveats(encoder: TableEncoder) -> list[str]:
+    """Return what the caller must do for the graph, which `glassnet predict` does by itself."""
+    names_by_caveat: dict[str, list[str]] = {}
+    for column in encoder.used:
+        if caveat := column.onnx_caveat():
+            names_by_caveat.setdefault(caveat, []).append(column.name)
+    renamed = [new for old, new in input_names(encoder).items() if new != old]
+    if renamed:
+        names_by_caveat["These inputs are renamed, since ONNX could not tell them from outputs: {}."] = renamed
+    return [caveat.format(listed(names)) for caveat, names in names_by_caveat.items()]
+
+
+def table_inputs(graph: Graph, encoder: TableEncoder) -> Inputs:
+    names = input_names(encoder)
+    dense, active = [], []
+    offset = 0
+    for column in encoder.used:
+        parts = column.split_onnx(graph.input(names[column.name], column.onnx_dtype, []).as_column())
+        dense += [feature.to_onnx(parts[feature.part]) for feature in column.numeric]
+        for feature in column.one_hot:
+            active.append(_look_up(parts[feature.part], column, feature, offset, encoder.sparse_width))
+            offset += feature.width
+    return Inputs(graph.joined(dense) if dense else None, graph.joined(active) if active else None)
+
+
+def _look_up(given: Value, column: ColumnEncoder, feature: OneHotFeature, offset: int, unknown: int) -> Value:
+    keys, positions = column.onnx_keys(feature)
+    values = np.where(positions < 0, unknown, positions + offset).tolist()
+    if keys and isinstance(keys[0], int):
+        attributes: dict[str, object] = {"keys_int64s": keys}
+    else:
+        attributes = {"keys_strings": [str(each).encode(errors="replace") for each in keys]}
+    return given("LabelEncoder", domain="ai.onnx.ml", values_int64s=values, default_int64=unknown, **attributes)

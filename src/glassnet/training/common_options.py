@@ -1,0 +1,47 @@
+"""The options that mean the same in the table estimators, the MLPs and the perceptron."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from glassnet.options import BOOLEAN, among, instance, integer, number, one_or_more, option
+
+CLASS_WEIGHT = among("balanced") | instance(Mapping, "dict")
+SEED = integer(0, 2**32)
+
+
+def class_weight() -> Any:
+    return option(
+        None,
+        CLASS_WEIGHT,
+        'A factor on each class\'s loss: a dict by label, or "balanced" to give every class the same total. It'
+        " multiplies any sample weights, and the probabilities are then those of the weighted rows.",
+    )
+
+
+def dropout(default: float) -> Any:
+    return option(
+        default,
+        one_or_more(number(0, 1)),
+        "The share of hidden neurons switched off at each step: one for all layers, or one for each.",
+    )
+
+
+def leaky_slope() -> Any:
+    return option(0.01, number(0, 1), "The gradient of leaky_relu below zero.")
+
+
+def progress() -> Any:
+    return option(False, BOOLEAN | among("auto"), 'Show a progress bar on stderr; with "auto", only in a terminal.')
+
+
+def random_state() -> Any:
+    constraint = SEED | instance(np.random.RandomState, "numpy.random.RandomState")
+    return option(None, constraint, "Set it to get the same model each time.")
+
+
+def schedule_decay() -> Any:
+    return option(
+        None, number(), "d in the time and exponential schedules. Default: enough to end near a hundredth of the rate."
+    )

@@ -1,0 +1,172 @@
+"""Shards on a Dask cluster's workers. Every task can be run again, so Dask's own retries make up for a lost worker."""
+
+import math
+import operator
+import pkgutil
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from distributed import Client, KilledWorker, as_completed
+
+from glassnet import __version__
+from glassnet.core import Array
+from glassnet.display import tracked
+from glassnet.engines.contract import Engine
+from glassnet.errors import GlassnetError, Notify
+from glassnet.training.devices import engine_for
+from glassnet.training.streaming.backend import RunTasks, T
+from glassnet.training.streaming.tasks import EncodedShard, ShardTask, TaskResult, train_on_shards
+
+_SECONDS_TO_CONNECT = 15
+
+
+@dataclass(frozen=True)
+class DaskPartition:
+    """A partition of a Dask collection. A cluster computes it as a part of the task that reads it."""
+
+    delayed: Any
+
+    def read(self, notify: Notify) -> Any:
+        return self.delayed.compute()
+
+
+def current_client() -> Any:
+    """Return the client that `compute` would use, or None."""
+    return getattr(dask.base.get_scheduler(), "__self__", None)
+
+
+def connect(address: str) -> Client:
+    try:
+        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise GlassnetError(
+            f"no Dask scheduler answers at {address!r} ({error}); give its address, as in tcp://HOST:8786"
+        ) from None
+
+
+class ClusterBackend:
+    """With no `n_jobs`, the members that are on a worker at once share its threads."""
+
+    def __init__(self, client: Client, n_jobs: int | None, progress: bool | str = False) -> None:
+        self._client = client
+        self._n_jobs = n_jobs
+        self._progress = progress
+        _check_releases(client)
+
+    def map(self, function: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> Iterator[T]:
+        with _translating_errors():
+            futures = self._client.compute(_delayed_calls(function, arguments))
+            for _ in tracked(arguments, "Sampling", self._progress):
+                yield futures.pop(0).result()
+
+    def shuffle(
+        self, split: Callable[..., Array], arguments: Sequence[tuple[Any, ...]], shapes: Sequence[tuple[int, int, int]]
+    ) -> "_ClusterShards":
+        calls = _delayed_calls(split, arguments)
+        slices = [da.from_delayed(call, shape, np.float64) for call, shape in zip(calls, shapes, strict=True)]
+        with self._client.as_current(), _translating_errors():  # which lets Dask choose its peer-to-peer shuffle
+            shards = da.concatenate(slices, axis=1).rechunk((1, -1, -1))
+            futures = self._client.compute(shards.to_delayed().ravel().tolist())
+        return _ClusterShards(self._client, futures, self._n_jobs)
+
+
+class _ClusterShards:
+    def __init__(self, client: Client, futures: list[Any], n_jobs: int | None) -> None:
+        self._client = client
+        self._futures = futures
+        self._n_jobs = n_jobs
+
+    def __len__(self) -> int:
+        return len(self._futures)
+
+    def map(self, function: Callable[[Array], T]) -> Iterator[T]:
+        with _translating_errors():
+            results = self._client.map(partial(_on_records, function), self._futures, pure=False)
+            while results:
+                yield results.pop(0).result()
+
+    @contextmanager
+    def training(self, encode: Callable[[Array], EncodedShard]) -> Iterator[RunTasks]:
+        """Members follow one another round the shards, so shards that are neighbours lie on different workers."""
+        client = self._client
+        encoded = [None] * len(self)
+        with _translating_errors():
+            threads = client.nthreads() or {None: 1}
+            for index, worker in enumerate(sorted(threads)[: len(self)]):
+                own = slice(index, None, len(threads))
+                where = {"workers": [worker], "allow_other_workers": True} if worker else {}
+                encoded[own] = client.map(partial(_on_records, encode), self._futures[own], pure=False, **where)
+
+        def run_tasks(_: Engine, tasks: Sequence[ShardTask]) -> list[TaskResult]:
+            tasks_per_worker = math.ceil(len(tasks) / min(len(threads), len(self)))
+            n_jobs = self._n_jobs or max(1, min(threads.values()) // tasks_per_worker)
+            with _translating_errors():
+                futures = [
+                    client.submit(partial(train_on_shard, task, n_jobs), encoded[task.shard], pure=False)
+                    for task in tasks
+                ]
+                # Each is fetched as it ends, while the slower ones are still at work.
+                results = {future: future.result() for future in as_completed(futures, loop=client.loop)}
+            return [results[future] for future in futures]
+
+        try:
+            yield run_tasks
+        finally:
+            encoded.clear()  # which frees them
+
+
+def _delayed_calls(function: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
+    shared = _delayed(function)  # one task, and not a copy in each
+    return [dask.delayed(operator.call)(shared, *map(_delayed, each)) for each in arguments]
+
+
+def _delayed(value: Any) -> Any:
+    """Wrap a value, which Dask would otherwise take apart and rebuild."""
+    return value.delayed if isinstance(value, DaskPartition) else dask.delayed(value, traverse=False)
+
+
+def _on_records(function: Callable[[Array], T], chunk: Array) -> T:
+    return function(chunk[0])
+
+
+def train_on_shard(task: ShardTask, n_jobs: int, shard: EncodedShard) -> TaskResult:
+    [result] = train_on_shards(engine_for("cpu", n_jobs), [task], [shard])
+    return result
+
+
+def _check_releases(client: Client) -> None:
+    """Refuse a cluster with another glassnet anywhere. The scheduler unpacks each task too."""
+    ask = partial(pkgutil.resolve_name, "glassnet:__version__")
+    cure = f"install glassnet {__version__} with its dask extra on the scheduler and on every worker"
+    try:
+        releases = {client.run_on_scheduler(ask), *client.run(ask).values()}
+    except ImportError:
+        raise GlassnetError(f"a part of the cluster lacks glassnet; {cure}") from None
+    others = releases - {__version__}
+    if others:
+        raise GlassnetError(f"a part of the cluster has glassnet {min(others)}; {cure}")
+
+
+@contextmanager
+def _translating_errors() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():  # weights are in the graph so that no worker's death can lose them
+            warnings.filterwarnings("ignore", "Sending large graph", UserWarning)
+            yield
+    except FileNotFoundError as error:
+        raise GlassnetError(
+            f"the workers cannot find {error.filename or error}; put the table, unpacked, where all have it at one path"
+        ) from None
+    except KilledWorker:
+        raise ConnectionError("one task has ended several workers in turn; give them more memory") from None
+    except CancelledError as error:
+        reason = getattr(error, "reason", error)
+        raise ConnectionError(f"the cluster gave up the work ({reason}); see its logs") from None

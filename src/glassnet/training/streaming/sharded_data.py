@@ -1,0 +1,286 @@
+"""A streamed table as training data: its shards, with the sample that stands for them."""
+
+import hashlib
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.data.dataset import Dataset, compute_class_weights
+from glassnet.data.sampling import Sample, read_again, table_changed
+from glassnet.data.table import Column, Table
+from glassnet.engines.contract import Engine, Loss
+from glassnet.errors import GlassnetError, ignore
+from glassnet.evaluation.duplicates import combine_hashes
+from glassnet.evaluation.metrics import FoldPredictions
+from glassnet.evaluation.splits import N_FOLDS, Split
+from glassnet.io.partitions import B, Partition
+from glassnet.model import Model
+from glassnet.preprocessing.base import Extracted
+from glassnet.preprocessing.encoder import TableEncoder
+from glassnet.training.streaming.backend import Backend, RunTasks, Shards
+from glassnet.training.streaming.categories import find_categories
+from glassnet.training.streaming.records import ROW_NUMBER, SPLIT_KEY, RecordLayout, RowFilter, without_padding
+from glassnet.training.streaming.tasks import EncodedShard, ShardTask
+from glassnet.training.tabular.config import ResolvedConfig, TabularConfig
+from glassnet.training.tabular.data import DatasetStats, ReadPartition, TrainEpoch, TrainingData, ValidationPlan
+from glassnet.training.tabular.inputs import NetworkInputs
+from glassnet.training.tabular.members import EnsembleMember
+from glassnet.training.tabular.target_transform import TargetTransform
+
+FEWEST_SHARD_ROWS = 20_000
+MOST_SHARD_ROWS = 100_000
+MOST_SHARD_INPUTS = 20_000_000
+_USUAL_SHARDS = 8  # between those sizes
+
+FEWEST_FOR_ONE_FIT = 200_000  # rows, from which the model can do without its test rows, and so be scored itself
+ONE_FIT_TEST_SHARE = 0.05
+FEWEST_SPLIT_KEYS = 4000  # distinct rows or groups in the sample, from which any share of them is a fair share
+MOST_TESTED = 500_000  # rows
+MOST_TESTED_OUTPUTS = 10_000_000
+_MOSTLY_DISTINCT = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class ShardedData(TrainingData[RowFilter]):
+    sample: Dataset
+    encoder: TableEncoder
+    sample_records: Array
+    layout: RecordLayout
+    shards: Shards
+    holdout: RowFilter = field(default_factory=RowFilter)
+    class_weights: Array | None = None
+
+    @classmethod
+    def shuffle(
+        cls,
+        source: Sample[B],
+        sample: Dataset,
+        encoder: TableEncoder,
+        read_partition: ReadPartition[B],
+        config: TabularConfig,
+        backend: Backend,
+    ) -> "ShardedData":
+        """Read every partition, and shuffle its rows into shards."""
+        read = partial(read_partition, encoder.schema, [each.summarize(None) for each in sample.targets])
+        layout = RecordLayout.for_sample(sample, encoder, find_categories(source, sample, encoder, read, backend.map))
+        n_shards = _count_shards(sum(source.n_labelled), encoder, config)
+        arguments, shapes = [], []
+        for (partition, row_numbers), n_labelled in zip(source.partitions, source.n_labelled, strict=True):
+            if n_labelled:
+                arguments.append((partition, row_numbers, n_labelled))
+                shapes.append((n_shards, math.ceil(n_labelled / n_shards), layout.n_fields))
+        shards = backend.shuffle(partial(_split_partition, read, layout, n_shards), arguments, shapes)
+        return cls(sample, encoder, layout.pack(sample), layout, shards)
+
+    @property
+    def n_shards(self) -> int:
+        return len(self.shards)
+
+    @cached_property
+    def statistics(self) -> DatasetStats:
+        categorical = [column for column in self.layout.columns if column.spellings is not None]
+        counts = {each.name: (each.text()[0], np.zeros(len(each.text()[0]))) for each in categorical}
+        parts = []
+        for part, part_counts in self.shards.map(
+            partial(_shard_statistics, self.layout, self.holdout, self.class_weights)
+        ):
+            if part:
+                parts.append(part)
+            for name, (codes, n_rows) in part_counts.items():
+                counts[name][1][codes] += n_rows
+        return replace(DatasetStats.merge(parts), category_counts=counts)
+
+    def with_class_weights(self, class_weight: Mapping[Any, float] | str) -> tuple[Self, Array]:
+        [targets] = self.sample.targets
+        assert targets.labels is not None
+        factors = compute_class_weights(class_weight, targets.labels, np.array(self.statistics.priors[0]))
+        sample = self.sample.with_class_weights(factors).for_training(ignore)
+        records = self.sample_records[factors[targets.values] > 0]
+        return replace(self, sample=sample, sample_records=records, class_weights=factors), factors
+
+    @contextmanager
+    def epochs(self, sample: Dataset, validation_rows: list[Array], inputs: NetworkInputs) -> Iterator[TrainEpoch]:
+        folds = [self._validation_filter(sample, rows) for rows in validation_rows]
+        with self.shards.training(ShardEncoder(self, folds, inputs)) as run_tasks:
+            yield partial(train_round, run_tasks, self.n_shards)
+
+    def _validation_filter(self, sample: Dataset, rows: Array) -> RowFilter:
+        """Return the filter for these rows of the sample, and all rows of the table that must go with them."""
+        if sample.groups is None and sample.times is not None:
+            return RowFilter.for_periods(sample.times, rows)
+        # A row is best known by its values, since a Dask collection may give its rows in another order each time.
+        keys = self.sample_records[:, SPLIT_KEY]
+        if sample.groups is not None or len(np.unique(keys)) > _MOSTLY_DISTINCT * len(keys):
+            return RowFilter(split_keys=np.unique(keys[rows]))
+        return RowFilter(row_numbers=self.sample_records[rows, ROW_NUMBER])
+
+    def plan_validation(self, sample_splits: list[Split]) -> ValidationPlan[RowFilter]:
+        n_outputs = sum(each.n_classes or 1 for each in self.sample.targets)
+        most_tested = min(MOST_TESTED, MOST_TESTED_OUTPUTS // n_outputs)
+        n_keys = len(np.unique(self.sample_records[:, SPLIT_KEY]))
+        # With times, the test rows must be the latest, and the model cannot do without those.
+        may_test_any_share = n_keys >= FEWEST_SPLIT_KEYS and len(sample_splits) == 1 and not self.layout.has_times
+
+        if may_test_any_share and self.statistics.n_rows >= FEWEST_FOR_ONE_FIT:
+            holdout = RowFilter(share=min(ONE_FIT_TEST_SHARE, most_tested / self.statistics.n_rows))
+            if holdout.is_for_testing(self.sample_records).any() and self._keeps_every_class(holdout):
+                return ValidationPlan([holdout], holdout.share, refits=False)
+        if may_test_any_share and self.sample.table.is_sample:  # a fifth of the table, and not only of the sample
+            return ValidationPlan([RowFilter(share=1 / N_FOLDS, most_tested=most_tested)], 1 / N_FOLDS)
+        holdouts = [self._test_filter(split, most_tested // len(sample_splits)) for split in sample_splits]
+        return ValidationPlan(holdouts, None if self.sample.table.is_sample else 1 / N_FOLDS)
+
+    def _keeps_every_class(self, holdout: RowFilter) -> bool:
+        is_kept = holdout.allows_training(self.sample_records)
+        classes = [each.values for each in self.sample.targets if each.n_classes]
+        return all(len(np.unique(values[is_kept])) == len(np.unique(values)) for values in classes)
+
+    def _test_filter(self, split: Split, most_tested: int) -> RowFilter:
+        sample = self.sample
+        keys = np.unique(self.sample_records[split.test, SPLIT_KEY])
+        if sample.times is None:
+            return RowFilter(split_keys=keys, most_tested=most_tested)
+        first_time = sample.times[split.test].min(keepdims=True)
+        return RowFilter(None, None if sample.groups is None else keys, None, first_time, most_tested)
+
+    def without(self, holdout: RowFilter) -> Self:
+        rows = np.flatnonzero(holdout.allows_training(self.sample_records))
+        return replace(self, sample=self.sample.take(rows), sample_records=self.sample_records[rows], holdout=holdout)
+
+    def predict(self, model: Model, holdout: RowFilter) -> FoldPredictions:
+        is_tested = holdout.is_for_testing(self.sample_records)
+        share = holdout.most_tested / max(1.0, is_tested.mean() * self.statistics.n_rows)
+        parts = self.shards.map(partial(_predict_shard, model, self.layout, holdout, share))
+        return FoldPredictions.from_parts(model, list(filter(None, parts)), self.sample.take(np.flatnonzero(is_tested)))
+
+    def digest(self) -> bytes:
+        return hashlib.sha256(b"".join([super().digest(), *self.shards.map(_digest)])).digest()
+
+
+def _count_shards(n_rows: int, encoder: TableEncoder, config: TabularConfig) -> int:
+    """Go by the table alone, so that the model is the same on any machine and any cluster."""
+    n_numeric = sum(len(column.numeric_parts) for column in encoder.columns)
+    resolved = ResolvedConfig(config, n_rows, n_numeric, n_outputs=1, n_shards=1)
+    most_rows = min(MOST_SHARD_ROWS, MOST_SHARD_INPUTS // max(1, n_numeric * (resolved.n_bins + 2)))
+    shard_rows = min(most_rows, max(FEWEST_SHARD_ROWS, n_rows // _USUAL_SHARDS))
+    count = math.ceil(n_rows / max(1, shard_rows))
+    if count > 1 and config.batch_size is not None and resolved.batch_size > n_rows // count:
+        raise GlassnetError(f"this table is read {n_rows // count:,} rows at a time; choose a batch of at most that")
+    return count
+
+
+def _split_partition(
+    read: Callable[[B], Dataset],
+    layout: RecordLayout,
+    n_shards: int,
+    partition: Partition[B],
+    row_numbers: range,
+    n_labelled: int,
+) -> Array:
+    """Shuffle a partition's rows evenly among the shards. However the table is sorted, each shard gets its share."""
+    records = layout.pack(read(read_again(partition, row_numbers)))
+    if len(records) > n_labelled:
+        raise table_changed()
+    slices = np.full((n_shards, math.ceil(n_labelled / n_shards), layout.n_fields), np.nan)
+    order = np.random.default_rng(row_numbers.start).permutation(len(records))
+    slices[(row_numbers.start + order) % n_shards, order // n_shards] = records
+    return slices
+
+
+def train_round(run_tasks: RunTasks, n_shards: int, engine: Engine, members: Sequence[EnsembleMember]) -> list[Loss]:
+    """Take each member through one shard. Each is one shard ahead of the member before it."""
+    tasks = [
+        ShardTask.of(member.run, member.selected_inputs, member.fold, (member.run.epoch + member.number) % n_shards)
+        for member in members
+    ]
+    results = run_tasks(engine, tasks)
+    for member, result in zip(members, results, strict=True):
+        member.run.member.parameters = result.parameters
+        member.run.member.state = result.state
+    return [result.loss for result in results]
+
+
+class ShardEncoder:
+    """Makes a shard's records into what the members read, as the sample was. It may be sent to another process."""
+
+    def __init__(self, data: ShardedData, folds: list[RowFilter], inputs: NetworkInputs) -> None:
+        self.layout = data.layout
+        self.holdout = data.holdout
+        self._class_weights = data.class_weights
+        self._statistics = replace(data.statistics, category_counts=None)
+        self._folds = folds
+        self._encoder = inputs.encoder
+        self._n_bins = inputs.n_bins
+        self._whitening = inputs.whitening
+        # What each code of a categorical column stands for is worked out once, and then looked up.
+        self._by_code: dict[str, Extracted] = {}
+        for encoder, column in zip(self._encoder.used, self.layout.columns, strict=True):
+            if column.spellings is not None:
+                every_code = replace(column, values=np.arange(len(column.spellings)))
+                self._by_code[column.name] = encoder.extract(every_code, Table([], len(every_code.values)), ignore)
+
+    def __call__(self, records: Array) -> EncodedShard:
+        records = records[self.holdout.allows_training(records)]
+        data = _training_targets(self.layout, self._class_weights, records)
+        extracted = []
+        for encoder, column in zip(self._encoder.used, self.layout.unpack_columns(records), strict=True):
+            if column.name in self._by_code:
+                values, positions = self._by_code[column.name]
+                extracted.append(
+                    ([each[column.values] for each in values], [each[column.values] for each in positions])
+                )
+            else:
+                extracted.append(encoder.extract(column, data.table, ignore))
+        inputs = NetworkInputs(self._encoder, extracted, len(records), self._n_bins, self._whitening)
+        examples = TargetTransform(data, self._statistics).examples(inputs.rows)
+        without_bins = inputs.select(with_bins=False)
+        training_rows = [np.flatnonzero(fold.allows_training(records)).astype(np.int32) for fold in self._folds]
+        return EncodedShard(examples, without_bins, inputs.rows.only(without_bins), training_rows)
+
+
+def _training_targets(layout: RecordLayout, class_weights: Array | None, records: Array) -> Dataset:
+    data = layout.unpack_targets(records)
+    return data if class_weights is None else data.with_class_weights(class_weights)
+
+
+def _shard_statistics(
+    layout: RecordLayout, holdout: RowFilter, class_weights: Array | None, records: Array
+) -> tuple[DatasetStats | None, dict[str, Any]]:
+    """Return the statistics of a shard's training rows, and each categorical column's codes with their counts."""
+    records = records[holdout.allows_training(records)]
+    data = _training_targets(layout, class_weights, records)
+    has_weight = len(data) and (data.weights is None or data.weights.any())
+    counts = {
+        column.name: np.unique(codes.astype(np.int32), return_counts=True)
+        for column, codes in zip(layout.columns, layout.column_fields(records), strict=True)
+        if column.spellings is not None
+    }
+    return DatasetStats.of(data) if has_weight else None, counts
+
+
+def _predict_shard(
+    model: Model, layout: RecordLayout, holdout: RowFilter, share: float, records: Array
+) -> tuple[Dataset, Array] | None:
+    """Predict this share of a shard's test rows."""
+    records = without_padding(records[holdout.is_for_testing(records)])
+    lots = combine_hashes(np.zeros(len(records), np.uint64), [records[:, ROW_NUMBER]] * 3) / 2**64
+    records = records[lots <= share]
+    if not len(records):
+        return None
+    data = layout.unpack_targets(records)
+    everyone = np.arange(len(records))
+    used = {column.name: column.take(everyone) for column in layout.unpack_columns(records)}
+    blank = np.zeros(len(records), np.int8)
+    columns = [used.get(name) or Column(name, blank) for name in model.encoder.names]
+    table = replace(data.table, columns=columns, is_named=model.encoder.is_named)
+    return data, model.outputs(table, ignore)
+
+
+def _digest(records: Array) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(records).data).digest()

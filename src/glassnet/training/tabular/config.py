@@ -1,0 +1,286 @@
+"""A table model's options, and what they come to on a table of some size. docs/accuracy.md has the measurements."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glassnet.core.activations import Activation, one_per_layer
+from glassnet.core.dropout import rates_by_layer
+from glassnet.core.initialisers import INITIALISERS, initialise
+from glassnet.core.layers import Parameters, PerGroup
+from glassnet.core.schedules import SCHEDULES, Schedule, default_decay
+from glassnet.core.updates import UpdateRule
+from glassnet.errors import GlassnetError
+from glassnet.options import Constraint, among, integer, number, one_or_more, option, validate
+from glassnet.training import common_options
+from glassnet.training.devices import device_option, n_jobs_option
+from glassnet.training.growth import check_room, count_sizes
+
+DEFAULT_RATE = 0.01
+DEFAULT_WEIGHT_DECAY = 0.2
+SCALE_RATE = 15  # times the weights'. Input scales that learn quickly pick out the columns that matter.
+MOST_BINS = 32
+ROWS_PER_BIN = 10
+WIDTHS = (50_000, 256), (8000, 128), (2500, 96), (0, 64)  # from this many rows, or a quarter as many outputs
+PATIENCE = 0.25  # of the planned epochs
+_DEEP = 8000  # rows, from which a network may have more than two hidden layers
+_LARGE = 20_000  # rows; beyond this, fewer members learn for fewer epochs, from larger batches
+_MOST_INPUTS = 1200  # that piecewise-linear encoding may bring a row to
+_MOST_CELLS = 200_000_000  # and the table
+_MOST_ROWS_FOR_BINS = 1_000_000  # shards take no more memory for being many
+_MOST_VALIDATION_ROWS = 10_000
+_ROUND_ROWS = 40_000
+
+
+class Effort(NamedTuple):
+    n_members: int
+    n_folds: int
+    size_factor: int  # networks are sized as for this many times the rows
+    epoch_factor: float
+
+
+EFFORTS = {"fast": Effort(2, 5, 1, 0.6), "default": Effort(10, 5, 1, 1), "best": Effort(20, 10, 5, 1.5)}
+
+
+class Architecture(NamedTuple):
+    """An ensemble has members of two architectures, since what finds a threshold blurs a smooth boundary."""
+
+    name: str
+    is_sharp: bool  # reads the piecewise-linear encoding and, of very many columns, only those that are selected
+    activation: str
+    most_layers: int
+    init: str
+
+
+ARCHITECTURES = Architecture("sharp", True, "relu", 2, "xavier_uniform"), Architecture("smooth", False, "silu", 3, "he")
+
+
+@dataclass(eq=False, repr=False)
+class TabularConfig:
+    """The options of the table estimators, of `glassnet.train` and of its command."""
+
+    hidden_layer_sizes: Sequence[int] | int | None = option(
+        None,
+        one_or_more(integer()),
+        "Neurons in each hidden layer. Default: two or three layers of 64 to 256, by the table's size and the effort.",
+        kw_only=False,
+    )
+    activation: str | Sequence[str] | None = option(
+        None,
+        one_or_more(among("silu", "relu", "leaky_relu", "tanh", "sigmoid", "identity")),
+        "silu, relu, leaky_relu, tanh, sigmoid or identity: one, or one for each hidden layer. Default: relu in half of"
+        " the ensemble, and silu.",
+        kw_only=False,
+    )
+    leaky_slope: float = common_options.leaky_slope()
+    dropout: float | Sequence[float] = common_options.dropout(0.05)
+    init: str | None = option(
+        None,
+        among(*INITIALISERS),
+        "The initial weights: uniform (±1), xavier_normal, xavier_uniform or he. Default: xavier_uniform or he, with a"
+        " last layer of zeros.",
+    )
+    solver: str = option("adamw", among("adamw", "adam", "sgd", "nesterov"), "adamw, adam, sgd or nesterov.")
+    learning_rate: float | None = option(None, number(1e-12), f"The initial learning rate. Default: {DEFAULT_RATE}.")
+    schedule: str = option(
+        "cosine",
+        among(*SCHEDULES),
+        "How the rate falls: cosine (after a short warm-up), constant, time or exponential.",
+    )
+    schedule_decay: float | None = common_options.schedule_decay()
+    momentum: float | None = option(None, number(0, 1), "For sgd and nesterov. Default: 0.9.")
+    weight_decay: float | None = option(
+        None,
+        number(),
+        f"Decoupled from the gradient. Default: {DEFAULT_WEIGHT_DECAY} for adamw, or less above {_LARGE:,} rows, and"
+        " otherwise 0.",
+    )
+    batch_size: int | str | None = option(
+        None,
+        integer() | among("full"),
+        'Rows for each step, or "full". Default: a tenth of the rows, from 8 to 160, and more on a large table.',
+    )
+    epochs: int | None = option(
+        None, integer(), "Default: by the table's size, with early stopping. Each network keeps its best epoch."
+    )
+    n_members: int | None = option(
+        None, integer(), "How many networks the ensemble has. Default: 10, or by the effort and the table's size."
+    )
+    grow_to: int | None = option(
+        None,
+        integer(),
+        "Start from the hidden layers (default: 2 neurons), and double them up to this size while that lowers the"
+        " validation error.",
+    )
+    effort: str = option("default", among(*EFFORTS), "How much time to spend on accuracy: fast, default or best.")
+    time_limit: float | None = option(
+        None, number(0.01), "The most seconds to take. A fit that this cuts short is not repeatable."
+    )
+    column_kinds: Mapping[str, str] | None = option(
+        None,
+        Constraint("a dict such as {'zip': 'category'}", lambda value: isinstance(value, Mapping)),
+        'Kinds by column name ("x0", "x1", … for an array): "number", "category", "date" or "ignore". Default:'
+        " inferred from the values.",
+    )
+    progress: bool | str = common_options.progress()
+    n_jobs: int | None = n_jobs_option()
+    device: str = device_option()
+    random_state: int | np.random.RandomState | None = common_options.random_state()
+
+
+def check_config(config: TabularConfig, owner: str | None = None) -> None:
+    """Refuse a bad option, and one that the others would leave with no effect."""
+    validate(config, owner)
+    hidden = _given_hidden_layers(config)
+    n_layers = len(hidden) if config.hidden_layer_sizes is not None else _given_depth(config) or 1
+    rates_by_layer(config.dropout, n_layers)
+    one_per_layer("silu" if config.activation is None else config.activation, n_layers)
+    if config.grow_to is not None:
+        check_room(hidden, config.grow_to)
+    if config.momentum is not None and config.solver.startswith("adam"):
+        raise GlassnetError(f"{config.solver} takes no momentum; choose the solver 'sgd' or 'nesterov' with it")
+    if config.weight_decay is not None and config.solver == "adam":
+        raise GlassnetError("adam takes no weight decay; choose the solver 'adamw' with it")
+    if config.schedule_decay is not None and config.schedule not in ("time", "exponential"):
+        raise GlassnetError(f"the {config.schedule} schedule takes no decay; choose 'time' or 'exponential' with it")
+
+
+def _given_hidden_layers(config: TabularConfig) -> list[int]:
+    """Return the layers that were asked for. Growth starts from two neurons."""
+    if config.hidden_layer_sizes is not None:
+        return list(np.atleast_1d(config.hidden_layer_sizes).tolist())
+    return [2] * (_given_depth(config) or 1) if config.grow_to else []
+
+
+def _given_depth(config: TabularConfig) -> int | None:
+    """Return the number of hidden layers, if an activation or a dropout rate was given for each."""
+    arrays = np.asarray(config.activation), np.asarray(config.dropout)
+    return next((each.size for each in arrays if each.ndim), None)
+
+
+@dataclass(frozen=True)
+class ResolvedConfig:
+    """Every choice that the user left open, settled by the table's size."""
+
+    given: TabularConfig
+    n_rows: int
+    n_numeric: int  # features
+    n_outputs: int
+    n_shards: int = 0  # none if the rows are in memory
+
+    @property
+    def _effort(self) -> Effort:
+        return EFFORTS[self.given.effort]
+
+    @property
+    def _smallness(self) -> float:
+        """1 for any table that is not large, and less the larger it is."""
+        return min(1, _LARGE / self.n_rows)
+
+    @property
+    def n_bins(self) -> int:
+        rows_in_memory = min(self.n_rows, _MOST_ROWS_FOR_BINS) if self.n_shards else self.n_rows
+        most_inputs = min(_MOST_INPUTS, _MOST_CELLS // rows_in_memory)
+        affordable = most_inputs // max(1, self.n_numeric) - 2
+        return max(0, min(MOST_BINS, affordable, self.n_rows // ROWS_PER_BIN))
+
+    @property
+    def n_members(self) -> int:
+        n_pairs = round(self._effort.n_members / 2 * self._smallness**0.5)
+        return self.given.n_members or 2 * max(1, n_pairs)
+
+    @property
+    def n_folds(self) -> int:
+        """Each member is validated on one."""
+        return max(5, min(self._effort.n_folds, self.n_rows // 10), self.n_rows // _MOST_VALIDATION_ROWS)
+
+    @property
+    def batch_size(self) -> int:
+        given = self.given.batch_size
+        if given is None:
+            most = 32 * round(5 * max(1, self.n_rows / _LARGE) ** 0.3)
+            return min(most, self.n_rows, max(8, math.ceil(self.n_rows / 10)))
+        return self.n_rows if isinstance(given, str) else min(self.n_rows, int(given))
+
+    @property
+    def epochs(self) -> int:
+        fewest_steps = min(600, 200 + 2 * self.n_rows)
+        epochs = max(48 * self._smallness**0.4, fewest_steps * self.batch_size / self.n_rows)
+        return self.given.epochs or math.ceil(epochs * self._effort.epoch_factor)
+
+    @property
+    def rounds_per_epoch(self) -> int:
+        """A large table's epoch is cut into rounds, to be validated more often. The loop counts those as its epochs."""
+        return self.n_shards or max(1, self.n_rows // max(_ROUND_ROWS, 50 * self.batch_size))
+
+    @property
+    def rounds(self) -> int:
+        return self.epochs * self.rounds_per_epoch
+
+    @property
+    def most_rounds(self) -> int:
+        """With growth, at all sizes together."""
+        return self.rounds * count_sizes(_given_hidden_layers(self.given), self.given.grow_to)
+
+    @property
+    def patience(self) -> float:
+        """In rounds. Epochs that the user asked for are all run."""
+        return math.inf if self.given.epochs or self.given.grow_to else PATIENCE * self.rounds
+
+    @property
+    def update_rule(self) -> UpdateRule:
+        given = self.given
+        decay = given.weight_decay
+        if decay is None:
+            # Many rows hold the weights in check themselves, and their many steps would decay the network too far.
+            decay = DEFAULT_WEIGHT_DECAY * self._smallness**0.4 if given.solver == "adamw" else 0.0
+        decays = PerGroup(decay, 0, decay / 2)
+        if given.solver.startswith("adam"):
+            return UpdateRule("adam", beta2=0.95, rate_factor=PerGroup(1, 1, SCALE_RATE), decay=decays)
+        return UpdateRule(given.solver, 0.9 if given.momentum is None else given.momentum, decay=decays)
+
+    @property
+    def schedule(self) -> Schedule:
+        name, decay = self.given.schedule, self.given.schedule_decay
+        return Schedule(
+            self.given.learning_rate or DEFAULT_RATE,
+            name,
+            default_decay(name, self.rounds) if decay is None else decay,
+            horizon=self.rounds,
+            warm_up=self.rounds / 20 if name == "cosine" else 0,
+        )
+
+    def hidden_layers(self, architecture: Architecture) -> list[int]:
+        if self.given.hidden_layer_sizes is not None or self.given.grow_to:
+            return _given_hidden_layers(self.given)
+        size = self.n_rows * self._effort.size_factor
+        width = next(width for rows, width in WIDTHS if size >= rows or 4 * self.n_outputs >= width)
+        depth = _given_depth(self.given) or (architecture.most_layers if size >= _DEEP else 2)
+        return [width] * depth
+
+    def most_parameters(self, n_inputs: int) -> int:
+        """Return the number of weights and biases in the whole ensemble, once it is fully grown."""
+
+        def count(architecture: Architecture) -> int:
+            hidden = [max(size, self.given.grow_to or 0) for size in self.hidden_layers(architecture)]
+            sizes = [n_inputs, *hidden, self.n_outputs]
+            return sum((int(before) + 1) * int(after) for before, after in pairwise(sizes))
+
+        sharp, smooth = ARCHITECTURES
+        return (self.n_members + 1) // 2 * count(sharp) + self.n_members // 2 * count(smooth)
+
+    def new_network(
+        self, sizes: Sequence[int], architecture: Architecture, output: Activation, random: np.random.Generator
+    ) -> Parameters:
+        given = self.given
+        names: Any = architecture.activation if given.activation is None else given.activation
+        activations = [*one_per_layer(names, len(sizes) - 2, given.leaky_slope), output]
+        network = initialise(sizes, activations, given.init or architecture.init, random)
+        if given.init is None:
+            network.layers[-1].weights[...] = 0  # start from no opinion
+        network.input_scale = np.ones(sizes[0])
+        return network.map(lambda array: array.astype(np.float32))

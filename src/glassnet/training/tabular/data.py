@@ -1,0 +1,272 @@
+"""The rows that a table model learns from, behind one interface whether they are in memory or streamed."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.data.dataset import Dataset, compute_class_weights, unlabelled_notice
+from glassnet.data.sampling import Sample
+from glassnet.data.schema import InputSchema
+from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary, mean_and_deviation
+from glassnet.engines.contract import Engine, Loss
+from glassnet.errors import Notify, ignore, listed
+from glassnet.evaluation import duplicates, leakage, splits
+from glassnet.evaluation.metrics import FoldPredictions
+from glassnet.evaluation.splits import Split
+from glassnet.io.partitions import B
+from glassnet.model import Model
+from glassnet.options import as_typed
+from glassnet.preprocessing.base import IgnoredColumn
+from glassnet.preprocessing.encoder import TableEncoder
+from glassnet.preprocessing.inference import infer_encoders
+from glassnet.scaling import Scaling
+from glassnet.training.loop import train_epoch
+from glassnet.training.tabular.config import TabularConfig
+
+if TYPE_CHECKING:
+    from glassnet.training.streaming.backend import Backend
+    from glassnet.training.tabular.inputs import NetworkInputs
+    from glassnet.training.tabular.members import EnsembleMember
+
+TINY = 50  # rows; with fewer, their order would show in the model
+# So that encoding leaves most of a time limit for training.
+_CELLS_PER_SECOND = 1_000_000
+_FEWEST_SUBSAMPLED = 1000
+
+H = TypeVar("H")  # how a `TrainingData` tells which of its rows are held out for testing
+TrainEpoch: TypeAlias = Callable[[Engine, Sequence["EnsembleMember"]], list[Loss]]
+ReadPartition: TypeAlias = Callable[[InputSchema, Sequence[TargetSummary], B], Dataset]
+
+
+@dataclass(frozen=True, eq=False)
+class DatasetStats:
+    """What a fit must know of all the rows. Those of a table's shards merge into the table's."""
+
+    n_rows: int
+    mean_weight: float
+    targets: list[TargetSummary]
+    deviations: Array  # of each numeric target
+    has_negatives: list[bool]
+    category_counts: Mapping[str, tuple[list[str], Array]] | None = None  # where a sample cannot give them
+
+    @classmethod
+    def of(cls, data: Dataset) -> "DatasetStats":
+        weights = None
+        mean_weight = 1.0
+        if data.weights is not None:
+            heaviest = float(data.weights.max())
+            weights = data.weights / heaviest  # so that no sum overflows
+            mean_weight = heaviest * float(weights.mean())
+        numeric = [each.values for each in data.targets if each.labels is None]
+        deviations = mean_and_deviation(np.column_stack(numeric), weights)[1] if numeric else np.empty(0)
+        targets = [each.summarize(weights) for each in data.targets]
+        return cls(len(data), mean_weight, targets, deviations, [bool(each.min() < 0) for each in numeric])
+
+    @classmethod
+    def merge(cls, parts: Sequence["DatasetStats"]) -> "DatasetStats":
+        first = parts[0]
+        n_rows = sum(part.n_rows for part in parts)
+        weights = np.array([part.mean_weight * (part.n_rows / n_rows) for part in parts])
+        shares = weights / weights.sum()
+        targets: list[TargetSummary] = []
+        if first.priors:
+            for index, target in enumerate(first.targets):
+                assert isinstance(target, ClassTarget)
+                priors = np.average([part.priors[index] for part in parts], axis=0, weights=shares)
+                targets.append(replace(target, priors=priors.tolist()))
+            return replace(first, n_rows=n_rows, mean_weight=float(weights.sum()), targets=targets)
+
+        # Two rows, one deviation to each side, have a part's mean and deviation.
+        stand_ins = np.array([part.means + side * part.deviations for part in parts for side in (-1, 1)])
+        means, deviations = mean_and_deviation(stand_ins, shares.repeat(2))
+        targets += [NumericTarget(each.name, mean) for each, mean in zip(first.targets, means.tolist(), strict=True)]
+        has_negatives = np.any([part.has_negatives for part in parts], axis=0).tolist()
+        return cls(n_rows, float(weights.sum()), targets, deviations, has_negatives)
+
+    @property
+    def priors(self) -> list[list[float]]:
+        return [each.priors for each in self.targets if isinstance(each, ClassTarget)]
+
+    @property
+    def means(self) -> Array:
+        return np.array([each.mean for each in self.targets if isinstance(each, NumericTarget)])
+
+    @property
+    def scaling(self) -> Scaling | None:
+        """What standardises the numeric targets."""
+        return Scaling(self.means, self.deviations) if len(self.deviations) else None
+
+
+@dataclass(frozen=True)
+class ValidationPlan(Generic[H]):
+    """Which rows the scores come from."""
+
+    holdouts: list[H] = field(default_factory=list)  # one for each fold
+    test_share: float | None = None  # of the rows, if a single holdout has a known one
+    refits: bool = True  # otherwise there is one holdout, and the model that is scored on it is the one that is kept
+
+
+class TrainingData(ABC, Generic[H]):
+    """A table as a fit sees it: a sample, statistics of all the rows, epochs over them, and holdouts."""
+
+    sample: Dataset  # parsed; all of the rows, if they are in memory
+    encoder: TableEncoder  # not yet fitted
+
+    @property
+    def n_shards(self) -> int:
+        """How many rounds an epoch must be cut into, or 0 if it may be taken whole."""
+        return 0
+
+    @property
+    @abstractmethod
+    def statistics(self) -> DatasetStats: ...
+
+    @abstractmethod
+    def with_class_weights(self, class_weight: Mapping[Any, float] | str) -> tuple[Self, Array]:
+        """Return it with each row's weight multiplied by its class's, and those class weights."""
+
+    def reduced(self, seconds: float, random: np.random.Generator) -> tuple[Self, bool]:
+        """Return the rows to fit in so many seconds, and whether some had to be left out for that."""
+        return self, False
+
+    @abstractmethod
+    def epochs(
+        self, sample: Dataset, validation_rows: list[Array], inputs: "NetworkInputs"
+    ) -> AbstractContextManager[TrainEpoch]:
+        """Give the function that trains members for an epoch, without the rows that they are validated on.
+
+        `validation_rows` are each fold's rows of `sample`, which has the groups or times that they were chosen by.
+        """
+
+    @abstractmethod
+    def plan_validation(self, sample_splits: list[Split]) -> ValidationPlan[H]:
+        """Extend splits of the sample to all of the rows."""
+
+    @abstractmethod
+    def without(self, holdout: H) -> Self:
+        """Return the rows that a model may learn from if it is to be tested on this holdout."""
+
+    @abstractmethod
+    def predict(self, model: Model, holdout: H) -> FoldPredictions: ...
+
+    def digest(self) -> bytes:
+        """Return a hash of every value that training reads."""
+        data = self.sample
+        digest = hashlib.sha256(repr(self.encoder).encode(errors="replace"))
+        for column in data.table.columns:
+            digest.update(repr(column.spellings).encode(errors="replace"))
+        arrays = [column.values for column in data.table.columns] + [each.values for each in data.targets]
+        for array in [*arrays, data.weights, data.groups, data.times]:
+            digest.update(b"none" if array is None else np.ascontiguousarray(array).view(np.uint8).data)
+        return digest.digest()
+
+
+@dataclass(frozen=True, eq=False)
+class InMemoryData(TrainingData[Split]):
+    sample: Dataset
+    encoder: TableEncoder
+
+    @cached_property
+    def statistics(self) -> DatasetStats:
+        return DatasetStats.of(self.sample)
+
+    def with_class_weights(self, class_weight: Mapping[Any, float] | str) -> tuple[Self, Array]:
+        [targets] = self.sample.targets
+        assert targets.labels is not None
+        totals = np.bincount(targets.values, self.sample.weights, targets.n_classes)
+        factors = compute_class_weights(class_weight, targets.labels, totals)
+        return replace(self, sample=self.sample.with_class_weights(factors).for_training(ignore)), factors
+
+    def reduced(self, seconds: float, random: np.random.Generator) -> tuple[Self, bool]:
+        data = self.sample
+        affordable = max(_FEWEST_SUBSAMPLED, _CELLS_PER_SECOND * seconds / (len(self.encoder.used) + 1))
+        if len(data) > affordable:
+            return replace(self, sample=splits.subsample(data, affordable, random)), True
+        if len(data) < TINY and not data.has_groups_or_times:
+            return replace(self, sample=duplicates.merge_duplicates(data, self.encoder)), False
+        return self, False
+
+    def epochs(
+        self, sample: Dataset, validation_rows: list[Array], inputs: "NetworkInputs"
+    ) -> AbstractContextManager[TrainEpoch]:
+        return nullcontext(lambda engine, members: train_epoch(engine, [member.run for member in members]))
+
+    def plan_validation(self, sample_splits: list[Split]) -> ValidationPlan[Split]:
+        return ValidationPlan(sample_splits, test_share=1 / splits.N_FOLDS)
+
+    def without(self, holdout: Split) -> Self:
+        return replace(self, sample=self.sample.take(holdout.train))
+
+    def predict(self, model: Model, holdout: Split) -> FoldPredictions:
+        return FoldPredictions.of(model, self.sample.take(holdout.test), ignore)
+
+
+def parse_columns(
+    dataset: Dataset, kinds: Mapping[str, str] | None, ignored: Mapping[str, str]
+) -> tuple[Dataset, TableEncoder]:
+    """Decide each column's kind, as `infer_encoders` does. Return the dataset parsed, and its unfitted encoder."""
+    columns, parsed = infer_encoders(dataset.table, kinds, ignored)
+    return replace(dataset, table=parsed), TableEncoder(columns, parsed.is_named)
+
+
+def prepare(
+    source: Sample[B],
+    sample: Dataset,
+    encoder: TableEncoder,
+    read_partition: ReadPartition[B],
+    config: TabularConfig,
+    backend: "Backend",
+    notify: Notify,
+) -> TrainingData[Any]:
+    """Return a table as training data. `train` and the estimators' `fit` both come through here.
+
+    `sample` and `encoder` are what `parse_columns` made of the usable rows of the source's block.
+    """
+    for notice in [*_left_out_notices(encoder), *leakage_notices(sample, encoder)]:
+        notify(notice)
+
+    data: TrainingData[Any]
+    if source.is_streamed:
+        from glassnet.training.streaming.sharded_data import ShardedData
+
+        data = ShardedData.shuffle(source, sample, encoder, read_partition, config, backend)
+    else:
+        data = InMemoryData(sample, encoder)
+
+    if not source.is_whole:  # so the unlabelled rows have not been counted yet
+        n_labelled = data.statistics.n_rows if sample.weights is None else sum(source.n_labelled)
+        if n_labelled < source.n_rows:
+            notify(unlabelled_notice(source.n_rows - n_labelled, [each.name for each in sample.targets]))
+    return data
+
+
+def _left_out_notices(encoder: TableEncoder) -> list[str]:
+    """Return notices of the columns that are left out though they hold something."""
+    notices = []
+    left_out: dict[str, list[str]] = {}
+    for column in encoder.columns:
+        if isinstance(column, IgnoredColumn) and column.is_surprising:
+            left_out.setdefault(column.reason, []).append(column.name)
+    for reason, names in left_out.items():
+        subject = f"columns {listed(names)}" if len(names) > 1 else f"column {listed(names)}"
+        cure = f"To keep a column, give it a kind with {as_typed('column_kinds')}."
+        notices.append(f"Left out {subject}: {reason}. {cure}")
+    return notices
+
+
+def leakage_notices(sample: Dataset, encoder: TableEncoder) -> list[str]:
+    notices = []
+    for target, names in leakage.leaking_columns(sample, encoder).items():
+        verb = "each predict" if len(names) > 1 else "predicts"
+        notices.append(
+            f"Possible target leakage: {listed(names, 4)} {verb} {listed([target])} almost exactly. If a column will"
+            f" not be known when you predict, leave it out with {as_typed('column_kinds', {names[0]: 'ignore'})}."
+        )
+    return notices

@@ -1,0 +1,234 @@
+"""Fitting a table model: an encoder, then a pair of ensemble members for each validation fold, then their average."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from glassnet import limits
+from glassnet.core import Array
+from glassnet.data.dataset import Dataset
+from glassnet.engines.contract import Engine
+from glassnet.errors import GlassnetError, counted, ignore
+from glassnet.evaluation import duplicates, splits
+from glassnet.model import Model
+from glassnet.options import as_typed
+from glassnet.preprocessing.base import EncoderContext
+from glassnet.rows import Rows
+from glassnet.training.callbacks import TimeLimit
+from glassnet.training.history import History, log_loss_range
+from glassnet.training.tabular import ensemble
+from glassnet.training.tabular.config import ARCHITECTURES, ResolvedConfig, TabularConfig
+from glassnet.training.tabular.data import TINY, TrainEpoch, TrainingData
+from glassnet.training.tabular.inputs import NetworkInputs
+from glassnet.training.tabular.members import EnsembleMember, MemberSnapshot, train_group
+from glassnet.training.tabular.target_transform import TargetTransform
+
+if TYPE_CHECKING:
+    from glassnet.training.tabular.checkpointer import Checkpointer
+
+FEWEST_FOR_VALIDATION = 15  # rows; with fewer, each is worth more for learning than for choosing an epoch
+_WEIGHTS_AT_ONCE = 10_000_000  # of members in training, each of which takes a dozen copies
+
+
+class TabularFit:
+    """One fit. Making it fits the encoder and encodes the rows, and `run` trains the ensemble."""
+
+    def __init__(
+        self,
+        data: TrainingData[Any],
+        config: TabularConfig,
+        seed: int,
+        class_weight: Mapping[Any, float] | str | None = None,
+        deadline: float = math.inf,
+        checkpointer: "Checkpointer | None" = None,
+        number: int = 0,
+    ) -> None:
+        """`deadline` is by `time.monotonic`. `number` tells apart the fits that share a checkpointer."""
+        self._deadline = deadline
+        self._checkpointer = checkpointer
+        self._number = number
+        self._random = np.random.default_rng(seed)
+        self._notices: list[str] = []
+        self._cuts: list[str] = []  # what was done to keep the time limit
+
+        self._target_summaries = data.statistics.targets  # for the baseline, which class weights must not weaken
+        data, self._class_weights = _apply_class_weights(data, class_weight)
+        n_rows = len(data.sample)
+        data, is_subsampled = data.reduced(deadline - time.monotonic(), self._random)
+        if is_subsampled:
+            self._cuts.append(f"{len(data.sample):,} of {n_rows:,} rows")
+        self._data = data
+
+        sample, statistics = data.sample, data.statistics
+        self._targets = TargetTransform(sample, statistics)
+        n_numeric = sum(len(column.numeric_parts) for column in data.encoder.columns)
+        self._config = ResolvedConfig(config, statistics.n_rows, n_numeric, self._targets.n_outputs, data.n_shards)
+
+        context = EncoderContext(self._config.n_bins, sample.times is not None, statistics.category_counts)
+        encoder = data.encoder.fit(sample.table, context)
+        self._n_inputs = encoder.dense_width + encoder.sparse_width
+        limits.PARAMETERS.check(self._config.most_parameters(self._n_inputs), "the model")
+        self._inputs = NetworkInputs(encoder, encoder.extract(sample.table, ignore), len(sample), context.n_bins)
+        self._sample, self._validation_rows = self._choose_validation_rows(sample)
+
+    @property
+    def notices(self) -> list[str]:
+        if not self._cuts:
+            return self._notices
+        return [*self._notices, f"To keep the time limit, training used {', '.join(self._cuts)}."]
+
+    @property
+    def is_cut_short(self) -> bool:
+        return bool(self._cuts)
+
+    def _choose_validation_rows(self, sample: Dataset) -> tuple[Dataset, list[Array]]:
+        """Return the sample with the groups or times that were kept whole, and each fold's validation rows."""
+        grouped = duplicates.with_duplicates_grouped(sample, self._data.encoder)
+        validation_rows = self._validation_folds(grouped)
+        if grouped.has_groups_or_times and not len(validation_rows[0]):
+            grouped = replace(sample, groups=None, times=None)
+            validation_rows = self._validation_folds(grouped)
+            if sample.has_groups_or_times and len(validation_rows[0]):
+                self._notices.append(
+                    "The groups or periods are too few or too uneven to validate on whole ones, so the networks are"
+                    " validated on single rows. Probabilities and intervals may be too sure for new ones."
+                )
+        if self._config.given.grow_to and not len(validation_rows[0]):
+            raise GlassnetError(f"growth needs validation rows, and {len(sample)} are too few; choose a fixed size")
+        return grouped, validation_rows
+
+    def _validation_folds(self, data: Dataset) -> list[Array]:
+        """Return the validation rows for each pair of members."""
+        fewest = FEWEST_FOR_VALIDATION
+        if self._config.given.grow_to:
+            fewest = 0
+        elif len(data) < TINY and duplicates.is_truth_table(data, self._data.encoder):
+            fewest = TINY
+        n_pairs = math.ceil(self._config.n_members / len(ARCHITECTURES))
+        n_folds = replace(self._config, n_rows=len(data)).n_folds  # of a sample, a fold must be a larger share
+        return splits.validation_folds(data, n_pairs, n_folds, fewest, self._random)
+
+    def run(self, engine: Engine, progress: Callable[[float], None] = lambda share: None) -> tuple[Model, History]:
+        """Train the ensemble. `progress` gets the share that is done."""
+        with self._data.epochs(self._sample, self._validation_rows, self._inputs) as train_epoch:
+            members = self._train_members(engine, train_epoch, progress)
+        return self._assemble(members)
+
+    def best_so_far(self) -> tuple[Model, History] | None:
+        """Return a model of the members that are finished or, failing those, of the first ones' best epochs."""
+        checkpoint = self._checkpointer.checkpoint if self._checkpointer else {}
+        snapshots = [each for (number, _), group in checkpoint.items() if number == self._number for each in group]
+        members = [each for each in snapshots if each.is_final] or snapshots
+        return self._assemble(members) if members else None
+
+    def _train_members(
+        self, engine: Engine, train_epoch: TrainEpoch, progress: Callable[[float], None]
+    ) -> list[MemberSnapshot]:
+        """Train group after group. Against the clock, a few whole members are better than many unfinished ones."""
+        config, checkpointer = self._config, self._checkpointer
+        untrained = self._new_members()
+        trained: list[MemberSnapshot] = []
+
+        def after_epoch(share: float) -> None:
+            if checkpointer:
+                checkpointer.after_epoch(key, group)
+            progress((len(trained) + share * len(group)) / config.n_members)
+
+        while len(trained) < config.n_members:
+            time_limit = TimeLimit(self._deadline)
+            group = list(islice(untrained, self._group_size()))
+            key = self._number, len(trained)
+            snapshots = checkpointer.checkpoint.get(key, []) if checkpointer else []
+            if not (snapshots and snapshots[0].is_final):
+                snapshots = train_group(group, config, engine, train_epoch, time_limit, after_epoch, snapshots)
+            if time_limit.has_run_out:
+                break
+            if checkpointer:
+                checkpointer.keep(key, snapshots)
+            trained += snapshots
+            if not time_limit.has_time_for_another():
+                break
+
+        members = trained or snapshots
+        if len(members) < config.n_members:
+            self._cuts.append(f"{len(members)} of {counted(config.n_members, 'network')}")
+        if not trained:
+            rounds = max(len(each.curve.loss) for each in members)
+            self._cuts.append(f"{rounds / config.most_rounds:.0%} of the epochs")
+        return members
+
+    def _group_size(self) -> int:
+        """Return how many members train side by side."""
+        config = self._config
+        if config.given.grow_to:
+            return config.n_members
+        if self._deadline < math.inf:
+            return len(ARCHITECTURES)
+        pair_weights = 2 * self._n_inputs * max([*config.hidden_layers(ARCHITECTURES[0]), config.n_outputs])
+        return len(ARCHITECTURES) * max(1, _WEIGHTS_AT_ONCE // pair_weights)
+
+    def _new_members(self) -> Iterator[EnsembleMember]:
+        """Yield a member of each architecture for one fold after another."""
+        inputs, sample = self._inputs, self._sample
+        shared: dict[bool, Rows] = {}  # by whether they have the bins
+        for number, random in enumerate(self._random.spawn(self._config.n_members)):
+            fold, index = divmod(number, len(ARCHITECTURES))
+            is_sharp = ARCHITECTURES[index].is_sharp
+            training_rows = np.delete(np.arange(len(sample)), self._validation_rows[fold])
+            if is_sharp and inputs.needs_feature_selection(self._config.n_rows):
+                selected = inputs.select_informative(training_rows, self._targets)
+                rows = inputs.rows.only(selected)
+            else:
+                selected = inputs.select(with_bins=is_sharp)
+                if is_sharp not in shared:
+                    shared[is_sharp] = inputs.rows.only(selected)
+                rows = shared[is_sharp]
+            validation_rows = splits.with_every_class(sample, self._validation_rows[fold])
+            yield EnsembleMember(
+                number, self._config, self._targets, rows, selected, training_rows, validation_rows, random
+            )
+
+    def _assemble(self, members: list[MemberSnapshot]) -> tuple[Model, History]:
+        members = [
+            replace(each, network=self._inputs.fold_into(each.network, each.selected_inputs)) for each in members
+        ]
+        weights, intervals = ensemble.combine(members, self._targets)
+        networks = [member.network for member, weight in zip(members, weights, strict=True) if weight]
+        kept_weights = np.array([weight for weight in weights if weight])
+        encoder, scaling = self._inputs.encoder, self._targets.scaling
+        model = Model(encoder, networks, self._target_summaries, scaling, kept_weights, intervals)
+
+        history = History(
+            [replace(member.curve, ensemble_weight=weight) for member, weight in zip(members, weights, strict=True)],
+            loss="squared_error",
+            validation_metric="relative_squared_error",
+            baseline_loss=len(model.targets) / 2,
+            class_weights=self._class_weights,
+            solver=self._config.given.solver,
+            learning_rate=self._config.schedule.rate,
+            learning_rate_option="learning_rate",
+            is_calibrated=True,
+        )
+        if not scaling:
+            history.loss, history.validation_metric = "log_loss", "brier_score"
+            smoothing = self._targets.objective.label_smoothing
+            history.least_loss, history.baseline_loss = log_loss_range(self._data.statistics.priors, smoothing)
+        return model, history
+
+
+def _apply_class_weights(
+    data: TrainingData[Any], class_weight: Mapping[Any, float] | str | None
+) -> tuple[TrainingData[Any], list[float] | None]:
+    if class_weight is None:
+        return data, None
+    if data.sample.task != "classification":
+        raise GlassnetError(f"{as_typed('class_weight')} is for classification, and this is regression")
+    if len(data.sample.targets) > 1:
+        raise GlassnetError(f"{as_typed('class_weight')} needs one target; for several, weight the rows instead")
+    weighted, factors = data.with_class_weights(class_weight)
+    return weighted, factors.tolist()

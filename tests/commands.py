@@ -1,0 +1,26 @@
+"""What the tests need to run the command line."""
+
+import csv
+import io
+import json
+import sys
+from typing import NamedTuple
+
+import pytest
+
+QUICK = "--hidden 16 --epochs 10 --members 2 --no-report"
+GLASSNET = [sys.executable, "-m", "glassnet"]
+
+
+class Output(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out, parse_constant=pytest.fail)
+
+    def rows(self):
+        assert self.status == 0, self.err
+        return list(csv.reader(io.StringIO(self.out)))

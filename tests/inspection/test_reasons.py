@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+from glassnet.tables.frames import as_table
+from numpy.testing import assert_allclose
+
+from glassnet import GlassnetError, MLPClassifier, MLPRegressor, Perceptron, TabularClassifier, TabularRegressor
+from glassnet.inspection import reasons
+from glassnet.inspection.probe import encoded
+
+pytestmark = pytest.mark.filterwarnings("ignore::glassnet.DataWarning", "ignore::sklearn.exceptions.ConvergenceWarning")
+RANDOM = np.random.default_rng(0)
+X = pd.DataFrame(RANDOM.normal(size=(400, 3)), columns=["big", "small", "noise"])
+TABLE = X.assign(shop=RANDOM.choice(["a", "b", "c"], 400), constant=1)
+AMOUNT = 3 * X["big"] - X["small"] ** 2 + 2 * (TABLE["shop"] == "a")
+CLASS = pd.cut(AMOUNT, [-99, -2, 2, 99], labels=False)
+BOTH = pd.DataFrame({"other": X["noise"] > 0, "y": CLASS})
+QUICK = {"n_members": 4, "epochs": 20, "random_state": 0}
+CASES = {
+    "table classes": (TabularClassifier(**QUICK), TABLE, CLASS),
+    "table amounts": (TabularRegressor(**QUICK), TABLE, 1000 * AMOUNT),
+    "no hidden layer": (TabularRegressor((), **QUICK), TABLE, AMOUNT),
+    "several classes": (TabularClassifier(**QUICK), TABLE, BOTH),
+    "several amounts": (TabularRegressor(**QUICK), TABLE, BOTH * 1.5),
+    "two classes": (MLPClassifier(), X * 100, CLASS > 0),
+    "sigmoids": (MLPClassifier(loss="squared_error"), X, CLASS),
+    "poisson": (MLPRegressor(loss="poisson"), X, CLASS),
+    "perceptron": (Perceptron(), X, CLASS),
+}
+
+
+@pytest.mark.parametrize(("estimator", "X", "y"), CASES.values(), ids=CASES)
+def test_contributions_add_up_to_the_change_in_the_output(estimator, X, y):
+    model, rows = estimator.set_params(random_state=0).fit(X, y), X[:40]
+    found, index = model.reasons(rows, "y" if y.ndim == 2 else None), y.ndim - 1
+    output = getattr(model, "predict_proba", None) or getattr(model, "decision_function", model.predict)
+    output = output(rows)[index] if isinstance(output(rows), list) else output(rows).reshape(40, -1)[:, index:]
+    assert_allclose(found.neutral + found.contributions.sum(axis=1), output.max(axis=1), rtol=1e-6, atol=1e-9)
+
+    # That much holds by construction. The gradients must also get there with nothing shared out.
+    inner = model._contents().model.in_float64()
+    path, inputs = reasons.Integrator(inner, index), encoded(inner, as_table(rows))
+    chosen = output.argmax(axis=1) if y.ndim == 2 or output.shape[1] > 1 else np.zeros(40, int)
+    slopes = path.mean_slopes(path.products(inputs), chosen, steps=2000)
+    exact, size = path.by_column(inputs, slopes), np.abs(found.contributions).sum(axis=1).max()
+    assert_allclose(exact.sum(axis=1), found.output - found.neutral, atol=1e-3 * size)
+    assert_allclose(found.contributions, exact, atol=0.03 * size)
+
+
+def test_beside_pytorchs_gradients(torch):
+    model = MLPClassifier((16, 8), "tanh", scale=False, random_state=0).fit(X, CLASS)
+    rows, shares = torch.tensor(X[:9].to_numpy()), (torch.arange(500) + 0.5) / 500
+    signal = points = (shares[:, None, None] * rows).requires_grad_()
+    for number, (weights, biases) in enumerate(zip(model.coefs_, model.intercepts_, strict=True)):
+        signal = (signal.tanh() if number else signal) @ torch.tensor(weights) + torch.tensor(biases)
+    signal.softmax(2)[:, range(9), model.predict(X[:9])].sum().backward()
+    assert_allclose(model.reasons(X[:9]).contributions, points.grad.mean(0) * rows, atol=2e-3)
+
+
+def test_the_reasons_are_the_users_columns_with_their_true_pushes():
+    model = TabularRegressor(random_state=0).fit(TABLE, AMOUNT)
+    rows = pd.DataFrame({"shop": ["b", "new"], "noise": 1.0, "big": [1.5, 0], "small": [0, 2.0], "constant": 5})
+    found = model.reasons(rows)
+    assert found.top(1) == [{"big": pytest.approx(4.5, abs=0.7)}, {"small": pytest.approx(-3.4, abs=0.8)}]
+    assert found.top(9)[0]["shop"] == pytest.approx(-2 / 3, abs=0.25)
+    assert "constant" not in found.top(9)[1]
+    assert model.reasons(TABLE[:300]).top()[299] == pytest.approx(model.reasons(TABLE[299:300]).top()[0])
+
+
+def test_the_usual_level_is_no_great_reason():
+    X = pd.DataFrame({"plan": np.where(np.arange(1000) % 20, "basic", "gold"), "x": RANDOM.normal(size=1000)})
+    model = TabularRegressor(random_state=0).fit(X, 100 * (X["plan"] == "gold") + 5 * X["x"])
+    [found] = model.reasons({"plan": ["basic"], "x": [2.0]}).top()
+    assert found == {"x": pytest.approx(10, abs=2), "plan": pytest.approx(-3, abs=3.5)}
+
+
+def test_one_of_several_targets_must_be_named():
+    with pytest.raises(GlassnetError, match="give one of 'other', 'y'"):
+        TabularClassifier(**QUICK).fit(TABLE, BOTH).reasons(TABLE)
