@@ -61,7 +61,7 @@ def streamed(monkeypatch):
         sizes = {
             "limits.STREAMED_BYTES": 0,
             "limits.STREAMED_CELLS": 0,
-            "io.text_partitions.PARTITION_CHARACTERS": characters,
+            "io.csv_partitions.PARTITION_CHARACTERS": characters,
             "io.parquet.PARTITION_CELLS": characters // 6,
             "data.sampling.FEWEST_SAMPLED": 1,
             "data.sampling.MOST_SAMPLED": sampled,

@@ -1,105 +1,135 @@
-"""The table in a file of any kind, which is told by its first bytes and not by its name, or in a folder."""
+"""Getting at a file's contents: unpacking it, decoding its text, and wording what goes wrong with either.
+
+The lessons decode their problem files with this too, so importing it must not import Polars.
+"""
 
 import gzip
 import io
 import tempfile
-from contextlib import ExitStack
-from dataclasses import replace
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
+
+import chardet
 
 from glassnet import limits
-from glassnet.errors import GlassnetError, Notify
-from glassnet.io import parquet
-from glassnet.io.decoding import decoded, encoding_of
-from glassnet.io.delimited import read_delimited
-from glassnet.io.faults import naming, text_faults
-from glassnet.io.partitions import Partitions
-from glassnet.io.raw_table import RawTable
-from glassnet.io.read_options import ReadOptions
-from glassnet.io.text_partitions import cut_text
+from glassnet.errors import GlassnetError
+from glassnet.options import as_typed
 
-_GZIP, _WORKBOOKS = b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_BLOCK_BYTES, _MARK_BYTES = 2**22, 4
+File: TypeAlias = Path | bytes  # contents that can be read more than once, on disk or in memory
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_MAGIC_LENGTH = 4
+_COPIED_BYTES = 2**22  # at a time
+_DETECTION_BYTES = 2**20  # of a large file, which show its encoding
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
-def open_table(
-    source: Path | IO[bytes], name: str, options: ReadOptions, notify: Notify, lifetime: ExitStack
-) -> RawTable | Partitions[RawTable]:
-    """Its cells or, from a fixed size up, its parts. Those can be read until `lifetime` closes."""
-    if isinstance(source, Path) and source.is_dir():
-        return parquet.open_parquet(parquet.files_in(source, notify), name, options, notify)
-    with naming(name):
-        plain = _unpacked(source, lifetime)
-    if _mark(plain) == parquet.MARK:
-        return parquet.open_parquet([parquet.File(plain, name, {})], name, options, notify)
-    with naming(name):
-        table = _cells(plain, name, options, notify)
-    if isinstance(table, RawTable) and not table.n_rows:
-        raise GlassnetError(f"{name} has no rows of data")
-    return table
-
-
-def _mark(file: Path | bytes) -> bytes:
-    with _opened(file) as stream:
-        return stream.read(_MARK_BYTES)
-
-
-def _opened(file: Path | bytes) -> IO[bytes]:
-    return io.BytesIO(file) if isinstance(file, bytes) else file.open("rb")
-
-
-def _size(file: Path | bytes) -> int:
-    return len(file) if isinstance(file, bytes) else file.stat().st_size
-
-
-def _unpacked(source: Path | IO[bytes], copies: ExitStack) -> Path | bytes:
-    """Something that can be read more than once."""
-    if isinstance(source, Path) and source.is_file():
-        file: Path | bytes = source.resolve()
+def unpack(source: Path | IO[bytes], lifetime: ExitStack) -> File:
+    """Return a file, a pipe or a stream as a `File`, unpacked if it is gzipped. `lifetime` removes any copy on disk."""
+    file: File
+    if not isinstance(source, Path):
+        file = _copy(source, lifetime)
+    elif source.is_file():
+        file = source.resolve()
     else:
-        file = _copied(copies.enter_context(source.open("rb")) if isinstance(source, Path) else source, copies)
-    if not _mark(file).startswith(_GZIP):
+        file = _copy(lifetime.enter_context(source.open("rb")), lifetime)
+    if not magic_bytes(file).startswith(_GZIP_MAGIC):
         return file
-    with _opened(file) as stream, gzip.open(stream) as packed:
-        return _copied(packed, copies, packed_bytes=_size(file))  # type: ignore[arg-type]
+    with _open(file) as packed, gzip.open(packed) as stream:
+        return _copy(stream, lifetime, packed_bytes=size_of(file))
 
 
-def _copied(stream: IO[bytes], copies: ExitStack, packed_bytes: int = 0) -> Path | bytes:
-    """Into memory or, once it is large, into a temporary file."""
+def _copy(stream: IO[bytes] | gzip.GzipFile, lifetime: ExitStack, packed_bytes: int = 0) -> File:
+    """Copy a stream into memory or, once it is large enough to be streamed, into a temporary file."""
     head = io.BytesIO()
     while head.tell() <= limits.STREAMED_BYTES:
-        if not head.write(stream.read(_BLOCK_BYTES)):
+        block = stream.read(_COPIED_BYTES)
+        if not block:
             return head.getvalue()
-    path = Path(copies.enter_context(tempfile.TemporaryDirectory(prefix="glassnet-")), "table")
+        head.write(block)
+
+    folder = lifetime.enter_context(tempfile.TemporaryDirectory(prefix="glassnet-"))
+    path = Path(folder, "table")
     with limits.temporary_space(), path.open("wb") as copy:
         block = head.getvalue()
         while block:
             if packed_bytes:  # a small file can unpack to anything
                 limits.COMPRESSION.check((copy.tell() + len(block)) // packed_bytes, "it")
             copy.write(block)
-            block = stream.read(_BLOCK_BYTES)
+            block = stream.read(_COPIED_BYTES)
     return path
 
 
-def _cells(file: Path | bytes, name: str, options: ReadOptions, notify: Notify) -> RawTable | Partitions[RawTable]:
-    is_workbook = _mark(file).startswith(_WORKBOOKS)
-    if isinstance(file, Path) and not is_workbook and _size(file) > limits.STREAMED_BYTES:
-        return cut_text(file, name, options)
-    limits.BYTES.check(_size(file), "it")
-    data = file if isinstance(file, bytes) else file.read_bytes()
-    if is_workbook:
-        from glassnet.io.excel import sheet_as_csv
+def _open(file: File) -> IO[bytes]:
+    return io.BytesIO(file) if isinstance(file, bytes) else file.open("rb")
 
-        sheet, text = sheet_as_csv(data, options.sheet and str(options.sheet), notify)
-        cells, _ = read_delimited(text, replace(options, separator=",", quotes="enclose", is_workbook=True), notify)
-        return replace(cells, file_format={"sheet": sheet, "header": cells.file_format["header"]})
-    with text_faults(options):
-        encoding = options.encoding or encoding_of(data)
-        text = decoded(data, encoding)
-    cells, _ = read_delimited(text, options, notify)
-    return replace(
-        cells,
-        file_format={"encoding": "ASCII" if len(text) == len(data) and text.isascii() else encoding}
-        | cells.file_format,
-    )
+
+def magic_bytes(file: File) -> bytes:
+    """Return a file's first few bytes, which tell its format."""
+    with _open(file) as stream:
+        return stream.read(_MAGIC_LENGTH)
+
+
+def size_of(file: File) -> int:
+    return len(file) if isinstance(file, bytes) else file.stat().st_size
+
+
+def read_bytes(file: File) -> bytes:
+    """Return all of a file, unless it is too large for memory."""
+    limits.BYTES.check(size_of(file), "it")
+    return file if isinstance(file, bytes) else file.read_bytes()
+
+
+def detect_encoding(data: bytes) -> str:
+    """Return the encoding of some text. Raise UnicodeError if it is not text."""
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise UnicodeError("not text")
+    return encoding
+
+
+def detect_encoding_of_large(path: Path) -> str:
+    """Return a large file's encoding, as its first lines that are not ASCII show it, however late those come."""
+    with path.open("rb") as file:
+        head = file.read(_DETECTION_BYTES)
+        block = head
+        while block and block.isascii() and b"\0" not in head:  # UTF-16 has zeros, and may have nothing above 127
+            block = file.read(_DETECTION_BYTES)
+        if not block:
+            return detect_encoding(head)
+        return detect_encoding(block + file.readline(_DETECTION_BYTES))
+
+
+def decode(data: bytes, encoding: str) -> str:
+    """Return the text, with \\n for any line end and with no byte order mark."""
+    return io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff")
+
+
+@contextmanager
+def decoding_errors(given_encoding: str | None) -> Iterator[None]:
+    """Say what to do if the block fails to decode a table. `given_encoding` is the user's, if they named one."""
+    try:
+        yield
+    except (IndexError, KeyError):  # these are LookupErrors too, but not of an encoding
+        raise
+    except (UnicodeError, LookupError):
+        cure = f"name its encoding, as in {as_typed('encoding', 'shift_jis')}"
+        if given_encoding:
+            raise GlassnetError(f"cannot read it as {given_encoding}; {cure}") from None
+        raise GlassnetError(f"this is not CSV, Parquet or Excel; save it as one of those, or {cure}") from None
+
+
+@contextmanager
+def naming_errors(name: str) -> Iterator[None]:
+    """Put a file's name in the block's errors, and turn those of Polars and gzip into one line."""
+    from polars.exceptions import PanicException, PolarsError
+
+    try:
+        yield
+    except GlassnetError as error:
+        raise GlassnetError(f"{name}: {error}") from None
+    except (PolarsError, PanicException, gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise GlassnetError(f"{name} is damaged or cut short ({str(error).splitlines()[0]})") from None

@@ -1,126 +1,381 @@
-"""Which of a file's first rows begins the table, and whether that row names the columns."""
+"""Which of a file's lines are its table: the header and the data, without titles, units, totals and footnotes."""
 
+import csv
+import re
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from glassnet.errors import GlassnetError
+from glassnet.core import Array
+from glassnet.errors import CountedNotice, GlassnetError, Notify, counted
 from glassnet.io.dates import date_share
 from glassnet.io.numbers import ParsedNumbers
 from glassnet.io.read_options import ReadOptions
-from glassnet.io.text import is_missing_value, normalize
-from glassnet.io.tokens import Row
+from glassnet.io.text import MISSING, is_missing_value, normalize
+from glassnet.options import as_typed
 
-_MOST_NOTES, _JUDGED_COLUMNS, _JUDGED_CELLS = 30, 60, 20
+_MOST_NOTES = 30  # rows between the first that is as wide as the table and the header
+_VOTING_COLUMNS = 60  # at each end of a row
+_VOTING_CELLS = 20  # of a column, which show whether it holds numbers or dates
 _YEARS = range(1800, 2101)
 
+_FOOTNOTE_CHARACTERS = 5000  # at the end of a file, in which to look for footnotes
+_FOOTNOTE_BEGINS = re.compile(r"(sources?|notes?|quelle)\b.*:|[#*©]", re.IGNORECASE)
+_PROSE = re.compile(r"[^\W\d]{2}[ :]")
 
-def find_start(rows: list[Row], options: ReadOptions) -> tuple[int, bool]:
-    """The place of the table's first row, and whether it is a header."""
-    usual, _ = max(Counter(row.width for row in rows).items(), key=lambda pair: pair[::-1])
-    first = next(index for index, row in enumerate(rows) if row.width >= usual)  # titles and notes are narrower
+_TOTALS_LABEL = re.compile(
+    r"((grand |column )?(totals?|sum|average|mean)|summe|gesamt|totaal|totale|somme|合計|合计):?( \(.*\))?"
+)
+_MOST_TOTALS = 4  # rows under a table
+_FEWEST_SUMMED = 5  # numbers; a sum of fewer may be chance
+_FAR_LARGER = 100  # times a partition's largest number
+
+
+class Row(NamedTuple):
+    line: int  # the number of its last line, from 1
+    cells: list[str]
+
+    @property
+    def width(self) -> int:
+        """The number of cells up to the last that holds something."""
+        width = len(self.cells)
+        while width and not self.cells[width - 1].strip():
+            width -= 1
+        return width
+
+
+# The header, and what stands above it
+
+
+def find_first_row(rows: list[Row], options: ReadOptions, notify: Notify) -> tuple[Row, bool]:
+    """Return the table's first row, and whether it is a header.
+
+    `rows` are the file's first that are not blank, from the header's line on if the user gave that.
+    """
+    if options.header:
+        if not rows:
+            raise GlassnetError(f"there is nothing from line {options.header} on")
+        return rows[0], True
+    if not rows:
+        raise GlassnetError("the file is empty")
+    n_above, has_header = _find_start(rows, options)
+    first_row = rows[n_above]
+    if n_above:
+        notify(f"Skipped {counted(n_above, 'line')} above the {'header' if has_header else 'table'}.")
+    if not has_header and not options.no_header:
+        cure = f"If it is a header, pass {as_typed('header', first_row.line)}."
+        notify(f"Line {first_row.line} is data, so the columns are numbered. {cure}")
+    return first_row, has_header
+
+
+def _find_start(rows: list[Row], options: ReadOptions) -> tuple[int, bool]:
+    """Return the index of the table's first row, and whether it is a header."""
+    widths = Counter(row.width for row in rows)
+    usual_width = max(widths, key=lambda width: (widths[width], width))
+    first_full = next(index for index, row in enumerate(rows) if row.width >= usual_width)  # titles are narrower
     if not options.no_header:
-        if (known := _known_header(rows[: first + _MOST_NOTES], first, usual, options)) is not None:
-            return known, True
-        if (later := _header_under_notes(rows, first, usual)) is not None:
-            return later, True
-        if _is_header(rows[first:], options):
-            return first, True
-    start = first
-    while start and _belongs(rows[start - 1], rows[first]):  # a row that ends in gaps, or a header that lacks a name
+        header = _header_with_expected_names(rows, first_full, usual_width, options)
+        if header is None:
+            header = _header_under_notes(rows, first_full, usual_width)
+        if header is not None:
+            return header, True
+        if _is_header(rows[first_full:], options):
+            return first_full, True
+
+    start = first_full
+    while start and _belongs_to_table(rows[start - 1], rows[first_full]):
         start -= 1
-    return start, not options.no_header and start < first and _is_header(rows[start:], options)
+    if options.no_header or start == first_full:
+        return start, False
+    return start, _is_header(rows[start:], options)
 
 
-def _belongs(row: Row, full: Row) -> bool:
-    if len(row.cells) == len(full.cells):
+def _belongs_to_table(row: Row, full_row: Row) -> bool:
+    """Return whether a narrow row is no title, but data that ends in missing values or a header that lacks a name."""
+    if len(row.cells) == len(full_row.cells):
         return row.width > 1 or _share_of_values(row.cells[:1]) > 0
-    return row.width > full.width / 2
+    return row.width > full_row.width / 2
 
 
-def _known_header(rows: list[Row], first: int, usual: int, options: ReadOptions) -> int | None:
-    """The row with most of the names that are expected. Numbers count only at the top, since data has them too."""
-    keys = {normalize(name) for name in options.expected_names}
+def _header_with_expected_names(rows: list[Row], first_full: int, usual_width: int, options: ReadOptions) -> int | None:
+    """Return the index of the row that has most of the names that the caller expects, if any has some."""
+    expected = {normalize(name) for name in options.expected_names}
+    if not expected:
+        return None
+    best = None
+    most_found = 0
+    for index, row in enumerate(rows[: first_full + _MOST_NOTES]):
+        if row.width <= usual_width / 2:
+            continue
+        found = expected.intersection(map(normalize, row.cells))
+        if len(found) <= most_found:
+            continue
+        if ParsedNumbers.read(sorted(found)[-_VOTING_COLUMNS:]).is_number.all():  # which data may have too
+            is_convincing = index <= first_full and len(found) > len(expected) / 2
+        else:
+            is_convincing = row.width >= usual_width or len(found) > 1
+        if is_convincing:
+            best = index
+            most_found = len(found)
+    return best
 
-    def matches(index: int, row: Row) -> int:
-        found = keys.intersection(map(normalize, row.cells)) if keys and row.width > usual / 2 else set()
-        if ParsedNumbers.read(sorted(found)[-_JUDGED_COLUMNS:]).is_number.all():
-            return len(found) * (index <= first and 2 * len(found) > len(keys))
-        return len(found) * (row.width >= usual or len(found) > 1)
 
-    counts = [matches(*pair) for pair in enumerate(rows)]
-    return counts.index(max(counts)) if any(counts) else None
-
-
-def _header_under_notes(rows: list[Row], first: int, usual: int) -> int | None:
-    """A note may be as wide as the table, by its commas. But something sets it apart from the header."""
-    for index in range(first + 1, min(len(rows) - 1, first + _MOST_NOTES)):
-        above, row, votes = rows[index - 1], rows[index], _votes(rows[index:])
-        if votes["value"] or votes["seen"]:
-            break
+def _header_under_notes(rows: list[Row], first_full: int, usual_width: int) -> int | None:
+    """Return the index of a header under notes that their commas make as wide as the table, if it is set apart."""
+    for index in range(first_full + 1, min(len(rows) - 1, first_full + _MOST_NOTES)):
+        votes = _votes(rows[index:])
+        if votes["value"] or votes["recurring"]:
+            return None
+        above, row = rows[index - 1 : index + 1]
         is_apart = row.line > above.line + 1 or len(above.cells) != len(row.cells) or above.cells[0].startswith("#")
-        if votes["word"] and row.width >= usual and is_apart:
+        if votes["word"] and row.width >= usual_width and is_apart:
             return index
     return None
 
 
 def _votes(rows: list[Row]) -> Counter[str]:
-    """What the first row's cells are to the columns below them.
+    """Count the first row's cells by how they compare with the columns below them.
 
-    Over numbers or dates, each is a "value" or a "word". Over text that repeats, it is "seen" there or "new".
+    Over numbers or dates, a cell is a "value" or a "word". Over text, it is "recurring" if it stands below too, and
+    "new" if it does not though the others repeat. Words and new cells suggest a header; the other two suggest data.
     """
-    [first, *others], votes = (row.cells for row in rows), Counter[str]()
-    others = [cells for cells in others if cells != first]  # files that were joined repeat their header
-    for place in {*range(len(first))[:_JUDGED_COLUMNS], *range(len(first))[-_JUDGED_COLUMNS:]}:
-        cell, below = first[place], [cells[place] for cells in others if place < len(cells)]
-        below = [each for each in below if not is_missing_value(each)]
+    first = rows[0].cells
+    others = [row.cells for row in rows[1:] if row.cells != first]  # files that were joined repeat their header
+    positions = range(len(first))
+    votes = Counter[str]()
+    for position in {*positions[:_VOTING_COLUMNS], *positions[-_VOTING_COLUMNS:]}:
+        cell = first[position]
         if is_missing_value(cell):
             continue
-        if _share_of_values(below[-_JUDGED_CELLS:] or [cell]) > 0.7:
+        below = [cells[position] for cells in others if position < len(cells)]
+        below = [each for each in below if not is_missing_value(each)]
+        if _share_of_values(below[-_VOTING_CELLS:] or [cell]) > 0.7:
             votes["value" if _share_of_values([cell]) else "word"] += 1
-        elif cell in below or 0 < len(set(below)) <= len(below) / 3:
-            votes["seen" if cell in below else "new"] += 1
+        elif cell in below:
+            votes["recurring"] += 1
+        elif 0 < len(set(below)) <= len(below) / 3:
+            votes["new"] += 1
     return votes
 
 
 def _share_of_values(cells: list[str]) -> float:
+    """Return the share of the cells that are numbers or, if none is, dates."""
     return float(ParsedNumbers.read(cells).is_number.mean()) or date_share(cells)
 
 
 def _is_header(rows: list[Row], options: ReadOptions) -> bool:
-    first, votes = rows[0], _votes(rows)
+    """Return whether the first of these rows is a header. It is an error if that is unclear."""
+    first = rows[0]
+    votes = _votes(rows)
     if votes["word"] >= max(1, votes["value"]):
         return True
-    if (
-        2 * (votes["value"] + (known := sum(normalize(cell) in options.known_categories for cell in first.cells)))
-        > first.width
-        and known
-    ):
+    n_categories = sum(normalize(cell) in options.known_categories for cell in first.cells)
+    if n_categories and n_categories + votes["value"] > first.width / 2:
         return False
-    if not votes["value"] and votes["seen"] <= votes["new"]:
+    if not votes["value"] and votes["recurring"] <= votes["new"]:
         return True
-    for_header, for_data = votes["word"] + votes["new"], votes["value"] + votes["seen"]
-    if len(rows) > 1 and _counts_up(first) and not _counts_up(rows[1]):  # such as years, or pandas's 0, 1, 2
-        numbered = [(at, cell) for at, cell in enumerate(first.cells) if cell.isdecimal()]
-        if for_header or not all(any(row.cells[at : at + 1] == [cell] for row in rows[1:]) for at, cell in numbered):
+
+    for_header = votes["word"] + votes["new"]
+    for_data = votes["value"] + votes["recurring"]
+    if len(rows) > 1 and _counts_up(first) and not _counts_up(rows[1]):
+        numbers = {position: cell for position, cell in enumerate(first.cells) if cell.isdecimal()}
+        all_recur = all(_is_in_column(cell, position, rows[1:]) for position, cell in numbers.items())
+        if for_header or not all_recur:
             return True
-        if len(numbered) < 3:
+        if len(numbers) < 3:
             return False
-    elif not for_header or (not votes["word"] and votes["seen"] and for_data >= 3 * for_header):
+    elif not for_header or (not votes["word"] and votes["recurring"] and for_data >= 3 * for_header):
         return False
     raise GlassnetError(
-        f"line {first.line} may be a header or data; say which with --header {first.line} or --no-header"
+        f"line {first.line} may be a header or data;"
+        f" say which with {as_typed('header', first.line)} or {as_typed('no_header', True)}"
     )
 
 
+def _is_in_column(cell: str, position: int, rows: list[Row]) -> bool:
+    return any(position < len(row.cells) and row.cells[position] == cell for row in rows)
+
+
 def _counts_up(row: Row) -> bool:
+    """Return whether a row's numbers look like columns' names: years, or even steps such as pandas's 0, 1, 2."""
     numbers = ParsedNumbers.read(row.cells).point
     numbers = numbers[np.isfinite(numbers)]
     steps = np.unique(np.diff(numbers))
     if not len(steps) or steps[0] <= 0 or (numbers % 1).any():
         return False
-    are_years = numbers[0] >= _YEARS.start and numbers[-1] < _YEARS.stop
-    return bool(
-        are_years
-        or (len(steps) == 1 and (len(numbers) > 3 or (steps[0] == 1 and (numbers[0] <= 1 or len(numbers) > 2))))
-    )
+    if numbers[0] >= _YEARS.start and numbers[-1] < _YEARS.stop:
+        return True
+    if len(steps) > 1:
+        return False
+    if len(numbers) > 3:
+        return True
+    return bool(steps[0] == 1 and (numbers[0] <= 1 or len(numbers) == 3))  # so few could easily be chance
+
+
+# What stands among the data, or under it
+
+
+def drop_footnotes(text: str, delimiter: str, notify: Notify) -> str:
+    """Return the text without its footnotes: words in the first cell alone, from a blank row or a "Source:" on."""
+    lines = text[-_FOOTNOTE_CHARACTERS:].rstrip("\n").split("\n")[1:]  # the first may have been cut short
+    end = len(text.rstrip("\n"))  # of the text before the line in hand
+    n_lines_of_prose = 0
+    table_end = 0
+    n_footnotes = 0
+    for line in reversed(lines):
+        row = Row(0, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+        has_open_quote = line.count('"') % 2 == 1
+        if row.width > 1 or has_open_quote or (row.width and not _PROSE.search(row.cells[0])):
+            break
+        end -= len(line) + 1
+        if row.width:
+            n_lines_of_prose += 1
+        if not row.width or _FOOTNOTE_BEGINS.match(row.cells[0]):
+            table_end = end
+            n_footnotes = n_lines_of_prose
+    if not n_footnotes:
+        return text
+    notify(f"Skipped {counted(n_footnotes, 'line')} of notes under the table.")
+    return text[:table_end]
+
+
+def drop_extra_rows(
+    frame: pl.DataFrame,
+    first_row: Row,
+    has_header: bool,
+    options: ReadOptions,
+    notify: Notify,
+    *,
+    is_first: bool,
+    is_last: bool,
+) -> pl.DataFrame:
+    """Return a partition's cells without blank rows, repeated headers, units and totals.
+
+    A whole file is both the first partition and the last.
+    """
+    if first_row.width <= 1:  # in a lone column, a blank line is a row with a missing value
+        return frame
+    is_extra = _rows_equal_to(frame, [""] * frame.width)
+    if is_extra.any():
+        notify(CountedNotice("Skipped", is_extra.sum(), "empty row"))
+    if has_header:
+        is_repeat = _rows_equal_to(frame, [cell.strip() for cell in first_row.cells])
+        if is_repeat.any():
+            notify(CountedNotice("Skipped", is_repeat.sum(), "line", " where the header stands again."))
+        is_extra |= is_repeat
+    if is_extra.any():
+        frame = frame.filter(~is_extra)
+    if is_first and has_header and len(frame) > 2 and _begins_with_units(frame):
+        notify("Skipped the row of units under the header.")
+        frame = frame[1:]
+    if options.no_totals or len(frame) < 3:
+        return frame
+
+    is_whole = is_first and is_last
+    n_above = 0
+    if is_first and _has_totals_label(frame, 0, options) and _is_sums(frame.row(0), frame[1:], 1, is_whole):
+        n_above = 1
+    n_below = _count_totals_below(frame[n_above:], options, is_whole) if is_last else 0
+    if n_above or n_below:
+        cure = f"If there are none, pass {as_typed('no_totals', True)}."
+        notify(f"Left out {counted(n_above + n_below, 'row')} of totals. {cure}")
+    return frame[n_above : len(frame) - n_below]
+
+
+def _rows_equal_to(frame: pl.DataFrame, row: list[str]) -> Array:
+    """Return which rows have these cells. Where files were joined, one may begin with a byte order mark."""
+    is_equal = np.ones(len(frame), bool)
+    for cells, cell in zip(frame, row, strict=True):
+        is_equal &= (cells.str.strip_prefix("\ufeff") == cell).to_numpy()
+        if not is_equal.any():
+            break
+    return is_equal
+
+
+def _begins_with_units(frame: pl.DataFrame) -> bool:
+    """Return whether the first row has several words over numbers, and nothing else."""
+    filled = [cells for cells in frame if cells[0]]
+    for cells in filled:
+        is_number = ParsedNumbers.read(cells.head(3).to_list()).is_number
+        if cells[0] in MISSING or is_number.tolist() != [False, True, True]:
+            return False
+    return len(filled) > 1
+
+
+def _count_totals_below(frame: pl.DataFrame, options: ReadOptions, is_whole: bool) -> int:
+    """Return how many of the last rows are totals: labelled ones that are unlike data, or else one row of sums."""
+    n_labelled = 0
+    while n_labelled < min(_MOST_TOTALS, len(frame) - 2) and _has_totals_label(frame, -1 - n_labelled, options):
+        n_labelled += 1
+    if not n_labelled:
+        last = frame.row(-1)
+        fewest_sums = 1 if "" in last else 2
+        return int(_is_sums(last, frame[:-1], fewest_sums, is_whole))
+    data = frame[:-n_labelled]
+    for count in range(n_labelled, 0, -1):
+        if _is_unlike_data(frame.row(-count), data):
+            return count
+    return 0
+
+
+def _has_totals_label(frame: pl.DataFrame, index: int, options: ReadOptions) -> bool:
+    """Return whether a row begins with a word such as "Total", which is no category of its column."""
+    cells = next(cells for cells in frame if cells[index])
+    word = normalize(cells[index])
+    if not _TOTALS_LABEL.fullmatch(word) or word in options.known_categories:
+        return False
+    return bool((cells == cells[index]).sum() == 1)
+
+
+def _is_sums(row: tuple[str, ...], data: pl.DataFrame, fewest_sums: int, is_whole: bool) -> bool:
+    """Return whether each of a row's numbers is the sum of its column, and none of its words stands there.
+
+    Where most of the data is in other partitions, each number must instead be larger than these, and some far larger.
+    """
+    n_sums = 0
+    for cells, cell, number in zip(data, row, _quick_numbers(pl.Series(row)), strict=True):
+        if np.isnan(number):
+            if cell and (cells == cell).any():
+                return False
+            continue
+        others = np.nan_to_num(_quick_numbers(cells))
+        largest = abs(others).max()
+        if is_whole:
+            if not np.isclose(number, others.sum(), rtol=1e-4):
+                return False
+            if np.count_nonzero(others) >= _FEWEST_SUMMED and abs(number) > largest:
+                n_sums += 1
+        elif largest:
+            if abs(number) <= largest:
+                return False
+            if abs(number) > _FAR_LARGER * largest:
+                n_sums += 1
+    return n_sums >= fewest_sums
+
+
+def _is_unlike_data(row: tuple[str, ...], data: pl.DataFrame) -> bool:
+    """Return whether a row's only word is its label, and it has a blank, a number out of range or a column's mean."""
+    parsed = ParsedNumbers.read(list(row))
+    if parsed.is_word.sum() > 1 or not parsed.is_number.any():
+        return False
+    for cells, cell, number, is_number in zip(data, row, _quick_numbers(pl.Series(row)), parsed.is_number, strict=True):
+        if not cell and (cells != "").sum() > len(cells) / 2:
+            return True
+        others = _quick_numbers(cells)
+        others = others[~np.isnan(others)]
+        if len(others) and not np.isnan(number):
+            is_in_range = others.min() <= number <= others.max()
+            if not is_in_range or np.isclose(number, others.mean(), rtol=0, atol=0.02 * others.std()):
+                return True
+        elif is_number:  # written unlike the column's, or in a column that has none
+            return True
+    return False
+
+
+def _quick_numbers(cells: pl.Series) -> Array:
+    """Return the cells as numbers, or NaN. It misses some that `ParsedNumbers` would read."""
+    plain = cells.str.replace_all(r"[$€£%\s]", "").str.replace(",", ".", literal=True)
+    numbers = plain.cast(pl.Float64, strict=False).to_numpy()
+    return np.where(np.abs(numbers) < 1e300, numbers, np.nan)

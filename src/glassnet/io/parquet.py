@@ -1,150 +1,189 @@
-"""The table in a Parquet file, or in a folder of them, whose own folders may name values as in year=2024."""
+"""Reading a Parquet file, or a folder of them. Its own folders may give a column's value, as in year=2024."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 import polars as pl
 
 from glassnet import limits
 from glassnet.errors import CountedNotice, GlassnetError, Notify, ignore, listed
-from glassnet.io.faults import naming
+from glassnet.io.files import File, magic_bytes, naming_errors
 from glassnet.io.partitions import CELL_BYTES, Partitions
 from glassnet.io.raw_table import PARTITION_CELLS, RawTable
 from glassnet.io.read_options import ReadOptions
 
-MARK = b"PAR1"
-_MEASURED_ROWS = 1000
-_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
-_LOGS = "_delta_log", ".hoodie", "metadata/*.metadata.json"  # of formats that keep outdated files beside current ones
+MAGIC = b"PAR1"
+_MEASURED_ROWS = 1000  # which show how long the text is
+_HIVE_MISSING = "__HIVE_DEFAULT_PARTITION__"
+_TABLE_LOGS = "_delta_log", ".hoodie", "metadata/*.metadata.json"  # of formats that keep outdated files beside current
 
 
-class File(NamedTuple):
-    source: Path | bytes
-    name: str
-    given: dict[str, str | None]  # by its folders' names
+class ParquetFile(NamedTuple):
+    source: File
+    name: str  # for messages
+    hive_values: dict[str, str | None]  # the columns that its folders' names give
 
     def scan(self) -> pl.LazyFrame:
-        scan = pl.scan_parquet(self.source, glob=False, hive_partitioning=False)
-        own = scan.collect_schema().names()
-        return scan.with_columns(
-            pl.lit(value, pl.String).alias(name) for name, value in self.given.items() if name not in own
-        )
+        """Return its own columns, and those of its folders that it lacks."""
+        frame = pl.scan_parquet(self.source, glob=False, hive_partitioning=False)
+        own = frame.collect_schema().names()
+        added = [pl.lit(value, pl.String).alias(name) for name, value in self.hive_values.items() if name not in own]
+        return frame.with_columns(added)
+
+
+Slice: TypeAlias = tuple[ParquetFile, int, int]  # a file, a first row in it, and a number of rows
+Dtypes: TypeAlias = dict[str, pl.DataType]  # by column
 
 
 @dataclass(frozen=True)
 class ParquetPartition:
-    slices: list[tuple[File, int, int]]  # each with its first row and its length
-    types: dict[str, pl.DataType]
+    slices: list[Slice]
+    dtypes: Dtypes  # of the whole table
     options: ReadOptions
 
     def read(self, notify: Notify) -> RawTable:
         frames = []
-        for file, first, length in self.slices:
-            with naming(file.name):
-                frame = file.scan().slice(first, length).collect()
-                pairs = enumerate(self.types.items())
-                frames.append(pl.DataFrame([frame[name].cast(kind).alias(str(at)) for at, (name, kind) in pairs]))
-        return RawTable(list(self.types), pl.concat(frames).get_columns(), self.options, {"format": "Parquet"})
-
-
-def is_parquet(path: Path) -> bool:
-    """Or is named so, in which case to pass it over would lose its rows unnoticed."""
-    if path.suffix.lower() == ".parquet" or not path.is_file():
-        return path.suffix.lower() == ".parquet"
-    with path.open("rb") as file:
-        return file.read(len(MARK)) == MARK
-
-
-def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Also through links, unless one leads back."""
-    for path in () if folder.resolve() in above else folder.iterdir():
-        if not path.name.startswith((".", "_")):
-            yield from visible_files(path, (*above, folder.resolve())) if path.is_dir() else [path]
-
-
-def files_in(folder: Path, notify: Notify) -> list[File]:
-    """In the order of their names, with part-2 before part-10."""
-    if any(any(folder.glob(log)) for log in _LOGS):
-        raise GlassnetError(
-            f"{folder} is a Delta, Iceberg or Hudi table, whose files may hold outdated rows; export it to Parquet"
-        )
-    visible, files, others = [path.relative_to(folder) for path in visible_files(folder)], [], []
-    for path in sorted(visible, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(30), path.as_posix())):
-        if not (folder / path).exists():
-            raise GlassnetError(f"{folder / path} is a link that leads nowhere; mend it, or remove it")
-        if not is_parquet(folder / path):
-            others.append(path)
-            continue
-        pairs = (map(unquote, name.split("=", 1)) for name in path.parent.parts if "=" in name)
-        given = {name: None if value == _NO_VALUE else value for name, value in pairs}
-        files.append(File((folder / path).resolve(), str(folder / path), given))
-    if not files:
-        raise GlassnetError(f"{folder} is a folder with no Parquet files; name a file, or a folder of Parquet files")
-    if others:
-        notify(
-            CountedNotice("Passed over", len(others), "file", f" of another kind than Parquet: {listed(others, 3)}.")
-        )
-    return files
+        for file, start, n_rows in self.slices:
+            with naming_errors(file.name):
+                frame = file.scan().slice(start, n_rows).collect()
+                columns = [frame[name].cast(dtype) for name, dtype in self.dtypes.items()]
+                frames.append(pl.DataFrame({str(position): cells for position, cells in enumerate(columns)}))
+        return RawTable(list(self.dtypes), pl.concat(frames).get_columns(), self.options, {"format": "Parquet"})
 
 
 def open_parquet(
-    files: Sequence[File], name: str, options: ReadOptions, notify: Notify
+    files: Sequence[ParquetFile], name: str, options: ReadOptions, notify: Notify
 ) -> RawTable | Partitions[RawTable]:
-    types, lengths = dict[str, pl.DataType](), []
+    """Return the table that these files make together, whole or, if it is large, as partitions."""
+    dtypes: Dtypes = {}
+    whole_files: list[Slice] = []
     for file in files:
-        with naming(file.name):
-            scan = file.scan()
-            limits.COLUMNS.check(len(schema := scan.collect_schema()), "it")
-            lengths.append(length := scan.select(pl.len()).collect().item())
-            types = _in_common(types, dict(schema), files[0].name) if length and types else types
-            types = types or (dict(schema) if length else {})
-    if not types:
+        with naming_errors(file.name):
+            frame = file.scan()
+            own_dtypes = dict(frame.collect_schema())
+            limits.COLUMNS.check(len(own_dtypes), "it")
+            n_rows = frame.select(pl.len()).collect().item()
+            if n_rows:
+                dtypes = _common_dtypes(dtypes, own_dtypes, files[0].name) if dtypes else own_dtypes
+                whole_files.append((file, 0, n_rows))
+    if not dtypes:
         raise GlassnetError(f"{name} has no rows of data")
-    wholes = [(file, 0, length) for file, length in zip(files, lengths, strict=True) if length]
-    row_cells = max(
-        len(types), _text_bytes(ParquetPartition(next(_cut(wholes, _MEASURED_ROWS)), types, options)) // CELL_BYTES
-    )
-    if sum(lengths) * row_cells <= limits.STREAMED_CELLS:
-        return ParquetPartition(wholes, types, options).read(notify)
-    parts = [ParquetPartition(slices, types, options) for slices in _cut(wholes, max(1, PARTITION_CELLS // row_cells))]
-    return Partitions(parts, sum(lengths), row_cells)
+
+    head = ParquetPartition(next(_cut(whole_files, _MEASURED_ROWS)), dtypes, options).read(ignore)
+    cells_per_row = max(len(dtypes), _text_length_per_row(head) // CELL_BYTES)
+    total_rows = sum(n_rows for _, _, n_rows in whole_files)
+    if total_rows * cells_per_row <= limits.STREAMED_CELLS:
+        return ParquetPartition(whole_files, dtypes, options).read(notify)
+    partition_rows = max(1, PARTITION_CELLS // cells_per_row)
+    partitions = [ParquetPartition(slices, dtypes, options) for slices in _cut(whole_files, partition_rows)]
+    return Partitions(partitions, total_rows, cells_per_row)
 
 
-def _text_bytes(part: ParquetPartition) -> int:
-    """In a row. A list counts as the text that it will become."""
-    cells = part.read(ignore)
-    texts = (each for each in cells.columns if each.dtype in (pl.String, pl.Binary) or each.dtype.is_nested())
-    return sum(len(str(cell)) for each in texts for cell in each.to_list()) // cells.n_rows
+def _text_length_per_row(raw: RawTable) -> int:
+    """Return the mean length of a row's text. A list counts as the text that it will become."""
+    length = 0
+    for cells in raw.columns:
+        if cells.dtype in (pl.String, pl.Binary) or cells.dtype.is_nested():
+            length += sum(len(str(cell)) for cell in cells.to_list())
+    return length // raw.n_rows
 
 
-def _in_common(types: dict[str, pl.DataType], new: dict[str, pl.DataType], first: str) -> dict[str, pl.DataType]:
-    """A column may be whole numbers in one file and have fractions, or nothing but gaps, in another."""
-    if odd := sorted(types.keys() ^ new.keys()):
-        raise GlassnetError(f"it and {first} differ in the columns {listed(odd, 4)}; keep one table in a folder")
-    for name in [name for name in types if types[name] != new[name]]:
+def _common_dtypes(earlier: Dtypes, new: Dtypes, first_file: str) -> Dtypes:
+    """Return types that hold both. A column may be integers in one file, and floats or all missing in another."""
+    unmatched = sorted(earlier.keys() ^ new.keys())
+    if unmatched:
+        raise GlassnetError(
+            f"it and {first_file} differ in the columns {listed(unmatched, 4)}; keep one table in a folder"
+        )
+    common = dict(earlier)
+    for name, dtype in earlier.items():
+        if dtype == new[name]:
+            continue
         try:
-            pair = [pl.DataFrame(schema={"": each[name]}) for each in (types, new)]
-            types = types | {name: pl.concat(pair, how="vertical_relaxed").dtypes[0]}
+            frames = [pl.DataFrame(schema={"": each}) for each in (dtype, new[name])]
+            common[name] = pl.concat(frames, how="vertical_relaxed").dtypes[0]
         except pl.exceptions.PolarsError:
             raise GlassnetError(
-                f"its column {name!r} is {new[name]}, and {types[name]} in earlier files; give it one type throughout"
+                f"its column {name!r} is {new[name]}, and {dtype} in earlier files; give it one type throughout"
             ) from None
-    return types
+    return common
 
 
-def _cut(wholes: list[tuple[File, int, int]], rows: int) -> Iterator[list[tuple[File, int, int]]]:
-    """Partitions of this many rows, wherever the files begin and end."""
-    slices, room = [], rows
-    for file, first, left in wholes:
-        while left:
-            slices.append((file, first, length := min(left, room)))
-            first, left, room = first + length, left - length, room - length
+def _cut(whole_files: list[Slice], partition_rows: int) -> Iterator[list[Slice]]:
+    """Yield the slices of each partition, which has so many rows wherever the files begin and end."""
+    slices = []
+    room = partition_rows
+    for file, _, file_rows in whole_files:
+        start = 0
+        while start < file_rows:
+            n_rows = min(file_rows - start, room)
+            slices.append((file, start, n_rows))
+            start += n_rows
+            room -= n_rows
             if not room:
                 yield slices
-                slices, room = [], rows
+                slices = []
+                room = partition_rows
     if slices:
         yield slices
+
+
+def files_in(folder: Path, notify: Notify) -> list[ParquetFile]:
+    """Return the Parquet files in a folder and below it, in the order of their names."""
+    if any(any(folder.glob(log)) for log in _TABLE_LOGS):
+        raise GlassnetError(
+            f"{folder} is a Delta, Iceberg or Hudi table, whose files may hold outdated rows; export it to Parquet"
+        )
+    files = []
+    others = []
+    for relative in sorted((path.relative_to(folder) for path in visible_files(folder)), key=_natural_order):
+        path = folder / relative
+        if not path.exists():
+            raise GlassnetError(f"{path} is a link that leads nowhere; mend it, or remove it")
+        if is_parquet(path):
+            files.append(ParquetFile(path.resolve(), str(path), _hive_values(relative)))
+        else:
+            others.append(relative)
+    if not files:
+        raise GlassnetError(f"{folder} is a folder with no Parquet files; name a file, or a folder of Parquet files")
+    if others:
+        notify(CountedNotice("Skipped", len(others), "file", f" of another format than Parquet: {listed(others, 3)}."))
+    return files
+
+
+def visible_files(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Yield the files in a folder and below it that are not hidden. Links are followed, unless one leads back."""
+    resolved = folder.resolve()
+    if resolved in ancestors:
+        return
+    for path in folder.iterdir():
+        if path.name.startswith((".", "_")):
+            continue
+        if path.is_dir():
+            yield from visible_files(path, (*ancestors, resolved))
+        else:
+            yield path
+
+
+def is_parquet(path: Path) -> bool:
+    """Return whether a file is Parquet, or is named so: to skip a damaged one would lose its rows unnoticed."""
+    return path.suffix.lower() == ".parquet" or (path.is_file() and magic_bytes(path) == MAGIC)
+
+
+def _natural_order(path: Path) -> str:
+    """Return a key that sorts part-2 before part-10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(30), path.as_posix())
+
+
+def _hive_values(relative: Path) -> dict[str, str | None]:
+    """Return the values that a file's folders give its columns, as in year=2024."""
+    values = {}
+    for folder in relative.parent.parts:
+        if "=" in folder:
+            name, value = map(unquote, folder.split("=", 1))
+            values[name] = None if value == _HIVE_MISSING else value
+    return values

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from glassnet.errors import GlassnetError, suggestion
-from glassnet.io.decoding import decoded, encoding_of
+from glassnet.io.files import decode, detect_encoding
 from glassnet.lessons.checking import KEYS
 
 _BUILT_IN = files("glassnet.lessons") / "problems"
@@ -33,7 +33,8 @@ def problem_text(name: str | Path) -> str:
             raise GlassnetError(f"there is no problem file {str(name)!r}; {hint}")
         return (_BUILT_IN / f"{name}.toml").read_text("utf-8")
     try:
-        return decoded(data := path.read_bytes(), encoding_of(data))
+        data = path.read_bytes()
+        return decode(data, detect_encoding(data))
     except UnicodeError:
         raise GlassnetError(f"{name} is not text; a problem file is TOML") from None
 

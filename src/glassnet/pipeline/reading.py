@@ -22,10 +22,10 @@ from glassnet.data.table import Column, Table
 from glassnet.display import tracked
 from glassnet.errors import GlassnetError, NoticeCollector, Notify, ignore, listed, needing_extra, suggestion, warn
 from glassnet.evaluation.metrics import FoldPredictions
-from glassnet.io.files import open_table
 from glassnet.io.partitions import Partitions
 from glassnet.io.raw_table import RawTable
 from glassnet.io.read_options import ReadOptions
+from glassnet.io.reader import open_table
 from glassnet.model import Model
 from glassnet.options import FLAGS, as_typed, document_options
 from glassnet.preprocessing.inference import categorical_names, infer_encoder

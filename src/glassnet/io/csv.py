@@ -1,0 +1,356 @@
+"""Reading delimited text: finding its delimiter, and cutting it into cells. `header.py` says which rows are data.
+
+Polars cuts the bulk of the text. Python's `csv` does whatever needs a line's number.
+"""
+
+import contextlib
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from glassnet import limits
+from glassnet.errors import CountedNotice, GlassnetError, Notify, counted
+from glassnet.io.dates import date_share
+from glassnet.io.header import Row, drop_extra_rows, drop_footnotes, find_first_row
+from glassnet.io.numbers import ParsedNumbers
+from glassnet.io.raw_table import RawTable
+from glassnet.io.read_options import ReadOptions
+from glassnet.io.text import check_names, numbered_name, tidy
+from glassnet.options import as_typed
+
+DELIMITERS = "\t;|,"  # a tie goes to the first, since commas also turn up inside numbers and names
+_DELIMITER_NAMES = {"\t": "tab", " ": "spaces"}
+_SEP_LINE = re.compile(r'"?sep=(.)"?.*\n', re.IGNORECASE)  # Excel's way to name the delimiter
+_ALIGNED_CELL = re.compile(r'"[^"\n]*"|\S+')
+
+# Unicode keeps these two free for a program's own use.
+_LITERAL_QUOTE = "\ufffe"  # stands in for quotes that are only text
+_END = "\uffff"  # as an added last row, it shows whether a quote was left open
+
+# How much of a file's top is sampled, to find its delimiter and its header.
+_SAMPLE_ROWS = 1000
+_SAMPLE_CELLS = 100_000
+_FEWEST_SAMPLE_ROWS = 10
+_SAMPLE_CHARACTERS = 100_000
+
+
+class _LongCellError(GlassnetError):
+    """A cell is too long for Python's `csv`. The wrong delimiter can cause that too."""
+
+
+@dataclass(frozen=True)
+class CsvLayout:
+    """What the top of a file showed, which is all that is needed to read its later partitions."""
+
+    options: ReadOptions
+    delimiter: str
+    is_aligned: bool  # runs of spaces separate the cells; they are turned into tabs, which is then the delimiter
+    first_row: Row
+    has_header: bool
+    names: dict[int, str]  # of the columns that are in use, by their position in a row
+    file_format: dict[str, str]
+
+    def read_partition(self, text: str, lines_above: int, is_last: bool, notify: Notify) -> RawTable:
+        """Read any partition but the first."""
+        text = _hide_literal_quotes(text, self.options)
+        if self.is_aligned:
+            text = _spaces_to_tabs(text)
+        if is_last and self.first_row.width > 1:
+            text = drop_footnotes(text, self.delimiter, notify)
+        frame = _tokenise(text.rstrip("\n"), lines_above, self.delimiter, self.first_row, self.options, notify)
+        frame = drop_extra_rows(
+            frame, self.first_row, self.has_header, self.options, notify, is_first=False, is_last=is_last
+        )
+        for position in range(frame.width):
+            if position not in self.names and _count_filled(frame, position):
+                raise GlassnetError(
+                    f"column {position + 1} has no name and begins empty, but has values after line {lines_above};"
+                    " give it a name in a header, or remove them"
+                )
+        return self.raw_table(frame)
+
+    def raw_table(self, frame: pl.DataFrame) -> RawTable:
+        """Return the columns that are in use, from a frame of all the cells."""
+        columns = [frame[:, position] for position in self.names]
+        if self.options.quotes == "text":
+            columns = [cells.str.replace_all(_LITERAL_QUOTE, '"', literal=True) for cells in columns]
+        names = list(self.names.values())
+        n_empty = 0 if self.has_header else frame.width - len(columns)
+        return RawTable(names, columns, self.options, self.file_format, self.delimiter, self.has_header, n_empty)
+
+
+def read_csv(text: str, options: ReadOptions, notify: Notify, is_last: bool = True) -> tuple[RawTable, CsvLayout]:
+    """Read a file's whole text or, unless it `is_last`, its first partition. Return the table and its layout."""
+    sep_line = _SEP_LINE.match(text)
+    if sep_line:
+        text = text[sep_line.end() - 1 :]  # the line end stays, so that line numbers are still the file's
+    text = _hide_literal_quotes(text, options)
+    delimiter = options.delimiter or (sep_line[1] if sep_line else _detect_delimiter(text))
+    if delimiter in '"\n' or not delimiter.isascii():
+        raise GlassnetError(f"{delimiter!r} cannot be a delimiter; name one with the {as_typed('separator')} option")
+    file_format = {"separator": _DELIMITER_NAMES.get(delimiter, delimiter)}
+    is_aligned = delimiter == " "
+    if is_aligned:
+        text = _spaces_to_tabs(text.removeprefix("# "))  # NumPy writes that before a header
+        delimiter = "\t"
+    if _lacks_name_for_row_names(text, delimiter):
+        text = delimiter + text
+
+    first_row, has_header = find_first_row(_sample_rows(text, delimiter, options.header or 1), options, notify)
+    file_format["header"] = f"line {first_row.line}" if has_header else "none"
+    if is_last and first_row.width > 1:
+        text = drop_footnotes(text, delimiter, notify)
+    body, lines_above = _body(text, first_row, has_header)
+    frame = _tokenise(body, lines_above, delimiter, first_row, options, notify)
+    if has_header and not options.is_workbook and _spills_over(frame, first_row):
+        first_row = Row(first_row.line, first_row.cells[: first_row.width])  # which makes those rows ragged
+        frame = _tokenise(body, lines_above, delimiter, first_row, options, notify)
+    frame = drop_extra_rows(frame, first_row, has_header, options, notify, is_first=True, is_last=is_last)
+
+    names = _names_in_header(frame, first_row) if has_header else _numbered_names(frame)
+    layout = CsvLayout(options, delimiter, is_aligned, first_row, has_header, names, file_format)
+    return layout.raw_table(frame), layout
+
+
+def _hide_literal_quotes(text: str, options: ReadOptions) -> str:
+    return text.replace('"', _LITERAL_QUOTE) if options.quotes == "text" else text
+
+
+def _spaces_to_tabs(text: str) -> str:
+    return "\n".join("\t".join(_ALIGNED_CELL.findall(line)) for line in text.split("\n"))
+
+
+def _body(text: str, first_row: Row, has_header: bool) -> tuple[str, int]:
+    """Return the text from the first row of data on, and the number of lines above that."""
+    lines_above = first_row.line
+    if not has_header:
+        lines_above -= 1 + sum(cell.count("\n") for cell in first_row.cells)
+    body = "".join(text.split("\n", lines_above)[lines_above:])
+    return body.rstrip("\n"), lines_above
+
+
+# The delimiter
+
+
+def _detect_delimiter(text: str) -> str:
+    """Return the delimiter that cuts the first rows most evenly, or a space if they are aligned with spaces."""
+    regularity = {delimiter: _regularity(text, delimiter) for delimiter in DELIMITERS}
+    best = max(regularity, key=regularity.__getitem__)
+    may_be_aligned = best == "\t" or regularity[best] < 0.5
+    if may_be_aligned and _is_aligned(text, has_regular_tabs=regularity["\t"] == 1):
+        return " "
+    return best
+
+
+def _regularity(text: str, delimiter: str) -> float:
+    """Return the share of the first rows that a delimiter cuts into the usual number of cells, or 0 if that is one."""
+    try:
+        lengths = Counter(len(row.cells) for row in _sample_rows(text, delimiter))
+    except _LongCellError:
+        return 0.0
+    usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
+    return lengths[usual] / lengths.total() if usual > 1 else 0.0
+
+
+def _is_aligned(text: str, has_regular_tabs: bool) -> bool:
+    """Return whether it is numbers that are aligned with spaces, or spaces and tabs, as many teaching data sets are."""
+    lines = text[:_SAMPLE_CHARACTERS].split("\n")
+    if len(text) >= _SAMPLE_CHARACTERS:
+        lines.pop()  # it may have been cut short
+    lines = [line for line in lines if line.strip()]
+    if not lines or date_share(lines[-1:]):
+        return False
+
+    *counts, usual = (len(_ALIGNED_CELL.findall(line)) for line in lines)
+    slack = 1 if usual > 2 else 0  # a header may lack a name, or begin with "#"
+    if counts and abs(counts[0] - usual) > slack:
+        return False
+    if any(count != usual for count in counts[1:]):
+        return False
+
+    # Where tabs alone would do, spaces count only if they stand between numbers within one of those cells.
+    words = _ALIGNED_CELL.findall(lines[-1].split("\t")[0] if has_regular_tabs else lines[-1])
+    n_numbers = int(ParsedNumbers.read(words).is_number.sum())
+    fewest = 3 if has_regular_tabs else 2
+    return n_numbers >= max(fewest, len(words) / 4)
+
+
+# The columns' names
+
+
+def _lacks_name_for_row_names(text: str, delimiter: str) -> bool:
+    """Return whether the header is one cell short, as R's `write.table` leaves it, with its names all in quotes."""
+    if not text.startswith('"'):
+        return False
+    rows = _sample_rows(text, delimiter)
+    if len(rows) < 2:
+        return False
+    header, *data = rows
+    is_short = all(len(row.cells) == len(header.cells) + 1 for row in data) and data[0].cells[-1] != ""
+    has_row_names = len({row.cells[0] for row in data}) == len(data)
+    return is_short and has_row_names and header.width > 1
+
+
+def _names_in_header(frame: pl.DataFrame, header: Row) -> dict[int, str]:
+    """Return the name of each column that has a name or a value, by its position."""
+    names: dict[int, str] = {}
+    for position, cell in enumerate(header.cells):
+        name = tidy(cell).replace(_LITERAL_QUOTE, '"')
+        if name or _count_filled(frame, position):
+            names[position] = name or f"Unnamed: {len(names)}"  # as pandas names it
+    check_names(list(names.values()), f", or if line {header.line} is data, pass {as_typed('no_header', True)}")
+    return names
+
+
+def _numbered_names(frame: pl.DataFrame) -> dict[int, str]:
+    """Return a name for each column up to the last that has a value, by its position."""
+    width = frame.width
+    while width and not _count_filled(frame, width - 1):
+        width -= 1
+    return {position: numbered_name(position + 1) for position in range(width)}
+
+
+def _count_filled(frame: pl.DataFrame, position: int) -> int:
+    return int((frame[:, position] != "").sum())
+
+
+def _spills_over(frame: pl.DataFrame, header: Row) -> bool:
+    """Return whether a few rows run on into the empty cell that a trailing delimiter makes."""
+    if header.width >= frame.width or len(frame) < 2:
+        return False
+    return 0 < _count_filled(frame, header.width) <= max(1, len(frame) / 20)
+
+
+# Cutting text into cells
+
+
+def _rows(text: str, delimiter: str, lines_above: int = 0) -> Iterator[Row]:
+    """Yield the rows as Python's `csv` reads them."""
+
+    def lines() -> Iterator[str]:
+        for line in re.finditer(r"[^\n]*\n|[^\n]+", text):
+            limits.COLUMNS.check(text.count(delimiter, *line.span()) + 1, "a line")
+            yield line[0]
+
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            yield Row(lines_above + reader.line_num, cells)
+    except csv.Error:
+        raise _LongCellError(
+            f"a cell that reaches line {lines_above + reader.line_num} has over {csv.field_size_limit():,} characters;"
+            f" shorten it, close any quote that is left open, {_literal_quotes_cure()}"
+        ) from None
+
+
+def _sample_rows(text: str, delimiter: str, first_line: int = 1) -> list[Row]:
+    """Return the first rows that are not blank, from a line on."""
+    rows = []
+    n_cells = 0
+    for row in _rows(text, delimiter):
+        if row.width and row.line >= first_line:
+            rows.append(row)
+            n_cells += len(row.cells)
+            enough = _FEWEST_SAMPLE_ROWS if n_cells > _SAMPLE_CELLS else _SAMPLE_ROWS
+            if len(rows) >= enough:
+                break
+    return rows
+
+
+def _tokenise(
+    body: str, lines_above: int, delimiter: str, first_row: Row, options: ReadOptions, notify: Notify
+) -> pl.DataFrame:
+    """Return every cell, as text with no outer spaces. `body` has no line end after its last row."""
+    schema = {str(position): pl.String for position in range(len(first_row.cells))}
+    n_lines = body.count("\n") + 1
+    limits.CELLS.check(n_lines * len(schema), "it")
+
+    # Polars cannot skip a ragged line or a space before a quote, and it refuses a quote inside a cell.
+    frame = None
+    if body and f'{delimiter} "' not in body and options.ragged != "skip":
+        with contextlib.suppress(pl.exceptions.PolarsError):
+            frame = pl.read_csv(body.encode(), has_header=False, separator=delimiter, schema=schema)
+
+    checked_rows = _checked_rows(body, lines_above, delimiter, first_row, options.ragged, notify)
+    if frame is None:
+        frame = pl.DataFrame(list(checked_rows), schema, orient="row")
+    elif frame[:, -1].has_nulls() and ('"' in body or body.count(delimiter) != n_lines * (len(schema) - 1)):
+        for _ in checked_rows:  # Polars may have padded a short line, which it does silently
+            pass
+    if len(frame) < n_lines and options.quotes is None:
+        _refuse_stray_quotes(frame, delimiter)
+    return frame.select(pl.all().fill_null("").str.strip_chars())
+
+
+def _checked_rows(
+    body: str, lines_above: int, delimiter: str, first_row: Row, ragged: str | None, notify: Notify
+) -> Iterator[list[str]]:
+    """Yield as many cells for each row as the first has. Refuse an open quote, and a ragged line unless told not to."""
+    fewest_cells = first_row.width
+    n_cells = len(first_row.cells)
+    previous_line = lines_above
+    ragged_lines = []
+    text = f'{body}\n"{_END}"' if body else f'"{_END}"'
+    for row in _rows(text, delimiter, lines_above):
+        cells = row.cells
+        if cells == [_END]:
+            break
+        if cells and _END in cells[-1]:
+            raise GlassnetError(
+                f"a quote that opens after line {previous_line} is never closed; close it, {_literal_quotes_cure()}"
+            )
+        previous_line = row.line
+        is_short = len(cells) < fewest_cells and row.width > 0
+        if is_short or row.width > n_cells:
+            ragged_lines.append(row.line)
+            if ragged == "skip":
+                continue
+            if not (is_short and ragged == "pad"):
+                raise _ragged_line_error(row, first_row, is_short)
+        yield (cells + [""] * n_cells)[:n_cells]
+    if ragged_lines:
+        done = "Skipped" if ragged == "skip" else "Padded"
+        notify(CountedNotice(done, len(ragged_lines), "ragged line", f", the first being line {ragged_lines[0]}."))
+
+
+def _ragged_line_error(row: Row, first_row: Row, is_short: bool) -> GlassnetError:
+    if is_short:
+        n_cells = len(row.cells)
+        cure = f"{as_typed('ragged', 'pad')} fills it with missing values"
+    else:
+        n_cells = row.width
+        cure = "put quotes around text that has the delimiter"
+    return GlassnetError(
+        f"line {row.line} has {counted(n_cells, 'cell')}, but line {first_row.line} has {first_row.width};"
+        f" mend it, or {cure}, or {as_typed('ragged', 'skip')} leaves it out"
+    )
+
+
+def _refuse_stray_quotes(frame: pl.DataFrame, delimiter: str) -> None:
+    """Refuse a column in which two lone quotes have made one cell of all the rows between them."""
+    if frame.width < 2:
+        return
+    for position, cells in enumerate(frame):
+        multiline = cells.filter(cells.str.contains("\n", literal=True)).head(100)
+        suspects = [cell for cell in multiline if _holds_whole_rows(cell, position, frame.width, delimiter)]
+        if len(suspects) > len(multiline) / 2:
+            first_line, *other_lines = suspects[0].split("\n")
+            raise GlassnetError(
+                f"a quote before {first_line[:30]!r} seems to take in {counted(len(other_lines), 'whole row')};"
+                f" if that is one cell, pass {as_typed('quotes', 'enclose')}, {_literal_quotes_cure()}"
+            )
+
+
+def _holds_whole_rows(cell: str, position: int, n_columns: int, delimiter: str) -> bool:
+    """Return whether a cell's lines have just the delimiters of the rows from its column round to its column again."""
+    first, *middle, last = (line.count(delimiter) for line in cell.split("\n"))
+    per_row = n_columns - 1
+    return first == per_row - position and last == position and all(count == per_row for count in middle)
+
+
+def _literal_quotes_cure() -> str:
+    return f"or if quotes are only text in this file, pass {as_typed('quotes', 'text')}"
