@@ -21,6 +21,7 @@ from glassnet.core import Array
 from glassnet.display import tracked
 from glassnet.engines.contract import Engine
 from glassnet.errors import GlassnetError, Notify
+from glassnet.options import COMMAND
 from glassnet.training.devices import engine_for
 from glassnet.training.streaming.backend import RunTasks, T
 from glassnet.training.streaming.tasks import EncodedShard, ShardTask, TaskResult, train_on_shards
@@ -124,8 +125,17 @@ class _ClusterShards:
 
 
 def _delayed_calls(function: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
-    shared = _delayed(function)  # one task, and not a copy in each
+    shared = _delayed(partial(_call_for, COMMAND.get(), function))  # one task, and not a copy in each
     return [dask.delayed(operator.call)(shared, *map(_delayed, each)) for each in arguments]
+
+
+def _call_for(command: str | None, function: Callable[..., T], *arguments: Any) -> T:
+    """Call a function on a worker, so that its messages name options as the user would type them."""
+    token = COMMAND.set(command)
+    try:
+        return function(*arguments)
+    finally:
+        COMMAND.reset(token)
 
 
 def _delayed(value: Any) -> Any:
