@@ -1,3 +1,5 @@
+"""From a table to its matrix."""
+
 import datetime
 import unicodedata
 
@@ -5,19 +7,20 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from glassnet.tables.encoder import Encoder
-from glassnet.tables.frames import as_table
-from glassnet.tables.kinds import infer_readings
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from glassnet import GlassnetError
+from glassnet.data.from_frame import as_table
+from glassnet.preprocessing.base import EncoderContext
+from glassnet.preprocessing.encoder import TableEncoder
+from glassnet.preprocessing.inference import infer_encoders
 
 
 def fitted(data, kinds=None):
-    table = as_table(data)
-    return Encoder.fit(table, infer_readings(table, kinds), bins=8)
+    encoders, parsed = infer_encoders(as_table(data), kinds)
+    return TableEncoder(encoders, parsed.is_named).fit(parsed, EncoderContext(n_bins=8))
 
 
 def matrix(encoder, data, notices=None, block=0):
@@ -67,9 +70,9 @@ def test_a_number_by_hand():
 
 def test_dates_give_their_weekday_and_hour():
     [column] = fitted(POLARS.select("when")).columns
-    levels = {feature.part: feature.levels for feature in column.categories}
-    assert levels["weekday"] == ["", *sorted({str(day.weekday()) for day in COLUMNS["when"] if day})]
-    assert levels["hour"] == ["", "0", "17", "9"]
+    categories = {feature.part: feature.categories for feature in column.one_hot}
+    assert categories["weekday"] == ["", *sorted({str(day.weekday()) for day in COLUMNS["when"] if day})]
+    assert categories["hour"] == ["", "0", "17", "9"]
 
 
 def test_later_dates_follow_the_trainings_order():
@@ -103,7 +106,7 @@ def test_a_code_is_known_as_a_spreadsheet_saves_it_unless_two_could_be_meant():
     assert_array_equal(matrix(encoder, [[501], ["1,5"], [7]]), matrix(encoder, [["00501"], ["1.50"], ["new"]]))
 
 
-def test_every_level_seen_three_times_is_kept():
+def test_every_category_seen_three_times_is_kept():
     cells = [[f"level {n}"] for n in range(500)] * 3 + [["rare"]] * 2
     assert fitted(cells).sparse_width == 500
 

@@ -1,0 +1,88 @@
+"""Which of a file's lines are its header and its data."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from glassnet import GlassnetError
+from tests.tables import CLEAN, as_command, read
+
+NUMBERS = "".join(f"{n}.5,{7 * n % 11}.25,{'ab'[n % 2]}\n" for n in range(12))
+WORDS_ONLY = "".join(f"{['low', 'high'][n % 2]},{['x', 'y', 'z'][n % 3]},{['no', 'yes'][n > 5]}\n" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (NUMBERS, None),
+        (WORDS_ONLY, None),
+        ("Some birds\n" + NUMBERS, None),
+        (NUMBERS.replace("0.5,", "?,", 1), None),
+        ("".join(" " + line.replace(",", "   ", 1).replace(",", " ") for line in NUMBERS.splitlines(True)), None),
+        (NUMBERS.replace(",", "\t").replace("\t", "\t\t", 1), None),
+        ("size,low,label\n" + WORDS_ONLY, ["size", "low", "label"]),
+        ("low,b,c\n" + WORDS_ONLY, ["low", "b", "c"]),
+        ("0.5,,\n" + NUMBERS.partition("\n")[2], None),
+        ("".join(f"{['ham', 'spam'][n % 2]},word {n},more {n}\n" for n in range(12)), None),
+        ("size,colour,\n" + WORDS_ONLY, ["size", "colour", "Unnamed: 2"]),
+        ("# a b y\n" + NUMBERS.replace(",", " "), ["a", "b", "y"]),
+        ('"a" "b"\n' + "".join(f'"row {n}" {n}.5 {n % 5}\n' for n in range(12)), ["Unnamed: 0", "a", "b"]),
+        ("0,1,2\n" + NUMBERS, ["0", "1", "2"]),
+        ("2023,2024,label\n" + NUMBERS, ["2023", "2024", "label"]),
+        ("x,2024,label\n" + NUMBERS, ["x", "2024", "label"]),
+    ],
+)
+def test_whether_the_first_row_is_a_header(content, names):
+    table = read(content)
+    assert (table.n_rows, table.is_named, table.names) == (
+        12,
+        bool(names),
+        names or ["column_1", "column_2", "column_3"],
+    )
+
+
+@as_command()
+def test_a_first_row_that_may_be_either_is_settled_by_an_option_or_by_a_known_name():
+    content = "400.5,402.1,label\n" + NUMBERS
+    with pytest.raises(GlassnetError, match=r"line 1 may be a header or data.*--header 1 or --no-header"):
+        read(content)
+    assert [
+        read(content, **options).n_rows
+        for options in ({"header": 1}, {"expected_names": ["Label"]}, {"no_header": True})
+    ] == [
+        12,
+        12,
+        13,
+    ]
+    assert read("a,b,c\n\nd,e,f\n" + WORDS_ONLY, header=3).names == ["d", "e", "f"]
+
+
+@as_command()
+def test_what_is_skipped_is_said():
+    read("Birds\n" + CLEAN.replace("\nM", "\n,,\nM") + "Total,1,2\n,,\n", notices := [])
+    assert notices == [
+        "Skipped 1 line above the header.",
+        "Skipped 2 empty rows.",
+        "Left out 1 row of totals. If there are none, pass --no-totals.",
+    ]
+
+
+def test_a_blank_line_in_a_lone_column_is_a_row():
+    assert_array_equal(read("x\n1.5\n\n2\n").columns[0].values, [1.5, np.nan, 2])
+
+
+@pytest.mark.parametrize(
+    ("last", "is_totals"),
+    [(",21,2.1", True), ("All,21,2.1", True), (",21,", True), ("x,21,2.1", False), ("All,21,2", False), (",,", True)],
+)
+def test_totals_are_known_by_their_sums(last, is_totals):
+    content = "name,n,size\n" + "".join(f"x,{n},0.{n}\n" for n in range(1, 7)) + last
+    assert read(content).n_rows == 7 - is_totals
+    assert read(content, no_totals=True).n_rows == 6 + (last != ",,")
+
+
+def test_a_category_that_is_called_average_is_no_total():
+    content = "quality,area\nGood,50\nPoor,70\nAverage,{}\n"
+    assert [read(content.format(area)).n_rows for area in (55, 60, 120)] == [3, 2, 2]
+    assert read(content.format(60), known_categories={"average"}).n_rows == 3
+    assert read("name,n\nTotal,21\n" + "".join(f"x,{n}\n" for n in range(1, 7))).n_rows == 6
