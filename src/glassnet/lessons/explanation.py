@@ -90,6 +90,20 @@ def explain(
         How many steps to show, and how many neurons of each layer. By default, as many as are easy to read.
     **keys
         Any key of a problem file, such as `learning_rate=0.9`, `epochs=2` or `round={"outputs": 3}`.
+
+    Returns
+    -------
+    Explanation
+        Print it, show it in a notebook, or call its `save` or `format`. Its `data` has the numbers.
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> worked = glassnet.explain("backpropagation")
+    >>> "Δw46 = η·δ6·o4 = 0.9·0.1312·0.3318 = 0.0392" in str(worked)
+    True
+    >>> network = glassnet.Network([2, 2, 1], random_state=0)
+    >>> glassnet.explain(network, [1, 0], [1], learning_rate=0.5).save("step.html")
     """
     view = Fields({"digits": digits, "steps": steps, "neurons": neurons}, ("digits", "steps", "neurons"))
     digits = view.whole("digits", 4, 0, MOST_PLACES)
