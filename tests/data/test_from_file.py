@@ -4,6 +4,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import glassnet
 from glassnet import GlassnetError
 from tests.commands import QUICK
 from tests.tables import as_command, kinds, read
@@ -33,3 +34,10 @@ def test_a_name_that_polars_takes_for_a_pattern(run):
     assert pl.scan_parquet("out.parquet").collect_schema().names()[:3] == ["*", "^s$", "prediction"]
     assert run("predict odd.glassnet odd.csv --keep * --keep ^s$").rows()[1][:2] == ["Torgersen", "male"]
     assert run("columns out.parquet --json").json()["columns"][0]["categories"] == 3
+
+
+def test_a_dataframe_may_have_such_names_too(penguins_csv):
+    frame = pd.read_csv(penguins_csv).astype({"sex": "category"})
+    odd = frame.rename(columns={"island": "^a.*$", "sex": "^b$", "year": "*"})
+    plain, renamed = (glassnet.train(each, "species", epochs=2, n_members=1) for each in (frame, odd))
+    assert renamed.metrics == plain.metrics

@@ -137,7 +137,8 @@ def frame_as_raw_table(frame: Any, *, options: ReadOptions) -> RawTable:
 def to_series(column: Column) -> pl.Series:
     """Return a column as Polars holds it, with null for NaN and NaT."""
     if column.spellings is not None:
-        cells = pl.Series(column.name, column.spellings, pl.String).gather(column.values)
+        # It is named afterwards, since Polars takes some names for patterns.
+        cells = pl.Series(column.spellings, dtype=pl.String).gather(column.values).alias(column.name)
         return cells.cast(pl.Categorical) if column.is_categorical else cells
     if column.is_datetime:
         return pl.Series(column.name, column.values.astype("datetime64[us]"))
