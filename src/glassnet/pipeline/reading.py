@@ -27,7 +27,7 @@ from glassnet.io.raw_table import RawTable
 from glassnet.io.read_options import ReadOptions
 from glassnet.io.reader import open_table
 from glassnet.model import Model
-from glassnet.options import FLAGS, as_typed, document_options
+from glassnet.options import FLAGS, NONE, as_typed, check_option, document_options, instance
 from glassnet.preprocessing.inference import categorical_names, infer_encoder
 from glassnet.serialization import model_file
 from glassnet.serialization.destinations import STANDARD
@@ -42,6 +42,9 @@ def read_table(data: Data, *, column_kinds: Mapping[str, str] | None = None, **o
     It is the reader of `train` and of the commands. It finds the delimiter, the header and the encoding, and skips
     titles, notes and totals, each with a `DataWarning`. Text such as "1.234,5", "$12" or "31/03/2024" becomes numbers
     and dates, and a missing value becomes null. No column is left out. The whole table is read into memory.
+
+    Values are as a model gets them: "40%" is 40, "14:30" is 14.5, and a time is to the second, with no time zone. Codes
+    with leading zeros and IDs too long for Int64 stay text. A Parquet column that is not text keeps its type.
 
     Parameters
     ----------
@@ -58,7 +61,10 @@ def read_table(data: Data, *, column_kinds: Mapping[str, str] | None = None, **o
     >>> rows.shape, rows["sex"].null_count(), rows["bill_length_mm"].dtype
     ((344, 8), 11, Float64)
     """
-    read_options = read_options_from(options, "read_table")
+    if path_of(data) is None:
+        raise GlassnetError(f"read_table needs the path of a file, not a {type(data).__name__}")
+    check_option("column_kinds", column_kinds, instance(Mapping, "dict") | NONE, "read_table")
+    read_options = read_options_from(options, "read_table", other_names=("column_kinds",))
     roles = ColumnRoles.given([], column_kinds)
     with ExitStack() as lifetime:
         raw = open_data(data, replace(read_options, expected_names=roles.expected_names), lifetime, warn)
@@ -70,28 +76,36 @@ def read_table(data: Data, *, column_kinds: Mapping[str, str] | None = None, **o
 
     kinds = {name: "category" if kind == "ignore" else kind for name, kind in roles.found_in(raw).kinds.items()}
     table = to_table(raw, categorical_names(kinds))
-    pairs = zip(raw.columns, table.columns, strict=True)
-    return pl.DataFrame([_typed_series(cells, column, table, kinds.get(column.name)) for cells, column in pairs])
+    columns = {}
+    for cells, column in zip(raw.columns, table.columns, strict=True):
+        columns[column.name] = _typed_series(cells, column, table, kinds.get(column.name))
+    return pl.DataFrame(columns)
 
 
 def _typed_series(cells: pl.Series, column: Column, table: Table, kind: str | None) -> pl.Series:
     """Return a column's cells as the numbers, booleans, dates or text that they stand for."""
-    if cells.dtype != pl.String and kind is None:  # a Parquet file has given it a type
-        return cells.alias(column.name)
+    if cells.dtype != pl.String and kind != "date":  # a Parquet file has given it a type
+        return cells
     parsed = infer_encoder(column, table, kind).parse(column, table)
-    series = to_series(parsed)
+    series = to_series(parsed).alias(cells.name)  # since Polars takes some names for patterns
     if parsed.spellings is not None:
         return series.cast(pl.String).replace(["", *table.missing_markers], None)
     if parsed.is_datetime:
         dates = series.cast(pl.Date)
         return dates if dates.cast(series.dtype).equals(series) else series
-    if cells.dtype != pl.String or not series.dtype.is_float():
-        return series
-    if cells.filter(series.is_not_null()).str.to_lowercase().is_in(["true", "false"]).all():
+
+    written = cells.set(series.is_null(), None)
+    if written.is_null().all():
+        return series.cast(pl.Float64)
+    if written.str.to_lowercase().is_in(["true", "false"]).all():
         return series.cast(pl.Boolean)
-    # Missing values have made whole numbers floats, in which long IDs would run together.
-    integers = cells.cast(pl.Int64, strict=False).alias(column.name)
-    return integers if integers.null_count() == series.null_count() else series
+    if not written.str.contains(r"^[-+]?[0-9]+$").all():
+        return series
+    # Whole numbers are read again from the text, since long IDs would run together as floats.
+    integers = written.cast(pl.Int64, strict=False)
+    if integers.null_count() == written.null_count():
+        return integers
+    return series if kind == "number" else written
 
 
 def read_options_from(options: dict[str, Any], owner: str, other_names: tuple[str, ...] = ()) -> ReadOptions:
