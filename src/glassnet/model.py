@@ -1,6 +1,7 @@
-"""A trained model: an encoder, its networks, and what they predict. It needs NumPy alone."""
+"""A trained model, and the forward pass that every estimator predicts with. It needs NumPy alone."""
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -17,7 +18,6 @@ from glassnet.errors import GlassnetError, Notify, check_choice, check_range, li
 from glassnet.intervals import Intervals
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.matrix import MatrixEncoder
-from glassnet.rows import Rows
 from glassnet.scaling import Scaling
 
 # The numbers in one block of the widest layer. Memory stays bounded, and a block stays near the cache.
@@ -27,13 +27,15 @@ FEWEST_BLOCK_ROWS = 256
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Classes have softmax or sigmoid outputs, or a perceptron's bare nets. Two classes may share one output."""
+    """An encoder, an ensemble of networks, and the targets that they predict.
+
+    One target of classes has softmax or sigmoid outputs, or a perceptron's bare logits; two classes may share one
+    output. Several targets are all numeric, with an output each, or all classes, with `sigmoid_count` outputs each.
+    """
 
     encoder: TableEncoder | MatrixEncoder
-    networks: list[Parameters]  # plain stacks with no input scale, whose outputs are averaged
-    targets: list[
-        TargetSummary
-    ]  # several are all numeric, with an output each, or all classes, with `sigmoid_count` each
+    networks: list[Parameters]  # with no input scale; their outputs are averaged
+    targets: list[TargetSummary]
     output_scaling: Scaling | None = None
     ensemble_weights: Array | None = None  # of the networks in that average, if unequal
     intervals: list[Intervals] = field(default_factory=list)  # one for each target, or none
@@ -43,178 +45,239 @@ class Model:
     def gives_probabilities(self) -> bool:
         return self.networks[0].layers[-1].activation.name in ("softmax", "sigmoid")
 
+    @property
+    def class_counts(self) -> list[int]:
+        """How many classes each target has. It is empty for regression."""
+        return [len(target.labels) for target in self.targets if isinstance(target, ClassTarget)]
+
     def outputs(self, table: Table, notify: Notify) -> Array:
-        """Probabilities, (rows, classes), or values in the target's own units, (rows,). Several targets get a column
-        for each output, and a perceptron gives 1 to the class that it picks.
+        """Return probabilities as (rows, classes), or values in the target's own units as (rows,).
 
-        In float32, BLAS would round a row differently depending on the rows around it, so this works in float64.
+        Several targets get a column for each output. A perceptron gives 1 to the class that it picks.
         """
-        wide = self.in_float64()
-        block = block_rows([self.encoder.dense_width, *self.networks[0].sizes[1:]])
-        return np.concatenate(
-            [wide._block_outputs(rows) for rows in self.encoder.encode(table, np.float64, notify, block)]
-        )
+        # In float32, BLAS would round a row differently depending on the rows around it.
+        networks = self.in_float64().networks
+        step = block_rows([self.encoder.dense_width, *networks[0].sizes[1:]])
+        blocks = self.encoder.encode(table, np.float64, notify, step)
+        if self.gives_probabilities or not self.class_counts:
+            return forward_in_blocks(networks, blocks, self._average)
 
-    def in_float64(self) -> "Model":
-        return replace(
-            self, networks=[each.map(lambda array: array.astype(np.float64, copy=False)) for each in self.networks]
-        )
+        layer = networks[0].layers[-1]
+        biases = np.zeros(1) if layer.biases is None else layer.biases
+        logits = perceptron_logits((rows.dense for rows in blocks), layer.weights, biases)
+        return np.asarray(perceptron_classes(logits)[:, None] == np.arange(self.class_counts[0]), float)
 
     def outputs_from(self, products: Iterable[Array]) -> Array:
-        """As `outputs`, from each network's product of the inputs and its first weights. It writes over those."""
+        """Return `outputs` from each network's product of the inputs and its first weights. It writes over those."""
         pairs = zip(self.networks, products, strict=True)
-        mean = np.average(
-            [self._read_nets(forward_logits(each, None, product)) for each, product in pairs], 0, self.ensemble_weights
-        )
-        values = self.output_scaling.undo(mean) if self.output_scaling else mean
-        return values if isinstance(self.targets[0], ClassTarget) or len(self.targets) > 1 else values[:, 0]
+        return self._average(_logits_from_product(network, product) for network, product in pairs)
+
+    def in_float64(self) -> "Model":
+        networks = [each.map(lambda array: array.astype(np.float64, copy=False)) for each in self.networks]
+        return replace(self, networks=networks)
 
     def target_index(self, name: str | None) -> int:
+        """Return a target's position. A model's only target need not be named."""
         names = [target.name for target in self.targets]
-        if name is None and len(names) > 1:
-            raise GlassnetError(f"this model has several targets; give one of {listed(names)} as the target")
-        check_choice("target", names[0] if name is None else name, names)
-        return 0 if name is None else names.index(name)
+        if name is None:
+            if len(names) > 1:
+                raise GlassnetError(f"this model has several targets; give one of {listed(names)} as the target")
+            return 0
+        check_choice("target", name, names)
+        return names.index(name)
 
     def by_target(self, outputs: Array) -> list[Array]:
-        """What `outputs` would be for each target alone."""
+        """Return what `outputs` would be for each target alone."""
         if len(self.targets) == 1:
             return [outputs]
-        if not isinstance(self.targets[0], ClassTarget):
+        if not self.class_counts:
             return list(outputs.T)
-        parts = np.split(outputs, np.cumsum(self._output_counts)[:-1], axis=1)
-        return [
-            np.hstack([1 - part, part]) if count == 2 else part / part.sum(axis=1, keepdims=True)
-            for part, count in zip((part.clip(1e-300) for part in parts), self.class_counts, strict=True)
-        ]
+        probabilities = []
+        start = 0
+        for n_classes in self.class_counts:
+            stop = start + sigmoid_count(n_classes)
+            part = outputs[:, start:stop].clip(1e-300)
+            if n_classes == 2:
+                probabilities.append(np.hstack([1 - part, part]))
+            else:
+                probabilities.append(part / part.sum(axis=1, keepdims=True))
+            start = stop
+        return probabilities
 
     def choices(self, outputs: Array, threshold: float | None = None) -> list[Array]:
-        """For each target, every row's place in the labels: the likeliest, or the second if it reaches `threshold`."""
+        """Return each target's classes by position: the likeliest, or of two, the second where it has `threshold`."""
         if threshold is None:
             return [part.argmax(axis=1) for part in self.by_target(outputs)]
         if not self.gives_probabilities:
             raise GlassnetError("a threshold is on the probabilities of two classes, and this model gives none")
-        for target, classes in zip(self.targets, self.class_counts, strict=True):
-            if classes > 2:
-                raise GlassnetError(f"a threshold decides between two classes, and {target.name!r} has {classes}")
+        for target, n_classes in zip(self.targets, self.class_counts, strict=True):
+            if n_classes > 2:
+                raise GlassnetError(f"a threshold decides between two classes, and {target.name!r} has {n_classes}")
         if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
             raise GlassnetError(f"the threshold must be a probability, from 0 to 1, not {threshold!r}")
-        return [(part[:, -1] >= threshold) * (part.shape[1] - 1) for part in self.by_target(outputs)]
+        return [np.where(part[:, -1] >= threshold, part.shape[1] - 1, 0) for part in self.by_target(outputs)]
 
     def decide(self, outputs: Array, threshold: float | None = None) -> Array:
-        """The chosen labels, or the values as they are. Several targets get a column each."""
+        """Return the predicted labels, or a regression's values as they are. Several targets get a column each."""
         if not self.class_counts:
             return outputs
         labels = [target.labels for target in self.targets if isinstance(target, ClassTarget)]
-        columns = [each.take(places) for each, places in zip(labels, self.choices(outputs, threshold), strict=True)]
+        choices = self.choices(outputs, threshold)
+        columns = [each.take(positions) for each, positions in zip(labels, choices, strict=True)]
+        if len(columns) == 1:
+            return columns[0]
         is_mixed = len({each.dtype.kind for each in labels}) > 1
-        return columns[0] if len(columns) == 1 else np.stack(columns, axis=1, dtype=object if is_mixed else None)
+        return np.stack(columns, axis=1, dtype=object if is_mixed else None)
 
     def bounds(self, outputs: Array, coverage: float) -> list[Array]:
-        """For each target, (rows, 2): a range that holds about this share of new rows' true values."""
+        """Return each target's prediction intervals, as (rows, 2). They hold about this share of the true values."""
         if self.class_counts:
             raise GlassnetError("an interval is for a model that predicts numbers; this one gives classes")
         if not self.intervals:
-            raise GlassnetError(
-                "this model has no intervals; they need a table model with rows enough to hold some out"
-            )
+            raise GlassnetError("this model has no intervals; they need a table model with enough rows for validation")
         check_range("an interval's coverage, such as 0.9,", coverage, low=0.01, below=1)
         return [each.around(part, coverage) for each, part in zip(self.intervals, self.by_target(outputs), strict=True)]
 
-    @property
-    def class_counts(self) -> list[int]:
-        return [len(target.labels) for target in self.targets if isinstance(target, ClassTarget)]
-
-    @property
-    def _output_counts(self) -> list[int]:
-        return [sigmoid_count(classes) for classes in self.class_counts]
-
     def check(self) -> None:
-        """Refuse parts that do not fit together."""
-        target, count = self.targets[0], len(self.targets)
-        if not isinstance(target, ClassTarget):
-            heads = {(count, "identity"), (count, "exp")}
-        elif count > 1:
-            heads = {(sum(self._output_counts), "sigmoid")}
-        else:
-            classes = len(target.labels)
-            heads = {(classes, "softmax"), *((classes if classes > 2 else 1, name) for name in ("sigmoid", "identity"))}
+        """Raise ValueError if its parts do not fit together."""
         for network in self.networks:
             network.check_shapes()
-        scalings = filter(None, [self.output_scaling, getattr(self.encoder, "scaling", None)])
-        arrays = [array for network in self.networks for array in network.arrays()]
-        arrays += [array for each in scalings for array in (each.offset, each.spread)]
-        arrays += [array for each in self.intervals for array in (each.predictions, each.sizes, each.quantiles)]
-        for array in arrays if self.ensemble_weights is None else [*arrays, self.ensemble_weights]:
+        for array in self._arrays():
             if array.dtype not in (np.float32, np.float64) or not np.isfinite(array).all():
                 raise ValueError("its weights and scalings must be finite, in float32 or float64")
-        ends = {(each.sizes[0], each.sizes[-1], each.layers[-1].activation.name) for each in self.networks}
-        if not any(ends == {(self.encoder.dense_width + self.encoder.sparse_width, *head)} for head in heads):
+
+        n_inputs = {network.sizes[0] for network in self.networks}
+        output_layers = {(network.sizes[-1], network.layers[-1].activation.name) for network in self.networks}
+        fits_encoder = n_inputs == {self.encoder.dense_width + self.encoder.sparse_width}
+        fits_targets = len(output_layers) == 1 and output_layers <= self._allowed_output_layers()
+        if not (fits_encoder and fits_targets):
             raise ValueError("its networks do not fit its encoder and its targets")
-        if self.output_scaling and (isinstance(target, ClassTarget) or not self.output_scaling.fits(count)):
+
+        n_targets = len(self.targets)
+        n_numeric = n_targets - len(self.class_counts)
+        if self.output_scaling and (self.class_counts or not self.output_scaling.fits(n_targets)):
             raise ValueError("its output scaling does not fit its targets")
-        if len(self.class_counts) not in (0, count) or len(self.intervals) not in (0, count - len(self.class_counts)):
+        if n_numeric not in (0, n_targets) or len(self.intervals) not in (0, n_numeric):
             raise ValueError("its targets are of mixed kinds, or its intervals do not fit them")
-        if self.ensemble_weights is not None and not (
-            self.ensemble_weights.shape == (len(self.networks),) and (self.ensemble_weights > 0).all()
-        ):
+        weights = self.ensemble_weights
+        if weights is not None and not (weights.shape == (len(self.networks),) and (weights > 0).all()):
             raise ValueError("it must have one ensemble weight, above 0, for each network")
 
-    def _block_outputs(self, rows: Rows) -> Array:
-        if self.gives_probabilities or not self.class_counts:
-            return self.outputs_from(rows @ each.layers[0].weights for each in self.networks)
-        layer = self.networks[0].layers[-1]
-        return self._read_nets(
-            rounded_nets(rows.dense, layer.weights, np.zeros(1) if layer.biases is None else layer.biases)
-        )
+    def _arrays(self) -> list[Array]:
+        arrays = [array for network in self.networks for array in network.arrays()]
+        for scaling in (self.output_scaling, getattr(self.encoder, "scaling", None)):
+            if scaling:
+                arrays += [scaling.offset, scaling.spread]
+        for intervals in self.intervals:
+            arrays += [intervals.predictions, intervals.sizes, intervals.quantiles]
+        if self.ensemble_weights is not None:
+            arrays.append(self.ensemble_weights)
+        return arrays
 
-    def _read_nets(self, nets: Array) -> Array:
-        target, activation = self.targets[0], self.networks[0].layers[-1].activation
+    def _allowed_output_layers(self) -> set[tuple[int, str]]:
+        """Return each number of outputs, with its activation, that these targets may have."""
+        n_targets = len(self.targets)
+        if not isinstance(self.targets[0], ClassTarget):
+            return {(n_targets, "identity"), (n_targets, "exp")}
+        if n_targets > 1:
+            return {(sum(map(sigmoid_count, self.class_counts)), "sigmoid")}
+        [n_classes] = self.class_counts
+        n_outputs = n_classes if n_classes > 2 else 1
+        return {(n_classes, "softmax"), (n_outputs, "sigmoid"), (n_outputs, "identity")}
+
+    def _average(self, all_logits: Iterable[Array]) -> Array:
+        """Return `outputs` from each network's logits."""
+        mean = np.average([self._activate(logits) for logits in all_logits], 0, self.ensemble_weights)
+        values = self.output_scaling.undo(mean) if self.output_scaling else mean
+        return values if isinstance(self.targets[0], ClassTarget) or len(self.targets) > 1 else values[:, 0]
+
+    def _activate(self, logits: Array) -> Array:
+        target = self.targets[0]
+        activation = self.networks[0].layers[-1].activation
         if not isinstance(target, ClassTarget) or len(self.targets) > 1:
-            return activation(nets)
+            return activation(logits)
         if self.gives_probabilities:
-            return class_probabilities(nets, activation.name, len(target.labels))
-        return np.asarray(perceptron_classes(nets)[:, None] == np.arange(len(target.labels)), float)
+            return class_probabilities(logits, activation.name, len(target.labels))
+        return np.asarray(perceptron_classes(logits)[:, None] == np.arange(len(target.labels)), float)
 
 
-def sigmoid_count(classes: int) -> int:
-    """Beside other targets, each class has a sigmoid, but two share one."""
-    return 1 if classes == 2 else classes
+def sigmoid_count(n_classes: int) -> int:
+    """Return how many outputs a target has beside others: a sigmoid for each class, but two share one."""
+    return 1 if n_classes == 2 else n_classes
 
 
-def wanted_outputs(positions: Array, classes: int, outputs: int) -> Array:
-    """One-hot rows, less the first class's column where two share one output."""
-    return np.asarray(positions[:, None] == np.arange(classes - outputs, classes))
+def wanted_outputs(positions: Array, n_classes: int, n_outputs: int) -> Array:
+    """Return classes as one-hot rows, less the first class's column where two share one output."""
+    return np.asarray(positions[:, None] == np.arange(n_classes - n_outputs, n_classes))
 
 
-def block_rows(widths: list[int]) -> int:
-    """How many rows to predict at once."""
+def block_rows(widths: Sequence[int]) -> int:
+    """Return how many rows to predict at once, through layers of these widths."""
     return max(FEWEST_BLOCK_ROWS, _BLOCK_NUMBERS // max(widths))
 
 
-def forward_logits(network: Parameters, rows: Any, first_product: Array | None = None) -> Array:
-    """`core.propagation.forward` without its record or its last activation. `rows` may be sparse."""
-    signal = rows
+def row_slices(n_rows: int, step: int) -> list[slice]:
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
+
+
+def forward_in_blocks(
+    networks: Sequence[Parameters],
+    blocks: Iterable[Any],
+    combine: Callable[[list[Array]], Array],
+    first_product: Callable[[Any, Array], Array] = operator.matmul,
+    map_blocks: Callable[..., Iterable[Array]] = map,
+) -> Array:
+    """Pass each block of rows through every network, and stack what `combine` makes of the networks' logits.
+
+    `first_product` multiplies a block by a first layer's weights. `map_blocks` may share the blocks among threads.
+    """
+
+    def forward(block: Any) -> Array:
+        all_logits = []
+        for network in networks:
+            product = first_product(block, network.layers[0].weights)
+            all_logits.append(_logits_from_product(network, product))
+        return combine(all_logits)
+
+    return np.concatenate(list(map_blocks(forward, blocks)))
+
+
+def forward_logits(network: Parameters, rows: Any) -> Array:
+    """Return the last layer's values before its activation, for one block of rows. They may be sparse."""
+    return _logits_from_product(network, rows @ network.layers[0].weights)
+
+
+def _logits_from_product(network: Parameters, product: Array) -> Array:
+    """Finish the forward pass from the first layer's product, in place where it can. `core` has the plain version."""
+    values = product
+    activation = None  # of the layer before
     for layer in network.layers:
-        net: Array = signal @ layer.weights if signal is not rows or first_product is None else first_product
+        if activation is not None:
+            if activation.name == "relu":  # against a row, which NumPy does twice as fast as a lone 0
+                np.maximum(values, np.zeros(values.shape[1], values.dtype), out=values)
+            else:
+                values = activation(values)
+            values = values @ layer.weights
         if layer.biases is not None:
-            net += layer.biases
-        if layer is network.layers[-1]:
-            break
-        if layer.activation.name == "relu":  # in place, and against a row, which NumPy does twice as fast as a lone 0
-            signal = np.maximum(net, np.zeros(net.shape[1], net.dtype), out=net)
-        else:
-            signal = layer.activation(net)
-    return net
+            values += layer.biases
+        activation = layer.activation
+    return values
 
 
-def class_probabilities(nets: Array, output: str, classes: int) -> Array:
-    """A column for each class, from softmax or sigmoid outputs. A sigmoid for each class is scaled to sum to 1."""
-    if nets.shape[1] < classes:
-        return sigmoid(np.hstack([-nets, nets]))
-    return softmax(nets if output == "softmax" else -np.logaddexp(0, -nets))
+def class_probabilities(logits: Array, output_activation: str, n_classes: int) -> Array:
+    """Return a column for each class, from a softmax or sigmoids. A sigmoid for each class is scaled to sum to 1."""
+    if logits.shape[1] < n_classes:
+        return sigmoid(np.hstack([-logits, logits]))
+    if output_activation == "softmax":
+        return softmax(logits)
+    return softmax(-np.logaddexp(0, -logits))  # through the sigmoids' logarithms, since they may all round to 0
 
 
-def perceptron_classes(nets: Array) -> Array:
-    """step(net) for one neuron, and otherwise the neuron with the largest net."""
-    return np.asarray(nets[:, 0] >= 0 if nets.shape[1] == 1 else nets.argmax(axis=1), np.intp)
+def perceptron_logits(blocks: Iterable[Any], weights: Array, biases: Array) -> Array:
+    """Return w·x + b for blocks of rows. It is exactly 0 where only rounding kept it from that."""
+    return np.concatenate([rounded_nets(block, weights, biases) for block in blocks])
+
+
+def perceptron_classes(logits: Array) -> Array:
+    """Return each row's class by position: step(logit) for one neuron, and otherwise the largest logit's neuron."""
+    return np.asarray(logits[:, 0] >= 0 if logits.shape[1] == 1 else logits.argmax(axis=1), np.intp)

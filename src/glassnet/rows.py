@@ -34,23 +34,24 @@ class SparseRows:
 
     @classmethod
     def one_hot(cls, active: Array, width: int, dtype: np.dtype[np.floating]) -> "SparseRows":
-        """From a (rows, fields) matrix of the column that each field turns on, or −1 for none."""
+        """Return one-hot rows from a (rows, features) matrix of the column that each turns on, or −1 for none."""
         present = active >= 0
         starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))]).astype(np.int64)
         return cls(starts, active[present].astype(np.int32), np.ones(starts[-1], dtype), width)
 
     @classmethod
     def joined(cls, parts: Sequence["SparseRows"]) -> "SparseRows":
+        """Return the parts' rows, one part after another."""
         starts = np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)]), dtype=np.int64)
-        columns, values = (
-            np.concatenate([part.columns for part in parts]),
-            np.concatenate([part.values for part in parts]),
-        )
+        columns = np.concatenate([part.columns for part in parts])
+        values = np.concatenate([part.values for part in parts])
         return cls(starts, columns, values, parts[0].width)
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
+    """Encoded rows. The sparse part holds one-hot categories, or a sparse matrix that the user gave."""
+
     dense: Array  # (rows, dense columns), C-contiguous; may have no columns
     sparse: SparseRows | None = None
 
@@ -62,17 +63,17 @@ class Rows:
 
     @classmethod
     def of(cls, matrix: Any) -> "Rows":
-        """From an array or one of SciPy's CSR matrices, with no copy of what already fits."""
+        """Return the rows of an array or a SciPy CSR matrix, with no copy of what already fits."""
         if isinstance(matrix, np.ndarray):
             return cls(np.ascontiguousarray(matrix))
-        entries, (rows, columns) = slice(matrix.nnz), matrix.shape
+        n_rows, n_columns = matrix.shape
         sparse = SparseRows(
             np.ascontiguousarray(matrix.indptr, np.int64),
-            np.ascontiguousarray(matrix.indices[entries], np.int32),
-            np.ascontiguousarray(matrix.data[entries]),
-            columns,
+            np.ascontiguousarray(matrix.indices[: matrix.nnz], np.int32),
+            np.ascontiguousarray(matrix.data[: matrix.nnz]),
+            n_columns,
         )
-        return cls(np.empty((rows, 0), matrix.dtype), sparse)
+        return cls(np.empty((n_rows, 0), matrix.dtype), sparse)
 
     def __len__(self) -> int:
         return len(self.dense)
@@ -82,25 +83,27 @@ class Rows:
         return int(self.dense.shape[1]) + (self.sparse.width if self.sparse else 0)
 
     def only(self, dense_columns: Array) -> "Rows":
-        """With those, which must rise, and all of the sparse ones."""
+        """Return the rows with only these dense columns, which must be in order, and all of the sparse ones."""
         is_whole = len(dense_columns) == self.dense.shape[1]
         return self if is_whole else Rows(self.dense.take(dense_columns, axis=1), self.sparse)
 
     def matrix(self, rows: Array) -> Array:
-        """The chosen rows, with their zeros written out."""
+        """Return the chosen rows as one dense matrix, with their zeros written out."""
         matrix = np.zeros((len(rows), self.width), self.dense.dtype)
         matrix[:, : self.dense.shape[1]] = self.dense[rows]
-        if sparse := self.sparse:
+        sparse = self.sparse
+        if sparse:
             for out, row in zip(matrix[:, self.dense.shape[1] :], rows, strict=True):
                 entries = slice(sparse.starts[row], sparse.starts[row + 1])
                 np.add.at(out, sparse.columns[entries], sparse.values[entries])
         return matrix
 
     def __matmul__(self, weights: Array) -> Array:
-        """rows @ weights, with each sparse entry a look-up."""
+        """Return rows @ weights, with each sparse entry a look-up."""
         dense_width = self.dense.shape[1]
         product: Array = self.dense @ weights[:dense_width]
-        if sparse := self.sparse:
+        sparse = self.sparse
+        if sparse:
             lengths = np.diff(sparse.starts)
             for position in range(lengths.max(initial=0)):  # every row's first entry, then every row's second
                 rows = np.flatnonzero(lengths > position)

@@ -12,20 +12,24 @@ _BLOCK_NUMBERS = 2**16
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """inner = (raw − offset) / spread. It works in float64, so that a large offset costs no precision."""
+    """scaled = (raw − offset) / spread. It works in float64, so that a large offset costs no precision."""
 
     offset: Array  # (columns,)
     spread: Array  # (columns,); 0 for a target that never varied, and so is predicted exactly
 
     def apply(self, raw: Array, dtype: np.dtype[Any] | type[np.floating[Any]]) -> Array:
-        inner, spread = np.empty(raw.shape, dtype), np.where(self.spread == 0, 1, self.spread)
+        """Return a matrix scaled. It goes a block at a time, so that no float64 copy of the whole is made."""
+        scaled = np.empty(raw.shape, dtype)
+        spread = np.where(self.spread == 0, 1, self.spread)
         step = max(1, _BLOCK_NUMBERS // raw.shape[1])
         for start in range(0, len(raw), step):
-            np.divide(raw[start : start + step] - self.offset, spread, out=inner[start : start + step])
-        return inner
+            np.divide(raw[start : start + step] - self.offset, spread, out=scaled[start : start + step])
+        return scaled
 
-    def undo(self, inner: Array) -> Array:
-        return np.asarray(inner * self.spread + self.offset)
+    def undo(self, scaled: Array) -> Array:
+        """Return scaled values in their own units."""
+        return np.asarray(scaled * self.spread + self.offset)
 
-    def fits(self, columns: int) -> bool:
-        return self.offset.shape == self.spread.shape == (columns,)
+    def fits(self, n_columns: int) -> bool:
+        """Return whether it is for this many columns."""
+        return self.offset.shape == self.spread.shape == (n_columns,)

@@ -1,7 +1,7 @@
 """What the estimators that take a matrix of numbers share: their input, their labels and their place in a file."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,16 +22,20 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 class MatrixEstimator(GlassnetEstimator):
-    def _validated(self, X: Any, may_defer: bool = False) -> Any:
-        """With `may_defer`, the caller passes each part through `_finite`, when that is in the cache anyway."""
-        if self._is_plain(X, reset=False) and (may_defer or is_finite_floats(X)):
+    """The base of the MLPs and the perceptron."""
+
+    def _validated(self, X: Any, defer_finite_check: bool = False) -> Any:
+        """Return X as an array or a CSR matrix of floats.
+
+        With `defer_finite_check`, the caller calls `_check_finite` on each block, when that is in the cache anyway.
+        """
+        if self._is_plain(X, reset=False) and (defer_finite_check or is_finite_floats(X)):
             return X
         return validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False)
 
-    def _finite(self, rows: Any) -> Any:
+    def _check_finite(self, rows: Any) -> None:
         if type(rows) is np.ndarray and not is_finite_floats(rows):
             assert_all_finite(rows, estimator_name=type(self).__name__, input_name="X")
-        return rows
 
     def _validated_pair(self, X: Any, y: Any, reset: bool, multi_output: bool = False) -> tuple[Any, Any]:
         is_vector = type(y) is np.ndarray and y.ndim == 1 and (y.dtype.kind in "iubU" or is_finite_floats(y))
@@ -41,26 +45,22 @@ class MatrixEstimator(GlassnetEstimator):
         return X, y
 
     def _is_plain(self, X: Any, reset: bool) -> bool:
-        """Whether scikit-learn's checks would pass X, if finite, as it is. They take longer than predicting a row.
+        """Return whether scikit-learn's checks would pass X, if finite, as it is. They are slower than a prediction.
 
         With `reset`, it notes the number of features, as they do.
         """
-        if (
-            type(X) is not np.ndarray
-            or X.ndim != 2
-            or X.dtype not in _FLOATS
-            or not X.size
-            or hasattr(self, "feature_names_in_")
-        ):
+        is_float_matrix = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _FLOATS and X.size > 0
+        if not is_float_matrix or hasattr(self, "feature_names_in_"):
             return False
         if reset:
             self.n_features_in_ = X.shape[1]
         return bool(X.shape[1] == getattr(self, "n_features_in_", None))
 
     def _as_table(self, X: Any) -> Table:
-        X = self._validated(X)
-        encoder, columns = self._encoder(X.shape[1]), (X.toarray() if sparse.issparse(X) else X).T
-        return Table([Column(*pair) for pair in zip(encoder.names, columns, strict=True)], X.shape[0], encoder.is_named)
+        matrix = _dense(self._validated(X))
+        encoder = self._encoder(matrix.shape[1])
+        columns = [Column(name, values) for name, values in zip(encoder.names, matrix.T, strict=True)]
+        return Table(columns, len(matrix), encoder.is_named)
 
     def _encoder(self, width: int, scaling: Scaling | None = None) -> MatrixEncoder:
         names = getattr(self, "feature_names_in_", None)
@@ -71,18 +71,20 @@ class MatrixEstimator(GlassnetEstimator):
         if model.encoder.is_named:
             self.feature_names_in_ = np.array(model.encoder.names, object)
 
-    def _examples(self, X: Any, y: Any) -> tuple[Array, Any, str]:
-        """Rows to explain, their `y` if there is one, and a note of the predictions. One row may be given alone."""
+    def _rows_to_explain(self, X: Any, y: Any) -> tuple[Array, Any, str]:
+        """Return X as an array, any `y`, and a note of the predictions. One row may be given alone."""
         check_is_fitted(self)
         if np.ndim(X) == 1:  # a list, or a row of a dataframe
-            X, y = X.to_frame().T if hasattr(X, "to_frame") else [X], y if y is None else np.reshape(y, (1, -1))
-        predictions, X = self.predict(X), self._validated(X)
-        rows = (predictions.toarray() if sparse.issparse(predictions) else predictions).tolist()
-        shown = listed((f"{row:.6g}" if isinstance(row, float) else row for row in rows), most=4)
+            X = X.to_frame().T if hasattr(X, "to_frame") else [X]
+            y = None if y is None else np.reshape(y, (1, -1))
+        predictions = _dense(self.predict(X)).tolist()
+        shown = listed((f"{each:.6g}" if isinstance(each, float) else each for each in predictions), most=4)
+        inputs = _dense(self._validated(X))
         if y is not None:
             y = check_array(y if sparse.issparse(y) else np.atleast_1d(y), "csr", ensure_2d=False, dtype=None)
-            y = y[:, 0] if y.shape[1:] == (1,) else y
-        return X.toarray() if sparse.issparse(X) else X, y, f"As it stands, the model predicts {shown}."
+            if y.shape[1:] == (1,):
+                y = y[:, 0]
+        return inputs, y, f"As it stands, the model predicts {shown}."
 
     def _restore(self, attributes: dict[str, Any]) -> None:
         """Go back to an earlier `vars(self)`, so that a failed fit loses nothing."""
@@ -95,16 +97,20 @@ class MatrixEstimator(GlassnetEstimator):
         return tags
 
 
+def _dense(matrix: Any) -> Array:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
 def is_finite_floats(array: Array) -> bool:
-    """A sum shows any NaN or infinity. Unlike BLAS, einsum leaves no threads spinning."""
-    return (
-        array.dtype in _FLOATS
-        and array.size > 0
-        and math.isfinite(np.einsum("ij->" if array.ndim == 2 else "i->", array))
-    )
+    """Return whether an array has floats, and none is NaN or infinite. It may be wrong only in saying no."""
+    if array.dtype not in _FLOATS or array.size == 0:
+        return False
+    # A sum shows any NaN or infinity. Unlike BLAS, einsum leaves no threads spinning.
+    return math.isfinite(np.einsum("ij->" if array.ndim == 2 else "i->", array))
 
 
 def classes_in(y: Any) -> Array:
+    """Return the labels in `y`, in order."""
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU":
         return np.unique(y)
     kind = type_of_target(y, input_name="y")
@@ -117,7 +123,7 @@ def classes_in(y: Any) -> Array:
 
 
 def declared_classes(declared: Any, known: Array | None) -> Array:
-    """The classes for `partial_fit`."""
+    """Return the classes for `partial_fit`, from its argument and any earlier call's."""
     if declared is None:
         if known is None:
             raise GlassnetError("classes must be passed on the first call to partial_fit.")
@@ -129,6 +135,7 @@ def declared_classes(declared: Any, known: Array | None) -> Array:
 
 
 def class_positions(y: Array, classes: Array, name: str = "y") -> Array:
+    """Return each label's position among the classes. `name` is for messages."""
     try:
         sorter = np.argsort(classes)
         positions: Array = sorter.take(np.searchsorted(classes[sorter], y), mode="clip")
@@ -141,48 +148,56 @@ def class_positions(y: Array, classes: Array, name: str = "y") -> Array:
     return positions.astype(np.int32)
 
 
-def meaning_of_outputs(classes: Array, outputs: int) -> str:
-    if outputs > 1:
+def meaning_of_outputs(classes: Array, n_outputs: int) -> str:
+    if n_outputs > 1:
         return f"The outputs stand, in order, for the classes {listed(classes)}."
     return f"An output of 1 stands for the class {listed(classes[-1:])}, and 0 for {listed(classes[:1])}."
 
 
 @dataclass(frozen=True, eq=False)
-class Baseline:
-    """The targets' names and means, or the classes' shares, for a model file and so for `glassnet evaluate`."""
+class TargetMeans:
+    """The targets' running means, or the class priors. A model file has them as the baseline for `evaluate`."""
 
     names: list[str]
     means: Array
-    rows: int = 0
+    n_rows: int = 0
 
     @classmethod
-    def empty(cls, y: Any, targets: int, means: int) -> "Baseline":
+    def empty(cls, y: Any, n_targets: int, n_means: int) -> "TargetMeans":
+        """Return the means of no rows, under the names that `y` has, if it is a dataframe or a series."""
         names: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
-        if not (len(set(names)) == targets and all(isinstance(name, str) and name for name in names)):
-            names = [f"y{index}" for index in range(targets)] if targets > 1 else ["y"]
-        return cls(names, np.zeros(means))
+        if not (len(set(names)) == n_targets and all(isinstance(name, str) and name for name in names)):
+            names = [f"y{index}" for index in range(n_targets)] if n_targets > 1 else ["y"]
+        return cls(names, np.zeros(n_means))
 
     @classmethod
-    def of(cls, targets: list[TargetSummary], rows: int) -> "Baseline":
-        check_count("the baseline's rows", rows, low=0)
-        means = [
-            [each.mean] if isinstance(each, NumericTarget) else each.priors[len(targets) > 1 :] for each in targets
-        ]
-        return cls([each.name for each in targets], np.concatenate(means), rows)
+    def of(cls, targets: list[TargetSummary], n_rows: int) -> "TargetMeans":
+        """Return the means that `summaries` made these targets from."""
+        check_count("the baseline's rows", n_rows, low=0)
+        means: list[float] = []
+        for target in targets:
+            if isinstance(target, NumericTarget):
+                means.append(target.mean)
+            elif len(targets) == 1:
+                means += target.priors
+            else:  # one of several labels, each 0 or 1
+                means += target.priors[1:]
+        return cls([target.name for target in targets], np.array(means), n_rows)
 
-    def including(self, targets: Array) -> "Baseline":
-        """`targets` is classes by position, or a matrix."""
-        rows = self.rows + len(targets)
+    def including(self, targets: Array) -> "TargetMeans":
+        """Return the means with these rows too. `targets` is classes by position, or a matrix."""
+        n_rows = self.n_rows + len(targets)
         if targets.ndim == 1:
-            added = np.bincount(targets, minlength=len(self.means)) / rows
+            added = np.bincount(targets, minlength=len(self.means)) / n_rows
         else:
-            added = (targets / rows).sum(axis=0, dtype=np.float64)
-        return replace(self, means=self.means * (self.rows / rows) + added, rows=rows)
+            added = (targets / n_rows).sum(axis=0, dtype=np.float64)
+        return TargetMeans(self.names, self.means * (self.n_rows / n_rows) + added, n_rows)
 
-    def targets(self, classes: Array | None) -> list[TargetSummary]:
+    def summaries(self, classes: Array | None) -> list[TargetSummary]:
+        """Return the targets as a `Model` has them."""
         means = self.means.tolist()
         if classes is None:
-            return [NumericTarget(*pair) for pair in zip(self.names, means, strict=True)]
+            return [NumericTarget(name, mean) for name, mean in zip(self.names, means, strict=True)]
         if len(self.names) == 1:
             return [ClassTarget(self.names[0], np.asarray(classes), means)]
         return [ClassTarget(name, np.arange(2), [1 - mean, mean]) for name, mean in zip(self.names, means, strict=True)]

@@ -11,10 +11,7 @@ from glassnet.core.activations import Activation
 from glassnet.data.targets import NumericTarget
 from glassnet.preprocessing.base import ColumnEncoder
 from glassnet.preprocessing.features import NumericFeature, OneHotFeature
-from glassnet.training.growth import Growth, Stage
 from glassnet.training.history import History, LearningCurve
-from glassnet.training.mlp.course import Records, Tally
-from glassnet.training.plateau import Plateau
 
 T = TypeVar("T")
 
@@ -47,12 +44,11 @@ KEYS: dict[type, dict[str, str]] = {
     LearningCurve: _keys(
         "loss", "validation_loss", "best_epoch", "validation_score", "architecture", "ensemble_weight", "growth"
     ),
-    # What continues an MLP's training.
-    Growth: _keys("stages", "kept", "plateau"),
-    Stage: _keys("hidden_layer_sizes", "first_epoch", "error"),
-    Plateau: _keys("mark", "stalls"),
-    Records: _keys("loss", "validation_loss", "validation_score", "epoch"),
-    Tally: _keys(
+}
+
+# The parts of an MLP's training state. They go by name, so that reading any other model need not import their classes.
+RESUME_KEYS = {
+    "counters": _keys(
         "epochs",
         "epochs_of_call",
         "validations",
@@ -61,10 +57,13 @@ KEYS: dict[type, dict[str, str]] = {
         "horizon",
         "rate_cuts",
         "start_loss",
-        "emphasis_unit",
-        "settings",
-        "subject",
+        "mean_class_weight",
+        "watched_options",
+        "loss_fingerprint",
     ),
+    "best_scores": _keys("loss", "validation_loss", "validation_score", "epoch"),
+    "plateau": _keys("mark", "stalls"),
+    "stage": _keys("hidden_layer_sizes", "first_epoch", "error"),
 }
 
 
@@ -74,19 +73,19 @@ def _keys_of(kind: Any) -> dict[str, str] | None:
     return KEYS.get(kind)
 
 
-def to_entries(value: Any) -> Any:
-    """Return a value as the file has it. An instance of one of those classes becomes a dict."""
+def to_entries(value: Any, keys: dict[str, str] | None = None) -> Any:
+    """Return a value as the file has it. An instance of a class in `KEYS`, or one given `keys`, becomes a dict."""
     if isinstance(value, list) and value and _keys_of(type(value[0])):
         return [to_entries(each) for each in value]
-    keys = _keys_of(type(value))
+    keys = keys or _keys_of(type(value))
     if keys is None:
         return value
     return {key: to_entries(getattr(value, field)) for key, field in keys.items()}
 
 
-def from_entries(kind: type[T], entries: dict[str, Any]) -> T:
+def from_entries(kind: type[T], entries: dict[str, Any], keys: dict[str, str] | None = None) -> T:
     """Return an instance from its dict in a file. Raise TypeError or KeyError if that is malformed."""
-    keys = _keys_of(kind)
+    keys = keys or _keys_of(kind)
     assert keys is not None
     fields = {}
     for key, value in entries.items():

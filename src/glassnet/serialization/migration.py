@@ -18,6 +18,8 @@ _COLUMN_KEYS = {
 }
 _NUMERIC_KEYS = {"edges": "quantiles", "flags_gaps": "missing_indicator"}
 _ONE_HOT_KEYS = {"levels": "categories", "shares": "frequencies"}
+_RESUME_KEYS = {"tally": "counters", "records": "best_scores"}
+_COUNTER_KEYS = {"emphasis_unit": "mean_class_weight", "settings": "watched_options", "subject": "loss_fingerprint"}
 
 
 def migrate(document: Entries, tensors: dict[str, Array]) -> tuple[Entries, dict[str, Array]]:
@@ -34,6 +36,7 @@ def migrate(document: Entries, tensors: dict[str, Array]) -> tuple[Entries, dict
         resume |= {key: run[key] for key in ("n_iter", "converged") if run}
     elif estimator.startswith("MLP"):
         history = _mlp_history(document, priors, tensors.get("output.spread"))
+        resume = _mlp_resume(resume)
     else:
         history = _table_history(document, priors)
 
@@ -98,8 +101,16 @@ def _table_history(document: Entries, priors: list[list[float]]) -> History:
 def _mlp_history(document: Entries, priors: list[list[float]], spreads: Array | None) -> History:
     resume = document["resume"]
     best_epoch = resume["records"]["epoch"] if resume.get("has_best") else None
-    curves = [
+    history = mlp_history(document["estimator"]["params"], priors, spreads)
+    history.curves = [
         LearningCurve(run["loss"], run["validation_loss"], best_epoch or len(run["loss"]), run["validation_score"])
         for run in document["history"]
     ]
-    return mlp_history(document["estimator"]["params"], priors, spreads, curves)
+    return history
+
+
+def _mlp_resume(entries: Entries) -> Entries:
+    resume = _renamed(entries, _RESUME_KEYS)
+    if "counters" in resume:  # a model whose weights were set by hand has none
+        resume["counters"] = _renamed(resume["counters"], _COUNTER_KEYS)
+    return resume

@@ -30,65 +30,77 @@ class DivergenceCheck:
     """
 
     def __init__(self, engine: Engine, run: Run, start: float | None = None) -> None:
-        self._engine, self._run = engine, run
+        self._engine = engine
+        self._run = run
         self._before = replace(run.member, parameters=run.member.parameters.map(np.copy))
-        self._is_first, self._is_confirmed = start is None, False
+        self._is_first = start is None
+        self._is_confirmed = False
         self.start = start or max(LEAST_START, self._loss(self._before, self._sample()))
 
     def check_epoch(self, _: Sequence[Run]) -> None:
-        """A callback that allows no explosion, however brief."""
-        if self._is_beyond(loss := self._run.losses[-1].total):
+        """Raise if the last epoch's loss exploded, however briefly. It is a callback."""
+        loss = self._run.losses[-1].total
+        if self._has_exploded(loss):
             raise self._run.diverged(f"the loss rose from {self.start:.3g} to {loss:.3g}")
 
     def check_round(self, runs: Sequence[Run]) -> None:
-        """For a run that has learned from other rows than its own. One wild target among those is no explosion."""
-        if self._is_beyond(self._run.losses[-1].total) and self._is_beyond(
-            self._loss(self._run.member, self._sample())
-        ):
+        """Do the same for a run that has trained on other rows than its own, where one outlier is no explosion."""
+        if self._has_exploded(self._run.losses[-1].total) and self._has_exploded_on_sample():
             self.check_epoch(runs)
 
     def check_end(self, curve: Sequence[float], unit: float, is_thorough: bool) -> None:
-        """Allow an explosion that passed. `curve` has every epoch's loss so far, times `unit`.
+        """Raise if the loss is still exploded at the end. `curve` has every epoch's loss so far, times `unit`.
 
         Only a thorough check sees what the last steps did to an epoch that had looked well.
         """
         run = self._run
-        if not (
-            self._is_beyond(run.losses[-1].total)
-            or (is_thorough and self._is_beyond(self._loss(run.member, self._sample())))
-        ):
+        is_suspect = self._has_exploded(run.losses[-1].total) or (is_thorough and self._has_exploded_on_sample())
+        if not is_suspect:
             return
-        before, after = self._loss(self._before, run.rows), self._loss(run.member, run.rows)
-        exploded = len(list(takewhile(lambda loss: loss > EXPLOSION * self.start * unit, reversed(curve))))
+        before = self._loss(self._before, run.rows)
+        after = self._loss(run.member, run.rows)
+        n_exploded = len(list(takewhile(lambda loss: loss > EXPLOSION * self.start * unit, reversed(curve))))
         # New rows may have a large loss of their own, so this run must also have made theirs worse.
-        if self._is_beyond(after) and not after <= before * (1 if exploded >= 3 else EXPLOSION):
+        allowed = before if n_exploded >= 3 else before * EXPLOSION
+        if self._has_exploded(after) and not after <= allowed:
             sign = f"the loss rose from {self.start * unit:.3g} to {after * unit:.3g}"
-            raise run.diverged(sign, epoch=run.epoch - max(0, exploded - 1))
+            raise run.diverged(sign, epoch=run.epoch - max(0, n_exploded - 1))
 
-    def _is_beyond(self, loss: float) -> bool:
-        if not loss <= EXPLOSION * self.start and not self._is_confirmed:
-            yardstick = self._before
+    def _has_exploded(self, loss: float) -> bool:
+        """Return whether a loss is far above the starting loss, or is NaN."""
+        if loss <= EXPLOSION * self.start:
+            return False
+        if not self._is_confirmed:
+            reference = self._before
             if not self._is_first:  # new rows may be harder, and to be as bad as zeros on them is no explosion
-                yardstick = replace(yardstick, parameters=yardstick.parameters.map(np.zeros_like))
-            self.start = max(self.start, self._loss(yardstick, self._run.rows))
+                reference = replace(reference, parameters=reference.parameters.map(np.zeros_like))
+            self.start = max(self.start, self._loss(reference, self._run.rows))
             self._is_confirmed = True
         return not loss <= EXPLOSION * self.start
+
+    def _has_exploded_on_sample(self) -> bool:
+        return self._has_exploded(self._loss(self._run.member, self._sample()))
 
     def _sample(self) -> Array:
         return self._run.rows[:: max(1, len(self._run.rows) // 256)]
 
     @np.errstate(over="ignore", invalid="ignore")
     def _loss(self, member: Member, rows: Array) -> float:
-        """As `Engine.train` would report it. A gradient would take far more time and memory than the nets do."""
-        examples, objective, parameters = member.examples, member.objective, member.parameters
+        """Return the loss as `Engine.train` would report it, from the logits alone. A gradient would cost far more."""
+        examples = member.examples
+        objective = member.objective
+        [logits] = self._engine.forward([member], [rows])
+        logits = logits.astype(float)
+        activation = member.parameters.layers[-1].activation
+        targets = smoothed(examples.target_matrix(rows, logits.shape[1]), objective.label_smoothing, objective.loss)
+        losses, _ = LOSSES[objective.loss](logits, activation(logits), targets, activation)
+
         weights = np.ones(len(rows)) if examples.weights is None else examples.weights[rows].astype(float)
-        [nets] = self._engine.forward([member], [rows])
-        nets, activation = nets.astype(float), parameters.layers[-1].activation
-        targets = smoothed(examples.target_matrix(rows, nets.shape[1]), objective.label_smoothing, objective.loss)
-        losses, _ = LOSSES[objective.loss](nets, activation(nets), targets, activation)
-        total = float((weights * (1 if examples.loss_weights is None else examples.loss_weights[rows]) * losses).sum())
-        for group, array in parameters.grouped():
-            if l2 := getattr(objective.l2, group):  # an epoch has the penalty once for each batch
+        loss_weights = weights if examples.loss_weights is None else weights * examples.loss_weights[rows]
+        total = float((loss_weights * losses).sum())
+        for group, array in member.parameters.grouped():
+            l2 = getattr(objective.l2, group)
+            if l2:  # an epoch has the penalty once for each batch
                 total += l2 / 2 * float(np.einsum("i,i->", array.ravel(), array.ravel())) * member.steps_for(rows)
         return total / weights.sum() if weights.any() else 0.0
 

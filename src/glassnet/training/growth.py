@@ -1,4 +1,4 @@
-"""Growing the hidden layers: train until the held-out error levels off, double them, and stop when that is no help."""
+"""Growing the hidden layers: double them each time the validation error levels off, until that is no help."""
 
 import math
 from collections.abc import Sequence
@@ -18,6 +18,8 @@ FEWEST_STEPS = 300  # at each size, since new neurons start with no say
 
 @dataclass
 class Stage:
+    """The epochs at one size."""
+
     hidden_layer_sizes: list[int]
     first_epoch: int  # from 1
     error: float = math.inf  # its least
@@ -25,45 +27,53 @@ class Stage:
 
 @dataclass
 class Growth:
+    """The sizes that a run has tried, and which of them to keep."""
+
     stages: list[Stage] = field(default_factory=list)
     kept: int = 0  # the last stage that helped
     plateau: Plateau = field(default_factory=Plateau)
 
     def begin(self, run: Run) -> None:
+        """Start a stage at the run's present size."""
         self.stages.append(Stage(run.member.parameters.sizes[1:-1], run.epoch + 1))
         self.plateau = Plateau()
 
     def record(self, error: float, least_gain: float = 0.0) -> bool:
-        """Take in an epoch's held-out error, and say whether its weights are now the ones to keep."""
-        gain, stage = max(GAIN * error, least_gain), self.stages[-1]
+        """Record an epoch's validation error, and return whether its weights are now the ones to keep."""
+        stage = self.stages[-1]
+        kept_stage = self.stages[self.kept]
+        gain = max(GAIN * error, least_gain)
         self.plateau.record(error, gain, adds_up=True)
-        is_best = error + (0 if stage is self.stages[self.kept] else gain) < self.stages[self.kept].error
+        margin = 0 if stage is kept_stage else gain  # a larger network must earn its size
+        is_best = error + margin < kept_stage.error
         stage.error = min(stage.error, error)
         if is_best:
             self.kept = len(self.stages) - 1
         return is_best
 
     def has_levelled_off(self, run: Run, epochs: float = 10) -> bool:
+        """Return whether the error has stopped falling at this size. `epochs` is the patience."""
         if run.schedule.name == "cosine":  # the error settles only as the rate does
             return run.has_spent_schedule
         steps = self._epochs_at_size(run) * run.steps_per_epoch
         return steps >= FEWEST_STEPS and self.plateau.stalls > patience(epochs, run.steps_per_epoch)
 
     def is_out_of_time(self, run: Run) -> bool:
-        """A few neurons at a low rate can creep down for thousands of epochs."""
+        """Return whether this size has had all its epochs. A few neurons can creep down for thousands."""
         return self._epochs_at_size(run) >= run.schedule.horizon
 
     def _epochs_at_size(self, run: Run) -> int:
         return run.epoch + 1 - self.stages[-1].first_epoch
 
     def next_sizes(self, run: Run, limit: int) -> list[int] | None:
-        """Every layer's size at the next stage, inputs first, or None if growth is over."""
+        """Return every layer's size at the next stage, inputs first, or None if growth is over."""
         inputs, *hidden, outputs = run.member.parameters.sizes
         if len(self.stages) - 1 - self.kept >= MISSES or min(hidden) >= limit:
             return None
         return [inputs, *(max(size, min(2 * size, int(limit))) for size in hidden), outputs]
 
     def describe(self, unit: float = 1.0) -> list[dict[str, Any]]:
+        """Return the stages as `growth_` shows them, with their errors multiplied by `unit`."""
         return [
             asdict(stage) | {"error": stage.error * unit, "is_kept": index == self.kept}
             for index, stage in enumerate(self.stages)
@@ -71,6 +81,7 @@ class Growth:
 
 
 def check_room(hidden: Sequence[int], limit: int) -> None:
+    """Refuse hidden layers that cannot grow."""
     if not hidden or min(hidden) >= limit:
         raise GlassnetError(
             f"hidden layers of {list(hidden)} cannot grow to {limit} neurons; start from a small layer, such as 2"
@@ -78,8 +89,11 @@ def check_room(hidden: Sequence[int], limit: int) -> None:
 
 
 def count_sizes(hidden: Sequence[int], limit: int | None) -> int:
-    """The most stages that there can be."""
-    return 1 + max(0, math.ceil(math.log2(limit / min(hidden)))) if limit else 1
+    """Return the most stages that there can be."""
+    if not limit:
+        return 1
+    doublings = math.ceil(math.log2(limit / min(hidden)))
+    return 1 + max(0, doublings)
 
 
 def widened(network: Parameters, larger: Parameters) -> Parameters:
@@ -100,8 +114,9 @@ def widened(network: Parameters, larger: Parameters) -> Parameters:
 
 
 def grow(run: Run, larger: Parameters) -> None:
-    """Carry a run on in a larger network, with its optimiser at rest and its schedule from the top."""
+    """Continue a run in a larger network, with its optimiser and its schedule reset."""
     member = run.member
     member.parameters = widened(member.parameters, larger)
     member.state = OptimiserState.at_rest(member.parameters)
-    run.schedule_start, run.is_finished = run.epoch, False
+    run.schedule_start = run.epoch
+    run.is_finished = False

@@ -53,11 +53,12 @@ def log_loss_range(priors: Sequence[Sequence[float]], smoothing: float) -> tuple
     return sum(map(entropy, certainties)), sum(map(entropy, distributions))
 
 
-def mlp_history(
-    params: Mapping[str, Any], priors: Sequence[Sequence[float]], spreads: Array | None, curves: list[LearningCurve]
-) -> History:
-    """Return an MLP's history. `priors` are its classes', and `spreads` are its targets' if it standardises them."""
-    history = History(curves, params["loss"], solver=params["solver"], learning_rate_option="learning_rate_init")
+def mlp_history(params: Mapping[str, Any], priors: Sequence[Sequence[float]], spreads: Array | None) -> History:
+    """Return an MLP's history, without its curve.
+
+    `priors` are its classes', and `spreads` are its targets' if it standardises them.
+    """
+    history = History(loss=params["loss"], solver=params["solver"], learning_rate_option="learning_rate_init")
     if history.solver != "lbfgs":
         history.learning_rate = float(params["learning_rate_init"])
     if priors and history.loss == "log_loss":

@@ -15,7 +15,7 @@ from glassnet.errors import DivergenceError
 
 @dataclass(eq=False)
 class Run:
-    """A member, with the rows that it learns from and how far it has come."""
+    """One network in training: its rows, its learning rate schedule, and how far it has come."""
 
     member: Member
     rows: Array
@@ -39,10 +39,12 @@ class Run:
         return self.schedule.name == "cosine" and self.epoch - self.schedule_start >= self.schedule.horizon
 
     def next_rates(self) -> Array:
+        """Return the learning rate for each step of the next epoch."""
         epoch = (self.epoch - self.schedule_start) // self.epochs_at_a_rate
         return self.schedule.rates(epoch, self.steps_per_epoch) * self.rate_factor
 
     def diverged(self, sign: str, epoch: int | None = None) -> DivergenceError:
+        """Return the error to raise. `sign` says how the divergence showed."""
         where = f"in epoch {epoch or self.epoch} with the learning rate {self.schedule.rate:g}"
         return DivergenceError(f"training diverged {where}: {sign}; {self.cure}")
 
@@ -52,6 +54,7 @@ Epoch: TypeAlias = Callable[[Engine, Sequence[Run]], list[Loss]]
 
 
 def train_epoch(engine: Engine, runs: Sequence[Run]) -> list[Loss]:
+    """Shuffle each run's rows, train on them once, and return the losses."""
     for run in runs:
         run.rows = run.shuffle(run.rows)
     return engine.train([run.member for run in runs], [run.rows for run in runs], [run.next_rates() for run in runs])

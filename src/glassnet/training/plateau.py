@@ -9,11 +9,11 @@ _FEWEST_STEPS = 5
 
 @dataclass
 class Plateau:
-    mark: float = math.inf  # what an epoch must improve on
-    stalls: int = 0
+    mark: float = math.inf  # the loss that an epoch must improve on
+    stalls: int = 0  # epochs in a row that have not
 
     def record(self, loss: float, gain: float, *, adds_up: bool) -> None:
-        """An epoch must beat the mark by `gain`. Smaller gains either add up towards that, or move the mark on."""
+        """Count an epoch, which must beat the mark by `gain`. Smaller gains add up towards that, or move the mark."""
         has_gained = loss <= self.mark - gain
         self.stalls = 0 if has_gained else self.stalls + 1
         if has_gained or not adds_up:
@@ -21,5 +21,5 @@ class Plateau:
 
 
 def patience(epochs: float, steps_per_epoch: int) -> float:
-    """How many stalls a held-out error is allowed."""
+    """Return how many epochs the validation loss may go without improving."""
     return epochs * max(1, _FEWEST_STEPS / steps_per_epoch)

@@ -103,7 +103,7 @@ def test_sparse_data_is_scaled_but_not_centred(factor):
     X = sparse.csr_array((random.uniform(1, 2, 400) * factor, y * 1000, np.arange(401)), (400, 5000))
     fitted = MLPClassifier((), max_iter=20, learning_rate_init=0.1, random_state=0).fit(X, y)
     assert fitted.score(X, y) == 1
-    assert_array_equal(fitted._course.input_scaling.offset, 0)
+    assert_array_equal(fitted._state.input_scaling.offset, 0)
 
 
 def test_a_model_from_dense_rows_takes_sparse_ones():

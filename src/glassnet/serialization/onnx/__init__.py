@@ -9,13 +9,13 @@ from glassnet.serialization.destinations import replacing
 
 
 def export(model: Model, path: Path | None, notify: Notify) -> Any:
-    """The `onnx.ModelProto`, also written to any `path`. `notify` hears what the graph leaves to its caller."""
+    """Return the `onnx.ModelProto`, and write it to any `path`. `notify` is told what it leaves to its caller."""
     with needing_extra("onnx", "exporting", "onnx"):
         from glassnet.serialization.onnx.networks import build
-    proto, duties = build(model)
+    proto, caveats = build(model)
     if path:
         with replacing(path) as file:
             file.write(proto.SerializeToString())
-    for duty in duties:
-        notify(duty)
+    for caveat in caveats:
+        notify(caveat)
     return proto

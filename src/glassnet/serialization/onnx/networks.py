@@ -21,108 +21,162 @@ from glassnet.serialization.onnx import encoders
 from glassnet.serialization.onnx.encoders import Inputs
 
 _IR_VERSION = 8  # the oldest that has these operators, so that older runtimes load it
+_LABEL_DTYPES: dict[type, Any] = {bool: np.bool_, int: np.int64, float: np.float64}
 
 
 def build(model: Model) -> tuple[Any, list[str]]:
-    """The graph works in float64, as `Model` does. Also returns what it leaves to its caller."""
-    encoder, graph = model.encoder, Graph(model.encoder.names)
+    """Return the `onnx.ModelProto`, and what it leaves to its caller. The graph works in float64, as `Model` does."""
+    encoder = model.encoder
+    graph = Graph(encoder.names)
+    columns: dict[str, Any]
     if isinstance(encoder, TableEncoder):
-        inputs, duties, dtype = encoders.table_inputs(graph, encoder), encoders.caveats(encoder), np.dtype(np.float64)
+        dtype = np.dtype(np.float64)
+        inputs = encoders.table_inputs(graph, encoder)
+        caveats = encoders.caveats(encoder)
         names = encoders.input_names(encoder)
         columns = {names[each.name]: {"column": each.name, "kind": each.kind} for each in encoder.used}
     else:
-        dtype, duties, columns = model.networks[0].dtype, [], {"X": {"columns": encoder.names}}  # type: ignore[dict-item]
+        dtype = model.networks[0].dtype
         inputs = encoders.matrix_inputs(graph, encoder, dtype)
+        caveats = []
+        columns = {"X": {"columns": encoder.names}}
     if not graph.inputs:
         raise GlassnetError("this model reads no column, so a graph would have no input; train it with some")
-    nets = [_last_nets(network, inputs, encoder.dense_width) for network in model.networks]
-    described = _classes(model, inputs, nets, dtype) if model.class_counts else _quantities(model, nets, dtype)
+
+    metadata: dict[str, Any] = {"inputs": columns, "targets": [target.name for target in model.targets]}
+    all_logits = [_logits(network, inputs, encoder.dense_width) for network in model.networks]
+    if model.class_counts:
+        labels = [target.labels.tolist() for target in model.targets if isinstance(target, ClassTarget)]
+        _add_class_outputs(model, labels, inputs, all_logits, dtype)
+        metadata["classes"] = labels if len(labels) > 1 else labels[0]
+    else:
+        _add_numeric_output(model, all_logits, dtype)
+    metadata["caller_must"] = caveats
+
     body = helper.make_graph(graph.nodes, "glassnet", graph.inputs, graph.outputs, graph.constants)
-    opsets = [helper.make_opsetid(*pair) for pair in OPSETS.items()]
+    opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
     proto = helper.make_model(
         body, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="glassnet", producer_version=__version__
     )
-    metadata = {"inputs": columns, "targets": [each.name for each in model.targets], **described, "caller_must": duties}
     helper.set_model_props(proto, {name: json.dumps(value) for name, value in metadata.items()})
-    return proto, duties
+    return proto, caveats
 
 
-def _last_nets(network: Parameters, inputs: Inputs, dense_width: int) -> Value:
-    first, terms = network.layers[0], []
+def _logits(network: Parameters, inputs: Inputs, dense_width: int) -> Value:
+    first = network.layers[0]
+    terms = []
     if inputs.dense:
         terms.append(inputs.dense @ first.weights[:dense_width])
     if inputs.active:
-        table = np.pad(first.weights[dense_width:], [(0, 1), (0, 0)])  # an unseen level looks up the added zeros
-        terms.append(inputs.active.graph.apply("Gather", table, inputs.active)("ReduceSum", [1], keepdims=0))
-    net: Value = reduce(add, terms)
-    for before, layer in zip([None, *network.layers], network.layers, strict=False):
-        net = _activated(net, before.activation) @ layer.weights if before else net
-        net = net if layer.biases is None else net + layer.biases
-    return net
+        table = np.pad(first.weights[dense_width:], [(0, 1), (0, 0)])  # an unknown category looks up the added zeros
+        looked_up = inputs.active.graph.apply("Gather", table, inputs.active)
+        terms.append(looked_up("ReduceSum", [1], keepdims=0))
+    values: Value = reduce(add, terms)
+    for index, layer in enumerate(network.layers):
+        if index > 0:
+            values = _activated(values, network.layers[index - 1].activation) @ layer.weights
+        if layer.biases is not None:
+            values = values + layer.biases
+    return values
 
 
-def _activated(net: Value, activation: Activation) -> Value:
+def _activated(values: Value, activation: Activation) -> Value:
     if activation.name == "silu":
-        return net("Mul", net("Sigmoid"))
-    if activation.name in ("relu", "leaky_relu"):
-        return net("Max", 0 if activation.name == "relu" else net * activation.slope)
-    return net(activation.name.capitalize())
+        return values("Mul", values("Sigmoid"))
+    if activation.name == "relu":
+        return values("Max", 0)
+    if activation.name == "leaky_relu":
+        return values("Max", values * activation.slope)
+    return values(activation.name.capitalize())
 
 
-def _mean_outputs(model: Model, nets: list[Value]) -> Value:
-    shares = np.ones(len(nets)) if model.ensemble_weights is None else model.ensemble_weights
-    outputs = (_activated(each, model.networks[0].layers[-1].activation) for each in nets)
-    mean: Value = reduce(add, (each * float(share / shares.sum()) for each, share in zip(outputs, shares, strict=True)))
+def _mean_outputs(model: Model, all_logits: list[Value]) -> Value:
+    """Return the weighted average of the networks' outputs."""
+    activation = model.networks[0].layers[-1].activation
+    weights = np.ones(len(all_logits)) if model.ensemble_weights is None else model.ensemble_weights
+    pairs = zip(all_logits, weights / weights.sum(), strict=True)
+    mean: Value = reduce(add, (_activated(logits, activation) * float(weight) for logits, weight in pairs))
     return mean
 
 
-def _quantities(model: Model, nets: list[Value], dtype: Any) -> dict[str, Any]:
-    values, scaling, count = _mean_outputs(model, nets), model.output_scaling, len(model.targets)
-    values = (values * scaling.spread + scaling.offset if scaling else values).cast(dtype)
-    values.graph.output("prediction", values if count > 1 else values("Squeeze", [1]), dtype, [count] * (count > 1))
-    return {}
-
-
-def _classes(model: Model, inputs: Inputs, nets: list[Value], dtype: Any) -> dict[str, Any]:
-    graph, targets = nets[0].graph, [each for each in model.targets if isinstance(each, ClassTarget)]
-    labels = [each.labels.tolist() for each in targets]
-    if model.gives_probabilities:
-        parts = _probabilities(model, nets)
-        choices = [part("ArgMax", axis=1) for part in parts]
-        if len(parts) > 1 and all(each == [0, 1] for each in labels):
-            name, scores, width = "probabilities", graph.joined([part.columns(1, 2) for part in parts]), len(parts)
-        else:
-            name, scores, width = "probabilities", graph.joined(parts), sum(model.class_counts)
+def _add_output_by_target(name: str, values: Value, dtype: Any, n_targets: int) -> None:
+    """Add an output with a column for each target, or a vector for one."""
+    if n_targets > 1:
+        values.graph.output(name, values, dtype, [n_targets])
     else:
-        [layer], width = model.networks[0].layers, model.networks[0].sizes[-1]
-        assert inputs.dense
-        sizes = inputs.dense("Abs") @ np.abs(layer.weights) + np.abs(0.0 if layer.biases is None else layer.biases)
-        name, scores = "nets", nets[0]("Abs")("LessOrEqual", sizes * TIE)("Where", 0, nets[0])
+        values.graph.output(name, values("Squeeze", [1]), dtype, [])
+
+
+def _add_numeric_output(model: Model, all_logits: list[Value], dtype: Any) -> None:
+    values = _mean_outputs(model, all_logits)
+    if model.output_scaling:
+        values = values * model.output_scaling.spread + model.output_scaling.offset
+    _add_output_by_target("prediction", values.cast(dtype), dtype, len(model.targets))
+
+
+def _add_class_outputs(
+    model: Model, labels: list[list[Any]], inputs: Inputs, all_logits: list[Value], dtype: Any
+) -> None:
+    """Add the label, and then the probabilities or a perceptron's logits. `labels` has those of each target."""
+    graph = all_logits[0].graph
+    if model.gives_probabilities:
+        name = "probabilities"
+        parts = _probabilities(model, all_logits)
+        choices = [part("ArgMax", axis=1) for part in parts]
+        is_multilabel = len(labels) > 1 and all(each == [0, 1] for each in labels)
+        if is_multilabel:
+            parts = [part.columns(1, 2) for part in parts]
+        scores = graph.joined(parts)
+        width = len(labels) if is_multilabel else sum(model.class_counts)
+    else:
+        name = "nets"
+        scores = _perceptron_logits(model.networks[0], inputs, all_logits[0])
+        width = model.networks[0].sizes[-1]
         choices = [scores("GreaterOrEqual", 0).cast(np.int64) if width == 1 else scores("ArgMax", axis=1)]
-    kinds = {type(label) for each in labels for label in each}
-    kind = (
-        {bool: np.bool_, int: np.int64, float: np.float64}.get(next(iter(kinds)), object) if len(kinds) == 1 else object
-    )
-    tables: list[Any] = [np.array([str(label) for label in each] if kind is object else each, kind) for each in labels]
-    chosen = graph.joined([graph.apply("Gather", *pair) for pair in zip(tables, choices, strict=True)])
-    graph.output("label", chosen if labels[1:] else chosen("Squeeze", [1]), kind, [len(labels)] * bool(labels[1:]))
+
+    label_dtype = _label_dtype(labels)
+    chosen = []
+    for target_labels, positions in zip(labels, choices, strict=True):
+        values = [str(label) for label in target_labels] if label_dtype is object else target_labels
+        chosen.append(graph.apply("Gather", np.array(values, label_dtype), positions))
+    _add_output_by_target("label", graph.joined(chosen), label_dtype, len(labels))
     graph.output(name, scores.cast(dtype), dtype, [width])
-    return {"classes": labels if labels[1:] else labels[0]}
 
 
-def _probabilities(model: Model, nets: list[Value]) -> list[Value]:
-    """For each target, with a column for each class."""
-    [first, *others], graph = model.class_counts, nets[0].graph
-    if not others and model.networks[0].layers[-1].activation.name == "softmax":
-        return [_mean_outputs(model, nets)]
-    if not others and first > 2:  # through the sigmoids' logarithms, since they may all round to 0
-        return [(nets[0]("Min", 0) - (nets[0]("Abs")("Neg")("Exp") + 1)("Log"))("Softmax")]
-    outputs, parts, start = _mean_outputs(model, nets), list[Value](), 0
-    for count in map(sigmoid_count, model.class_counts):
-        part, start = outputs.columns(start, start + count)("Max", 1e-300), start + count
-        parts.append(
-            graph.joined([1 - part, part])
-            if count == 1 and model.class_counts[len(parts)] == 2
-            else part / part("ReduceSum", [1])
-        )
-    return parts
+def _label_dtype(labels: list[list[Any]]) -> Any:
+    """Return the dtype that all the labels share, or `object` to write them as text."""
+    types = {type(label) for target_labels in labels for label in target_labels}
+    return _LABEL_DTYPES.get(types.pop(), object) if len(types) == 1 else object
+
+
+def _perceptron_logits(network: Parameters, inputs: Inputs, logits: Value) -> Value:
+    """Return the logits with 0 where only rounding kept them from that, as `core.perceptron.rounded_nets` does."""
+    [layer] = network.layers
+    assert inputs.dense
+    sizes = inputs.dense("Abs") @ np.abs(layer.weights) + np.abs(0.0 if layer.biases is None else layer.biases)
+    is_tie = logits("Abs")("LessOrEqual", sizes * TIE)
+    return is_tie("Where", 0, logits)
+
+
+def _probabilities(model: Model, all_logits: list[Value]) -> list[Value]:
+    """Return each target's probabilities, with a column for each class."""
+    if len(model.targets) == 1 and model.networks[0].layers[-1].activation.name == "softmax":
+        return [_mean_outputs(model, all_logits)]
+    if len(model.targets) == 1 and model.class_counts[0] > 2:
+        logits = all_logits[0]
+        # Through the sigmoids' logarithms, since they may all round to 0.
+        log_sigmoids = logits("Min", 0) - (logits("Abs")("Neg")("Exp") + 1)("Log")
+        return [log_sigmoids("Softmax")]
+
+    outputs = _mean_outputs(model, all_logits)
+    probabilities = []
+    start = 0
+    for n_classes in model.class_counts:
+        stop = start + sigmoid_count(n_classes)
+        part = outputs.columns(start, stop)("Max", 1e-300)
+        if n_classes == 2:
+            probabilities.append(outputs.graph.joined([1 - part, part]))
+        else:
+            probabilities.append(part / part("ReduceSum", [1]))
+        start = stop
+    return probabilities

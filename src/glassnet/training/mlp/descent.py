@@ -1,4 +1,4 @@
-"""The sgd and adam solvers: the one loop, with a callback that lowers the rate, grows the network or stops."""
+"""The sgd and adam solvers: the one training loop, with a callback that lowers the rate, grows the network or stops."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -6,78 +6,91 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.core.dropout import rates_by_layer
 from glassnet.engines.contract import Engine, Member
 from glassnet.errors import GlassnetError
 from glassnet.training.callbacks import DivergenceCheck
 from glassnet.training.growth import Growth, count_sizes, grow
 from glassnet.training.loop import Run, descend
-from glassnet.training.mlp.lesson import Lesson, larger_network
-from glassnet.training.mlp.settings import dropout_rates, hidden_sizes, rate_policy, schedule, update_rule
+from glassnet.training.mlp.config import MLPConfig, hidden_sizes, schedule, schedule_name, update_rule
+from glassnet.training.mlp.context import FitContext
 from glassnet.training.plateau import patience
 
-_ADAPTIVE_DIVISOR, _LEAST_ADAPTIVE_RATE = 5, 1e-6
+_AUTO_BATCH_SIZE = 200
+_ADAPTIVE_DIVISOR = 5
+_LEAST_ADAPTIVE_RATE = 1e-6
 
 
-def solve(lesson: Lesson, engine: Engine, report: Callable[[float], bool]) -> str | None:
-    """`report` hears the share done after each epoch, and returns True to stop. Returns any warning that is due."""
-    request, course, settings = lesson.request, lesson.course, lesson.request.settings
-    run = _run(lesson)
-    policy = _Policy(lesson, engine, run)
-    sizes = count_sizes(hidden_sizes(settings), settings.grow_to)
-    epochs = 1 if request.is_partial else settings.max_iter * sizes
+def solve(context: FitContext, engine: Engine, on_epoch: Callable[[float], bool]) -> str | None:
+    """Train the context's state, and return any convergence warning.
+
+    `on_epoch` is given the share that is done after each epoch, and returns True to stop.
+    """
+    config = context.config
+    state = context.state
+    run = _new_run(context)
+    monitor = _LossMonitor(context, engine, run)
+    n_sizes = count_sizes(hidden_sizes(config), config.grow_to)
+    n_epochs = 1 if context.is_partial else config.max_iter * n_sizes
 
     def after_epoch(_: Sequence[Run]) -> None:
-        policy.after_epoch()
-        run.is_finished |= report(len(run.losses) / epochs)
+        monitor.after_epoch()
+        run.is_finished |= on_epoch(len(run.losses) / n_epochs)
 
-    explosion = DivergenceCheck(engine, run, course.tally.start_loss)
-    course.tally.start_loss = explosion.start
-    descend(engine, [run], epochs, [after_epoch])
-    # A stream's next call sees what this one's last step did.
-    unit = course.loss_unit * request.task.reported_share
-    explosion.check_end(course.history.loss, unit, is_thorough=not request.is_partial)
-    course.tally.start_loss = explosion.start
-    if _has_outrun_decay(lesson, run):
+    divergence = DivergenceCheck(engine, run, state.counters.start_loss)
+    state.counters.start_loss = divergence.start
+    descend(engine, [run], n_epochs, [after_epoch])
+    # A stream's next call sees what this one's last step did, so its check need not be thorough.
+    unit = state.loss_unit * context.task.reported_share
+    divergence.check_end(state.curve.loss, unit, is_thorough=not context.is_partial)
+    state.counters.start_loss = divergence.start
+
+    if _has_outrun_schedule(config, run):
         return (
             f"The {run.schedule.name} schedule was fitted to max_iter={run.schedule.horizon} epochs, and its rate"
             " is dying away. Set schedule_epochs to the epochs of all calls together, or set schedule_decay."
         )
-    if (run.is_finished and not policy.was_cut_short) or request.is_partial:
+    if context.is_partial or (run.is_finished and not monitor.was_cut_short):
         return None
     return (
-        f"Stochastic Optimizer: Maximum iterations ({settings.max_iter}) reached and the optimization hasn't"
+        f"Stochastic Optimizer: Maximum iterations ({config.max_iter}) reached and the optimization hasn't"
         " converged yet."
     )
 
 
-def _has_outrun_decay(lesson: Lesson, run: Run) -> bool:
-    """Whether this call has passed a horizon that the user did not choose."""
-    settings, epochs = lesson.request.settings, run.epoch - run.schedule_start
-    is_implicit = settings.schedule_decay is None and settings.schedule_epochs is None
-    return is_implicit and run.schedule.name != "constant" and epochs - len(run.losses) <= run.schedule.horizon < epochs
+def _has_outrun_schedule(config: MLPConfig, run: Run) -> bool:
+    """Return whether this call has passed the end of a schedule whose length the user did not choose."""
+    if config.schedule_decay is not None or config.schedule_epochs is not None or run.schedule.name == "constant":
+        return False
+    epochs_now = run.epoch - run.schedule_start
+    epochs_before = epochs_now - len(run.losses)
+    return epochs_before <= run.schedule.horizon < epochs_now
 
 
-def _run(lesson: Lesson) -> Run:
-    course, settings, rows = lesson.course, lesson.request.settings, lesson.rows
-    batch_size = {"auto": 200, "full": len(rows)}.get(str(settings.batch_size)) or int(settings.batch_size)
-    if settings.batch_size != "auto" and batch_size > len(rows):
-        warnings.warn(
-            "Got `batch_size` less than 1 or larger than sample size. It is going to be clipped", stacklevel=6
-        )
-    dropout, rule = dropout_rates(settings, course.latest), update_rule(settings)
+def _new_run(context: FitContext) -> Run:
+    config = context.config
+    state = context.state
+    rows = context.rows
     member = Member(
-        course.latest, course.optimiser, lesson.examples, lesson.objective, rule, batch_size, dropout, course.seed
+        state.latest,
+        state.optimiser,
+        context.examples,
+        context.objective,
+        update_rule(config),
+        _batch_size(config, len(rows)),
+        rates_by_layer(config.dropout, len(state.latest.layers) - 1),
+        state.seed,
     )
 
     def shuffle(last_order: Array) -> Array:
-        if not settings.shuffle:
+        if not config.shuffle:
             return last_order
-        order = course.shuffles.next(len(rows))
-        return order if len(rows) == len(lesson.examples.rows) else rows.take(order)
+        order = state.shuffles.next(len(rows))
+        return order if len(rows) == len(context.examples.rows) else rows.take(order)
 
-    rates = schedule(settings, settings.schedule_epochs or course.tally.horizon)
-    run = Run(member, rows, rates, shuffle, course.tally.epochs, course.tally.schedule_start)
-    if not settings.scale:
+    rates = schedule(config, config.schedule_epochs or state.counters.horizon)
+    run = Run(member, rows, rates, shuffle, state.counters.epochs, state.counters.schedule_start)
+    if not config.scale:
         run.cure += ", or scale='auto' if the data is large"
     if run.has_spent_schedule:
         raise GlassnetError(
@@ -87,84 +100,112 @@ def _run(lesson: Lesson) -> Run:
     return run
 
 
-class _Policy:
-    def __init__(self, lesson: Lesson, engine: Engine, run: Run) -> None:
-        self.lesson, self.engine, self.run = lesson, engine, run
-        self.course, self.settings = lesson.course, lesson.request.settings
-        self.least_gain, self.was_cut_short = float(self.settings.tol), False
-        self.patience = self.settings.n_iter_no_change
-        if lesson.validation and lesson.request.keeps_best:
-            self.least_gain *= lesson.validation.tolerance_unit
-            self.patience = patience(self.patience, run.steps_per_epoch)
-        if self.course.plateau.stalls > self.patience:  # the last call stopped there, and the user wants more
-            self.course.plateau.stalls = 0
-        if self.settings.grow_to and not self.course.growth:
-            self.course.growth = Growth()
-            self.course.growth.begin(run)
-        self._set_rate()
+def _batch_size(config: MLPConfig, n_rows: int) -> int:
+    if config.batch_size == "auto":
+        return _AUTO_BATCH_SIZE
+    if config.batch_size == "full":
+        return n_rows
+    batch_size = int(config.batch_size)
+    if batch_size > n_rows:  # in scikit-learn's words
+        warnings.warn(
+            "Got `batch_size` less than 1 or larger than sample size. It is going to be clipped", stacklevel=7
+        )
+    return batch_size
+
+
+class _LossMonitor:
+    """Records each epoch. When the loss stops falling, it lowers the rate, grows the network or stops the run."""
+
+    def __init__(self, context: FitContext, engine: Engine, run: Run) -> None:
+        self._context = context
+        self._config = config = context.config
+        self._state = state = context.state
+        self._engine = engine
+        self._run = run
+        self.was_cut_short = False  # growth ended at `max_iter`, while the loss was still falling
+
+        self._least_gain = float(config.tol)
+        self._patience = config.n_iter_no_change
+        if context.validation and context.keeps_best:
+            self._least_gain *= context.validation.tolerance_unit
+            self._patience = patience(self._patience, run.steps_per_epoch)
+        if state.plateau.stalls > self._patience:  # the last call stopped there, and the user wants more
+            state.plateau.stalls = 0
+        if config.grow_to and not state.growth:
+            state.growth = Growth()
+            state.growth.begin(run)
+        self._set_rate_factor()
 
     def after_epoch(self) -> None:
-        course, run = self.course, self.run
-        course.tally.rows_seen += len(run.rows)
-        loss, validation_loss = self.lesson.record(self.engine, run.member, run.losses[-1])
-        if validation_loss is None or not self.lesson.request.keeps_best:
+        state = self._state
+        run = self._run
+        state.counters.rows_seen += len(run.rows)
+        loss, validation_loss = self._context.record_epoch(self._engine, run.member, run.losses[-1])
+        if validation_loss is None or not self._context.keeps_best:
             self._watch(loss, "Training")
-        elif course.growth:
-            self._watch_growth(course.growth, validation_loss)
+        elif state.growth:
+            self._watch_growth(state.growth, validation_loss)
         else:
             self._watch(validation_loss, "Validation")
-            if course.records.epoch == run.epoch:
-                course.best = course.latest.map(np.copy)
+            if state.best_scores.epoch == run.epoch:
+                state.best = state.latest.map(np.copy)
         run.is_finished |= run.has_spent_schedule
-        self._set_rate()
+        self._set_rate_factor()
 
     def _watch(self, loss: float, kind: str) -> None:
-        plateau = self.course.plateau
-        plateau.record(loss, self.least_gain, adds_up=kind == "Validation")
-        if plateau.stalls <= self.patience:
+        plateau = self._state.plateau
+        plateau.record(loss, self._least_gain, adds_up=kind == "Validation")
+        if plateau.stalls <= self._patience:
             return
-        stall = f"{kind} loss did not improve more than tol={self.settings.tol:f} for {int(self.patience)} consecutive"
-        rate = self.run.schedule.rate * self.run.rate_factor
-        if rate_policy(self.settings) != "adaptive":
-            self._stop(f"{stall} epochs.")
+        reason = (
+            f"{kind} loss did not improve more than tol={self._config.tol:f} for {int(self._patience)} consecutive"
+            " epochs."
+        )
+        rate = self._run.schedule.rate * self._run.rate_factor
+        if schedule_name(self._config) != "adaptive":
+            self._stop(reason)
         elif rate <= _LEAST_ADAPTIVE_RATE:
-            self._stop(f"{stall} epochs. Learning rate too small.")
+            self._stop(f"{reason} Learning rate too small.")
         else:
-            self.course.tally.rate_cuts, plateau.stalls = self.course.tally.rate_cuts + 1, 0
-            self._say(f"{stall} epochs. Setting learning rate to {rate / _ADAPTIVE_DIVISOR:f}")
+            self._state.counters.rate_cuts += 1
+            plateau.stalls = 0
+            self._say(f"{reason} Setting learning rate to {rate / _ADAPTIVE_DIVISOR:f}")
 
     def _watch_growth(self, growth: Growth, validation_loss: float) -> None:
-        course, run = self.course, self.run
-        if growth.record(validation_loss, self.least_gain):
-            course.records.validation_loss, course.records.epoch = validation_loss, run.epoch
-            course.best = course.latest.map(np.copy)
-        is_level = growth.has_levelled_off(run, self.settings.n_iter_no_change)
-        if not (is_level or growth.is_out_of_time(run)):
+        state = self._state
+        run = self._run
+        if growth.record(validation_loss, self._least_gain):
+            state.best_scores.validation_loss = validation_loss
+            state.best_scores.epoch = run.epoch
+            state.best = state.latest.map(np.copy)
+        has_levelled_off = growth.has_levelled_off(run, self._config.n_iter_no_change)
+        if not (has_levelled_off or growth.is_out_of_time(run)):
             return
-        if not (sizes := growth.next_sizes(run, self.settings.grow_to or 0)):
-            self.was_cut_short = not is_level and growth.kept == len(growth.stages) - 1
+
+        sizes = growth.next_sizes(run, self._config.grow_to or 0)
+        if sizes is None:
+            self.was_cut_short = not has_levelled_off and growth.kept == len(growth.stages) - 1
             self._stop(f"Keeping hidden layers of {growth.stages[growth.kept].hidden_layer_sizes}.")
             return
-        grow(run, larger_network(course, self.lesson.request, sizes))
+        grow(run, self._context.larger_network(sizes))
         growth.begin(run)
-        course.latest, course.optimiser, course.tally.schedule_start = (
-            run.member.parameters,
-            run.member.state,
-            run.epoch,
-        )
+        state.latest = run.member.parameters
+        state.optimiser = run.member.state
+        state.counters.schedule_start = run.epoch
         self._say(f"Growing the hidden layers to {sizes[1:-1]}.")
 
-    def _set_rate(self) -> None:
-        tally, policy = self.course.tally, rate_policy(self.settings)
-        if policy == "invscaling":
-            self.run.rate_factor = (tally.rows_seen + 1) ** -float(self.settings.power_t)
-        elif policy == "adaptive":
-            self.run.rate_factor = _ADAPTIVE_DIVISOR**-tally.rate_cuts
+    def _set_rate_factor(self) -> None:
+        counters = self._state.counters
+        name = schedule_name(self._config)
+        if name == "invscaling":
+            self._run.rate_factor = (counters.rows_seen + 1) ** -float(self._config.power_t)
+        elif name == "adaptive":
+            self._run.rate_factor = _ADAPTIVE_DIVISOR**-counters.rate_cuts
 
     def _stop(self, reason: str) -> None:
-        self.run.is_finished = True
+        self._run.is_finished = True
         self._say(f"{reason} Stopping.")
 
     def _say(self, message: str) -> None:
-        if self.settings.verbose:
+        if self._config.verbose:
             print(message)

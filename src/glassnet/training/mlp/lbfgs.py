@@ -12,37 +12,40 @@ from glassnet.core.layers import Parameters
 from glassnet.core.updates import UpdateRule
 from glassnet.engines.contract import Engine, Loss, Member
 from glassnet.errors import DivergenceError
-from glassnet.training.mlp.lesson import Lesson
+from glassnet.training.mlp.context import FitContext
 
 
-def solve(lesson: Lesson, engine: Engine, report: Callable[[float], bool]) -> str | None:
-    """As `descent.solve`."""
-    course, settings = lesson.course, lesson.request.settings
-    network = course.latest.map(lambda array: array.astype(np.float64))
-    member = Member(network, course.optimiser, lesson.examples, lesson.objective, UpdateRule(), len(lesson.rows))
-    loss, was_stopped = Loss(0, 0), False
+def solve(context: FitContext, engine: Engine, on_epoch: Callable[[float], bool]) -> str | None:
+    """Train the context's state, and return any convergence warning. `on_epoch` is as in `descent.solve`."""
+    config = context.config
+    state = context.state
+    network = state.latest.map(lambda array: array.astype(np.float64))
+    member = Member(network, state.optimiser, context.examples, context.objective, UpdateRule(), len(context.rows))
+    loss = Loss(0, 0)
+    was_stopped = False
 
     def loss_and_gradient(flat: Array) -> tuple[float, Array]:
         nonlocal loss
         _unpack(flat, network)
-        [(loss, gradient)] = engine.loss_and_gradient([member], [lesson.rows])
+        [(loss, gradient)] = engine.loss_and_gradient([member], [context.rows])
         return loss.total, _pack(gradient)
 
     def after_iteration(intermediate_result: Any) -> None:  # SciPy goes by this name
         nonlocal was_stopped
-        _unpack(intermediate_result.x, course.latest)
-        lesson.record(engine, member, loss)  # an iteration ends on the last point that it tried
-        if was_stopped := report(course.tally.epochs_of_call / settings.max_iter):
+        _unpack(intermediate_result.x, state.latest)
+        context.record_epoch(engine, member, loss)  # an iteration ends on the last point that it tried
+        was_stopped = on_epoch(state.counters.epochs_of_call / config.max_iter)
+        if was_stopped:
             raise StopIteration
 
-    options = {"maxfun": settings.max_fun, "maxiter": settings.max_iter, "gtol": settings.tol}
+    options = {"maxfun": config.max_fun, "maxiter": config.max_iter, "gtol": config.tol}
     result = minimize(
         loss_and_gradient, _pack(network), method="L-BFGS-B", jac=True, callback=after_iteration, options=options
     )
-    if not course.tally.epochs_of_call:  # it took no step, but `loss_` must be of these weights and this data
+    if not state.counters.epochs_of_call:  # it took no step, but `loss_` must be of these weights and this data
         loss_and_gradient(result.x)
-        lesson.record(engine, member, loss)
-        course.tally.epochs_of_call = 0
+        context.record_epoch(engine, member, loss)
+        state.counters.epochs_of_call = 0
         if not math.isfinite(loss.total):
             raise DivergenceError("lbfgs found no finite loss; the data may be too large, so try scale=True")
     if result.status == 0 or was_stopped:
@@ -53,12 +56,12 @@ def solve(lesson: Lesson, engine: Engine, report: Callable[[float], bool]) -> st
     )
 
 
-def _pack(tree: Parameters) -> Array:
-    return np.concatenate([array.ravel() for array in tree.arrays()])
+def _pack(network: Parameters) -> Array:
+    return np.concatenate([array.ravel() for array in network.arrays()])
 
 
-def _unpack(flat: Array, tree: Parameters) -> None:
+def _unpack(flat: Array, network: Parameters) -> None:
     start = 0
-    for array in tree.arrays():
+    for array in network.arrays():
         array[...] = flat[start : start + array.size].reshape(array.shape)
         start += array.size

@@ -15,7 +15,7 @@ STATE_WORDS = 625
 
 
 def state_of(random: np.random.RandomState) -> Array:
-    """The Mersenne Twister's 624 words, then its position among them."""
+    """Return the Mersenne Twister's 624 words, then its position among them."""
     state: Any = random.get_state(legacy=False)
     if state["bit_generator"] != "MT19937":
         return state_of(np.random.RandomState(random.randint(2**31)))
@@ -30,6 +30,8 @@ def generator_at(state: Array) -> np.random.RandomState:
 
 @dataclass(eq=False)
 class Shuffles:
+    """The order of the rows in each epoch."""
+
     origin: Array  # the generator's state
     rows: int = 0
     count: int = 0
@@ -40,21 +42,26 @@ class Shuffles:
         return vars(self) | {"_ready": []}
 
     def next(self, rows: int) -> Array:
-        """The next order of range(rows). It holds until the one after is asked for."""
+        """Return the next order of range(rows). It holds until the one after is asked for."""
         from glassnet.engines.compiled.shuffle import shuffle  # loads Numba, which a saved model does without
 
         if self._ready:
             state, order = self._ready.pop()
         else:
-            state, order = self.origin.astype(np.uint32), np.arange(self.rows, dtype=np.int64)
+            state = self.origin.astype(np.uint32)
+            order = np.arange(self.rows, dtype=np.int64)
             for _ in range(self.count):
                 shuffle(state, order)
         if rows != self.rows:
-            self.origin, self.rows, self.count, order = state.copy(), rows, 0, np.arange(rows, dtype=np.int64)
+            self.origin = state.copy()
+            self.rows = rows
+            self.count = 0
+            order = np.arange(rows, dtype=np.int64)
         shuffle(state, order)
         self.count += 1
         self._ready = [(state, order)]
         return order
 
     def forget(self) -> None:
+        """Free the last order. A later call replays it."""
         self._ready.clear()

@@ -1,7 +1,7 @@
-"""Rows held out of training, and the loss and the score on them."""
+"""The validation split, and the loss and the score on it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,76 +11,89 @@ from glassnet.core import Array
 from glassnet.core.losses import LOSSES
 from glassnet.engines.contract import Engine, Examples, Member
 from glassnet.errors import GlassnetError
-from glassnet.training.mlp.data import Data, Task
+from glassnet.training.mlp.data import MatrixData, Task
 
 
-def split(data: Data, share: float, random: np.random.RandomState) -> tuple[Array, Array]:
-    """Training and held-out rows. Every class is in both, except that a class's only row stays in training."""
-    may_leave = np.ones(len(data), bool) if data.weights is None else data.weights > 0
-    classes, kinds = None, 1
+def split(data: MatrixData, fraction: float, random: np.random.RandomState) -> tuple[Array, Array]:
+    """Return the training and validation rows. Each has every class, but a class's only row stays in training."""
+    is_eligible = np.ones(len(data), bool) if data.weights is None else data.weights > 0
+    classes = None
+    n_classes = 1
     if data.targets.ndim == 1:
-        counts = np.bincount(data.targets, may_leave)
-        may_leave &= counts[data.targets] > 1
-        classes, kinds = data.targets[may_leave], max(1, int((counts > 1).sum()))
-    rows = np.flatnonzero(may_leave)
-    size = min(max(math.ceil(share * len(rows)), kinds), len(rows) - kinds)
-    if size < 2 or not share:
+        counts = np.bincount(data.targets, is_eligible)
+        is_eligible &= counts[data.targets] > 1
+        classes = data.targets[is_eligible]
+        n_classes = max(1, int((counts > 1).sum()))
+
+    rows = np.flatnonzero(is_eligible)
+    size = min(max(math.ceil(fraction * len(rows)), n_classes), len(rows) - n_classes)
+    if size < 2 or not fraction:
         raise GlassnetError(
             "The validation set is too small. Increase 'validation_fraction' or the size of your dataset."
         )
-    training, held_out = train_test_split(rows, test_size=size, stratify=classes, random_state=random)
-    for label in np.unique(classes) if classes is not None else ():  # a rare class's share may round to no row
-        held_out, training = _with_one_of(label, held_out, training, data.targets)
-        training, held_out = _with_one_of(label, training, held_out, data.targets)
-    return np.concatenate([training, np.flatnonzero(~may_leave)]), held_out
+    training, validation = train_test_split(rows, test_size=size, stratify=classes, random_state=random)
+    if classes is not None:
+        for label in np.unique(classes):  # a rare class's share may round to no row
+            validation, training = _with_one_of(label, validation, training, data.targets)
+            training, validation = _with_one_of(label, training, validation, data.targets)
+    return np.concatenate([training, np.flatnonzero(~is_eligible)]), validation
 
 
 def _with_one_of(label: int, rows: Array, others: Array, classes: Array) -> tuple[Array, Array]:
+    """Return `rows` and `others`, with a row of this class moved over if `rows` has none."""
     if label in classes[rows]:
         return rows, others
-    place = (classes[others] == label).argmax()
-    return np.append(rows, others[place]), np.delete(others, place)
+    position = (classes[others] == label).argmax()
+    return np.append(rows, others[position]), np.delete(others, position)
 
 
-@dataclass(eq=False)
-class Validation:
-    examples: Examples
-    rows: Array
-    task: Task
+class ValidationSet:
+    """The rows that are scored after each epoch."""
 
-    def __post_init__(self) -> None:
-        examples, rows = self.examples, self.rows
-        self._weights = np.ones(len(rows)) if examples.weights is None else examples.weights[rows].astype(float)
-        self._emphasised = self._weights * (1 if examples.loss_weights is None else examples.loss_weights[rows])
-        if not self._emphasised.any():
+    def __init__(self, examples: Examples, rows: Array, task: Task) -> None:
+        self._examples = examples
+        self._rows = rows
+        self._task = task
+        self._targets = examples.target_matrix(rows, task.n_outputs).astype(float)
+
+        weights = np.ones(len(rows)) if examples.weights is None else examples.weights[rows].astype(float)
+        loss_weights = weights if examples.loss_weights is None else weights * examples.loss_weights[rows]
+        if not loss_weights.any():
             raise GlassnetError("every validation row has a weight of zero; give some a weight")
-        self._weights, self._emphasised = (each / each.sum() for each in (self._weights, self._emphasised))
-        self._targets = examples.target_matrix(rows, self.task.outputs).astype(float)
+        self._weights = weights / weights.sum()
+        self._loss_weights = loss_weights / loss_weights.sum()
 
     @cached_property
     def _variances(self) -> Array:
-        return np.asarray(self._weights @ np.square(self._targets - self._weights @ self._targets))
+        means = self._weights @ self._targets
+        return np.asarray(self._weights @ np.square(self._targets - means))
 
     @property
     def tolerance_unit(self) -> float:
         """For squared error, the loss that R² counts as 1, so that `tol` means what it does in scikit-learn."""
-        return float(self._variances.mean()) / 2 if self.task.output == "identity" else 1.0
+        return float(self._variances.mean()) / 2 if self._task.output_activation == "identity" else 1.0
 
     @np.errstate(over="ignore", invalid="ignore")  # the loop reports divergence
-    def judge(self, engine: Engine, member: Member) -> tuple[float, float]:
-        """The loss, with no penalty or smoothing, and the accuracy or R²."""
-        [nets] = engine.forward([replace(member, examples=self.examples)], [self.rows])
-        nets, activation = nets.astype(np.float64), member.parameters.layers[-1].activation
-        outputs = activation(nets)
-        losses, _ = LOSSES[self.task.loss](nets, outputs, self._targets, activation)
-        return float(self._emphasised @ losses) * self.task.reported_share, self._score(nets, outputs)
+    def evaluate(self, engine: Engine, member: Member) -> tuple[float, float]:
+        """Return the loss, with no penalty or smoothing, and the accuracy or R²."""
+        [logits] = engine.forward([replace(member, examples=self._examples)], [self._rows])
+        logits = logits.astype(np.float64)
+        activation = member.parameters.layers[-1].activation
+        outputs = activation(logits)
+        losses, _ = LOSSES[self._task.loss](logits, outputs, self._targets, activation)
+        loss = float(self._loss_weights @ losses) * self._task.reported_share
+        score = self._r2(outputs) if self._task.is_regression else self._accuracy(logits)
+        return loss, score
 
-    def _score(self, nets: Array, outputs: Array) -> float:
-        if self.task.is_regression:
-            errors, varies = self._weights @ np.square(outputs - self._targets), self._variances > 0
-            return float(np.where(varies, 1 - errors / np.where(varies, self._variances, 1), errors == 0).mean())
-        if self.examples.targets.ndim == 1:
-            is_right = nets.argmax(axis=1) == self.examples.targets[self.rows]
+    def _r2(self, outputs: Array) -> float:
+        errors = self._weights @ np.square(outputs - self._targets)
+        varies = self._variances > 0
+        explained = 1 - errors / np.where(varies, self._variances, 1)
+        return float(np.where(varies, explained, errors == 0).mean())
+
+    def _accuracy(self, logits: Array) -> float:
+        if self._examples.targets.ndim == 1:
+            is_right = logits.argmax(axis=1) == self._examples.targets[self._rows]
         else:
-            is_right = ((nets > 0) == self._targets).all(axis=1)
+            is_right = ((logits > 0) == self._targets).all(axis=1)
         return float(np.average(is_right, weights=self._weights))
