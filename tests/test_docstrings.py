@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import glassnet
+from glassnet.inspection.attributions import Reasons
 from glassnet.inspection.diagnosis import Finding
-from glassnet.inspection.reasons import Reasons
 from glassnet.report.report import Report
 from tests.conftest import extra
 

@@ -6,7 +6,11 @@ import pytest
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
+import glassnet
 from glassnet import GlassnetError, MLPClassifier, MLPRegressor, Perceptron, TabularClassifier, TabularRegressor
+from glassnet.data.targets import Targets
+from glassnet.evaluation.metrics import TargetPredictions
+from glassnet.inspection.diagnosis import relative_test_loss
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::glassnet.DataWarning")
 RANDOM = np.random.default_rng(0)
@@ -19,7 +23,7 @@ WAVY = datasets.make_friedman1(800, random_state=0)
 
 
 def names(estimator, X, y):
-    """With held-out rows, and with none."""
+    """Return the findings' names with test rows, and with none."""
     X, X_new, y, y_new = train_test_split(X, y, test_size=0.4, random_state=0)
     estimator.set_params(random_state=0).fit(X, y)
     return [[each.name for each in estimator.diagnose(*given)] for given in ((X_new, y_new), ())]
@@ -120,6 +124,55 @@ def test_label_smoothing_beside_a_rare_class_is_not_underfitting():
     )
 
 
-def test_rows_need_their_answers():
+def test_rows_need_their_targets():
     with pytest.raises(GlassnetError, match="both X and y"):
         Perceptron().fit(*CIRCLES).diagnose(CIRCLES[0])
+
+
+def imbalanced(n_rows, strength, seed=0):
+    """Return a table in which 3% of the rows are positive."""
+    random = np.random.default_rng(seed)
+    rows = pd.DataFrame(random.normal(size=(n_rows, 4)), columns=list("abcd"))
+    risk = strength * (rows["a"] + rows["b"] / 2) + random.logistic(size=n_rows)
+    return rows.assign(y=np.where(risk > risk.quantile(0.97), "yes", "no"))
+
+
+@pytest.mark.parametrize(("n_rows", "strength"), [(1000, 1), (1000, 4), (4000, 1), (4000, 2)])
+@pytest.mark.parametrize("class_weight", ["balanced", {"no": 1, "yes": 100}], ids=["balanced", "dict"])
+def test_class_weights_raise_no_false_alarm(n_rows, strength, class_weight):
+    result = glassnet.train(imbalanced(n_rows, strength), "y", class_weight=class_weight, effort="fast")
+    assert result.metrics["log_loss"] > result.baseline["log_loss"]  # which would look like overfitting
+    assert result.report().findings == []
+
+
+def test_class_weights_hide_no_real_fault():
+    rows = imbalanced(2000, 2)
+    result = glassnet.train(rows, "y", class_weight="balanced", effort="fast", learning_rate=1e-6)
+    assert [each.name for each in result.report().findings] == ["rate too low"]
+    changed = rows.assign(a=-rows["a"])
+    result = glassnet.train(rows, "y", class_weight="balanced", effort="fast", test=changed)
+    assert [each.name for each in result.report().findings] == ["overfitting"]
+
+
+def test_rows_with_next_to_no_weight_raise_no_false_alarm():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(1500, 2)), columns=["a", "b"])
+    is_heavy = rows.index % 4 == 0
+    rows["y"] = np.where(is_heavy, rows["a"], -3 * rows["a"])
+    rows["w"] = np.where(is_heavy, 1, 1e-6)
+    result = glassnet.train(rows, "y", weight="w", effort="fast")
+    assert result.report().findings == []
+    assert [each.name for each in result.model.diagnose(rows[["a", "b"]], rows["y"])] == ["overfitting"]
+
+
+def test_the_relative_loss_is_that_of_rows_written_out_by_their_weights():
+    random = np.random.default_rng(0)
+    actual = random.integers(3, size=50)
+    outputs = random.dirichlet(np.ones(3), 50)
+    counts = random.integers(1, 5, 50)
+
+    def predictions(rows, weights):
+        targets = Targets("y", actual[rows], np.arange(3))
+        return [TargetPredictions(targets, outputs[rows], np.tile([0.2, 0.3, 0.5], (len(rows), 1)), weights)]
+
+    written_out = relative_test_loss(predictions(np.arange(50).repeat(counts), None))
+    assert relative_test_loss(predictions(np.arange(50), counts / 4)) == pytest.approx(written_out)

@@ -82,11 +82,11 @@ FAULTS = """() => {
 @pytest.mark.parametrize(
     ("case", "plots"),
     [
-        (two_classes, "confusion roc calibration importance regions effect training held_out gradients"),
-        (letters, "confusion roc calibration importance effect training held_out gradients"),
-        (odd_names, "confusion roc calibration importance effect training held_out gradients"),
-        (wide, "predicted residuals importance effect training held_out gradients"),
-        (several, "predicted residuals importance effect training held_out gradients"),
+        (two_classes, "confusion roc calibration importance regions effect training validation gradients"),
+        (letters, "confusion roc calibration importance effect training validation gradients"),
+        (odd_names, "confusion roc calibration importance effect training validation gradients"),
+        (wide, "predicted residuals importance effect training validation gradients"),
+        (several, "predicted residuals importance effect training validation gradients"),
         (perceptron, "confusion importance regions effect training"),
     ],
     ids=lambda each: getattr(each, "__name__", ""),
@@ -102,7 +102,7 @@ def test_it_reads_on_a_desk_a_phone_and_paper(browser, tmp_path, case, plots):
         name.split()[0] for name in page.eval_on_selector_all("figure", "all => all.map(each => each.className)")
     } == set(plots.split())
     assert page.locator("script, img, image, iframe, a").count() == 0
-    assert page.locator(".treatment tr").count() == 1 + X.shape[1]
+    assert page.locator(".columns tr").count() == 1 + X.shape[1]
     for media, width in [("screen", 1280), ("screen", 360), ("print", 690)]:
         page.emulate_media(media=media)
         page.set_viewport_size({"width": width, "height": 800})
@@ -110,7 +110,7 @@ def test_it_reads_on_a_desk_a_phone_and_paper(browser, tmp_path, case, plots):
     if case is odd_names:
         assert page.inner_text("h1").startswith(f"It predicts “{ODD[0]}” with")
         assert {ODD[1], ODD[3], "a\\u202eb\\x00"} <= set(page.locator(".importance text").all_text_contents())
-        assert ODD[2] in page.inner_text(".treatment")
+        assert ODD[2] in page.inner_text(".columns")
     page.close()
 
 
@@ -138,7 +138,7 @@ def test_plots_go_on_any_axes():
     ]
     x, found = axes["roc"].lines[1].get_data()
     assert np.trapezoid(found, x) == pytest.approx(roc_auc_score(y, model.predict_proba(X)[:, 1]), abs=0.005)
-    assert axes["held_out"].lines[1].get_xdata().tolist() == [model.best_epoch_]
+    assert axes["validation"].lines[1].get_xdata().tolist() == [model.best_epoch_]
     assert report.plot("effect", Figure().subplots(), column="x1").get_xlabel() == "x1"
     assert report.verdict.startswith(f"It predicts “y” with {model.score(X, y):.1%} accuracy.")
     with pytest.raises(GlassnetError, match="unknown plot for this model 'residuals'"):

@@ -14,9 +14,9 @@ from glassnet.data.targets import read_known_targets
 from glassnet.errors import GlassnetError, warn
 from glassnet.estimators.arguments import column_argument, target_vectors_for
 from glassnet.evaluation.metrics import FoldPredictions
+from glassnet.inspection.attributions import Reasons, find_reasons
 from glassnet.inspection.diagnosis import Finding
-from glassnet.inspection.examination import Examination, diagnose_unaided
-from glassnet.inspection.reasons import Reasons, find_reasons
+from glassnet.inspection.inspector import Inspector, diagnose_without_data
 from glassnet.serialization import model_file, onnx
 from glassnet.serialization.model_file import ModelFile
 
@@ -88,9 +88,9 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         if (X is None) != (y is None):
             raise GlassnetError("diagnose takes both X and y, or neither")
         if X is not None:
-            return self._examine(X, y).findings
+            return self._inspect(X, y).findings
         contents = self._to_model_file()
-        return diagnose_unaided(contents.model, contents.history)
+        return diagnose_without_data(contents.model, contents.history)
 
     def report(self, X: Any, y: Any, path: str | os.PathLike[str] | None = None, *, groups: Any = None) -> "Report":
         """Return scores, plots and a diagnosis from test rows, and write them to any `path` as one HTML page.
@@ -108,12 +108,12 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         """
         from glassnet.report.report import Report  # loads matplotlib
 
-        report = Report(self._examine(X, y, groups), "given by the caller", " ".join(repr(self).split()))
+        report = Report(self._inspect(X, y, groups), "given by the caller", " ".join(repr(self).split()))
         if path is not None:
             report.save(path)
         return report
 
-    def _examine(self, X: Any, y: Any, groups: Any = None) -> Examination:
+    def _inspect(self, X: Any, y: Any, groups: Any = None) -> Inspector:
         contents = self._to_model_file()
         table = self._as_table(X)
         known = contents.model.targets
@@ -125,7 +125,7 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         group = column_argument("groups", groups, table)
         data = Dataset(table, targets, groups=read_groups(group, table) if group else None)
         predictions = FoldPredictions.of(contents.model, data, warn)
-        return Examination(contents.model, contents.history, predictions.data, [predictions])
+        return Inspector(contents.model, contents.history, predictions.data, [predictions])
 
 
 def saved_params(estimator: Any, kind: type) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """Looking inside a trained model, with NumPy alone.
 
-probe         a model on some rows, with each column's part in its first layer
-influence     which columns matter, and how they move the prediction
-reasons       what pushed each single prediction
-verdict       a score's uncertainty, and whether it beats the baseline
-health        each layer's gradient, idle neurons and weights
-curves        the record of training
-diagnosis     what went wrong, from those
-examination   all of it for one model, as the report needs it
+inspector                all that the report needs to know of one model; it calls the rest
+confidence_intervals     a score's 95% interval, and whether it beats the baseline's
+permutation_importance   which columns matter
+partial_dependence       how the prediction moves with one column, or two
+column_swapper           quick predictions with one column replaced, for those two
+layer_stats              each layer's gradient, dead and saturated neurons, and weights
+diagnosis                what went wrong in training
+attributions             what pushed each single prediction
 """

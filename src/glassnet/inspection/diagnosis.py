@@ -1,28 +1,62 @@
-"""What went wrong in training, and what to change. Losses here are shares of the baseline's, so 1 is no skill."""
+"""What went wrong in training, and what to change.
+
+Every loss here is relative: 0 is a perfect fit, and 1 is the baseline's.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.data.dataset import Dataset
-from glassnet.evaluation.metrics import (
-    TargetPredictions,
-)
-from glassnet.inspection.health import StackHealth
-from glassnet.inspection.verdict import row_losses
+from glassnet.data.targets import Targets
+from glassnet.evaluation.metrics import TargetPredictions
+from glassnet.inspection.confidence_intervals import row_losses
+from glassnet.inspection.layer_stats import LayerStats
 from glassnet.options import as_typed
 from glassnet.rows import Rows
 from glassnet.training.history import History, LearningCurve
 
-_POOR, _NEARLY_STUCK, _STUCK = 0.5, 0.85, 0.97
-FEWEST_JUDGED, _FEWEST_EPOCHS, _NEIGHBOURS = 30, 6, 5
-_GAP, _TIMES, _WORSE = 0.3, 2.5, 1.3  # from the loss in training to that on other rows, or beyond the baseline's
-_VANISHED, _MOST_SATURATED, _MOST_DEAD = 0.01, 0.6, 0.7
+FEWEST_TO_DIAGNOSE = 30  # rows
+_FEWEST_EPOCHS = 6  # for a learning curve to have a shape
+_N_NEIGHBOURS = 5
+
+_POOR_LOSS = 0.5
+_NEARLY_BASELINE_LOSS = 0.85
+_BASELINE_LOSS = 0.97
+
+# In overfitting, the test loss exceeds the training loss by this difference and by a factor too.
+_OVERFIT_DIFFERENCE = 0.3
+_OVERFIT_FACTOR = 2.5
+_WORSE_FACTOR = 1.3  # which is enough once the test loss is above the baseline's
+
+_VANISHED_RATIO = 0.01
+_MOST_SATURATED = 0.6
+_MOST_DEAD = 0.7
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that went wrong in training. `diagnose` and `Report.findings` give a list of them.
+
+    Attributes
+    ----------
+    name : str
+        "overfitting", "underfitting", "rate too high", "rate too low", "vanishing gradients" or "dead ReLUs".
+    sign : str
+        What was observed.
+    cure : str
+        What to change.
+
+    Examples
+    --------
+    >>> import glassnet, numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> model = glassnet.TabularRegressor(learning_rate=1e-6, effort="fast", random_state=0).fit(X, X[:, 0])
+    >>> [finding] = model.diagnose()
+    >>> finding.name, finding.cure
+    ('rate too low', 'Try a learning_rate of 0.001, or more epochs.')
+    """
+
     name: str
     sign: str
     cure: str
@@ -31,194 +65,248 @@ class Finding:
         return f"{self.name[0].upper()}{self.name[1:]}: {self.sign} {self.cure}"
 
 
-@dataclass(frozen=True)
-class Evidence:
-    course: History
-    stacks: list[StackHealth]
-    rows: int  # that the stacks were measured on
-    unseen_loss: float | None = None
-    errors: tuple[float, float] | None = None  # the model's and its neighbours', if theirs is clearly less
+def diagnose(
+    history: History,
+    architectures: list[list[LayerStats]],
+    n_rows: int,
+    test_loss: float | None = None,
+    neighbours_ratio: float | None = None,
+) -> list[Finding]:
+    """Return what went wrong, if anything.
+
+    The layers were measured on `n_rows`. The last two are from `relative_test_loss` and `neighbours_error_ratio`.
+    """
+    loss = _training_loss(history, test_loss)
+    has_enough_rows = n_rows >= FEWEST_TO_DIAGNOSE
+    neighbours_do_better = neighbours_ratio is not None
+    fits = loss < _BASELINE_LOSS and not neighbours_do_better
+    expects_dead_neurons = fits and decay_prunes(history) and not _is_rate_high(history)
+
+    rate_too_high = _rate_too_high(history, loss)
+    findings = [rate_too_high]
+    if has_enough_rows and not expects_dead_neurons:
+        findings.append(_dead_relus(architectures))
+    if loss > _POOR_LOSS or neighbours_do_better:
+        findings.append(_vanishing_gradients(architectures))
+    if not rate_too_high:
+        findings.append(_overfitting(history, loss, test_loss if has_enough_rows else None))
+    if not any(findings):
+        findings.append(_rate_too_low(history, loss))
+    if not any(findings):
+        has_hidden_layer = len(architectures[0]) > 1
+        findings.append(_underfitting(loss, test_loss, neighbours_ratio, has_hidden_layer))
+    return [finding for finding in findings if finding]
 
 
-def diagnose(evidence: Evidence) -> list[Finding]:
-    course = evidence.course
-    loss = _training_loss(course, evidence.unseen_loss)
-    is_poor = loss > _POOR or evidence.errors is not None
-    too_high = _too_high(course, loss)
-    causes = [too_high, _dead(evidence, loss), _vanishing(evidence.stacks) if is_poor else None]
-    overfitting = None if too_high else _overfitting(evidence, loss)
-    if not any(causes) and not overfitting:
-        causes = [_too_low(course, loss) or _underfitting(evidence, loss)]
-    return [each for each in [*causes, overfitting] if each]
-
-
-def prunes(history: History) -> bool:
-    """In a long run, decoupled decay switches off the neurons that are not needed."""
+def decay_prunes(history: History) -> bool:
+    """Return whether decoupled weight decay was used. In a long run it switches off the neurons that are spare."""
     return history.solver == "adamw"
 
 
-def _as_share(history: History, curve: LearningCurve, losses: list[float]) -> Array:
-    """0 for a perfect fit, and 1 for the baseline's or, failing that, the first epoch's."""
+# The learning curves
+
+
+def _relative(history: History, curve: LearningCurve, losses: list[float]) -> Array:
+    """Return losses relative to the baseline's or, if that is not known, to the first epoch's."""
     span = (history.baseline_loss or curve.loss[0]) - history.least_loss
     return np.asarray((np.array(losses) - history.least_loss) / (span or 1.0))
 
 
+def _training_loss(history: History, test_loss: float | None) -> float:
+    """Return the mean loss at the best epochs. If the history has no baseline, the test loss stands in."""
+    if not history.curves:
+        return test_loss or 0.0
+    if not history.baseline_loss and test_loss is not None:
+        return test_loss
+    return float(np.mean([_relative(history, curve, curve.loss)[curve.best_epoch - 1] for curve in history.curves]))
+
+
+def _validation_loss(history: History) -> float | None:
+    """Return a single network's validation loss at its best epoch, if it has one."""
+    if history.is_calibrated or not history.curves:
+        return None
+    [curve] = history.curves
+    from_the_end = len(curve.loss) - curve.best_epoch + 1  # validation may have begun late
+    if len(curve.validation_loss) < from_the_end:
+        return None
+    return float(_relative(history, curve, curve.validation_loss)[-from_the_end])
+
+
 def _is_rate_low(history: History) -> bool:
-    rate = history.learning_rate
-    return rate is not None and rate < (2e-4 if history.solver.startswith("adam") else 5e-4)
+    limit = 2e-4 if history.solver.startswith("adam") else 5e-4
+    return history.learning_rate is not None and history.learning_rate < limit
 
 
 def _is_rate_high(history: History) -> bool:
+    limit = 0.08 if history.solver.startswith("adam") else 0.9
+    return history.learning_rate is not None and history.learning_rate > limit
+
+
+def _rate_too_high(history: History, loss: float) -> Finding | None:
     rate = history.learning_rate
-    return rate is not None and rate > (0.08 if history.solver.startswith("adam") else 0.9)
+    if rate is None or not history.curves:
+        return None
+    curves = [_relative(history, curve, curve.loss) for curve in history.curves]
+    jumps = np.mean([_share_of_jumps(curve) for curve in curves])
+    peak = np.mean([curve[1:].max(initial=0) / max(1, curve[0]) for curve in curves])
+    is_high = _is_rate_high(history)
+    if jumps > 0.25 or (is_high and (jumps > 0.1 or peak > 1.5)):
+        sign = "The training loss jumps up and down from one epoch to the next."
+    elif is_high and loss > _NEARLY_BASELINE_LOSS:
+        sign = f"With a learning rate of {rate:g}, the training loss is hardly below the baseline's."
+    else:
+        return None
+    return Finding("rate too high", sign, f"Try a {as_typed(history.learning_rate_option)} of {rate / 10:.1g}.")
 
 
-def _training_loss(course: History, otherwise: float | None) -> float:
-    """Where the record cannot be compared with the baseline, the loss on the given rows stands in."""
-    if not course.curves or (not course.baseline_loss and otherwise is not None):
-        return otherwise or 0.0
-    return float(np.mean([_as_share(course, each, each.loss)[each.best_epoch - 1] for each in course.curves]))
+def _share_of_jumps(losses: Array) -> float:
+    """Return the share of epochs in which the loss rose by much."""
+    if len(losses) < _FEWEST_EPOCHS:
+        return 0.0
+    return float((np.diff(losses) > np.maximum(0.1, 0.15 * losses[:-1])).mean())
 
 
-def _vanishing(stacks: list[StackHealth]) -> Finding | None:
-    cure = "Use relu or silu with He's starting weights, or fewer layers, and standardised inputs."
-    for *hidden, _ in (stack.layers for stack in stacks):
-        squashing = [each for each in hidden if each.saturated is not None]
-        saturated = max((each.saturated or 0.0 for each in squashing), default=0.0)
-        if saturated > _MOST_SATURATED:
-            sign = f"{saturated:.0%} of one layer's neurons are saturated, where their slope is nearly 0."
+def _rate_too_low(history: History, loss: float) -> Finding | None:
+    if history.learning_rate is None or not history.curves or loss <= _POOR_LOSS:
+        return None
+    if np.mean([_is_still_falling(curve, _is_rate_low(history)) for curve in history.curves]) <= 0.5:
+        return None
+    rate = max(10 * history.learning_rate, 1e-3)
+    sign = "The training loss was still high, and falling slowly, when training ended."
+    cure = f"Try a {as_typed(history.learning_rate_option)} of {rate:.1g}, or more epochs."
+    return Finding("rate too low", sign, cure)
+
+
+def _is_still_falling(curve: LearningCurve, is_rate_low: bool) -> bool:
+    """Return whether the loss only creeps down. A healthy one does most of its falling early."""
+    losses = np.array(curve.loss)
+    if len(losses) < _FEWEST_EPOCHS:
+        return is_rate_low
+    whole_fall = losses[0] - losses[-1]
+    early_fall = losses[0] - losses[len(losses) // 5]
+    if is_rate_low:
+        return bool(early_fall < 0.8 * whole_fall or whole_fall < 0.02 * losses[0])
+    is_best_late = curve.best_epoch > 0.8 * len(losses)
+    falls_steadily = (np.diff(losses) < 0).mean() > 0.9
+    return bool(is_best_late and falls_steadily and early_fall < 0.45 * whole_fall)
+
+
+# The layers
+
+
+def _vanishing_gradients(architectures: list[list[LayerStats]]) -> Finding | None:
+    cure = "Use relu or silu with He initialisation, or fewer layers, and standardised inputs."
+    for layers in architectures:
+        hidden = layers[:-1]
+        saturated = [layer.saturated for layer in hidden if layer.saturated is not None]
+        if saturated and max(saturated) > _MOST_SATURATED:
+            sign = f"{max(saturated):.0%} of one layer's neurons are saturated, where their slope is nearly 0."
             return Finding("vanishing gradients", sign, cure)
-        if len(hidden) > (1 if squashing else 3) and hidden[0].gradient < _VANISHED * hidden[-1].gradient:
-            share = hidden[0].gradient / hidden[-1].gradient
-            sign = f"The first layer's gradient is {share:.1g} of the last hidden one's, so it hardly learns."
+        fewest_layers = 2 if saturated else 4  # activations that cannot saturate need more depth to lose a gradient
+        if len(hidden) >= fewest_layers and hidden[0].gradient < _VANISHED_RATIO * hidden[-1].gradient:
+            ratio = hidden[0].gradient / hidden[-1].gradient
+            sign = f"The first layer's gradient is {ratio:.1g} of the last hidden one's, so it hardly learns."
             return Finding("vanishing gradients", sign, cure)
     return None
 
 
-def _dead(evidence: Evidence, loss: float) -> Finding | None:
-    layers = [(each.dead or 0.0, number) for stack in evidence.stacks for number, each in enumerate(stack.layers, 1)]
-    dead, number = max(layers)
-    if dead <= _MOST_DEAD or evidence.rows < FEWEST_JUDGED:
-        return None
-    course = evidence.course
-    if prunes(course) and not _is_rate_high(course) and loss < _STUCK and not evidence.errors:
+def _dead_relus(architectures: list[list[LayerStats]]) -> Finding | None:
+    shares = [(layer.dead or 0.0, number) for layers in architectures for number, layer in enumerate(layers, 1)]
+    dead, number = max(shares)
+    if dead <= _MOST_DEAD:
         return None
     sign = f"{dead:.0%} of the neurons in layer {number} are off for every row, so they get no gradient."
-    return Finding("dead ReLUs", sign, "Lower the learning rate or the weight penalty, or use leaky_relu.")
+    return Finding("dead ReLUs", sign, "Lower the learning rate or the weight decay, or use leaky_relu.")
 
 
-def _too_high(course: History, loss: float) -> Finding | None:
-    if course.learning_rate is None or not course.curves:
-        return None
-    cure = f"Try a {as_typed(course.learning_rate_option)} of {course.learning_rate / 10:.1g}."
-    shares = [_as_share(course, each, each.loss) for each in course.curves]
-    jumps = np.mean([_jumpiness(each) for each in shares])
-    peak = np.mean([each[1:].max(initial=0) / max(1, each[0]) for each in shares])
-    is_high = _is_rate_high(course)
-    if jumps > (0.1 if is_high else 0.25) or (is_high and peak > 1.5):
-        return Finding("rate too high", "The loss jumps up and down from one epoch to the next.", cure)
-    if is_high and loss > _NEARLY_STUCK:
-        return Finding(
-            "rate too high", f"With a rate of {course.learning_rate:g}, the loss has hardly beaten guessing.", cure
-        )
-    return None
+# The fit
 
 
-def _jumpiness(loss: Array) -> float:
-    """The share of epochs in which it rose by much."""
-    return float((np.diff(loss) > np.maximum(0.1, 0.15 * loss[:-1])).mean()) if len(loss) >= _FEWEST_EPOCHS else 0.0
-
-
-def _too_low(course: History, loss: float) -> Finding | None:
-    if course.learning_rate is None or not course.curves or loss <= _POOR:
-        return None
-    if np.mean([_is_creeping(each, _is_rate_low(course)) for each in course.curves]) <= 0.5:
-        return None
-    rate = max(10 * course.learning_rate, 1e-3)
-    sign = "The loss was still high, and only creeping down, when training ended."
-    return Finding(
-        "rate too low", sign, f"Try a {as_typed(course.learning_rate_option)} of {rate:.1g}, or more epochs."
-    )
-
-
-def _is_creeping(curve: LearningCurve, is_low: bool) -> bool:
-    """A healthy loss does most of its falling early."""
-    loss, fall = np.array(curve.loss), curve.loss[0] - curve.loss[-1]
-    if len(loss) < _FEWEST_EPOCHS:
-        return is_low
-    early = loss[0] - loss[len(loss) // 5]
-    if is_low:
-        return bool(early < 0.8 * fall or fall < 0.02 * loss[0])
-    return bool(curve.best_epoch > 0.8 * len(loss) and (np.diff(loss) < 0).mean() > 0.9 and early < 0.45 * fall)
-
-
-def _underfitting(evidence: Evidence, loss: float) -> Finding | None:
-    cure = "Add neurons, layers or epochs, or lessen dropout and the weight penalty."
-    if len(evidence.stacks[0].layers) == 1:
-        cure = "With no hidden layer it can only draw straight lines, so give it one."
-    if evidence.errors and loss > 0.5 * (evidence.unseen_loss or 0):
-        sign = (
-            f"Copying the nearest rows' answers has {evidence.errors[1] / evidence.errors[0]:.0%} of the model's error."
-        )
+def _underfitting(
+    loss: float, test_loss: float | None, neighbours_ratio: float | None, has_hidden_layer: bool
+) -> Finding | None:
+    cure = "Add neurons, layers or epochs, or lessen dropout and weight decay."
+    if not has_hidden_layer:
+        cure = "With no hidden layer the model is linear, so give it one."
+    if neighbours_ratio is not None and loss > 0.5 * (test_loss or 0):
+        sign = f"A {_N_NEIGHBOURS}-nearest-neighbours model has only {neighbours_ratio:.0%} of this model's error."
         return Finding("underfitting", sign, cure)
-    if loss > _STUCK and (evidence.unseen_loss or 1) > _STUCK:
-        sign = "Even on its training rows, the model does no better than guessing."
+    if loss > _BASELINE_LOSS and (test_loss or 1) > _BASELINE_LOSS:
+        sign = "Even on its training rows, the model does no better than the baseline."
         return Finding("underfitting", sign, f"The columns may say nothing of the target. If they should: {cure}")
     return None
 
 
-def _overfitting(evidence: Evidence, loss: float) -> Finding | None:
-    course, unseen = evidence.course, evidence.unseen_loss if evidence.rows >= FEWEST_JUDGED else None
-    if unseen is None and not course.is_calibrated and course.curves:
-        [curve] = course.curves
-        from_the_end = len(curve.loss) - curve.best_epoch + 1  # validation may have begun late
-        unseen = (
-            _as_share(course, curve, curve.validation_loss)[-from_the_end]
-            if len(curve.validation_loss) >= from_the_end
-            else None
-        )
-    if unseen is None or (course.is_calibrated and unseen < _STUCK):
+def _overfitting(history: History, loss: float, test_loss: float | None) -> Finding | None:
+    new_loss = _validation_loss(history) if test_loss is None else test_loss
+    if new_loss is None:
         return None
-    cure = "Stop early on held-out rows, add dropout or a weight penalty, or get more rows."
-    cure = "Get more rows. Later rows, or new groups, may also just differ." if course.is_calibrated else cure
-    if not course.baseline_loss and course.loss != "mistakes" and unseen > _WORSE and evidence.unseen_loss:
-        return Finding("overfitting", f"On these rows its loss is {unseen:.0%} of the baseline's.", cure)
-    if unseen - loss < _GAP or unseen < (_TIMES if unseen < 1 else _WORSE) * loss:
+    cure = "Use early stopping, add dropout or weight decay, or get more rows."
+    if history.is_calibrated:  # so it has stopped early already
+        if new_loss < _BASELINE_LOSS:
+            return None
+        cure = "Get more rows. Later rows, or new groups, may also just differ."
+
+    lacks_training_loss = not history.baseline_loss and history.loss != "mistakes"
+    if lacks_training_loss and test_loss is not None and test_loss > _WORSE_FACTOR:
+        return Finding("overfitting", f"The test loss is {test_loss:.0%} of the baseline's.", cure)
+
+    factor = _OVERFIT_FACTOR if new_loss < 1 else _WORSE_FACTOR
+    if new_loss - loss < _OVERFIT_DIFFERENCE or new_loss < factor * loss:
         return None
-    sign = f"The loss is {max(0, loss):.0%} of the baseline's in training, but {unseen:.0%} on other rows."
+    rows = "validation" if test_loss is None else "test"
+    sign = f"The training loss is {max(0, loss):.0%} of the baseline's, but the {rows} loss is {new_loss:.0%}."
     return Finding("overfitting", sign, cure)
 
 
-def relative_loss(pooled: list[TargetPredictions], gives_probabilities: bool) -> float | None:
-    """Rows of a class that training never saw say nothing of the fit."""
-    shares = []
-    for each in pooled:
-        known = (
-            each.baseline[np.arange(len(each.baseline)), each.targets.values] > 0
-            if each.targets.n_classes
-            else slice(None)
-        )
-        ours, theirs = (
-            row_losses(each.targets, part, gives_probabilities)[known].sum() for part in (each.outputs, each.baseline)
-        )
-        shares += [ours / theirs] if theirs > 0 else []
-    return float(np.mean(shares)) if shares else None
+def relative_test_loss(all_predictions: list[TargetPredictions]) -> float | None:
+    """Return the model's loss over the baseline's, averaged over the targets."""
+    ratios = []
+    for predictions in all_predictions:
+        targets = predictions.targets
+        weights = np.ones(len(targets.values)) if predictions.weights is None else predictions.weights
+        if targets.n_classes:  # rows of a class that training never saw say nothing of the fit
+            priors = predictions.baseline[np.arange(len(weights)), targets.values]
+            weights = np.where(priors > 0, weights, 0)
+        loss = weights @ row_losses(targets, predictions.outputs, predictions.has_probabilities)
+        baseline_loss = weights @ row_losses(targets, predictions.baseline, predictions.has_probabilities)
+        if baseline_loss > 0:
+            ratios.append(loss / baseline_loss)
+    return float(np.mean(ratios)) if ratios else None
 
 
-def beaten_by_neighbours(rows: Rows, data: Dataset, outputs: list[Array]) -> tuple[float, float] | None:
-    """The model's error and that of each row's nearest others, if theirs is clearly less. They need no training."""
-    if len(data) < 2 * FEWEST_JUDGED or data.has_groups_or_times:  # where neighbours would give each other away
+def neighbours_error_ratio(rows: Rows, targets: Targets, outputs: Array, weights: Array | None) -> float | None:
+    """Return the error of copying each row's nearest neighbours over the model's, if it is clearly less."""
+    if len(rows) < 2 * FEWEST_TO_DIAGNOSE:
         return None
+    weights = np.ones(len(rows)) if weights is None else weights / weights.mean()
+    nearest = _nearest_neighbours(rows)
+    if targets.n_classes:
+        is_class = targets.values[nearest, None] == np.arange(targets.n_classes)
+        copied = (is_class * weights[nearest, None]).sum(axis=1)
+    else:
+        copied = (targets.values[nearest] * weights[nearest]).sum(axis=1) / weights[nearest].sum(axis=1)
+
+    errors = row_losses(targets, outputs)
+    neighbours_errors = row_losses(targets, copied)
+    gains = errors - neighbours_errors
+    gain = np.average(gains, weights=weights)
+    standard_error = (weights * (gains - gain)).std() / len(rows) ** 0.5
+    if gain <= 4 * standard_error:
+        return None
+    ratio = float((weights @ neighbours_errors) / (weights @ errors))
+    return ratio if ratio < 0.6 else None
+
+
+def _nearest_neighbours(rows: Rows) -> Array:
+    """Return (rows, neighbours): the indices of each row's nearest others, by Euclidean distance."""
     products = rows.dense @ rows.dense.T
-    if sparse := rows.sparse:
-        used, places = np.unique(sparse.columns, return_inverse=True)
-        hot = np.zeros((len(rows), len(used)), np.float32)
-        hot[np.repeat(np.arange(len(rows)), np.diff(sparse.starts)), places] = 1
-        products += hot @ hot.T
+    sparse = rows.sparse
+    if sparse:
+        used, columns = np.unique(sparse.columns, return_inverse=True)
+        one_hot = np.zeros((len(rows), len(used)), np.float32)
+        one_hot[np.repeat(np.arange(len(rows)), np.diff(sparse.starts)), columns] = 1
+        products += one_hot @ one_hot.T
     distances = np.diag(products) + np.diag(products)[:, None] - 2 * products
-    distances[distances <= 1e-9 * distances.mean()] = np.inf  # a row itself, and its copies
-    nearest, answers = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS], data.targets[0]
-    truths = answers.values[:, None] == np.arange(answers.n_classes) if answers.n_classes else answers.values
-    ours, theirs = (row_losses(answers, each, False) for each in (outputs[0], truths[nearest].mean(axis=1)))
-    is_clear = (ours - theirs).mean() > 4 * (ours - theirs).std() / len(ours) ** 0.5
-    return (float(ours.mean()), float(theirs.mean())) if is_clear and theirs.mean() < 0.6 * ours.mean() else None
+    distances[distances <= 1e-9 * distances.mean()] = np.inf  # a row itself, and its duplicates
+    return np.argpartition(distances, _N_NEIGHBOURS, axis=1)[:, :_N_NEIGHBOURS]

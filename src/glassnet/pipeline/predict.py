@@ -85,7 +85,7 @@ def predict(
 def _reason_columns(
     model: Model, table: Table, outputs: Array, cutoff: float | None, count: int
 ) -> dict[str, pl.Series]:
-    from glassnet.inspection.reasons import find_reasons
+    from glassnet.inspection.attributions import find_reasons
 
     columns: dict[str, pl.Series] = {}
     for index, target in enumerate(model.targets):

@@ -137,11 +137,11 @@ class Result:
 
     @cached_property
     def _report(self) -> "Report":
-        from glassnet.inspection.examination import Examination
+        from glassnet.inspection.inspector import Inspector
         from glassnet.report.report import Report  # loads matplotlib
 
-        examination = Examination(self._contents.model, self._contents.history, self._sample, self._folds)
-        return Report(examination, self.method, self._call, self._caveats)
+        inspector = Inspector(self._contents.model, self._contents.history, self._sample, self._folds)
+        return Report(inspector, self.method, self._call, self._caveats)
 
     def _score_rows(self, index: int, most_classes: int | None = None) -> list[tuple[str, str, str]]:
         metrics, baseline = self._metrics[index], self._baselines[index]

@@ -1,9 +1,9 @@
 """One offline page about a trained model, and its plots on any matplotlib axes.
 
-report    which plots there are, and what each draws from
-scores    plots of the predictions against the answers
-inside    plots of training, of the columns and of the layers
-style     colours, users' text, and SVG
-words     the verdict
-page      the HTML
+report             the public `Report`
+verdict            the score, its confidence interval and the baseline's, as sentences
+prediction_plots   confusion matrix, ROC curve, calibration curve and residuals
+model_plots        feature importance, partial dependence, learning curves and gradients
+style              colours, users' text, and SVG
+page               the HTML
 """

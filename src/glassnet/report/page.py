@@ -2,61 +2,67 @@
 
 import math
 import platform
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
-from matplotlib.axes import Axes
 
 from glassnet import __version__
+from glassnet.data.targets import ClassTarget
 from glassnet.display import metric_rows, printable
-from glassnet.evaluation.metrics import (
-    TargetPredictions,
-)
-from glassnet.inspection.diagnosis import FEWEST_JUDGED, prunes
-from glassnet.inspection.influence import MOST_SHUFFLED
-from glassnet.report import inside, scores, words
-from glassnet.report.style import as_svg
+from glassnet.errors import counted
+from glassnet.evaluation.metrics import TargetPredictions
+from glassnet.inspection.confidence_intervals import ScoreInterval, balanced_accuracy_interval, effective_sample_size
+from glassnet.inspection.diagnosis import FEWEST_TO_DIAGNOSE, decay_prunes
+from glassnet.inspection.inspector import Inspector
+from glassnet.inspection.permutation_importance import MOST_SHUFFLED
+from glassnet.model import Model
+from glassnet.report import model_plots, prediction_plots
+from glassnet.report.style import Plot, as_svg
+from glassnet.report.verdict import format_score, verdict
 
-if TYPE_CHECKING:
-    from glassnet.report.report import Report
+_SIZE = (3.7, 2.9)  # of a plot, in inches
+_MOST_NARROW_CLASSES = 12  # in a confusion matrix of that size
+_MOST_LISTED_TARGETS = 100
+_MOST_PLOTTED_TARGETS = 3
+_MOST_LISTED_WEIGHTS = 6
 
-_SIZE, _MOST_TARGETS, _MOST_EFFECTS, _MOST_LISTED = (3.7, 2.9), 3, 5, 100
-_CAPTIONS = {
-    "confusion": ("What it mistakes for what", "Rows by their actual and predicted class. The diagonal is right."),
-    "roc": (
-        "How well it separates (ROC)",
-        "Nearer the top left is better. Of over four classes, only the hardest are shown.",
-    ),
-    "calibration": (
-        "Can its probabilities be trusted?",
-        "They can if the dots lie on the diagonal, within their bars.",
-    ),
-    "predicted": ("Predicted against actual", "Rows on the dashed line are exactly right."),
-    "residuals": (
-        "Where it errs (residuals)",
-        "A funnel means that errors grow with the prediction; a bend, that it is biased.",
-    ),
-    "importance": (
-        "Which columns matter",
-        "How much worse it gets when one column is shuffled. Columns that say the same thing share the credit.",
-    ),
-    "regions": ("Over both inputs", "The background is the prediction. A larger mark counts more rows."),
-    "training": ("On training rows", "A line for each network, with a dot at its chosen epoch."),
-    "held_out": (
-        "On rows that each network held out",
-        "A rise after the dot is overfitting, which choosing that epoch avoids.",
-    ),
-    "gradients": ("Gradient by layer", "A steep fall toward layer 1 means that the first layers hardly learn."),
+_TITLES = {
+    "confusion": "Confusion matrix",
+    "roc": "ROC curve",
+    "calibration": "Calibration curve",
+    "predicted": "Predicted against actual",
+    "residuals": "Residuals",
+    "importance": "Permutation feature importance",
+    "regions": "Decision surface",
+    "training": "Training loss",
+    "validation": "Validation loss",
+    "gradients": "Gradient by layer",
 }
+_CAPTIONS = {
+    "confusion": "Test rows by their actual and predicted class. Those on the diagonal are right.",
+    "roc": "Nearer the top left is better. Of over four classes, only the hardest are shown.",
+    "calibration": "The probabilities can be trusted if the dots lie on the diagonal, within their bars.",
+    "predicted": "Test rows on the dashed line are exactly right.",
+    "residuals": "A funnel means that errors grow with the prediction; a bend, that it is biased.",
+    "importance": "How much the test error rises when one column is shuffled. Correlated columns share the credit.",
+    "regions": "The background is the prediction. A larger mark counts more rows.",
+    "training": "A line for each network, with a dot at the epoch that was kept.",
+    "validation": "A rise after the dot is overfitting, which keeping that epoch avoids.",
+    "gradients": "A steep fall toward layer 1 means vanishing gradients: the first layers hardly learn.",
+}
+_WEIGHTED_CONFUSION = "Test rows by their actual and predicted class. Each counts by its weight, scaled to a mean of 1."
+_CLASS_WEIGHTED_CALIBRATION = "Class weights shift the probabilities, so the dots are expected to lie off the diagonal."
 
 
 class Card(NamedTuple):
+    """A plot on the page."""
+
     name: str
     title: str
     caption: str
@@ -64,108 +70,168 @@ class Card(NamedTuple):
     is_wide: bool
 
 
-def page(report: "Report") -> str:
-    seen, model = report.examination, report.examination.model
-    all_scores, common = seen.pooled, report.drawings(0)
-    targets = []
-    for index, target in enumerate(model.targets[:_MOST_LISTED]):
-        summary = words.summary(seen, index)
-        described: dict[str, Any] = {
-            "name": target.name,
-            "summary": summary,
-            "bars": _bars(report, summary),
-            "cards": {},
-        }
-        described["scores"] = (
-            metric_rows(all_scores[index].metrics(), all_scores[index].baseline_metrics()) if all_scores else []
-        )
-        if index < _MOST_TARGETS:
-            described["cards"] = _cards(report, index, report.drawings(index) if index else common)
-        described["classes"] = _classes(seen.pooled[index]) if seen.has_rows_to_judge and model.class_counts else []
-        targets.append(described)
-    html: str = _template().render(
-        report=report,
+def render(inspector: Inspector, source: str, recipe: str, notices: Sequence[str]) -> str:
+    """Return the page. The arguments are those of `Report`."""
+    model = inspector.model
+    n_targets = min(len(model.targets), _MOST_LISTED_TARGETS)
+    weights = inspector.predictions[0].weights if inspector.predictions else None
+    versions = {"glassnet": __version__, "Python": platform.python_version()}
+    versions |= {name: version(name) for name in ("numpy", "numba", "polars")}
+    return _template().render(
         model=model,
-        targets=targets,
-        rows=len(all_scores[0].outputs) if all_scores else 0,
-        findings=seen.findings,
-        is_judged=bool(all_scores) and len(all_scores[0].outputs) >= FEWEST_JUDGED,
-        cards={name: _card(name, common[name]) for name in ("training", "held_out", "gradients") if name in common},
-        stacks=seen.stacks,
-        prunes=prunes(seen.course),
-        importance=_in_one_precision(seen.importance[0]) if len(targets) == 1 else {},
-        is_screened=len(seen.probe.used) > MOST_SHUFFLED,
+        source=source,
+        recipe=recipe,
+        notices=notices,
+        targets=[_target_section(inspector, index) for index in range(n_targets)],
+        n_test_rows=inspector.n_test_rows,
+        n_effective_rows=None if weights is None else round(effective_sample_size(weights)),
+        class_weights=_describe_class_weights(inspector),
+        has_balanced_classes=inspector.has_balanced_classes,
+        findings=inspector.findings,
+        is_diagnosed=inspector.n_test_rows >= FEWEST_TO_DIAGNOSE,
+        training_cards=[_card(name, plot) for name, plot in model_plots.of_training(inspector).items()],
+        architectures=inspector.architectures,
+        decay_prunes=decay_prunes(inspector.history),
+        importances=_format_importances(inspector.importances[0]) if n_targets == 1 else {},
+        n_used_columns=len(inspector.used_columns),
         most_shuffled=MOST_SHUFFLED,
-        versions={"glassnet": __version__, "Python": platform.python_version()}
-        | {name: version(name) for name in ("numpy", "numba", "polars")},
+        most_classes=prediction_plots.MOST_CLASSES,
+        versions=versions,
+        counted=counted,
     )
-    return html
 
 
-def _card(
-    name: str, draw: Callable[[Axes], None], size: tuple[float, float] = _SIZE, text: tuple[str, str] | None = None
-) -> Card:
-    return Card(name, *(text or _CAPTIONS[name]), Markup(as_svg(draw, size)), size[0] > _SIZE[0])
-
-
-def _cards(report: "Report", target: int, drawings: dict[str, Callable[[Axes], None]]) -> dict[str, list[Card]]:
-    seen, sizes = report.examination, {}
-    if "confusion" in drawings and (classes := len(scores.shown_classes(seen.pooled[target]))) > 12:
-        sizes["confusion"] = 7.2, 1 + 0.21 * max(classes, 14)
-    of_scores, of_columns = (
-        [_card(name, drawings[name], sizes.get(name, _SIZE)) for name in names if name in drawings]
-        for names in (("confusion", "roc", "calibration", "predicted", "residuals"), ("importance", "regions"))
-    )
-    count, growths = (_MOST_EFFECTS if len(seen.model.targets) == 1 else 2), seen.importance[target]
-    least = max(growths.values(), default=0) / 100
-    effects = (seen.effect(name) for name in report.ranked_columns(target) if growths.get(name, 1) > least)
-    shown = list(islice(filter(None, effects), count))
-    span = max((float(np.ptp(each.outputs[target], axis=0).max()) for each in shown), default=0.0)
-    for each in shown:
-        draw = partial(
-            inside.effect, moved=each, outputs=each.outputs[target], target=seen.model.targets[target], span=span
-        )
-        of_columns.append(_card("effect", draw, text=(each.name, "")))
-    return {"scores": of_scores, "columns": of_columns}
-
-
-def _bars(report: "Report", summary: words.Summary) -> dict[str, Any] | None:
-    """As percentages of a bar's whole length."""
-    if not (found := summary.verdict):
-        return None
-    model = report.examination.model
-    whole = 1 if model.class_counts else max(found.baseline, min(found.high, 3 * found.score)) or 1
-    lengths = {
-        name: f"{100 * min(1, getattr(found, name) / whole):.1f}" for name in ("score", "low", "high", "baseline")
-    }
-    return lengths | {"labels": [words.shown(model, each) for each in (found.score, found.baseline)]}
-
-
-def _in_one_precision(growths: dict[str, float]) -> dict[str, str]:
-    largest = max(map(abs, growths.values()), default=0) or 1
-    places = max(0, 2 - math.floor(math.log10(largest)))
+def _target_section(inspector: Inspector, target: int) -> dict[str, Any]:
+    """Return all that the page shows of one target."""
+    model = inspector.model
+    result = verdict(inspector, target)
+    is_plotted = target < _MOST_PLOTTED_TARGETS
+    lists_classes = is_plotted and inspector.has_enough_test_rows and model.class_counts
     return {
-        name: f"{growth:z,.{places}f}" if 1e-6 < largest < 1e12 else f"{growth:.2g}" for name, growth in growths.items()
+        "name": model.targets[target].name,
+        "verdict": result,
+        "bars": _bars(model, result.interval) if result.interval else None,
+        "scores": _score_rows(inspector, target) if inspector.predictions else [],
+        "classes": _class_rows(inspector.predictions[target]) if lists_classes else [],
+        "prediction_cards": _prediction_cards(inspector, target) if is_plotted else [],
+        "column_cards": _column_cards(inspector, target) if is_plotted else [],
     }
 
 
-def _classes(pooled: TargetPredictions) -> list[tuple[str, int, str, str]]:
-    """Each one's name, rows, recall and precision."""
-    truth, chosen, names = pooled.targets.values, pooled.outputs.argmax(axis=1), scores.names_of(pooled)
-    actual, said, right = (np.bincount(each, minlength=len(names)) for each in (truth, chosen, truth[truth == chosen]))
+def _card(name: str, plot: Plot, caption: str | None = None, size: tuple[float, float] = _SIZE) -> Card:
+    return Card(name, _TITLES[name], caption or _CAPTIONS[name], Markup(as_svg(plot, size)), size != _SIZE)
+
+
+def _prediction_cards(inspector: Inspector, target: int) -> list[Card]:
+    cards = []
+    for name, plot in prediction_plots.available(inspector, target).items():
+        predictions = inspector.predictions[target]
+        caption = None
+        size = _SIZE
+        if name == "confusion":
+            n_classes = len(prediction_plots.shown_classes(predictions))
+            if n_classes > _MOST_NARROW_CLASSES:
+                size = (7.2, 1 + 0.21 * max(n_classes, 14))
+            if predictions.weights is not None:
+                caption = _WEIGHTED_CONFUSION
+        if name == "calibration" and inspector.class_weights is not None:
+            caption = _CLASS_WEIGHTED_CALIBRATION
+        cards.append(_card(name, plot, caption, size))
+    return cards
+
+
+def _column_cards(inspector: Inspector, target: int) -> list[Card]:
+    """Return the importance and any decision surface, and then the most important columns' partial dependence."""
+    model = inspector.model
+    plots = model_plots.of_columns(inspector, target)
+    cards = [_card(name, plot) for name, plot in plots.items() if name != "effect"]
+
+    n_columns = 5 if len(model.targets) == 1 else 2
+    least = max(inspector.importances[target].values(), default=0) / 100
+    dependences = list(islice(model_plots.partial_dependences(inspector, target, least), n_columns))
+    span = max((float(np.ptp(each.outputs[target], axis=0).max()) for each in dependences), default=0.0)
+    for dependence in dependences:
+        plot = model_plots.partial_dependence_plot(model, dependence, target, span)
+        cards.append(Card("effect", dependence.name, "Partial dependence", Markup(as_svg(plot, _SIZE)), False))
+    return cards
+
+
+def _bars(model: Model, interval: ScoreInterval) -> dict[str, str]:
+    """Return the labels of the model's bar and the baseline's, and their lengths as percentages."""
+    whole = 1.0
+    if not model.class_counts:
+        whole = max(interval.baseline, min(interval.high, 3 * interval.score)) or 1.0
+
+    def length(value: float) -> str:
+        return f"{100 * min(1, value / whole):.1f}"
+
+    return {
+        "score": length(interval.score),
+        "low": length(interval.low),
+        "high": length(interval.high),
+        "baseline": length(interval.baseline),
+        "score_label": format_score(model, interval.score),
+        "baseline_label": format_score(model, interval.baseline),
+    }
+
+
+def _score_rows(inspector: Inspector, target: int) -> list[tuple[str, str, str]]:
+    predictions = inspector.predictions[target]
+    rows = metric_rows(predictions.metrics(), predictions.baseline_metrics())
+    if inspector.class_weights is not None:
+        balanced = balanced_accuracy_interval(predictions)
+        rows.insert(0, ("balanced accuracy", f"{balanced.score:.3f}", f"{balanced.baseline:.3f}"))
+    return rows
+
+
+def _class_rows(predictions: TargetPredictions) -> list[dict[str, str]]:
+    """Return each class's name, rows, share of the weight, recall and precision."""
+    names = prediction_plots.class_names(predictions)
+    weights = prediction_plots.row_weights(predictions)
+    actual = predictions.targets.values
+    predicted = predictions.outputs.argmax(axis=1)
+    n_rows = np.bincount(actual, minlength=len(names))
+    actual_totals = np.bincount(actual, weights, len(names))
+    predicted_totals = np.bincount(predicted, weights, len(names))
+    right_totals = np.bincount(actual, weights * (actual == predicted), len(names))
+
+    def percentage(part: float, whole: float) -> str:
+        return f"{part / whole:.1%}" if whole else "n/a"
+
     return [
-        (
-            names[at],
-            int(actual[at]),
-            f"{right[at] / actual[at]:.1%}" if actual[at] else "n/a",
-            f"{right[at] / said[at]:.1%}" if said[at] else "n/a",
-        )
-        for at in np.flatnonzero(actual + said)
+        {
+            "name": names[index],
+            "rows": f"{n_rows[index]:,}",
+            "weight": percentage(actual_totals[index], len(actual)),
+            "recall": percentage(right_totals[index], actual_totals[index]),
+            "precision": percentage(right_totals[index], predicted_totals[index]),
+        }
+        for index in np.flatnonzero(actual_totals + predicted_totals)
     ]
 
 
+def _describe_class_weights(inspector: Inspector) -> str:
+    """Return the class weights in a few words, or "" if there are none."""
+    target = inspector.model.targets[0]
+    weights = inspector.class_weights
+    if weights is None or not isinstance(target, ClassTarget):
+        return ""
+    if len(weights) > _MOST_LISTED_WEIGHTS:
+        return f"from {weights.min():.3g} to {weights.max():.3g}"
+    return ", ".join(f"{weight:.3g} for “{name}”" for name, weight in zip(target.labels, weights, strict=True))
+
+
+def _format_importances(importances: dict[str, float]) -> dict[str, str]:
+    """Return them as text, all with as many decimal places as show three digits of the largest."""
+    largest = max((abs(each) for each in importances.values()), default=0) or 1
+    if not 1e-6 < largest < 1e12:
+        return {name: f"{each:.2g}" for name, each in importances.items()}
+    places = max(0, 2 - math.floor(math.log10(largest)))
+    return {name: f"{each:z,.{places}f}" for name, each in importances.items()}
+
+
 @cache
-def _template() -> Any:
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader("glassnet.report"),
         autoescape=True,

@@ -1,112 +1,175 @@
-"""A report: which plots a model has, and what each is drawn from."""
+"""The public face of a report."""
 
 import html
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.axes import Axes
 
 from glassnet.errors import GlassnetError, check_choice, listed
 from glassnet.inspection.diagnosis import Finding
-from glassnet.inspection.examination import Examination
+from glassnet.inspection.inspector import Inspector
 from glassnet.io.text import no_such_column
-from glassnet.report import inside, scores, words
+from glassnet.report import model_plots, prediction_plots
+from glassnet.report.style import Plot
+from glassnet.report.verdict import verdict
 from glassnet.serialization.destinations import replacing
 
+_SAME_FOR_ALL_TARGETS = ("training", "validation", "gradients")
 
-@dataclass(eq=False, repr=False)
+
 class Report:
-    examination: Examination
-    source: str  # of the scores, in words
-    recipe: str  # the command or the estimator that repeats the run
-    notices: Sequence[str] = ()
+    """A model's scores, plots, feature importance and diagnosis. A notebook shows it as a page.
+
+    An estimator's `report(X, y)` gives one, and so does `report()` on the result of `train` or `evaluate`.
+
+    Attributes
+    ----------
+    source : str
+        How the test rows were chosen, such as "5-fold cross-validation", or the name of the test table.
+    recipe : str
+        The command or the call that repeats the run.
+    notices : list of str
+        The warnings that the page shows.
+
+    Examples
+    --------
+    >>> import glassnet
+    >>> report = glassnet.train("examples/penguins.csv", "species", effort="fast").report()
+    >>> report.source
+    '5-fold cross-validation'
+    """
+
+    def __init__(self, inspector: Inspector, source: str, recipe: str, notices: Sequence[str] = ()) -> None:
+        self._inspector = inspector
+        self.source = source
+        self.recipe = recipe
+        self.notices = notices
 
     @property
     def verdict(self) -> str:
-        """In plain words, with a line for each target."""
-        return "\n".join(
-            " ".join(words.summary(self.examination, at)[:2]) for at in range(len(self.examination.model.targets))
-        )
+        """The score, its 95% confidence interval and the baseline's score, in a line of words for each target.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> report = glassnet.train("examples/penguins.csv", "species", effort="fast").report()
+        >>> print(report.verdict)  # doctest: +ELLIPSIS
+        It predicts “species” with ...% accuracy. The 95% confidence interval is ...
+        """
+        verdicts = [verdict(self._inspector, index) for index in range(len(self._inspector.model.targets))]
+        return "\n".join(f"{each.headline} {each.detail}" for each in verdicts)
 
     @property
     def findings(self) -> list[Finding]:
-        return self.examination.findings
+        """What went wrong in training, such as overfitting. A healthy run has none.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> glassnet.train("examples/penguins.csv", "species", effort="fast").report().findings
+        []
+        """
+        return self._inspector.findings
 
     def importance(self, target: str | None = None) -> dict[str, float]:
-        """How much the error rises when each column is shuffled, largest first."""
-        return self.examination.importance[self.examination.model.target_index(target)]
+        """Return the permutation feature importance of each column, largest first. Of several targets, name one.
+
+        It is how much the log loss or the RMSE on the test rows rises when that column is shuffled.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> report = glassnet.train("examples/penguins.csv", "species", effort="fast").report()
+        >>> next(iter(report.importance()))
+        'bill_length_mm'
+        """
+        return self._inspector.importances[self._inspector.model.target_index(target)]
+
+    def plots(self) -> list[str]:
+        """Return the names of the plots that this model has.
+
+        A classifier has "confusion" (the confusion matrix), "roc" and "calibration", and a regressor has "predicted"
+        and "residuals". "importance" is the permutation feature importance, "effect" is partial dependence, and
+        "regions" is the decision surface of a model with two numeric columns. "training" and "validation" are the
+        learning curves, and "gradients" is the gradient's size in each layer.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> glassnet.train("examples/penguins.csv", "species", effort="fast").report().plots()
+        ['confusion', 'roc', 'calibration', 'importance', 'effect', 'training', 'validation', 'gradients']
+        """
+        return list(self._plots(0))
 
     def plot(self, name: str, ax: Axes | None = None, *, column: str | None = None, target: str | None = None) -> Axes:
-        """Draw one of `plots()`. "effect" takes a `column`, by default the most important."""
-        index = 0 if name in ("training", "held_out", "gradients") else self.examination.model.target_index(target)
-        check_choice("plot for this model", name, plots := self.drawings(index))
-        draw = plots[name] if name != "effect" or column is None else self._effect_drawing(column, index)
-        if draw is None:
-            raise GlassnetError(f"the model does not read {column!r}, or these rows show too few of its values")
+        """Draw one of `plots()` on matplotlib axes, or on new ones, and return them.
+
+        "effect" takes a `column`, by default the most important. Of several targets, name one.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> from matplotlib.figure import Figure
+        >>> report = glassnet.train("examples/penguins.csv", "species", effort="fast").report()
+        >>> report.plot("effect", Figure().subplots(), column="body_mass_g").get_xlabel()
+        'body_mass_g'
+        """
+        index = 0 if name in _SAME_FOR_ALL_TARGETS else self._inspector.model.target_index(target)
+        plots = self._plots(index)
+        check_choice("plot for this model", name, plots)
+        draw = plots[name]
+        if name == "effect" and column is not None:
+            draw = self._partial_dependence_plot(column, index)
         if ax is None:
             from matplotlib import pyplot
 
-            ax = pyplot.subplots(layout="constrained")[1]
+            _, ax = pyplot.subplots(layout="constrained")
         draw(ax)
         return ax
 
-    def plots(self) -> list[str]:
-        """The names of the plots that this model has."""
-        return list(self.drawings(0))
+    def _plots(self, target: int) -> dict[str, Plot]:
+        return {
+            **prediction_plots.available(self._inspector, target),
+            **model_plots.of_columns(self._inspector, target),
+            **model_plots.of_training(self._inspector),
+        }
 
-    def drawings(self, target: int) -> dict[str, Callable[[Axes], None]]:
-        seen, model = self.examination, self.examination.model
-        found: dict[str, Callable[[Axes], None]] = {}
-        if seen.has_rows_to_judge:
-            pooled, names = seen.pooled[target], ["confusion"] if model.class_counts else ["predicted", "residuals"]
-            if model.gives_probabilities and pooled.targets.values.min() < pooled.targets.values.max():
-                names += ["roc", "calibration"]
-            found |= {name: partial(getattr(scores, name), pooled=pooled) for name in names}
-        if growths := seen.importance[target]:
-            found["importance"] = partial(inside.importance, growths=growths, error=words.error_name(model))
-        if first := next(
-            filter(None, (self._effect_drawing(name, target) for name in self.ranked_columns(target))), None
-        ):
-            found["effect"] = first
-        if seen.surface:
-            found["regions"] = partial(
-                inside.regions,
-                surface=seen.surface,
-                outputs=seen.surface.outputs[target],
-                answers=seen.sample.targets[target],
-            )
-        if seen.course.curves:
-            found["training"] = partial(inside.training, course=seen.course)
-        if any(len(each.validation_loss) for each in seen.course.curves):
-            found["held_out"] = partial(inside.held_out, course=seen.course)
-        if len(model.networks[0].layers) > 1:
-            found["gradients"] = partial(inside.gradients, stacks=seen.stacks)
-        return found
-
-    def ranked_columns(self, target: int) -> list[str]:
-        probe = self.examination.probe
-        return list(self.examination.importance[target]) or [
-            probe.names[index] for index in probe.used[: inside.MOST_BARS]
-        ]
-
-    def _effect_drawing(self, column: str, target: int) -> Callable[[Axes], None] | None:
-        model = self.examination.model
+    def _partial_dependence_plot(self, column: str, target: int) -> Plot:
+        model = self._inspector.model
         if column not in model.encoder.names:
             raise no_such_column(column, model.encoder.names)
-        moved = self.examination.effect(column)
-        if moved is None:
-            return None
-        return partial(inside.effect, moved=moved, outputs=moved.outputs[target], target=model.targets[target])
+        dependence = self._inspector.partial_dependence(column)
+        if dependence is None:
+            raise GlassnetError(
+                f"there is no partial dependence on {column!r}: the model does not read it, these rows show too few of"
+                " its values, or they do not fit on an axis"
+            )
+        return model_plots.partial_dependence_plot(model, dependence, target)
 
     def html(self) -> str:
-        from glassnet.report.page import page
+        """Return the report as one HTML page, which has no script and fetches nothing.
 
-        return page(self)
+        Examples
+        --------
+        >>> import glassnet
+        >>> report = glassnet.train("examples/penguins.csv", "species", effort="fast").report()
+        >>> "Confusion matrix" in report.html()
+        True
+        """
+        from glassnet.report.page import render  # loads Jinja
+
+        return render(self._inspector, self.source, self.recipe, self.notices)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the HTML page to a file.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> glassnet.train("examples/penguins.csv", "species", effort="fast").report().save("penguins.html")
+        """
         text = self.html()
         with replacing(Path(path)) as file:
             file.write(text.encode())
@@ -115,4 +178,5 @@ class Report:
         return f'<iframe srcdoc="{html.escape(self.html())}" sandbox style="width:100%;height:80vh;border:0"></iframe>'
 
     def __repr__(self) -> str:
-        return "\n".join([self.verdict, *map(str, self.findings), f"Plots: {listed(self.plots(), most=20)}"])
+        findings = [str(finding) for finding in self.findings]
+        return "\n".join([self.verdict, *findings, f"Plots: {listed(self.plots(), most=20)}"])

@@ -3,64 +3,81 @@
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from rich.cells import cell_len, set_cell_size
 
+from glassnet.core import Array
 from glassnet.display import printable
 
-INK, SOFT, RULE, BLUE, ORANGE = "#1b2330", "#566174", "#c9d0da", "#1f6fc5", "#d9640a"
+Plot: TypeAlias = Callable[[Axes], None]  # it draws itself on the axes
+
+INK = "#1b2330"
+GREY = "#566174"
+LIGHT_GREY = "#c9d0da"
+BLUE = "#1f6fc5"
+ORANGE = "#d9640a"
 # Okabe and Ito's colours stay apart under colour blindness. In grey print, dashes and markers tell the series apart.
-COLOURS = BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#e69f00", INK, "#8a8a8a"
-DASHES, MARKERS = ("-", "--", "-.", ":"), "os^DvPX*"
-COUNTS = LinearSegmentedColormap.from_list("counts", ["#e3eefa", "#6aa5de", BLUE, "#0b2f59"], 24).with_extremes(
-    bad="none"
-)
-_PAGE: Any = {
+COLOURS = [BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#e69f00", INK, "#8a8a8a"]
+MARKERS = "os^DvPX*"
+_DASHES = ["-", "--", "-.", ":"]
+_BLUES = ["#e3eefa", "#6aa5de", BLUE, "#0b2f59"]
+COUNT_COLOURS = LinearSegmentedColormap.from_list("counts", _BLUES, 24).with_extremes(bad="none")
+
+_PAGE_STYLE: Any = {
+    "backend": "svg",
     "svg.fonttype": "none",  # so that the browser sets the text, in any script
     "svg.hashsalt": "glassnet",
     "font.size": 8.5,
     "text.color": INK,
-    "axes.edgecolor": RULE,
-    "axes.labelcolor": SOFT,
+    "axes.edgecolor": LIGHT_GREY,
+    "axes.labelcolor": GREY,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "xtick.color": RULE,
-    "ytick.color": RULE,
-    "xtick.labelcolor": SOFT,
-    "ytick.labelcolor": SOFT,
+    "xtick.color": LIGHT_GREY,
+    "ytick.color": LIGHT_GREY,
+    "xtick.labelcolor": GREY,
+    "ytick.labelcolor": GREY,
 }
+# What the page sets for itself, or what would repeat from plot to plot.
+_SPARE_ATTRIBUTES = re.compile(r'(?<=^<g) id="[^"]*"|(?<=^<svg)[^>]*(?= viewBox)| xmlns="[^"]*"|font-family: [^;"]*;?')
+_SPARE_DIGITS = re.compile(r"(\.\d\d)\d+(?=[\s\"])")
 
 
-def plain(text: object, width: int = 24) -> str:
-    """A user's text for a plot: cut in the middle, since names often differ at an end, and never read as a formula."""
-    whole = printable(str(text)) or "(empty)"
-    if cell_len(whole) > width:
-        tail = set_cell_size(whole[::-1], width // 3)[::-1].lstrip()
-        whole = f"{set_cell_size(whole, width - width // 3 - 1).rstrip()}…{tail}"
-    return whole.replace("$", r"\$")
+def label(text: object, width: int = 24) -> str:
+    """Return a user's text, safe from being read as a formula. It is cut in the middle, as names differ at an end."""
+    shown = printable(str(text)) or "(empty)"
+    if cell_len(shown) > width:
+        tail_width = width // 3
+        head = set_cell_size(shown, width - tail_width - 1).rstrip()
+        tail = set_cell_size(shown[::-1], tail_width)[::-1].lstrip()
+        shown = f"{head}…{tail}"
+    return shown.replace("$", r"\$")
 
 
-def series(index: int) -> dict[str, Any]:
-    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)], "linewidth": 1.7}
+def line_style(number: int) -> dict[str, Any]:
+    return {"color": COLOURS[number % len(COLOURS)], "linestyle": _DASHES[number % len(_DASHES)], "linewidth": 1.7}
 
 
-def legend(ax: Axes, handles: Iterable[Any], labels: Iterable[str]) -> None:
-    """Above the plot, where it covers nothing."""
-    labels = list(labels)
-    columns = max(1, min(len(labels), 46 // (7 + max(map(cell_len, labels)))))
+def legend(ax: Axes, lines: list[Line2D], labels: list[str]) -> None:
+    """Put a legend above the plot, where it covers nothing."""
+    longest = max((cell_len(each) for each in labels), default=0)
+    n_columns = max(1, min(len(labels), 46 // (7 + longest)))
     ax.legend(
-        list(handles),
+        lines,
         labels,
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=columns,
+        ncols=n_columns,
         frameon=False,
         borderaxespad=0.5,
         borderpad=0,
@@ -68,33 +85,47 @@ def legend(ax: Axes, handles: Iterable[Any], labels: Iterable[str]) -> None:
     )
 
 
-def tidy_numbers(*axes: Any) -> None:
-    for axis in axes:
-        is_long = max(len(_tick(float(f"{end:.2g}"), 0)) for end in axis.get_view_interval()) > 6
-        axis.set_major_locator(MaxNLocator(3 if is_long else 5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(_tick))
+def bin_edges(values: Array, n_bins: int) -> Array:
+    """Return edges that leave out a few outliers, which would squeeze all the other values into one bin."""
+    low, high = np.quantile(values, [0.002, 0.998])
+    margin = (high - low) / 25 or max(1, abs(high))
+    return np.linspace(low - margin, high + margin, n_bins + 1)
 
 
-def _tick(value: float, _: int) -> str:
-    size, suffix = next(
-        (pair for pair in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if 1e12 > abs(value) >= max(pair[0], 1e4)), (1, "")
-    )
-    return f"{value / size:z.7g}{suffix}".replace("-", "−")
+def format_ticks(axis: Axis) -> None:
+    """Give an axis a few round numbers, and fewer if they are long."""
+    ends = [_format_tick(float(f"{end:.2g}")) for end in axis.get_view_interval()]
+    is_long = max(len(end) for end in ends) > 6
+    axis.set_major_locator(MaxNLocator(3 if is_long else 5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _format_tick(value)))
 
 
-def as_svg(draw: Callable[[Axes], object], size: tuple[float, float]) -> str:
-    with matplotlib.rc_context({**matplotlib.rcParamsDefault, **_PAGE, "backend": "svg"}), warnings.catch_warnings():
+def _format_tick(value: float) -> str:
+    suffix = ""
+    if 1e4 <= abs(value) < 1e12:
+        for prefix in "kMG":
+            if abs(value) >= 1000:
+                value /= 1000
+                suffix = prefix
+    return f"{value:z.7g}{suffix}".replace("-", "−")
+
+
+def as_svg(plot: Plot, size: tuple[float, float]) -> str:
+    """Return a plot as an <svg> element. `size` is in inches."""
+    file = io.StringIO()
+    with matplotlib.rc_context({**matplotlib.rcParamsDefault, **_PAGE_STYLE}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(size, layout="constrained")
-        draw(figure.subplots())
-        figure.savefig(
-            text := io.StringIO(), format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        )
-    svg = re.sub(r"<style .*?</style>", "", text.getvalue()[text.getvalue().index("<svg") :], flags=re.DOTALL)
-    return re.sub(r"<[^<>]*>", _lean_tag, svg)
+        plot(figure.subplots())
+        figure.savefig(file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    svg = file.getvalue()
+    svg = svg[svg.index("<svg") :]
+    svg = re.sub(r"<style .*?</style>", "", svg, flags=re.DOTALL)
+    return re.sub(r"<[^<>]*>", _shorten_tag, svg)
 
 
-def _lean_tag(tag: re.Match[str]) -> str:
-    """Less what the page sets, or what would repeat from plot to plot."""
-    lean = re.sub(r'(?<=^<g) id="[^"]*"|(?<=^<svg)[^>]*(?= viewBox)| xmlns="[^"]*"|font-family: [^;"]*;?', "", tag[0])
-    return " ".join(re.sub(r"(\.\d\d)\d+(?=[\s\"])", r"\1", lean).split()) if lean.startswith("<path") else lean
+def _shorten_tag(match: re.Match[str]) -> str:
+    tag = _SPARE_ATTRIBUTES.sub("", match[0])
+    if tag.startswith("<path"):
+        tag = " ".join(_SPARE_DIGITS.sub(r"\1", tag).split())
+    return tag

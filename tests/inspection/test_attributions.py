@@ -1,12 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from glassnet.tables.frames import as_table
 from numpy.testing import assert_allclose
 
 from glassnet import GlassnetError, MLPClassifier, MLPRegressor, Perceptron, TabularClassifier, TabularRegressor
-from glassnet.inspection import reasons
-from glassnet.inspection.probe import encoded
+from glassnet.inspection.attributions import IntegratedGradients
+from glassnet.inspection.column_swapper import ColumnSwapper
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassnet.DataWarning", "ignore::sklearn.exceptions.ConvergenceWarning")
 RANDOM = np.random.default_rng(0)
@@ -38,11 +37,13 @@ def test_contributions_add_up_to_the_change_in_the_output(estimator, X, y):
     assert_allclose(found.neutral + found.contributions.sum(axis=1), output.max(axis=1), rtol=1e-6, atol=1e-9)
 
     # That much holds by construction. The gradients must also get there with nothing shared out.
-    inner = model._contents().model.in_float64()
-    path, inputs = reasons.Integrator(inner, index), encoded(inner, as_table(rows))
+    inner = model._to_model_file().model.in_float64()
+    method = IntegratedGradients(inner, index)
+    inputs = ColumnSwapper(inner, model._as_table(rows)).rows
     chosen = output.argmax(axis=1) if y.ndim == 2 or output.shape[1] > 1 else np.zeros(40, int)
-    slopes = path.mean_slopes(path.products(inputs), chosen, steps=2000)
-    exact, size = path.by_column(inputs, slopes), np.abs(found.contributions).sum(axis=1).max()
+    gradients = method.mean_gradients(method.products(inputs), chosen, steps=2000)
+    exact = method.contributions(inputs, gradients)
+    size = np.abs(found.contributions).sum(axis=1).max()
     assert_allclose(exact.sum(axis=1), found.output - found.neutral, atol=1e-3 * size)
     assert_allclose(found.contributions, exact, atol=0.03 * size)
 
@@ -67,7 +68,7 @@ def test_the_reasons_are_the_users_columns_with_their_true_pushes():
     assert model.reasons(TABLE[:300]).top()[299] == pytest.approx(model.reasons(TABLE[299:300]).top()[0])
 
 
-def test_the_usual_level_is_no_great_reason():
+def test_the_usual_category_is_no_great_reason():
     X = pd.DataFrame({"plan": np.where(np.arange(1000) % 20, "basic", "gold"), "x": RANDOM.normal(size=1000)})
     model = TabularRegressor(random_state=0).fit(X, 100 * (X["plan"] == "gold") + 5 * X["x"])
     [found] = model.reasons({"plan": ["basic"], "x": [2.0]}).top()

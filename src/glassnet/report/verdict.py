@@ -1,0 +1,69 @@
+"""The score, its confidence interval and the baseline's, as sentences."""
+
+from typing import NamedTuple
+
+from glassnet.display import amount
+from glassnet.inspection.confidence_intervals import ScoreInterval, balanced_accuracy_interval, score_interval
+from glassnet.inspection.inspector import Inspector
+from glassnet.model import Model
+
+_COMPARISONS = {
+    1: "so the model is clearly better",
+    0: "and these rows do not show that the model is better",
+    -1: "so the model is worse",
+}
+
+
+class Verdict(NamedTuple):
+    headline: str
+    detail: str
+    interval: ScoreInterval | None = None  # None if the test rows are too few
+
+
+def format_score(model: Model, score: float) -> str:
+    """Format an RMSE or an accuracy, which is 100% only if there is no mistake."""
+    if not model.class_counts:
+        return amount(score)
+    return f"{min(score, 0.999):.1%}" if score < 1 else "100.0%"
+
+
+def verdict(inspector: Inspector, target: int) -> Verdict:
+    """Return the verdict on one target. A model with class weights is judged by what they asked of it."""
+    model = inspector.model
+    name = model.targets[target].name
+    if not inspector.predictions:
+        detail = "No rows could be kept for testing, so how it does on new ones is unknown."
+        return Verdict(f"There is no score for “{name}”.", detail)
+
+    predictions = inspector.predictions[target]
+    if inspector.has_balanced_classes:
+        interval = balanced_accuracy_interval(predictions)
+        metric, constant = "{} balanced accuracy", "any one class"
+    elif inspector.class_weights is not None:
+        interval = score_interval(inspector.class_weighted_predictions[target])
+        metric, constant = "{} class-weighted accuracy", "the class with the most weight"
+    elif model.class_counts:
+        interval = score_interval(predictions)
+        metric, constant = "{} accuracy", "the most frequent class"
+    else:
+        interval = score_interval(predictions)
+        metric, constant = "an RMSE of {}", "the mean"
+
+    headline = f"It predicts “{name}” with {metric.format(format_score(model, interval.score))}."
+    baseline = f"The baseline, which always predicts {constant}, gets {format_score(model, interval.baseline)}"
+    if not inspector.has_enough_test_rows:
+        return Verdict(headline, f"{baseline}. These are too few rows to say more.")
+
+    low = format_score(model, interval.low)
+    high = format_score(model, interval.high)
+    sentences = [
+        f"The 95% confidence interval is {low} to {high}.",
+        f"{baseline}, {_COMPARISONS[interval.comparison]}.",
+    ]
+    if interval.comparison < 1 and interval.has_better_log_loss:
+        sentences.append("Its log loss does clearly beat the baseline's, so use its probabilities, or a threshold.")
+    if interval.has_outliers or inspector.test_rows_lack_outliers(target):
+        sentences.append("A few outliers weigh heavily, so the true error may be above that interval.")
+    if predictions.weights is not None:
+        sentences.append("Rows count by their sample weights.")
+    return Verdict(headline, " ".join(sentences), interval)
