@@ -25,24 +25,24 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 import glassnet
-from glassnet.training.tabular.plan import STYLES
+from glassnet.training.tabular.config import ARCHITECTURES
 
 COVERAGES = (0.5, 0.9, 0.99)
 # Parameters in lower case, and the recipe's constants by module.
 VARIANTS = {
     "fast": {"effort": "fast"},
     "best": {"effort": "best"},
-    "sharp members alone": {"fitting.STYLES": STYLES[:1]},
-    "smooth members alone": {"fitting.STYLES": STYLES[1:]},
-    "equal shares": {"blending.EVEN_PULL": 1e9},
-    "8 bins": {"plan.MOST_BINS": 8},
-    "no decorrelation": {"inputs.MOST_DECORRELATED": 0},
-    "no learned scales": {"recipe.SCALE_RATE": 0},
-    "no averaging of weights": {"holdout.AVERAGED_SHARE": 0},
-    "always 128 wide": {"plan.WIDTHS": [(0, 128)]},
-    "no early stop": {"plan.PATIENCE": 1},
-    "no label smoothing": {"goal.LABEL_SMOOTHING": 0},
-    "no class shifts": {"calibration.SHIFT_PULL": 1e9},
+    "sharp members alone": {"fit.ARCHITECTURES": ARCHITECTURES[:1]},
+    "smooth members alone": {"fit.ARCHITECTURES": ARCHITECTURES[1:]},
+    "equal ensemble weights": {"ensemble.EVEN_PULL": 1e9},
+    "8 bins": {"config.MOST_BINS": 8},
+    "no whitening": {"inputs.MOST_WHITENED": 0},
+    "no learned scales": {"config.SCALE_RATE": 0},
+    "no averaging of weights": {"members.AVERAGED_SHARE": 0},
+    "always 128 wide": {"config.WIDTHS": [(0, 128)]},
+    "no early stop": {"config.PATIENCE": 1},
+    "no label smoothing": {"target_transform.LABEL_SMOOTHING": 0},
+    "no class shifts": {"ensemble.SHIFT_PULL": 1e9},
 }
 
 

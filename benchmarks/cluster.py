@@ -24,7 +24,7 @@ from distributed import Client, LocalCluster, get_task_stream
 from large import sorted_frames
 
 from glassnet import TabularClassifier
-from glassnet.training.shards import fitting
+from glassnet.training.streaming import sharded_data
 
 LEAST_GAIN = 1.6
 QUIET = {"dashboard_address": None, "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
@@ -35,8 +35,8 @@ def warm_up():
 
 
 def measure(table, test, workers, kill_in_round=None):
-    """The fit's seconds, its probabilities, and the medians of a round: its seconds, its visits' and its bytes."""
-    marks, train_round = [], fitting._round
+    """The fit's seconds, its probabilities, and the medians of a round: its seconds, its tasks' and its bytes."""
+    marks, train_round = [], sharded_data.train_round
 
     def watched(*arguments):
         marks.append((time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent))
@@ -49,12 +49,12 @@ def measure(table, test, workers, kill_in_round=None):
     )
     with cluster, Client(cluster) as client, get_task_stream() as stream:
         client.run(warm_up)
-        fitting._round, began = watched, time.perf_counter()
+        sharded_data.train_round, began = watched, time.perf_counter()
         model = TabularClassifier(random_state=0).fit(table.drop(columns=["y", "id"]), table["y"])
-        fitting._round, seconds = train_round, time.perf_counter() - began
-    visits = [task["startstops"][-1] for task in stream.data if "visit" in str(task["key"])]
-    per_round = np.median([each["stop"] - each["start"] for each in visits[::2]]) + np.median(
-        [each["stop"] - each["start"] for each in visits[1::2]]
+        sharded_data.train_round, seconds = train_round, time.perf_counter() - began
+    tasks = [task["startstops"][-1] for task in stream.data if "train_on_shard" in str(task["key"])]
+    per_round = np.median([each["stop"] - each["start"] for each in tasks[::2]]) + np.median(
+        [each["stop"] - each["start"] for each in tasks[1::2]]
     )
     round_seconds, round_bytes = np.median(np.diff(marks, axis=0), axis=0)
     cells = f"{seconds:.0f} s | {marks[0][0] - began:.0f} s | {len(marks)} | {round_seconds:.3f} s | {per_round:.3f} s"
@@ -78,7 +78,7 @@ def main():
         for index, frame in enumerate(sorted_frames(arguments.rows)):
             frame.with_columns(pl.col("day").cast(pl.Datetime)).write_parquet(f"{folder}/part-{index}.parquet")
         table = dd.read_parquet(folder)
-        print("| workers | fit | before its first round | rounds | a round | its two visits | sent in it | accuracy |")
+        print("| workers | fit | before its first round | rounds | a round | its two tasks | sent in it | accuracy |")
         print("|---" * 8 + "|")
         runs = [measure(table, test, workers) for workers in (1, 2) * arguments.repeats]
         one, two = (min(runs[first::2], key=lambda run: run[0]) for first in (0, 1))

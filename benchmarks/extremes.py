@@ -18,7 +18,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
 from glassnet import TabularClassifier
-from glassnet.training.tabular import screening
+from glassnet.training.tabular import inputs
 
 TEST_ROWS = 10_000
 # Rows, number columns, the second class's share, parameters, and the most seconds.
@@ -57,7 +57,7 @@ def measure(rows, columns, share, params, _):
     X, y, chances = made_up(rows + TEST_ROWS, columns, share)
     TabularClassifier(epochs=1).fit([[0], [1]], [0, 1])  # to compile
     if params.get("screens") is False:
-        screening.FEWEST_SCREENED = np.inf
+        inputs.FEWEST_FOR_SELECTION = np.inf
     start = time.perf_counter()
     model = TabularClassifier(random_state=0, **{name: params[name] for name in params.keys() - {"screens"}}).fit(
         X[:rows], y[:rows]

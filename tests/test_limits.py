@@ -50,8 +50,8 @@ def classes(path):
     pl.DataFrame({"x": np.arange(6003) % 7, "y": [f"class {n // 3}" for n in range(6003)]}).write_csv(path)
 
 
-def levels(path):
-    rows = np.arange(3 * limits.LEVELS.most + 3)
+def categories(path):
+    rows = np.arange(3 * limits.CATEGORIES.most + 3)
     pl.DataFrame({"x": rows // 3, "y": rows % 2}).with_columns("v" + pl.col("x").cast(str)).write_csv(path)
 
 
@@ -59,7 +59,7 @@ def levels(path):
 @pytest.mark.parametrize(
     ("write", "command", "limit"),
     [
-        (gzip_bomb, TRAIN, limits.SWELLING),
+        (gzip_bomb, TRAIN, limits.COMPRESSION),
         (endless_row, TRAIN, limits.ROW),
         (zip_bomb, TRAIN, limits.BYTES),
         (stray_cell, TRAIN, limits.SHEET_CELLS),
@@ -70,7 +70,7 @@ def levels(path):
             limits.CELLS,
         ),
         (classes, TRAIN, limits.CLASSES),
-        (levels, TRAIN, limits.LEVELS),
+        (categories, TRAIN, limits.CATEGORIES),
         (Path.touch, "train penguins.csv --target sex --hidden 1000000,1000000", limits.PARAMETERS),
         (Path.touch, "train penguins.csv --target sex --members 1000000000", limits.PARAMETERS),
         (Path.touch, "train penguins.csv --target sex --hidden 2,2 --grow-to 1000000", limits.PARAMETERS),
@@ -100,6 +100,6 @@ def test_a_large_foreign_file_is_refused_unread(run, monkeypatch):
 
 
 def test_the_manual_states_each_limit():
-    manual = (Path(__file__).parents[2] / "docs/files.md").read_text("utf-8")
+    manual = (Path(__file__).parents[1] / "docs/files.md").read_text("utf-8")
     stated = [f"| {each.most:,} |" in manual for each in vars(limits).values() if isinstance(each, limits.Limit)]
     assert stated == [True] * 9

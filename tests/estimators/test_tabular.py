@@ -73,7 +73,7 @@ def test_probabilities_are_calibrated():
     assert np.abs(predicted - chance).mean() < 0.03
 
 
-def test_a_class_with_one_row_is_never_held_out():
+def test_a_class_with_one_row_is_never_kept_from_training():
     X = np.r_[np.random.default_rng(0).random(99), 9][:, None]
     fitted = TabularClassifier(random_state=0).fit(np.c_[X, X > 1], [0, 1] * 49 + [0, 2])
     assert fitted.classes_.tolist() == [0, 1, 2]
@@ -181,7 +181,12 @@ def test_divergence_names_the_epoch_and_the_rate():
         ({}, [[1.0], [2.0]], [None, None], "no row has a value"),
         ({}, [1.0, 2.0], [1, 2], "Reshape your data"),
         ({}, pd.DataFrame([[1, 2]] * 2, columns=["a", "a"]), [1, 2], "its own name"),
-        ({"dropout": 1}, [[1.0], [2.0]], [1, 2], "dropout must be .* below 1"),
+        (
+            {"dropout": 1},
+            [[1.0], [2.0]],
+            [1, 2],
+            r"'dropout' parameter .* range \[0.0, 1.0\)",
+        ),
         (
             {"dropout": (0.1, 0.1), "activation": ["relu"] * 3},
             [[1.0], [2.0]],
@@ -192,12 +197,12 @@ def test_divergence_names_the_epoch_and_the_rate():
         ({"schedule_decay": 0.1}, [[1.0], [2.0]], [1, 2], "cosine schedule takes no decay"),
         ({}, [[1.0], [2.0, 3.0]], [1, 2], "differ in length"),
         ({}, "table.csv", [1, 2], "not the path"),
-        ({"column_kinds": ["x0"]}, [[1.0], [2.0]], [1, 2], "must map names to kinds"),
-        ({"random_state": -1}, [[1.0], [2.0]], [1, 2], "random_state must be"),
+        ({"column_kinds": ["x0"]}, [[1.0], [2.0]], [1, 2], "must be a dict such as"),
+        ({"random_state": -1}, [[1.0], [2.0]], [1, 2], "'random_state' parameter .* must be"),
         ({"hidden_layer_sizes": 10**20}, [[1.0], [2.0]], [1, 2], "250,000,000 parameters"),
         ({"effort": "bets"}, [[1.0], [2.0]], [1, 2], "did you mean 'best'"),
-        ({"time_limit": 0}, [[1.0], [2.0]], [1, 2], "time limit, in seconds, must be"),
-        ({"class_weight": "even"}, [[1.0], [2.0]], [1, 2], "'balanced' or a dict"),
+        ({"time_limit": 0}, [[1.0], [2.0]], [1, 2], "'time_limit' parameter .* must be"),
+        ({"class_weight": "even"}, [[1.0], [2.0]], [1, 2], "'balanced'.* or .*dict"),
         ({"class_weight": {1: 0}}, [[1.0], [2.0]], [1, 2], "only one class, '2'"),
         ({"class_weight": "balanced"}, [[1.0], [2.0]], [[1, 2], [2, 1]], "needs one target"),
         ({"n_jobs": 0}, [[1.0], [2.0]], [1, 2], "other than 0"),

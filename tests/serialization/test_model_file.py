@@ -10,14 +10,14 @@ import pandas as pd
 import pytest
 import safetensors
 import safetensors.numpy
-from glassnet.tables.frames import as_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet
 from glassnet import GlassnetError, TabularClassifier, TabularRegressor
-from glassnet.serialization import model_file, values
+from glassnet.data.from_frame import as_table
+from glassnet.serialization import container, model_file
 
 KEPT = Path(__file__).parent / "format-1"
 
@@ -83,7 +83,7 @@ def test_any_table_and_labels_come_back_from_a_file(tmp_path_factory, X, labels)
     assert loaded.columns_ == fitted.columns_
 
 
-def test_format_1_keeps_shares_intervals_and_the_mark_of_an_interruption():
+def test_format_1_keeps_ensemble_weights_intervals_and_the_mark_of_an_interruption():
     rows = pd.read_csv(KEPT / "blended.csv")
     with pytest.warns(glassnet.DataWarning, match="interrupted"):
         loaded = glassnet.load(KEPT / "blended.glassnet")
@@ -91,7 +91,7 @@ def test_format_1_keeps_shares_intervals_and_the_mark_of_an_interruption():
     assert_allclose(outputs, rows[["prediction", "lower", "upper"]], rtol=1e-9)
 
 
-@pytest.mark.filterwarnings("ignore::glassnet.DataWarning")  # the rows have wild values and unseen levels
+@pytest.mark.filterwarnings("ignore::glassnet.DataWarning")  # the rows have wild values and unknown categories
 @pytest.mark.parametrize("name", ["classifier", "regressor"])
 def test_format_1_still_opens(name):
     """Never make these files again: they stand for the files that users have."""
@@ -117,7 +117,7 @@ def test_format_1_still_predicts_and_resumes(name):
 
 def test_values_that_json_would_change_come_back_as_they_were():
     given = {"a": [np.inf, -np.inf, {1: 2, "1": 3, False: 4}], "b": {"$float": "x"}, "c": {"$pairs": []}}
-    assert values.loads(text := values.dumps(given)) == given
+    assert container.loads(text := container.dumps(given)) == given
     assert json.loads(text, parse_constant=pytest.fail)
 
 
@@ -166,7 +166,7 @@ def test_there_is_room_for_the_state_that_resumes_a_run(saved):
         (lambda data: safetensors.numpy.save({"w": np.ones(1)}), "not a glassnet model"),
         (lambda data: data[:-1] + bytes([data[-1] ^ 1]), "checksum"),
         (lambda data: data.replace(b"Adelie", b"Adelia"), "checksum"),
-        (lambda data: data.replace(b'format\\":1', b'format\\":2'), "format 2.*upgrade"),
+        (lambda data: data.replace(b'format\\":2', b'format\\":3'), "format 3.*upgrade"),
     ],
 )
 def test_a_spoilt_file_is_refused_by_name(saved, spoil, message):
@@ -181,19 +181,19 @@ def test_a_spoilt_file_is_refused_by_name(saved, spoil, message):
         lambda document, tensors: tensors.pop("networks.0.1.weights"),
         lambda document, tensors: tensors.update({"networks.0.0.biases": np.ones(3)}),
         lambda document, tensors: document["targets"][0]["labels"].pop(),
-        lambda document, tensors: document["encoder"]["columns"][2]["numbers"][0]["means"].pop(),
-        lambda document, tensors: document["encoder"]["columns"][2]["numbers"][0]["edges"].reverse(),
-        lambda document, tensors: document["encoder"]["columns"][2]["numbers"][0].update(median="1"),
-        lambda document, tensors: document["encoder"]["columns"][2]["reading"].update(name="island"),
+        lambda document, tensors: document["encoder"]["columns"][2]["numeric"][0]["means"].pop(),
+        lambda document, tensors: document["encoder"]["columns"][2]["numeric"][0]["quantiles"].reverse(),
+        lambda document, tensors: document["encoder"]["columns"][2]["numeric"][0].update(median="1"),
+        lambda document, tensors: document["encoder"]["columns"][2].update(name="island"),
         lambda document, tensors: document["targets"][0].update(dtype="<U500000000"),
         lambda document, tensors: document["targets"][0].update(dtype="<U1"),
         lambda document, tensors: document["estimator"].update(params=[]),
-        lambda document, tensors: document["history"][0].update(best_epoch=99),
+        lambda document, tensors: document["history"]["curves"][0].update(best_epoch=99),
         lambda document, tensors: tensors["networks.0.0.weights"].fill(np.nan),
         lambda document, tensors: tensors.update({"networks.0.0.biases": np.ones(8, np.int8)}),
         lambda document, tensors: document["networks"].clear(),
-        lambda document, tensors: tensors.update({"networks.shares": np.ones(99)}),
-        lambda document, tensors: tensors.update({"networks.shares": tensors["networks.shares"] * np.nan}),
+        lambda document, tensors: tensors.update({"ensemble_weights": np.ones(99)}),
+        lambda document, tensors: tensors.update({"ensemble_weights": tensors["ensemble_weights"] * np.nan}),
         lambda document, tensors: tensors.update({"intervals.0.sizes": np.ones(1)}),
         lambda document, tensors: document["networks"][0][-1].update(name="identity"),
         lambda document, tensors: document["encoder"].update(kind="other"),

@@ -113,6 +113,8 @@ def read_options_from(options: dict[str, Any], owner: str, other_names: tuple[st
     own = [each.name for each in fields(ReadOptions) if each.metadata]
     known = [*own, *other_names]
     python_names = {flag.removeprefix("--").replace("-", "_"): name for name, flag in FLAGS.items() if name in known}
+    if "seed" in known:
+        python_names["random_state"] = "seed"
     for name in options.keys() - known:
         cure = f"in Python it is {python_names[name]!r}" if name in python_names else suggestion(name, known)
         raise TypeError(f"{owner}() has no option {name!r}; {cure}")

@@ -6,6 +6,7 @@ import logging
 import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -227,6 +228,8 @@ def describe_call(function: Callable[..., Result], arguments: Mapping[str, Any])
         return command
 
     def shown(name: str, value: Any) -> str:
+        if isinstance(value, Integral) and not isinstance(value, bool):
+            return str(value)
         if isinstance(value, os.PathLike):
             return repr(os.fspath(value))
         is_rows = name in ("data", "test", "model") and not isinstance(value, str)

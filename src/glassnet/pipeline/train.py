@@ -41,7 +41,7 @@ from glassnet.training.history import History
 from glassnet.training.streaming.backend import Backend, open_backend
 from glassnet.training.tabular.config import TabularConfig, check_config
 from glassnet.training.tabular.data import TrainingData, parse_columns, prepare
-from glassnet.training.tabular.fit import TabularFit
+from glassnet.training.tabular.fit import TabularFit, check_class_weight
 
 if TYPE_CHECKING:
     from glassnet.training.tabular.checkpointer import Checkpointer
@@ -129,6 +129,8 @@ def train(
     began = monotonic()
     config, read_options = _check_options(options, task, class_weight, seed, scheduler)
     roles = ColumnRoles.given(target, config.column_kinds, group=group, time=time, weight=weight)
+    if not roles.targets:
+        raise GlassnetError("target must name at least one column")
     _check_outputs(data, test, out, resume, report, predictions)
     engine_for(config.device, config.n_jobs)  # a device that is not there shows before a long read
     notices: list[str] = []
@@ -143,6 +145,7 @@ def train(
         source = _open_source(data, read_options, roles, backend, scheduler is not None, lifetime, notify)
         roles = roles.found_in(source.block)
         dataset, read_partition, task_summary = reading.read_dataset(source, roles, task, notify)
+        check_class_weight(class_weight, dataset)
         sample, encoder = parse_columns(dataset, roles.kinds, not_inputs(roles.group, roles.weight))
         _check_has_inputs(encoder, reading.name_of(data))
 
@@ -184,7 +187,7 @@ def _check_options(
     options: dict[str, Any], task: Any, class_weight: Any, seed: Any, scheduler: Any
 ) -> tuple[TabularConfig, ReadOptions]:
     """Sort the keywords into the model's and the reader's, and refuse any bad value."""
-    read_options = reading.read_options_from(options, "train", _MODEL_OPTIONS)
+    read_options = reading.read_options_from(options, "train", (*_MODEL_OPTIONS, *train.__kwdefaults__))
     given = {name: options[name] for name in _MODEL_OPTIONS if name in options}
     given.setdefault("progress", "auto")
     config = TabularConfig(**given)

@@ -95,7 +95,8 @@ class ColumnEncoder:
             return seconds_of(parsed.values)
         if parsed.values.ndim == 1:
             return parsed.values
-        return np.asarray((parsed.values * np.pi ** -np.arange(parsed.values.shape[1])).sum(axis=1))
+        factors = np.random.default_rng(0).random(parsed.values.shape[1])  # so that unequal rows get unequal sums
+        return np.asarray((parsed.values * factors).sum(axis=1))
 
     def refuse_words(self, column: Column, table: Table, is_word: Array) -> None:
         """Raise an error that names the first cell that `parse` could not read, if there is one."""
@@ -158,7 +159,7 @@ class ColumnEncoder:
     def summarize(self, parsed: Column) -> dict[str, Any]:
         """Return what `glassnet columns` shows: the values as the model will get them, so that a misreading shows."""
         is_missing = np.isnan(self.sort_keys(parsed))
-        present = parsed.values[~is_missing]
+        present = parsed.values[~is_missing].ravel()
         ends = [present.min(), present.max()] if len(present) else []
         shown = [str(np.datetime_as_string(end, "auto")) if parsed.is_datetime else f"{end:.10g}" for end in ends]
         why = ", ".join(self.details()) or f"every value is a {self.kind}"

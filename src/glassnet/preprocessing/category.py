@@ -146,6 +146,8 @@ class CategoryEncoder(ColumnEncoder):
         return Column.from_text(self.name, spellings)
 
     def split_onnx(self, given: "Value") -> "dict[str, Value]":
+        if type(self).parse is not ColumnEncoder.parse:  # a subclass that parses must say how a graph does that
+            return super().split_onnx(given)
         return {"value": given}
 
     def onnx_keys(self, feature: OneHotFeature) -> tuple[list[str], Array]:

@@ -10,7 +10,6 @@ from glassnet.core.layers import Parameters
 from glassnet.core.losses import log_softmax
 from glassnet.intervals import Intervals
 from glassnet.training.devices import one_blas_thread
-from glassnet.training.tabular.config import ARCHITECTURES
 from glassnet.training.tabular.members import MemberSnapshot
 from glassnet.training.tabular.target_transform import TargetTransform
 
@@ -29,8 +28,8 @@ def combine(members: Sequence[MemberSnapshot], targets: TargetTransform) -> tupl
     if not len(members[0].validation_rows):
         return [1 / len(members)] * len(members), []
 
-    by_architecture = [[each for each in members if each.curve.architecture == kind.name] for kind in ARCHITECTURES]
-    groups = [group for group in by_architecture if group]
+    names = dict.fromkeys(member.curve.architecture for member in members)
+    groups = [[member for member in members if member.curve.architecture == name] for name in names]
     all_rows, all_logits = [], []
     for group in groups:
         rows = np.concatenate([member.validation_rows for member in group])

@@ -57,7 +57,11 @@ class TabularFit:
         self._cuts: list[str] = []  # what was done to keep the time limit
 
         self._target_summaries = data.statistics.targets  # for the baseline, which class weights must not weaken
-        data, self._class_weights = _apply_class_weights(data, class_weight)
+        self._class_weights: list[float] | None = None
+        if class_weight is not None:
+            check_class_weight(class_weight, data.sample)
+            data, factors = data.with_class_weights(class_weight)
+            self._class_weights = factors.tolist()
         n_rows = len(data.sample)
         data, is_subsampled = data.reduced(deadline - time.monotonic(), self._random)
         if is_subsampled:
@@ -178,7 +182,8 @@ class TabularFit:
         shared: dict[bool, Rows] = {}  # by whether they have the bins
         for number, random in enumerate(self._random.spawn(self._config.n_members)):
             fold, index = divmod(number, len(ARCHITECTURES))
-            is_sharp = ARCHITECTURES[index].is_sharp
+            architecture = ARCHITECTURES[index]
+            is_sharp = architecture.is_sharp
             training_rows = np.delete(np.arange(len(sample)), self._validation_rows[fold])
             if is_sharp and inputs.needs_feature_selection(self._config.n_rows):
                 selected = inputs.select_informative(training_rows, self._targets)
@@ -190,7 +195,7 @@ class TabularFit:
                 rows = shared[is_sharp]
             validation_rows = splits.with_every_class(sample, self._validation_rows[fold])
             yield EnsembleMember(
-                number, self._config, self._targets, rows, selected, training_rows, validation_rows, random
+                number, fold, architecture, self._config, self._targets, rows, selected, training_rows, validation_rows, random
             )
 
     def _assemble(self, members: list[MemberSnapshot]) -> tuple[Model, History]:
@@ -221,14 +226,11 @@ class TabularFit:
         return model, history
 
 
-def _apply_class_weights(
-    data: TrainingData[Any], class_weight: Mapping[Any, float] | str | None
-) -> tuple[TrainingData[Any], list[float] | None]:
+def check_class_weight(class_weight: Mapping[Any, float] | str | None, data: Dataset) -> None:
+    """Refuse class weights unless there is one target, of classes."""
     if class_weight is None:
-        return data, None
-    if data.sample.task != "classification":
+        return
+    if data.task != "classification":
         raise GlassnetError(f"{as_typed('class_weight')} is for classification, and this is regression")
-    if len(data.sample.targets) > 1:
+    if len(data.targets) > 1:
         raise GlassnetError(f"{as_typed('class_weight')} needs one target; for several, weight the rows instead")
-    weighted, factors = data.with_class_weights(class_weight)
-    return weighted, factors.tolist()

@@ -15,7 +15,7 @@ from glassnet.training.callbacks import DivergenceCheck, TimeLimit
 from glassnet.training.growth import Growth, grow
 from glassnet.training.history import LearningCurve
 from glassnet.training.loop import Callback, Epoch, Run, descend
-from glassnet.training.tabular.config import ARCHITECTURES, ResolvedConfig
+from glassnet.training.tabular.config import Architecture, ResolvedConfig
 from glassnet.training.tabular.data import TrainEpoch
 from glassnet.training.tabular.target_transform import TargetTransform
 
@@ -44,6 +44,8 @@ class EnsembleMember:
     def __init__(
         self,
         number: int,
+        fold: int,
+        architecture: Architecture,
         config: ResolvedConfig,
         targets: TargetTransform,
         rows: Rows,
@@ -54,8 +56,8 @@ class EnsembleMember:
     ) -> None:
         """`rows` has only the `selected_inputs`."""
         self.number = number
-        self.fold, index = divmod(number, len(ARCHITECTURES))
-        self.architecture = ARCHITECTURES[index]
+        self.fold = fold
+        self.architecture = architecture
         self.selected_inputs = selected_inputs
         self.validation_rows = validation_rows
         self._config = config

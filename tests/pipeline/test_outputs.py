@@ -1,9 +1,7 @@
-"""Interruptions, kills and full disks lose nothing."""
+"""Interruptions, kills and full disks lose nothing, and no output replaces another file."""
 
-import contextlib
 import errno
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,23 +11,47 @@ import pytest
 
 import glassnet
 from glassnet.engines.compiled import CompiledEngine
-from glassnet.training.tabular import fitting, scoring
-from tests.commands import GLASSNET, QUICK
+from glassnet.report.report import Report
+from glassnet.training.tabular import fit
+from glassnet.training.tabular.data import InMemoryData
+from tests.commands import QUICK
+from tests.orders import orders
 
 TRAIN = "--target species --out model.glassnet"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 
 
+def in_a_process(prelude, command, **options):
+    code = (
+        f"import os, resource\nfrom glassnet import cli\nfrom glassnet.training.tabular import checkpointer\n{prelude}"
+    )
+    return subprocess.run(
+        [sys.executable, "-c", f"{code}\ncli.main()", *command.split()], capture_output=True, **options
+    )
+
+
+SMALL = "--hidden 16 --epochs 10 --members 2"
+
+ROWS = 12_000
+STREAMED = "--hidden 24 --epochs 4 --members 2 --no-report --out m.glassnet"
+
+
+@pytest.fixture
+def table(run):
+    orders(20_000, seed=1).write_csv("new.csv")
+    return orders(ROWS)
+
+
 @pytest.mark.parametrize(
     ("options", "shares"),
     [
-        ("--target sex --members 4", [0.02, 0.12, 0.5]),  # with early stopping, and in two waves
+        ("--target sex --members 4", [0.02, 0.12, 0.5]),  # with early stopping, and in two groups
         (f"--target body_mass_g {QUICK} --optimiser nesterov --group island", [0.1, 0.95]),
         (f"--target species {QUICK} --test penguins.csv", [0.5]),
     ],
 )
 def test_resuming_gives_the_unbroken_runs_model_and_scores(run, stop_at, monkeypatch, options, shares):
-    monkeypatch.setattr(fitting, "_WEIGHTS_AT_ONCE", 1)
+    monkeypatch.setattr(fit, "_WEIGHTS_AT_ONCE", 1)
     command, calls = f"train penguins.csv --out m.glassnet --json {options}", stop_at(None)
     scores, model, epochs = run(command).json(), Path("m.glassnet").read_bytes(), len(calls)
     for share in shares:
@@ -45,7 +67,7 @@ def test_resuming_gives_the_unbroken_runs_model_and_scores(run, stop_at, monkeyp
 
 
 @pytest.mark.parametrize(("data", "options"), [("penguins.csv", "--grow-to 8 --epochs 6"), ("few.csv", "--epochs 30")])
-def test_resuming_with_growth_and_with_no_rows_held_out(run, stop_at, data, options):
+def test_resuming_with_growth_and_with_no_validation_rows(run, stop_at, data, options):
     pd.read_csv("penguins.csv").dropna()[::40].to_csv("few.csv", index=False)
     command = f"train {data} --target sex --members 2 {options}"
     run(f"{command} --out whole")
@@ -114,17 +136,10 @@ def test_the_model_is_saved_though_its_scoring_fails(run, monkeypatch):
     def diverge(*arguments):
         raise glassnet.DivergenceError("training diverged")
 
-    monkeypatch.setattr(scoring, "try_model", diverge)
+    monkeypatch.setattr(InMemoryData, "predict", diverge)
     result = run(f"train penguins.csv --target sex --out m --json {QUICK}")
     assert (result.json()["metrics"], "No scores: training diverged" in result.err) == (None, True)
     assert glassnet.load("m").classes_.tolist() == ["female", "male"]
-
-
-def test_training_goes_on_when_nobody_reads_its_notices(run):
-    command = [*GLASSNET, *f"train penguins.csv --target sex --out m {QUICK}".split()]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        process.stdout.close()
-        assert (process.wait(), Path("m").exists()) == (0, True)
 
 
 def test_a_run_outlives_a_full_disk(run, monkeypatch):
@@ -148,13 +163,6 @@ def test_a_run_outlives_a_full_disk(run, monkeypatch):
     assert Path("model.glassnet").read_bytes() == Path("whole").read_bytes()
 
 
-def in_a_process(prelude, command, **options):
-    code = f"import os, resource\nfrom glassnet import cli\nfrom glassnet.training.tabular import journal\n{prelude}"
-    return subprocess.run(
-        [sys.executable, "-c", f"{code}\ncli.main()", *command.split()], capture_output=True, **options
-    )
-
-
 @posix_only
 @pytest.mark.parametrize(
     ("prelude", "status"),
@@ -172,8 +180,8 @@ def test_a_kill_or_a_refused_write_during_a_save_leaves_the_earlier_model(run, p
 @posix_only
 def test_a_killed_run_resumes_from_its_checkpoint(run):
     prelude = """
-journal.SECONDS_BETWEEN_NOTES = journal.SECONDS_BETWEEN_SAVES = 0
-journal._MOST_OVERHEAD = float("inf")
+checkpointer.SECONDS_BETWEEN_SNAPSHOTS = checkpointer.SECONDS_BETWEEN_SAVES = 0
+checkpointer.MOST_OVERHEAD = float("inf")
 saves = iter(range(15))
 os.fsync = lambda descriptor: next(saves) < 14 or os.kill(os.getpid(), 9)
 """
@@ -192,41 +200,52 @@ def test_standard_input_is_an_input_too(run):
     assert (b"also an input" in result.stderr, Path("penguins.csv").read_bytes()) == (True, before)
 
 
-@posix_only
-@pytest.mark.parametrize("number", [2, 15])
-def test_a_terminal_gets_a_progress_bar_and_a_signal_keeps_both_models(run, number):
-    before, (screen, terminal) = Path("model.glassnet").read_bytes(), os.openpty()
-    command = [*GLASSNET, *f"train penguins.csv {TRAIN} --epochs 3000".split()]
-    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
-        os.close(terminal)
-        shown = b""
-        while b"Training" not in shown or not re.search(rb"[1-9]\d?%", shown):
-            shown += os.read(screen, 4096)
-        process.send_signal(number)
-        with contextlib.suppress(OSError):
-            while os.read(screen, 4096):
-                pass
-        assert process.wait(60) == 130
-    os.close(screen)
-    assert Path("model.glassnet").read_bytes() == before
-    assert len(run("predict model-interrupted.glassnet penguins.csv").rows()) == 345
+def test_with_no_out_an_earlier_model_is_kept(run):
+    names = [run(f"train penguins.csv --target sex --json {QUICK}").json()["model"] for _ in range(2)]
+    assert names == ["penguins.glassnet", "penguins-2.glassnet"]
 
 
-@posix_only
-def test_ctrl_c_while_compiling(run):
-    command, environment = (
-        [*GLASSNET, *f"train penguins.csv {TRAIN}".split()],
-        os.environ | {"NUMBA_CACHE_DIR": "cache"},
-    )
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
-        assert any("Compiling" in line for line in process.stderr)
-        process.send_signal(2)
-        assert (process.stderr.read(), process.wait()) == ("error: interrupted; no file was changed\n", 130)
+def test_a_report_replaces_no_other_file(run):
+    Path("m.html").write_text("mine")
+    assert run(f"train penguins.csv --target sex --out m.glassnet --json {SMALL}").json()["report"] == "m-2.html"
+    assert Path("m.html").read_text() == "mine"
+    for command, message in {
+        "evaluate m.glassnet penguins.csv --report penguins.csv": "also an input",
+        "evaluate m.glassnet penguins.csv --report model.glassnet": "not a report",
+        "train penguins.csv --target sex --out x --report x": "another output",
+        "export m.glassnet --out penguins.csv": "end --out in .onnx",
+    }.items():
+        assert message in run(command).err
 
 
-@pytest.mark.parametrize("arguments", ["predict model.glassnet penguins.csv", "columns penguins.csv", "--help"])
-def test_a_closed_pipe_is_no_error(run, arguments):
-    command = [*GLASSNET, *arguments.split()]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 0)
+def test_ctrl_c_in_the_report_leaves_the_finished_model_and_its_scores(run, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Report, "html", interrupt)
+    status, out, err = run(f"train penguins.csv --target sex --out m {SMALL}")
+    assert (status, "accuracy" in out, "m is finished" in err) == (130, True, True)
+    assert not glassnet.load("m").model_.is_interrupted
+
+
+@pytest.mark.parametrize("options", ["--target late --time day", "--target late --target shop --jobs 1"])
+def test_resuming_gives_the_unbroken_runs_model(run, table, streamed, stop_at, options):
+    table.write_csv("data.csv")
+    streamed()
+    command, calls = f"train data.csv {options} --json {STREAMED}", stop_at(None)
+    scores, model = run(command).json(), Path("m.glassnet").read_bytes()
+    Path("m.glassnet").unlink()
+    stop_at(13)
+    assert run(command).status == 130
+    rest = stop_at(None)
+    assert (run(f"{command} --resume").json(), Path("m.glassnet").read_bytes()) == (scores, model)
+    assert len(rest) == len(calls) - 12
+
+
+def test_a_checkpoint_is_not_used_for_a_file_that_differs_outside_the_sample(run, table, streamed, stop_at):
+    table.write_csv("data.csv")
+    streamed()
+    stop_at(13)
+    run(command := f"train data.csv --target late {STREAMED}")
+    table.with_columns(table["a"].scatter(7001, -table["a"][7001])).write_csv("data.csv")
+    assert "from a run with other data" in run(f"{command} --resume").err

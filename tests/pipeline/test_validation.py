@@ -9,7 +9,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import glassnet
-from glassnet.training.tabular import members
+from glassnet.pipeline import train as pipeline
+from glassnet.training.tabular import fit
+from glassnet.training.tabular.fit import TabularFit
 from tests.commands import QUICK
 
 
@@ -30,29 +32,39 @@ def drifting(days=150, each=4):
 
 
 @pytest.fixture
-def holdouts(monkeypatch):
-    """For each fit, its members' held-out rows."""
-    found, train = [], members.train
+def validation_rows(monkeypatch):
+    """For each fit, its members' validation rows."""
+    found, train = [], fit.train_group
 
-    def watched(places, *others):
-        found.append([place.held_out for place in places])
-        return train(places, *others)
+    def watched(group, *others):
+        found.append([member.validation_rows for member in group])
+        return train(group, *others)
 
-    monkeypatch.setattr(members, "train", watched)
+    monkeypatch.setattr(fit, "train_group", watched)
     return found
 
 
-def test_customers_who_repeat(run, holdouts):
+def copied_tables():
+    random = np.random.default_rng(0)
+    ratings = pd.DataFrame(random.integers(5, size=(400, 5))).add_prefix("x").assign(y=random.integers(2, size=400))
+    floats = pd.DataFrame(random.normal(size=(200, 4))).add_prefix("x").assign(y=random.integers(2, size=200))
+    yield pd.concat([ratings] * 2), ""
+    yield pd.concat([ratings, *[ratings[ratings["y"] == 1][:40]] * 9]).query("y == 0 or index < 80"), ""
+    yield pd.concat([floats] * 3 + [floats.assign(y=random.integers(2, size=200))]), ""
+    yield pd.concat([floats] * 3).assign(g=random.integers(100, size=600)), "--group g"
+
+
+def test_customers_who_repeat(run, validation_rows):
     (frame := customers()).to_csv("visits.csv", index=False, float_format="%.4f")
     plain = run("train visits.csv --target y --json --effort fast")
     assert plain.json()["metrics"]["accuracy"] > 0.95
     assert "Values of 'customer_id' repeat" in plain.err
-    holdouts.clear()
+    validation_rows.clear()
     grouped = run("train visits.csv --target y --group customer_id --out m --json").json()
     assert grouped["metrics"]["accuracy"] < 0.7
-    assert grouped["metrics"]["log_loss"] < 0.85  # members that were judged on known customers would be sure
+    assert grouped["metrics"]["log_loss"] < 0.85  # members that were validated on known customers would be sure
     assert grouped["columns"]["customer_id"] == "left out: it names the groups"
-    assert [set(frame["customer_id"][rows].value_counts()) for rows in holdouts[0]] == [{10}] * 10
+    assert [set(frame["customer_id"][rows].value_counts()) for rows in validation_rows[0]] == [{10}] * 10
     X = pd.read_csv("visits.csv").drop(columns="y")
     for groups, kinds in [
         ("customer_id", None),
@@ -63,12 +75,12 @@ def test_customers_who_repeat(run, holdouts):
         assert_array_equal(fitted.predict_proba(X), glassnet.load("m").predict_proba(X))
 
 
-def test_three_groups_of_any_size_each_take_a_turn(run, holdouts):
+def test_three_groups_of_any_size_each_take_a_turn(run, validation_rows):
     report = run(f"train penguins.csv --target sex --group island --json {QUICK}").json()
-    assert report["scoring"] == {"method": "3-fold cross-validation, with each 'island' on one side", "rows": 333}
-    holdouts.clear()
+    assert report["scoring"] == {"method": "3-fold cross-validation, grouped by 'island'", "rows": 333}
+    validation_rows.clear()
     run("train penguins.csv --target sex --group island --epochs 1")
-    assert {len(rows) for rows in holdouts[0]} == {47, 123, 163}
+    assert {len(rows) for rows in validation_rows[0]} == {47, 123, 163}
 
 
 def test_no_period_goes_unlearned_for_being_the_only_one_to_hold_out():
@@ -89,30 +101,20 @@ def test_one_huge_group_is_scored_too(run):
     assert (result.json()["scoring"]["rows"], "The split is uneven" in result.err) == (2500, True)
 
 
-def copied_tables():
-    random = np.random.default_rng(0)
-    ratings = pd.DataFrame(random.integers(5, size=(400, 5))).add_prefix("x").assign(y=random.integers(2, size=400))
-    floats = pd.DataFrame(random.normal(size=(200, 4))).add_prefix("x").assign(y=random.integers(2, size=200))
-    yield pd.concat([ratings] * 2), ""
-    yield pd.concat([ratings, *[ratings[ratings["y"] == 1][:40]] * 9]).query("y == 0 or index < 80"), ""
-    yield pd.concat([floats] * 3 + [floats.assign(y=random.integers(2, size=200))]), ""
-    yield pd.concat([floats] * 3).assign(g=random.integers(100, size=600)), "--group g"
-
-
 @pytest.mark.parametrize(
     ("frame", "options"), list(copied_tables()), ids=["doubled", "oversampled", "relabelled", "in groups"]
 )
-def test_copies_never_lift_random_labels_above_chance(run, frame, options):
+def test_duplicates_never_lift_random_labels_above_chance(run, frame, options):
     frame.to_csv("copies.csv", index=False)
     assert run(f"train copies.csv --target y --json --effort fast {options}").json()["metrics"]["auc"] < 0.65
 
 
-def test_rows_that_are_dated(run, holdouts):
+def test_rows_that_are_dated(run, validation_rows):
     (frame := drifting()).to_csv("days.csv", index=False, date_format="%d/%m/%Y")
     plain = run("train days.csv --target y --json --effort fast")
     assert plain.json()["metrics"]["r2"] > 0.8
     assert "score that with --time" in plain.err
-    holdouts.clear()
+    validation_rows.clear()
     timed = run("train days.csv --target y --time day --out m --json").json()
     assert (timed["metrics"]["r2"] < 0.1, timed["scoring"]) == (True, {"method": "'day' from 30/04/2024", "rows": 120})
     low, high = map(float, re.search(r"expect (\S+) to (\S+)\. ", Path("m.html").read_text("utf-8")).groups())
@@ -120,7 +122,7 @@ def test_rows_that_are_dated(run, holdouts):
     order = frame["day"].rank(method="dense").to_numpy()
     earlier, later = frame["y"][order <= 120], frame["y"][order > 120]
     assert timed["baseline"]["mae"] == pytest.approx((later - earlier.mean()).abs().mean())
-    periods = [(order[rows].min(), order[rows].max(), len(rows)) for rows in holdouts[0][::2]]
+    periods = [(order[rows].min(), order[rows].max(), len(rows)) for rows in validation_rows[0][::2]]
     assert periods == [(first, first + 29, 120) for first in range(1, 150, 30)]
     fitted = glassnet.TabularRegressor(random_state=0).fit(frame[["x", "day"]], frame["y"], times=frame["day"])
     assert fitted.predict(frame) == pytest.approx(glassnet.load("m").predict(frame), abs=1e-3)
@@ -146,17 +148,17 @@ def test_a_test_file_is_scored_as_evaluate_scores_it(run):
     assert "344 of 344 rows share their 'island'" in notices
 
 
-def test_fractions_in_a_test_file_are_refused_before_training(run, holdouts):
+def test_fractions_in_a_test_file_are_refused_before_training(run, validation_rows):
     frame = pd.DataFrame({"share": np.arange(60) % 20 * 4 + 5, "x": np.arange(60) % 7, "y": np.arange(60) % 2})
     frame.assign(share=frame["share"].astype(str) + "%").to_csv("percentages.csv", index=False)
     frame.assign(share=frame["share"] / 100).to_csv("fractions.csv", index=False)
     result = run("train percentages.csv --target y --test fractions.csv")
-    assert (result.status, holdouts) == (1, [])
+    assert (result.status, validation_rows) == (1, [])
     assert "fractions.csv: column 'share' had percentages in training" in result.err
 
 
 @pytest.mark.parametrize("spelling", ["same", "other"])
-def test_copies_of_rows_with_few_values_do_not_flatter_the_score(run, spelling):
+def test_duplicates_of_rows_with_few_values_do_not_flatter_the_score(run, spelling):
     random = np.random.default_rng(0)
     cases = random.permutation(512)[:200, None] >> np.arange(9) & 1
     frame = pd.DataFrame(np.where(cases, "yes", "never")).add_prefix("x").assign(y=random.integers(2, size=200))
@@ -164,7 +166,7 @@ def test_copies_of_rows_with_few_values_do_not_flatter_the_score(run, spelling):
     pd.concat([frame, other, frame.replace({"never": "Never"}) if spelling == "other" else frame]).to_csv("copies.csv")
     result = run("train copies.csv --target y --json --effort fast")
     assert result.json()["metrics"]["accuracy"] < 0.6
-    assert "400 repeated rows. Copies stay" in result.err
+    assert "400 duplicate rows. Duplicates stay" in result.err
 
 
 def test_rows_that_repeat_by_chance_are_scored_as_new_ones_would_be(run):
@@ -188,9 +190,42 @@ def test_rows_that_repeat_by_chance_are_scored_as_new_ones_would_be(run):
         ("--test no-sex.csv --out no-sex.csv", "also an input"),
     ],
 )
-def test_mistakes_show_before_training(run, holdouts, options, message):
+def test_mistakes_show_before_training(run, validation_rows, options, message):
     for name in ("sex", "species"):
         pd.read_csv("penguins.csv").drop(columns=name).to_csv(f"no-{name}.csv", index=False)
     result = run(f"train penguins.csv --target species {options}")
-    assert (result.status, result.err.count("\n"), holdouts) == (1, 1, [])
+    assert (result.status, result.err.count("\n"), validation_rows) == (1, 1, [])
     assert message in result.err
+
+
+@pytest.mark.parametrize(("rows", "method"), [(400, "5-fold cross-validation"), (2000, "a 20% test split")])
+def test_random_labels_score_at_chance_though_the_file_is_sorted(run, rows, method):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 20))).add_prefix("x")
+    frame.assign(y=np.arange(rows) >= rows // 2).to_csv("noise.csv")  # with pandas's unnamed row numbers
+    report = run("train noise.csv --target y --json --members 2").json()
+    assert report["scoring"]["method"] == method
+    assert report["metrics"]["accuracy"] == pytest.approx(0.5, abs=0.075)  # three standard errors
+    assert report["metrics"]["log_loss"] > 0.68
+
+
+def test_duplicates_do_not_flatter_the_score(run):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 6))).add_prefix("x")
+    pd.concat([noise] * 3, ignore_index=True).to_csv("copies.csv")
+    assert run("train copies.csv --target x0 --json --effort fast").json()["metrics"]["r2"] < 0.05
+
+
+@pytest.mark.parametrize(("rows", "fits", "scored"), [(100, 5, 100), (2000, 1, 400)])
+def test_no_scoring_fit_sees_the_rows_that_it_is_scored_on(rows, fits, scored, monkeypatch):
+    learned = []
+
+    def watched(data, *others):
+        learned.append((data.sample.table.columns[0].values.astype(int), data.sample.targets[0].values.astype(int)))
+        return TabularFit(data, *others)
+
+    monkeypatch.setattr(pipeline, "TabularFit", watched)
+    values = np.arange(rows) + 0.5
+    result = glassnet.train({"x": values, "y": values}, "y", hidden_layer_sizes=(), epochs=1, n_members=1)
+    assert (result.n_test_rows, len(learned)) == (scored, 1 + fits)
+    for fold, (inputs, targets) in enumerate(learned[1:]):
+        tested = result.predictions.filter(fold=fold)["row"]
+        assert inputs.tolist() == targets.tolist() == sorted(set(range(rows)) - set(tested))

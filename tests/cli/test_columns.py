@@ -1,0 +1,20 @@
+import pytest
+
+from tests.orders import orders
+
+ROWS = 12_000
+
+
+@pytest.fixture
+def table(run):
+    orders(20_000, seed=1).write_csv("new.csv")
+    return orders(ROWS)
+
+
+def test_columns_says_that_it_saw_a_sample(run, table, streamed):
+    table.write_csv("data.csv")
+    expected = run("columns data.csv --target late --json").json()
+    streamed()
+    actual = run("columns data.csv --target late --json").json()
+    assert [each["kind"] for each in actual["columns"]] == [each["kind"] for each in expected["columns"]]
+    assert (actual["rows"], actual["figures"][:16]) == (ROWS, "from a sample of")

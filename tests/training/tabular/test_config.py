@@ -1,0 +1,13 @@
+import pytest
+
+from glassnet.training.tabular.config import ResolvedConfig, TabularConfig
+
+
+@pytest.mark.parametrize("rows", [2, 49, 1000, 10**5, 10**6, 10**7])
+@pytest.mark.parametrize("numbers", [0, 1, 20, 5000])
+def test_bins_keep_the_matrix_in_bounds(rows, numbers):
+    config = ResolvedConfig(TabularConfig(), rows, numbers, 2)
+    assert config.n_bins < 2 or rows * numbers * (config.n_bins + 2) <= 2e8
+    assert config.n_members in (2, 4, 6, 8, 10)
+    assert config.update_rule.decay.weights == 0.2 if rows <= 20_000 else 0.01 < config.update_rule.decay.weights < 0.2
+    assert config.rounds * rows / config.rounds_per_epoch / config.batch_size >= 200  # steps
