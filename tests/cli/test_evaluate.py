@@ -6,7 +6,6 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from tests.commands import QUICK
 from tests.orders import orders
 
 SMALL = "--hidden 16 --epochs 10 --members 2"

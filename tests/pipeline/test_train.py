@@ -113,7 +113,9 @@ def test_weights_are_the_estimators(run):
     run(f"train weighted.csv --target species --weight w --class-weight balanced --out m --no-report {FLAGS}")
     X = frame.drop(columns=["species", "w"])
     estimator = glassnet.TabularClassifier(class_weight="balanced", random_state=0, **QUICK)
-    assert_array_equal(glassnet.load("m").predict_proba(X), estimator.fit(X, frame["species"], frame["w"]).predict_proba(X))
+    assert_array_equal(
+        glassnet.load("m").predict_proba(X), estimator.fit(X, frame["species"], frame["w"]).predict_proba(X)
+    )
     assert glassnet.load("m").class_weight == "balanced"
 
 
@@ -167,7 +169,12 @@ def test_notices_point_at_the_caller_in_pythons_terms_and_are_kept():
 def test_too_few_rows_give_a_model_and_no_scores():
     with pytest.warns(DataWarning, match="No scores: 4 rows"):
         result = glassnet.train({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0, 1, 1, 0]}, "y")
-    assert (result.metrics, result.baseline, result.predictions, "no scores" in repr(result)) == (None, None, None, True)
+    assert (result.metrics, result.baseline, result.predictions, "no scores" in repr(result)) == (
+        None,
+        None,
+        None,
+        True,
+    )
     assert result.model.predict({"a": [0, 1], "b": [1, 1]}).tolist() == [1, 0]
 
 

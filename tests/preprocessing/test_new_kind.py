@@ -89,7 +89,10 @@ def test_they_are_found_learned_saved_and_explained(run, frame, streamed, is_str
     if is_streamed:
         streamed()
     result = glassnet.train("data.csv", "y", out="m", report="r.html", effort="fast")
-    assert result.columns == {"screen": "size, missing values imputed, with an indicator", "mail": "domain, 3 categories"}
+    assert result.columns == {
+        "screen": "size, missing values imputed, with an indicator",
+        "mail": "domain, 3 categories",
+    }
     assert result.metrics["r2"] > 0.95
     assert min(result.report().importance().values()) > 0.3
 

@@ -195,7 +195,16 @@ class TabularFit:
                 rows = shared[is_sharp]
             validation_rows = splits.with_every_class(sample, self._validation_rows[fold])
             yield EnsembleMember(
-                number, fold, architecture, self._config, self._targets, rows, selected, training_rows, validation_rows, random
+                number,
+                fold,
+                architecture,
+                self._config,
+                self._targets,
+                rows,
+                selected,
+                training_rows,
+                validation_rows,
+                random,
             )
 
     def _assemble(self, members: list[MemberSnapshot]) -> tuple[Model, History]:
