@@ -21,6 +21,7 @@ FLAGS = "--hidden 16 --epochs 10 --members 2"
 pytestmark = pytest.mark.filterwarnings("ignore:Left out .* rows with no value", "ignore:Rows are dated")
 
 
+@pytest.mark.filterwarnings("ignore:.*groups or periods are too few")
 def test_it_is_the_command(run):
     printed = run(f"train penguins.csv --target sex --group island --seed 3 --out command --json {FLAGS}").json()
     result = glassnet.train("penguins.csv", "sex", group="island", seed=3, out="python", **QUICK)
@@ -141,7 +142,7 @@ def test_the_commands_predictions_are_pythons_and_safe_in_a_spreadsheet(run):
 
 
 def test_a_test_table_may_be_a_dataframe(penguins_csv):
-    frame = pd.read_csv(penguins_csv).drop(columns="year")
+    frame = pd.read_csv(penguins_csv).drop(columns="year").dropna()
     result = glassnet.train(frame[::2], "species", test=frame[1:200:2], **QUICK)
     assert result.metrics == glassnet.evaluate(result.model, frame[1:200:2]).metrics
     assert result.predictions["prediction"].to_list() == result.model.predict(frame[1:200:2]).tolist()

@@ -61,7 +61,7 @@ _PARSERS: dict[str, Callable[[str, str], Any]] = {
 }
 
 
-def flags_for(options: type, names: Collection[str] | None = None, group: Group | None = None) -> Any:
+def flags_for(options: type, names: Collection[str] | None = None, group: Group | str = "Parameters") -> Any:
     """Return a dataclass that adds a flag to a command for each of these options."""
     declared = []
     for option in fields(options):

@@ -31,7 +31,7 @@ class Column:
     @classmethod
     def from_text(cls, name: str, cells: Iterable[object], is_categorical: bool = False) -> "Column":
         known: dict[str, int] = {}
-        codes = [known.setdefault("" if cell is None else str(cell), len(known)) for cell in cells]
+        codes = [known.setdefault(cell if type(cell) is str else _spelling(cell), len(known)) for cell in cells]
         return cls(name, np.array(codes, np.intp), list(known), is_categorical)
 
     @classmethod
@@ -242,3 +242,10 @@ class Table:
             f"column {column.name!r} holds {kind}s, but has something else in {self.count_rows(is_word)},"
             f" such as {word!r} in {self.name_first_row(is_word)}; {cure}"
         )
+
+
+def _spelling(cell: object) -> str:
+    """Return a cell as text. None, NaN, NaT and pandas' NA are empty, unlike the word "NA", which may be a class."""
+    text = str(cell)
+    is_null = cell is None or (text in MISSING and not isinstance(cell, str))
+    return "" if is_null else text
