@@ -90,8 +90,8 @@ def test_missing_values_rare_labels_categories_groups_and_class_weights():
     assert (plain.classes_.tolist(), plain.columns_["kind"]) == ([0, 1, 7], "category, 4 categories")
     assert plain.columns_["buyer"] == "left out: it names the groups"
     counts = np.array(labels.value_counts().sort_index(), float)
-    for model, factors in (plain, 1), (balanced, np.array([1, 9, 0])):
-        assert_allclose(model.model_.targets[0].shares, counts * factors / (counts * factors).sum())
+    for model in plain, balanced:
+        assert_allclose(model.model_.targets[0].priors, counts / counts.sum())
     assert (balanced.predict(frame) == 1).sum() > 1.3 * (plain.predict(frame) == 1).sum()
 
 

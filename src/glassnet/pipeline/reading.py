@@ -87,9 +87,9 @@ def _typed_series(cells: pl.Series, column: Column, table: Table, kind: str | No
     if cells.dtype != pl.String and kind != "date":  # a Parquet file has given it a type
         return cells
     parsed = infer_encoder(column, table, kind).parse(column, table)
+    if parsed.spellings is not None or parsed.values.ndim > 1:  # it is no single number or date, so it stays text
+        return cells.replace(["", *table.missing_markers], None)
     series = to_series(parsed).alias(cells.name)  # since Polars takes some names for patterns
-    if parsed.spellings is not None:
-        return series.cast(pl.String).replace(["", *table.missing_markers], None)
     if parsed.is_datetime:
         dates = series.cast(pl.Date)
         return dates if dates.cast(series.dtype).equals(series) else series

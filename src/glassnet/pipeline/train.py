@@ -132,7 +132,6 @@ def train(
     if not roles.targets:
         raise GlassnetError("target must name at least one column")
     _check_outputs(data, test, out, resume, report, predictions)
-    engine_for(config.device, config.n_jobs)  # a device that is not there shows before a long read
     notices: list[str] = []
     caveats: list[str] = []  # those that bear on the scores, and so go into the report
     notify = warn_and_keep(notices)
@@ -141,6 +140,7 @@ def train(
     with ExitStack() as lifetime:
         # Read the table, or a sample of a large one, and decide each column's kind.
         backend = open_backend(config, lifetime, is_dask_collection(data), scheduler)
+        engine_for(config.device, config.n_jobs)  # a device that is not there shows before a long read
         read_options = replace(read_options, expected_names=roles.expected_names)
         source = _open_source(data, read_options, roles, backend, scheduler is not None, lifetime, notify)
         roles = roles.found_in(source.block)

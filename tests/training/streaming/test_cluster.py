@@ -163,7 +163,9 @@ def test_the_commands_refusals(cluster, penguins_csv, tmp_path, monkeypatch, cap
     monkeypatch.setattr("glassnet.training.streaming.cluster.__version__", "9")
     assert cli.run([*command, cluster.scheduler_address]) == 1
     errors = [line for line in capsys.readouterr().err.splitlines() if line.startswith("error")]
-    for error, words in zip(errors, ["no Dask scheduler answers", "not both", "install glassnet 9"], strict=True):
+    for error, words in zip(
+        errors, ["no Dask scheduler answers", "leave out --scheduler", "install glassnet 9"], strict=True
+    ):
         assert words in error
 
 
