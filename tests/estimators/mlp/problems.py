@@ -42,3 +42,8 @@ def assert_same_run(first, second):
     assert_array_equal(weights(first), weights(second))
     for name in ("loss_curve_", "t_", "best_loss_", "validation_loss_curve_", "best_epoch_", "growth_"):
         assert getattr(first, name) == getattr(second, name), name
+
+
+def first_weights(fitted, X, y):
+    """Return a model with the weights that this one began with."""
+    return type(fitted)(**fitted.get_params() | {"learning_rate_init": 1e-300, "max_iter": 1}).fit(X, y)

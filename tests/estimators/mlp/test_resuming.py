@@ -189,3 +189,8 @@ def test_a_schedule_keeps_its_first_horizon():
     with pytest.raises(GlassnetError, match="rate of 0 after its 5 epochs; set schedule_epochs"):
         fitted.set_params(max_iter=50).fit(X, y)
     assert fitted.set_params(schedule_epochs=8).fit(X, y).n_iter_ == 3
+
+
+def test_reading_a_model_file_does_not_import_the_training_state():
+    script = "import sys, glassnet.serialization.model_file; sys.exit('glassnet.training.mlp' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

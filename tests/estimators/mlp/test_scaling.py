@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import neural_network as theirs
+from sklearn.datasets import load_wine
 from sklearn.preprocessing import StandardScaler
 
 import glassnet
@@ -73,7 +74,7 @@ def test_weights_alone_are_enough_to_predict():
     assert classifier.predict_proba([[1, -1]]).tolist() == [[0.5, 0.5]]
 
 
-def test_held_out_and_weightless_rows_play_no_part():
+def test_validation_and_weightless_rows_play_no_part():
     X, y = problem("regression")
     row_weights, spoilt = np.arange(90) > 0, np.vstack([X[:1] * 1e6, X[1:]])
     for factor in (1, 100):
@@ -166,3 +167,25 @@ def test_a_model_put_together_from_scikit_learns_attributes(kind, tmp_path):
         assert_allclose(getattr(each, method)(X), expected := getattr(source, method)(X), atol=1e-12)
         each.set_params(learning_rate_init=1e-300).partial_fit(X, y)
         assert_allclose(getattr(each, method)(X), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_unscaled_features(seed):
+    X, y = load_wine(return_X_y=True)
+    assert MLPClassifier(random_state=seed).fit(X, y).score(X, y) >= 0.97
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_unscaled_target(seed):
+    X = np.random.default_rng(seed).random((200, 1))
+    y = 200_000 + 200_000 * X[:, 0]
+    assert MLPRegressor(random_state=seed).fit(X, y).score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
+def test_a_constant_column_has_no_effect(solver, dtype):
+    X, y = problem("multiclass")
+    then, now = (np.c_[X, np.full(len(X), year)].astype(dtype) for year in (2007.1, 0))
+    fitted = model("multiclass", solver=solver).fit(then, y)
+    assert_array_equal(fitted.predict_proba(now), fitted.predict_proba(then))

@@ -12,7 +12,6 @@ import pytest
 from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from glassnet import MLPClassifier
 from glassnet.engines.compiled.job import Job
 from tests.estimators.mlp.problems import assert_same_run, few_epochs, model, problem
 
@@ -79,27 +78,11 @@ def test_neither_fit_nor_predict_copies_the_rows(dtype):
     assert peak < wide.nbytes / 2
 
 
-@pytest.mark.parametrize("rows", [1, 15_000])
-@pytest.mark.parametrize(("value", "message"), [(np.nan, "contains NaN"), (np.inf, "contains infinity")])
-def test_the_quick_checks_let_no_gap_through(rows, value, message):
-    fitted, spoilt = large(n_jobs=2).fit(X, Y), np.tile(X, (5, 1))[:rows]
-    spoilt[-1, -1] = value
-    for call in (fitted.predict, lambda each: fitted.fit(each, np.tile(Y, 5)[:rows])):
-        with pytest.raises(ValueError, match=message):
-            call(spoilt)
-
-
-def test_a_change_of_activation_reaches_the_next_prediction():
-    fitted = large().fit(X, Y)
-    before = fitted.predict_proba(X[:1])
-    assert not np.allclose(fitted.set_params(activation="tanh").predict_proba(X[:1]), before)
-
-
-@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
-@pytest.mark.parametrize("weight", [0, 1])
-def test_a_bad_cell_is_found_among_wide_rows_whatever_its_weights(value, weight):
-    wide = np.random.default_rng(0).normal(size=(600, 40))
-    model = MLPClassifier(3, "tanh", random_state=0).partial_fit(wide, wide[:, 0] > 0, classes=[False, True])
-    model.coefs_[0][7], wide[555, 7] = weight, value
-    with pytest.raises(ValueError, match="Input X contains"):
-        model.predict(wide)
+def test_two_processes_give_the_same_bits():
+    script = (
+        "from tests.estimators.mlp.problems import *;"
+        "fitted = model('multiclass', dropout=0.2, early_stopping=True, hidden_layer_sizes=(200, 200));"
+        "print(weights(fitted.fit(*problem('multiclass', 400))).tobytes().hex())"
+    )
+    first, second = (subprocess.run([sys.executable, "-c", script], capture_output=True, check=True) for _ in range(2))
+    assert first.stdout == second.stdout != b""

@@ -107,7 +107,7 @@ def test_partial_fit_without_shuffling(kind):
 
 
 @pytest.mark.parametrize("kind", ["binary", "regression"])
-def test_early_stopping_holds_out_the_same_rows(kind):
+def test_early_stopping_validates_on_the_same_rows(kind):
     X, y = problem(kind)
     ours, expected = (model(kind, module, early_stopping=True).fit(X, y) for module in (None, theirs))
     assert_allclose(ours.loss_curve_, expected.loss_curve_)
