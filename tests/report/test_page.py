@@ -30,6 +30,11 @@ def two_classes():
     return TabularClassifier(**QUICK), X, np.where(X["x0"] * X["x1"] > 0, "yes", "no")
 
 
+def class_weighted():
+    X = table(3)
+    return TabularClassifier(class_weight="balanced", **QUICK), X, np.where(X["x0"] > 1.5, ODD[4], ODD[0])
+
+
 def letters():
     X = table(4)
     return (
@@ -83,6 +88,7 @@ FAULTS = """() => {
     ("case", "plots"),
     [
         (two_classes, "confusion roc calibration importance regions effect training validation gradients"),
+        (class_weighted, "confusion roc calibration importance effect training validation gradients"),
         (letters, "confusion roc calibration importance effect training validation gradients"),
         (odd_names, "confusion roc calibration importance effect training validation gradients"),
         (wide, "predicted residuals importance effect training validation gradients"),

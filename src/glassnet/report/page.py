@@ -56,7 +56,7 @@ _CAPTIONS = {
     "validation": "A rise after the dot is overfitting, which keeping that epoch avoids.",
     "gradients": "A steep fall toward layer 1 means vanishing gradients: the first layers hardly learn.",
 }
-_WEIGHTED_CONFUSION = "Test rows by their actual and predicted class. Each counts by its weight, scaled to a mean of 1."
+_WEIGHTED_CONFUSION = "Test rows by their actual and predicted class, counted by weights that average 1."
 _CLASS_WEIGHTED_CALIBRATION = "Class weights shift the probabilities, so the dots are expected to lie off the diagonal."
 
 
