@@ -47,7 +47,7 @@ def test_groups_widen_the_range_and_caveats_reach_the_page(run):
         assert run(f"{command} --report r.html").status == 0
         page = Path("r.html").read_text("utf-8")
         assert "a class that training never saw" in page
-        return [float(each) for each in re.search(r"expect (.+?)% to (.+?)%", page).groups()]
+        return [float(each) for each in re.search(r"confidence interval is (.+?)% to (.+?)%", page).groups()]
 
     pd.read_csv("penguins.csv").query("species != 'Chinstrap'").to_csv("two.csv", index=False)
     grouped = ends(f"train two.csv --target species --out m --test penguins.csv --group island {SMALL}")
@@ -61,7 +61,8 @@ def test_one_row_gets_no_range_and_no_plot_of_its_answer(run):
     page = Path("r.html").read_text("utf-8")
     assert "secret" not in page
     assert [
-        words in page for words in ("too few rows to say more", "Scored on 1 test row", "expect", "How it predicts")
+        words in page
+        for words in ("too few rows to say more", "Scored on 1 test row", "confidence interval", "Test predictions")
     ] == [True, True, False, False]
 
 

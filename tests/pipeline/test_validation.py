@@ -117,7 +117,9 @@ def test_rows_that_are_dated(run, validation_rows):
     validation_rows.clear()
     timed = run("train days.csv --target y --time day --out m --json").json()
     assert (timed["metrics"]["r2"] < 0.1, timed["scoring"]) == (True, {"method": "'day' from 30/04/2024", "rows": 120})
-    low, high = map(float, re.search(r"expect (\S+) to (\S+)\. ", Path("m.html").read_text("utf-8")).groups())
+    low, high = map(
+        float, re.search(r"confidence interval is (\S+) to (\S+)\. ", Path("m.html").read_text("utf-8")).groups()
+    )
     assert high > 1.5 * low  # as 120 independent rows, they would give about 1.2
     order = frame["day"].rank(method="dense").to_numpy()
     earlier, later = frame["y"][order <= 120], frame["y"][order > 120]
