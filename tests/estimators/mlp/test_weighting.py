@@ -46,3 +46,12 @@ def test_the_history_records_the_class_weights(class_weight, expected, tmp_path)
     fitted.save(tmp_path / "first")
     glassnet.load(tmp_path / "first").save(tmp_path / "second")
     assert model_file.read(tmp_path / "second").history.class_weights == expected
+
+
+def test_the_diagnosis_compares_with_a_baseline_of_the_same_class_weights():
+    random = np.random.default_rng(0)
+    y = random.random(3000) < 0.03
+    X = random.normal(size=(3000, 2)) + y[:, None] * 1.2
+    fitted = MLPClassifier(8, class_weight="balanced", random_state=0).fit(X, y)
+    assert fitted._to_model_file().history.baseline_loss == pytest.approx(np.log(2))
+    assert fitted.diagnose() == []

@@ -376,10 +376,13 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
 
         params = saved_params(self, self._public_class)
         priors = [target.priors for target in targets if isinstance(target, ClassTarget)]
+        state = self._state
+        if state and state.class_weights:  # which the loss has, and so must its baseline
+            totals = np.multiply(priors[0], state.class_weights)
+            priors = [(totals / totals.sum()).tolist()]
         history = mlp_history(params, priors, output_scaling.spread if output_scaling else None)
         values: dict[str, Any] = {}
         arrays: dict[str, Array] = {}
-        state = self._state
         if state:
             if not state.matches_export(self._raw_network()):
                 state = state.copy()
