@@ -29,7 +29,7 @@ def train(
     *,
     target: Annotated[list[str], Parameter(metavar="COLUMN", json_list=False)],
     out: Path | None = None,
-    task: Literal["classification", "regression"] | None = None,
+    task: Annotated[str | None, Parameter(metavar="NAME")] = None,
     weight: Column = None,
     class_weight: Literal["balanced"] | None = None,
     seed: int = 0,
@@ -58,7 +58,7 @@ def train(
     out
         Where to save the model. Default: DATA's name with .glassnet, here, and never over another file.
     task
-        Default: inferred from the target.
+        classification or regression. Default: inferred from the target.
     weight
         A column of sample weights, for training and for the scores. It is no input.
     class_weight

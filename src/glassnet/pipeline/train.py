@@ -1,6 +1,7 @@
 """`glassnet.train`: from a table to a saved model with honest scores."""
 
 import hashlib
+import inspect
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -187,7 +188,8 @@ def _check_options(
     options: dict[str, Any], task: Any, class_weight: Any, seed: Any, scheduler: Any
 ) -> tuple[TabularConfig, ReadOptions]:
     """Sort the keywords into the model's and the reader's, and refuse any bad value."""
-    read_options = reading.read_options_from(options, "train", (*_MODEL_OPTIONS, *train.__kwdefaults__))
+    other_names = *_MODEL_OPTIONS, *inspect.signature(train).parameters
+    read_options = reading.read_options_from(options, "train", other_names)
     given = {name: options[name] for name in _MODEL_OPTIONS if name in options}
     given.setdefault("progress", "auto")
     config = TabularConfig(**given)

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.options import BOOLEAN, among, instance, integer, number, one_or_more, option
+from glassnet.options import BOOLEAN, Constraint, among, instance, integer, number, one_or_more, option
 
 CLASS_WEIGHT = among("balanced") | instance(Mapping, "dict")
-SEED = integer(0, 2**32)
+SEED = integer(0)
+RANDOM_STATE_SEED = integer(0, 2**32)  # for `RandomState`, which scikit-learn uses
 
 
 def class_weight() -> Any:
@@ -36,8 +37,8 @@ def progress() -> Any:
     return option(False, BOOLEAN | among("auto"), 'Show a progress bar on stderr; with "auto", only in a terminal.')
 
 
-def random_state() -> Any:
-    constraint = SEED | instance(np.random.RandomState, "numpy.random.RandomState")
+def random_state(seed: Constraint = RANDOM_STATE_SEED) -> Any:
+    constraint = seed | instance(np.random.RandomState, "numpy.random.RandomState")
     return option(None, constraint, "Set it to get the same model each time.")
 
 

@@ -129,7 +129,7 @@ class TabularConfig:
     progress: bool | str = common_options.progress()
     n_jobs: int | None = n_jobs_option()
     device: str = device_option()
-    random_state: int | np.random.RandomState | None = common_options.random_state()
+    random_state: int | np.random.RandomState | None = common_options.random_state(common_options.SEED)
 
 
 def check_config(config: TabularConfig, owner: str | None = None) -> None:
