@@ -58,14 +58,15 @@ class Constraint:
 
     def __or__(self, other: "Constraint") -> "Constraint":
         return Constraint(
-            f"{self.description} or {other.description}",
+            ", or ".join(filter(None, (self.description, other.description))),
             lambda value: self.allows(value) or other.allows(value),
             self.choices + other.choices,
         )
 
 
 def among(*names: str) -> Constraint:
-    description = f"a str among {{{', '.join(map(repr, names))}}}"
+    *others, last = map(repr, names)
+    description = f"{', '.join(others)} or {last}" if others else last
     return Constraint(description, lambda value: isinstance(value, str) and value in names, names)
 
 
@@ -78,16 +79,23 @@ def number(low: float = 0, high: float = math.inf, ends: str = "[)") -> Constrai
         is_at_closed_end = (value == low and ends[0] == "[") or (value == high and ends[1] == "]")
         return bool(is_at_closed_end or low < float(value) < high)
 
-    return Constraint(f"a float in the range {ends[0]}{float(low)}, {float(high)}{ends[1]}", allows)
+    return Constraint(f"a number {_describe_range(low, high, ends)}", allows)
 
 
 def integer(low: int = 1, high: float = math.inf) -> Constraint:
-    description = f"an int in the range [{low}, {high})"
+    description = f"a whole number {_describe_range(low, high, '[)')}"
     return Constraint(description, lambda value: isinstance(value, int | Integral) and low <= int(value) < high)
 
 
+def _describe_range(low: float, high: float, ends: str) -> str:
+    lower = f"of at least {low}" if ends[0] == "[" else f"above {low}"
+    if high == math.inf:
+        return lower
+    return f"{lower} and at most {high}" if ends[1] == "]" else f"{lower} and below {high}"
+
+
 def instance(kind: Any, name: str) -> Constraint:
-    return Constraint(f"an instance of {name!r}", lambda value: isinstance(value, kind))
+    return Constraint(f"a {name}", lambda value: isinstance(value, kind))
 
 
 def sequence_of(each: Constraint) -> Constraint:
@@ -95,7 +103,7 @@ def sequence_of(each: Constraint) -> Constraint:
         is_sequence = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
         return is_sequence and all(map(each.allows, value))
 
-    return Constraint("a sequence of those", allows)
+    return Constraint("several of those", allows)
 
 
 def one_or_more(each: Constraint) -> Constraint:
@@ -106,9 +114,9 @@ def _is_boolean(value: Any) -> bool:
     return isinstance(value, bool) or (getattr(value, "dtype", None) == "bool" and not value.ndim)
 
 
-NONE = Constraint("None", lambda value: value is None)
-BOOLEAN = Constraint("an instance of 'bool'", _is_boolean)
-TEXT = instance(str, "str")
+NONE = Constraint("", lambda value: value is None)  # no message offers it, since it is the same as giving nothing
+BOOLEAN = Constraint("True or False", _is_boolean)
+TEXT = instance(str, "string")
 
 
 def option(default: Any, constraint: Constraint, help: str, *, kw_only: bool = True) -> Any:
@@ -119,7 +127,7 @@ def option(default: Any, constraint: Constraint, help: str, *, kw_only: bool = T
 
 
 def check_option(name: str, value: Any, constraint: Constraint, owner: str) -> None:
-    """Refuse a value that the constraint does not allow, in scikit-learn's words."""
+    """Refuse a value that the constraint does not allow, in the form that scikit-learn does."""
     if constraint.allows(value):
         return
     subject = flag(name) if COMMAND.get() else f"The {name!r} parameter of {owner}"

@@ -261,11 +261,11 @@ def test_a_message_names_the_option_as_python_spells_it(read, content, cure):
         (
             {"decimal": ","},
             GlassnetError,
-            "The 'decimal' parameter of read_table must be a str among {'point', 'comma'}",
+            "The 'decimal' parameter of read_table must be 'point' or 'comma'",
         ),
         ({"dates": "dayfirst"}, GlassnetError, "did you mean 'day-first'?"),
         ({"separator": "||"}, GlassnetError, "must be one ASCII character"),
-        ({"header": 0}, GlassnetError, "must be an int in the range [1, inf)"),
+        ({"header": 0}, GlassnetError, "must be a whole number of at least 1"),
         ({"header": 9}, GlassnetError, "there is nothing from line 9 on"),
         ({"header": 1, "no_header": True}, GlassnetError, "header and no_header contradict each other"),
         ({"encoding": "klingon"}, GlassnetError, "cannot read it as klingon"),

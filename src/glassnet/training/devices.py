@@ -19,7 +19,7 @@ from glassnet.options import Constraint, check_option, option
 
 _limiting = threading.Lock()
 
-N_JOBS = Constraint("an int other than 0", lambda value: isinstance(value, Integral) and value != 0)
+N_JOBS = Constraint("a whole number other than 0", lambda value: isinstance(value, Integral) and value != 0)
 DEVICE = Constraint(
     "'cpu', 'cuda', or one of several GPUs as in 'cuda:1'",
     lambda value: isinstance(value, str) and bool(re.fullmatch(r"cpu|cuda(:[0-9]{1,2})?", value)),
