@@ -1,4 +1,4 @@
-"""The table estimators at their defaults, beside peers at theirs, and with each part of the recipe taken away.
+"""The table estimators at their defaults, beside peers at theirs, and with each part of the ensemble taken away.
 
     pip install ".[benchmarks]"
     python benchmarks/accuracy.py [public | small | FOLDER] [--seeds N] [--peers NAME ...] [--variants [NAME ...]]
@@ -28,7 +28,7 @@ import glassnet
 from glassnet.training.tabular.config import ARCHITECTURES
 
 COVERAGES = (0.5, 0.9, 0.99)
-# Parameters in lower case, and the recipe's constants by module.
+# Parameters in lower case, and constants by their module in `training.tabular`.
 VARIANTS = {
     "fast": {"effort": "fast"},
     "best": {"effort": "best"},
@@ -76,7 +76,7 @@ def realmlp(problem, numbers, texts, seed):
 PEERS = {"RealMLP": realmlp, "trees": trees, "MLP": mlp}
 
 
-def trial(suite, name, model, seed, split):
+def fit_and_score(suite, name, model, seed, split):
     """One fit's totals."""
     problem, changes = suites.load(suite)[name], VARIANTS.get(model, {})
     X, y, (training, test) = problem.X, problem.y, problem.splits[split]
@@ -112,7 +112,7 @@ def warm_up():
 
 def measure(suite, models, seeds):
     """Means by model and table. The slowest two take too long for more than one seed."""
-    trials = [
+    fits = [
         (suite, name, model, seed, split)
         for name, problem in suites.load(suite).items()
         for model in models
@@ -121,7 +121,7 @@ def measure(suite, models, seeds):
     ]
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     with ProcessPoolExecutor(mp_context=get_context("spawn"), initializer=warm_up) as pool:
-        totals = pd.DataFrame(pool.map(trial, *zip(*trials, strict=True)))
+        totals = pd.DataFrame(pool.map(fit_and_score, *zip(*fits, strict=True)))
     means = totals.drop(columns="seed").groupby(["model", "table"], sort=False).mean()
     means = means.reindex(columns=means.columns.union(["error", "squared error", "log loss"], sort=False))
     return means.assign(error=means["error"].fillna(means["squared error"] ** 0.5)).drop(columns="squared error")

@@ -66,7 +66,7 @@ def measure(rows, columns, share, params, _):
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     outputs = [model.predict_proba(X[rows:]), chances[rows:]]
     if not params:
-        X = X.drop(columns="shop").assign(shop=X["shop"].astype(int))  # the trees take 255 levels at most
+        X = X.drop(columns="shop").assign(shop=X["shop"].astype(int))  # the trees take 255 categories at most
         trees = HistGradientBoostingClassifier(early_stopping=True, random_state=0).fit(X[:rows], y[:rows])
         outputs.append(trees.predict_proba(X[rows:]))
     return seconds, gigabytes, [log_loss(y[rows:], each) for each in outputs]

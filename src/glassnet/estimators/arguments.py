@@ -138,7 +138,7 @@ def column_argument(name: str, given: Any, table: Table) -> Column | None:
 
 @dataclass(frozen=True, eq=False)
 class FitArguments:
-    """The arguments of a table estimator's `fit`, for all of the rows or for one partition. It is a `Block`."""
+    """The arguments of a table estimator's `fit`, for all of the rows or for one partition. It is a `RowBlock`."""
 
     table: Table
     targets: list[TargetVector]

@@ -10,7 +10,7 @@ from glassnet.errors import Notify
 CELL_BYTES = 10  # where text is long, so many bytes of it count as one cell
 
 
-class Block(Protocol):
+class RowBlock(Protocol):
     """Some rows in memory, before anything decides what they mean: a `RawTable`, or the arguments of `fit`."""
 
     @property
@@ -24,8 +24,8 @@ class Block(Protocol):
         """Return it with these as its rows' positions in the whole table."""
 
 
-B = TypeVar("B", bound=Block)
-B_co = TypeVar("B_co", bound=Block, covariant=True)
+B = TypeVar("B", bound=RowBlock)
+B_co = TypeVar("B_co", bound=RowBlock, covariant=True)
 
 
 class Partition(Protocol[B_co]):

@@ -26,7 +26,7 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Column:
+class DrawnLayer:
     title: str
     neurons: list[tuple[int, Term]]  # those that are shown: their numbers, and the symbols of their outputs
     left_out: int
@@ -36,7 +36,7 @@ class Column:
 class Drawing:
     """A network. Formats with no pictures pass over it."""
 
-    columns: list[Column]
+    columns: list[DrawnLayer]
     weights: dict[tuple[int, int], Term]
     biases: dict[int, Term]
 

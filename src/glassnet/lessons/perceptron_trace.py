@@ -7,12 +7,12 @@ from glassnet.core.layers import Layer, Parameters
 from glassnet.errors import GlassnetError
 from glassnet.lessons.checking import MOST_STEPS
 from glassnet.lessons.problem import Problem
-from glassnet.lessons.trace import Check, Step, Trace, run_forward, starting_network
+from glassnet.lessons.trace import Check, Trace, TracedStep, run_forward, starting_network
 
 
 def trace_perceptron(problem: Problem, keep: int) -> Trace:
     """The first `keep` steps are kept. Once the weights cycle, the later epochs are known without working them."""
-    ends, steps, checks = [starting_network(problem)], list[Step](), list[Check]()
+    ends, steps, checks = [starting_network(problem)], list[TracedStep](), list[Check]()
     seen, cycle, converged = {_key(ends[0]): 0}, None, False
     while (epoch := len(ends)) <= problem.epochs and not converged and not (cycle and len(steps) >= keep):
         if epoch * len(problem.inputs) > MOST_STEPS:
@@ -63,13 +63,15 @@ def _network(like: Parameters, neurons: list[perceptron.Training] | list[percept
     return Parameters([Layer(np.stack([neuron.weights for neuron in neurons], axis=1), biases, layer.activation)])
 
 
-def _step(problem: Problem, before: Parameters, epoch: int, example: int, seen: list[perceptron.Presentation]) -> Step:
+def _step(
+    problem: Problem, before: Parameters, epoch: int, example: int, seen: list[perceptron.Presentation]
+) -> TracedStep:
     after = _network(before, seen)
     changes = after.map(np.copy)
     for change, old in zip(changes.arrays(), before.arrays(), strict=True):
         change -= old
     errors, run = np.array([[each.error for each in seen]]), run_forward(problem, before, np.array([example]))
-    return Step(epoch, problem.learning_rate, run, [errors], changes, after)
+    return TracedStep(epoch, problem.learning_rate, run, [errors], changes, after)
 
 
 def _key(network: Parameters) -> tuple[perceptron.Number, ...]:

@@ -38,7 +38,7 @@ class Pass:
 
 
 @dataclass(eq=False)
-class Step:
+class TracedStep:
     epoch: int  # from 1
     rate: Number
     before: Pass
@@ -59,7 +59,7 @@ class Check:
 class Trace:
     problem: Problem
     start: Parameters
-    steps: list[Step]  # the first few
+    steps: list[TracedStep]  # the first few
     end: Parameters
     final: Pass  # every example, with the weights for testing
     epochs_run: int
@@ -137,7 +137,7 @@ def _loss_and_delta(problem: Problem, run: Pass) -> tuple[Array, Array]:
 def trace_network(problem: Problem, keep: int) -> Trace:
     """Gradient descent, or with no epochs a forward pass. The first `keep` steps are kept."""
     start = network = starting_network(problem)
-    state, steps = OptimiserState.at_rest(start), list[Step]()
+    state, steps = OptimiserState.at_rest(start), list[TracedStep]()
     rule = UpdateRule("sgd", problem.momentum, rate_factor=PerGroup(1, problem.train_biases))
     everything, rate = np.arange(len(problem.inputs)), problem.learning_rate
     for epoch in range(problem.epochs):
@@ -154,7 +154,7 @@ def trace_network(problem: Problem, keep: int) -> Trace:
                     array /= len(batch)
             changes, network = _updated(network, gradient, state, rule, rate, problem)
             if len(steps) < keep:
-                steps.append(Step(epoch + 1, rate, before, deltas, changes, network))
+                steps.append(TracedStep(epoch + 1, rate, before, deltas, changes, network))
     tested = network
     if problem.has_dropout:
         tested = scaled_for_testing(network, [layer.dropout for layer in problem.layers[:-1]])

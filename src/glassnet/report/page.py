@@ -70,7 +70,7 @@ class Card(NamedTuple):
     is_wide: bool
 
 
-def render(inspector: Inspector, source: str, recipe: str, notices: Sequence[str]) -> str:
+def render(inspector: Inspector, method: str, call: str, notices: Sequence[str]) -> str:
     """Return the page. The arguments are those of `Report`."""
     model = inspector.model
     n_targets = min(len(model.targets), _MOST_LISTED_TARGETS)
@@ -79,8 +79,8 @@ def render(inspector: Inspector, source: str, recipe: str, notices: Sequence[str
     versions |= {name: version(name) for name in ("numpy", "numba", "polars")}
     return _template().render(
         model=model,
-        source=source,
-        recipe=recipe,
+        method=method,
+        call=call,
         notices=notices,
         targets=[_target_section(inspector, index) for index in range(n_targets)],
         n_test_rows=inspector.n_test_rows,

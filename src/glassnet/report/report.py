@@ -26,9 +26,9 @@ class Report:
 
     Attributes
     ----------
-    source : str
+    method : str
         How the test rows were chosen, such as "5-fold cross-validation", or the name of the test table.
-    recipe : str
+    call : str
         The command or the call that repeats the run.
     notices : list of str
         The warnings that the page shows.
@@ -37,14 +37,14 @@ class Report:
     --------
     >>> import glassnet
     >>> report = glassnet.train("examples/penguins.csv", "species", effort="fast").report()
-    >>> report.source
+    >>> report.method
     '5-fold cross-validation'
     """
 
-    def __init__(self, inspector: Inspector, source: str, recipe: str, notices: Sequence[str] = ()) -> None:
+    def __init__(self, inspector: Inspector, method: str, call: str, notices: Sequence[str] = ()) -> None:
         self._inspector = inspector
-        self.source = source
-        self.recipe = recipe
+        self.method = method
+        self.call = call
         self.notices = notices
 
     @property
@@ -160,7 +160,7 @@ class Report:
         """
         from glassnet.report.page import render  # loads Jinja
 
-        return render(self._inspector, self.source, self.recipe, self.notices)
+        return render(self._inspector, self.method, self.call, self.notices)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the HTML page to a file.

@@ -6,7 +6,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
-from glassnet.lessons.trace import Pass, Step, Trace
+from glassnet.lessons.trace import Pass, Trace, TracedStep
 
 
 def as_data(trace: Trace) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def as_data(trace: Trace) -> dict[str, Any]:
     return data
 
 
-def _step(step: Step, trace: Trace) -> dict[str, Any]:
+def _step(step: TracedStep, trace: Trace) -> dict[str, Any]:
     return {
         "epoch": step.epoch,
         "examples": (step.before.examples + 1).tolist(),

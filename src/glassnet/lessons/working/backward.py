@@ -7,11 +7,11 @@ import numpy as np
 from glassnet.core.layers import Parameters
 from glassnet.lessons.document import Block, Line, note
 from glassnet.lessons.notation import EULER, ONE, Expression, Term, call, constant, product, total
-from glassnet.lessons.trace import Step
+from glassnet.lessons.trace import TracedStep
 from glassnet.lessons.working.symbols import EXAMPLES_SHOWN, Symbols, first_few, given
 
 
-def delta_lines(symbols: Symbols, step: Step, row: int) -> list[Block]:
+def delta_lines(symbols: Symbols, step: TracedStep, row: int) -> list[Block]:
     lines: list[Block] = []
     problem = symbols.problem
     for layer in range(symbols.last, 0, -1):
@@ -30,11 +30,11 @@ def delta_lines(symbols: Symbols, step: Step, row: int) -> list[Block]:
     return lines
 
 
-def _delta(symbols: Symbols, step: Step, row: int, layer: int, unit: int) -> Term:
+def _delta(symbols: Symbols, step: TracedStep, row: int, layer: int, unit: int) -> Term:
     return symbols.delta(layer, unit, step.deltas[layer - 1][row, unit])
 
 
-def _error(symbols: Symbols, step: Step, row: int, layer: int, unit: int) -> Expression:
+def _error(symbols: Symbols, step: TracedStep, row: int, layer: int, unit: int) -> Expression:
     """What a neuron's slope multiplies."""
     run, problem = step.before, symbols.problem
     if layer < symbols.last:
@@ -51,7 +51,7 @@ def _error(symbols: Symbols, step: Step, row: int, layer: int, unit: int) -> Exp
     return constant(2) * (target - output) if problem.loss == "sse" else target - output
 
 
-def _slope(symbols: Symbols, step: Step, row: int, layer: int, unit: int) -> list[Expression]:
+def _slope(symbols: Symbols, step: TracedStep, row: int, layer: int, unit: int) -> list[Expression]:
     """The factors of f′(net), after any dropout mask."""
     run, spec = step.before, symbols.problem.layers[layer - 1]
     net, output = symbols.net(run, row, layer, unit), symbols.output(run, row, layer, unit)
@@ -69,7 +69,7 @@ def _slope(symbols: Symbols, step: Step, row: int, layer: int, unit: int) -> lis
 
 
 def _through_softmax(
-    symbols: Symbols, step: Step, row: int, layer: int, errors: list[Expression]
+    symbols: Symbols, step: TracedStep, row: int, layer: int, errors: list[Expression]
 ) -> tuple[Line, list[Expression]]:
     """Every output depends on every net, so each error counts only for what it exceeds the errors' mean, M."""
     run, problem, outputs = step.before, symbols.problem, step.before.outputs[layer - 1][row]
@@ -83,7 +83,7 @@ def _through_softmax(
     return Line(mean, total(terms)), formulas
 
 
-def rate_line(symbols: Symbols, step: Step, previous: Step) -> Line:
+def rate_line(symbols: Symbols, step: TracedStep, previous: TracedStep) -> Line:
     """For the first step of an epoch after the first."""
     problem, epoch = symbols.problem, Term("n", step.epoch - 1)
     decay, rate = given(Term("d", problem.decay)), _rate(symbols, step)
@@ -92,11 +92,11 @@ def rate_line(symbols: Symbols, step: Step, previous: Step) -> Line:
     return Line(rate, given(Term("η", problem.learning_rate, "0")) * EULER ** -(decay * epoch))
 
 
-def _rate(symbols: Symbols, step: Step) -> Term:
+def _rate(symbols: Symbols, step: TracedStep) -> Term:
     return given(Term("η", step.rate, "" if symbols.problem.schedule == "constant" else str(step.epoch - 1)))
 
 
-def update_blocks(symbols: Symbols, step: Step, previous: Step | None) -> list[Block]:
+def update_blocks(symbols: Symbols, step: TracedStep, previous: TracedStep | None) -> list[Block]:
     problem, blocks = symbols.problem, list[Block]()
     earlier = previous.changes if previous else step.changes.map(np.zeros_like)
     if problem.momentum and not previous:
@@ -121,7 +121,7 @@ def update_blocks(symbols: Symbols, step: Step, previous: Step | None) -> list[B
     return blocks
 
 
-def _pull(symbols: Symbols, step: Step, layer: int, source: int | None, unit: int) -> Expression:
+def _pull(symbols: Symbols, step: TracedStep, layer: int, source: int | None, unit: int) -> Expression:
     """δ·o for a weight, or δ for a bias, added up over the batch."""
     run, terms = step.before, []
     for row in (shown := first_few(len(run.examples), EXAMPLES_SHOWN)):

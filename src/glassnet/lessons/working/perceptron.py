@@ -7,14 +7,14 @@ import numpy as np
 from glassnet.errors import counted
 from glassnet.lessons.document import Block, Line, Words, note
 from glassnet.lessons.notation import Term
-from glassnet.lessons.trace import Check, Step
+from glassnet.lessons.trace import Check, TracedStep
 from glassnet.lessons.working.forward import forward_blocks, net_line
 from glassnet.lessons.working.symbols import Symbols, first_few
 
 _CHECKS_SHOWN = 6
 
 
-def step_blocks(symbols: Symbols, step: Step) -> list[Block]:
+def step_blocks(symbols: Symbols, step: TracedStep) -> list[Block]:
     run, problem, rate = step.before, symbols.problem, Term("η", step.rate)
     blocks = forward_blocks(symbols, run, 0)
     for unit in symbols.shown[1]:

@@ -8,7 +8,7 @@ import numpy as np
 from glassnet.errors import counted
 from glassnet.lessons.document import Block, Document, Line, Note, Section, note, series
 from glassnet.lessons.notation import ONE, Term, total
-from glassnet.lessons.trace import Pass, Step, Trace, run_forward
+from glassnet.lessons.trace import Pass, Trace, TracedStep, run_forward
 from glassnet.lessons.working import perceptron
 from glassnet.lessons.working.backward import delta_lines, rate_line, update_blocks
 from glassnet.lessons.working.forward import forward_blocks
@@ -66,7 +66,7 @@ def _examples(run: Pass) -> str:
     return f"Example {first}" if first == last else f"Examples {first} {'and' if last == first + 1 else 'to'} {last}"
 
 
-def _step_sections(symbols: Symbols, step: Step, previous: Step | None) -> Iterator[Section]:
+def _step_sections(symbols: Symbols, step: TracedStep, previous: TracedStep | None) -> Iterator[Section]:
     problem, run = symbols.problem, step.before
     chapter = f"Epoch {step.epoch}" + f", {_examples(run).lower()}" * (problem.steps_per_epoch > 1)
     if problem.schedule != "constant" and previous and previous.epoch < step.epoch:

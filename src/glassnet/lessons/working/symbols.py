@@ -10,7 +10,7 @@ from itertools import accumulate
 
 from glassnet.core.layers import Parameters
 from glassnet.core.perceptron import Number
-from glassnet.lessons.document import Column, Drawing
+from glassnet.lessons.document import Drawing, DrawnLayer
 from glassnet.lessons.notation import Expression, Term
 from glassnet.lessons.problem import Problem
 from glassnet.lessons.trace import NOISE, Pass
@@ -118,7 +118,7 @@ class Symbols:
         for layer, (title, shown) in enumerate(zip(titles, self.shown, strict=True)):
             name = self._output if layer else "x"
             neurons = [(self.number(layer, unit), Term(name, None, self.index(layer, unit))) for unit in shown]
-            columns.append(Column(title, neurons, self.sizes[layer] - len(shown)))
+            columns.append(DrawnLayer(title, neurons, self.sizes[layer] - len(shown)))
             for unit in shown if layer else ():
                 end = self.number(layer, unit)
                 for source in self.shown[layer - 1]:
