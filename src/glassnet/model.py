@@ -140,6 +140,8 @@ class Model:
 
     def check(self) -> None:
         """Raise ValueError if its parts do not fit together."""
+        if isinstance(self.encoder, TableEncoder):
+            self.encoder.check()
         for network in self.networks:
             network.check_shapes()
         for array in self._arrays():

@@ -30,9 +30,9 @@ from tests.tables import cells, column, read
     ],
 )
 def test_numbers(spelling, value):
-    values, is_word = column([spelling]).numbers(None)
+    values, is_invalid = column([spelling]).numbers(None)
     assert_array_equal(values, [value])
-    assert is_word.tolist() == [np.isnan(value)]
+    assert is_invalid.tolist() == [np.isnan(value)]
 
 
 @given(

@@ -1,7 +1,7 @@
-"""A new kind of column is one class. These two are not the product's, yet all of it works with them."""
+"""A new kind of column is one class. These are not the product's, yet all of it works with them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glassnet
+from glassnet.data.dataset import hash_text
 from glassnet.data.table import Column
 from glassnet.preprocessing import inference
 from glassnet.preprocessing.base import ColumnEncoder
@@ -64,9 +65,72 @@ class DomainEncoder(CategoryEncoder):
         return Column(column.name, domains.values[codes], domains.spellings)
 
 
+@dataclass(frozen=True)
+class TextEncoder(ColumnEncoder):
+    """Free text, as the counts of the training rows' commonest words."""
+
+    kind = "text"
+    file_keys: ClassVar[dict[str, str]] = {"vocabulary": "vocabulary"}
+
+    vocabulary: list[int] = field(default_factory=list)  # the words' hashes
+
+    @property
+    def numeric_parts(self):
+        return tuple(map(str, self.vocabulary))
+
+    @classmethod
+    def infer(cls, column, table):
+        return cls(column.name) if max(column.spellings or [""]).count(" ") >= 3 else None
+
+    def parse(self, column, table):
+        if column.values.ndim == 2:
+            return column
+        spellings, codes = column.text()
+        hashes = np.zeros((len(spellings), 8))
+        for row, text in zip(hashes, spellings, strict=True):
+            words = text.split()[:8]
+            row[: len(words)] = hash_text(words)
+        return Column(column.name, hashes[codes])
+
+    def learn(self, parsed, rows):
+        hashes, counts = np.unique(parsed.values[parsed.values > 0], return_counts=True)
+        return replace(self, vocabulary=hashes[np.argsort(-counts)[:10]].astype(int).tolist())
+
+    def split(self, parsed):
+        return {str(word): (parsed.values == word).sum(axis=1).astype(float) for word in self.vocabulary}, {}
+
+
+@dataclass(frozen=True)
+class TargetMeanEncoder(CategoryEncoder):
+    """A category, with the mean target of its training rows."""
+
+    kind = "target_mean"
+    numeric_parts = ("mean",)
+    uses_targets = True
+    file_keys: ClassVar[dict[str, str]] = CategoryEncoder.file_keys | {"means": "means"}
+
+    means: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def infer(cls, column, table):
+        return None
+
+    def learn(self, parsed, rows):
+        categories, codes = parsed.categories(self.keep_case)
+        means = np.bincount(codes, rows.targets[0].values) / np.bincount(codes)
+        return replace(self, means=dict(zip(categories, means.tolist(), strict=True)))
+
+    def split(self, parsed):
+        categories, codes = parsed.categories(self.keep_case)
+        means = np.array([self.means.get(each, np.nan) for each in categories])
+        return {"mean": means[codes]}, {"value": (categories, codes)}
+
+
 @pytest.fixture(autouse=True)
 def _with_the_new_kinds(monkeypatch):
-    monkeypatch.setattr(inference, "KINDS", [SizeEncoder, DomainEncoder, *inference.KINDS])
+    monkeypatch.setattr(
+        inference, "KINDS", [SizeEncoder, DomainEncoder, TextEncoder, TargetMeanEncoder, *inference.KINDS]
+    )
 
 
 @pytest.fixture
@@ -117,3 +181,52 @@ def test_onnx_refuses_a_kind_that_has_no_graph(frame, column):
     model = glassnet.TabularRegressor(epochs=1, n_members=1).fit(frame.select(column), frame["y"])
     with pytest.raises(glassnet.GlassnetError, match=f"{column!r} is of the kind .* cannot be exported"):
         model.to_onnx()
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_a_kind_may_learn_a_vocabulary(run, streamed, is_streamed):
+    random = np.random.default_rng(0)
+    words = random.choice(["good", "bad", "the", "a", "film"], (6000, 4))
+    texts = [f"{' '.join(each)} rare{row}" for row, each in enumerate(words)]
+    frame = pl.DataFrame({"review": texts, "y": (words == "good").sum(axis=1) - 0.7 * (words == "bad").sum(axis=1)})
+    frame.write_csv("data.csv")
+    if is_streamed:
+        streamed()
+    result = glassnet.train("data.csv", "y", out="m", effort="fast")
+    assert (result.columns, result.metrics["r2"] > 0.99) == ({"review": "text"}, True)
+    assert_array_equal(glassnet.load("m").predict(frame), result.model.predict(frame))
+
+
+@pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_a_kind_that_uses_the_targets_leaks_none(run, streamed, monkeypatch, is_streamed):
+    """Each shop has about two rows, so its mean is half a row's own target."""
+    random = np.random.default_rng(0)
+    shops = random.integers(3000, size=6000)
+    noise = random.normal(size=6000)
+    frame = pl.DataFrame({"shop": [f"s{each}" for each in shops], "noise": noise, "y": noise / 10 + np.sin(shops)})
+    frame.write_csv("data.csv")
+    if is_streamed:
+        streamed()
+
+    def r2(target, **more):
+        other = "y" if target == "noise" else "noise"
+        kinds = {"shop": "target_mean", other: "ignore"}
+        return glassnet.train("data.csv", target, column_kinds=kinds, effort="fast", **more).metrics["r2"]
+
+    assert r2("y", out="m") > (0.4 if is_streamed else 0.7)  # a streamed table learns from its sample
+    assert glassnet.evaluate("m", "data.csv").metrics["r2"] > 0.5
+    at_chance = r2("noise")
+    monkeypatch.setattr(TargetMeanEncoder, "uses_targets", False)
+    assert r2("noise") + 0.05 < at_chance == pytest.approx(0, abs=0.1)
+
+
+def test_a_kinds_mistakes_show_before_its_model_is_lost(run, monkeypatch):
+    frame = {"review": ["a b c d", "e f g h"] * 10}
+    model = glassnet.TabularRegressor(epochs=1, n_members=1).fit(frame, range(20))
+    monkeypatch.setattr(TextEncoder, "file_keys", {})
+    with pytest.raises(glassnet.GlassnetError, match=r"has no `file_keys` for \['vocabulary'\]"):
+        model.save("m")
+    monkeypatch.setattr(TextEncoder, "parse", ColumnEncoder.parse)
+    with pytest.raises(TypeError, match="'text' must parse to numbers"):
+        model.fit(frame, range(20))

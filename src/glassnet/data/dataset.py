@@ -142,12 +142,12 @@ def read_times(column: Column, table: Table) -> Array:
     """Return numbers that rise with time, from dates, numbers or periods such as 2024Q1. NaN is missing."""
     spellings = column.spellings
     if column.is_datetime or (spellings and date_share(spellings) > 0.5):
-        moments, is_word, _ = column.dates(table.day_first)
-        table.refuse_words(column, is_word, "date", "mend those cells")
+        moments, is_invalid, _ = column.dates(table.day_first)
+        table.refuse_invalid(column, is_invalid, "date", "mend those cells")
         return seconds_of(moments)
     if spellings is None or (column.holds_numbers() and not column.has_leading_zeros()):  # 01022020 is in no order
-        values, is_word = column.numbers(table.decimal_mark())
-        table.refuse_words(column, is_word, "number", "mend those cells")
+        values, is_invalid = column.numbers(table.decimal_mark())
+        table.refuse_invalid(column, is_invalid, "number", "mend those cells")
         return values
     periods = [_PERIOD.fullmatch(each.strip()) for each in spellings]
     words = [each for each, period in zip(spellings, periods, strict=True) if not (period or is_missing_value(each))]
@@ -158,8 +158,8 @@ def read_times(column: Column, table: Table) -> Array:
 
 def read_weights(column: Column, table: Table) -> Array:
     """Return each row's sample weight. NaN is missing."""
-    weights, is_word = column.numbers(table.decimal_mark())
-    is_bad = is_word | (weights < 0) | np.isinf(weights)
+    weights, is_invalid = column.numbers(table.decimal_mark())
+    is_bad = is_invalid | (weights < 0) | np.isinf(weights)
     if is_bad.any():
         spellings, codes = column.text()
         raise GlassnetError(

@@ -83,15 +83,15 @@ class Column:
         if self.is_numeric:
             return self.values.astype(np.float64, copy=False), np.zeros(len(self.values), bool)
         _, codes = self.text()
-        return self.parsed_numbers.values(self.name, decimal)[codes], self.parsed_numbers.is_word[codes]
+        return self.parsed_numbers.values(self.name, decimal)[codes], self.parsed_numbers.is_invalid[codes]
 
     def dates(self, day_first: bool | None) -> tuple[Array, Array, bool | None]:
         """Return each row's datetime64[s] or NaT, which rows hold a word instead, and the order of day and month."""
         if self.is_datetime:
             return self.values.astype("datetime64[s]"), np.zeros(len(self.values), bool), None
         spellings, codes = self.text()
-        moments, is_word, day_first = parse_dates(self.name, spellings, day_first)
-        return moments[codes], is_word[codes], day_first
+        moments, is_invalid, day_first = parse_dates(self.name, spellings, day_first)
+        return moments[codes], is_invalid[codes], day_first
 
     @cached_property
     def parsed_numbers(self) -> ParsedNumbers:
@@ -109,13 +109,13 @@ class Column:
         if not looks_numeric(spellings):
             return False
         parsed = self.parsed_numbers
-        is_word, is_number = parsed.is_word, parsed.is_number
-        if not is_word.any():
+        is_invalid, is_number = parsed.is_invalid, parsed.is_number
+        if not is_invalid.any():
             return bool(is_number.any())
         fractions, _ = np.modf(np.fmax(parsed.point, parsed.comma))
         are_measurements = is_number.sum() > 12 or (fractions > 0).sum() > 2
-        has_few_words = is_word.sum() <= min(5, is_number.sum() / 2)
-        has_words_in_few_rows = is_word[codes].sum() <= is_number[codes].sum() / 20
+        has_few_words = is_invalid.sum() <= min(5, is_number.sum() / 2)
+        has_words_in_few_rows = is_invalid[codes].sum() <= is_number[codes].sum() / 20
         return bool(are_measurements and (has_few_words or has_words_in_few_rows))
 
     def has_leading_zeros(self) -> bool:
@@ -232,15 +232,15 @@ class Table:
         count = counted(int(is_row.sum()), "row")
         return f"at least {count}" if self.is_streamed else count
 
-    def refuse_words(self, column: Column, is_word: Array, kind: str, cure: str) -> None:
+    def refuse_invalid(self, column: Column, is_invalid: Array, kind: str, cure: str) -> None:
         """Raise an error that names the first row with a word in a column of numbers or dates, if there is one."""
-        if not is_word.any():
+        if not is_invalid.any():
             return
         spellings, codes = column.text()
-        word = spellings[codes[is_word.argmax()]][:40]
+        word = spellings[codes[is_invalid.argmax()]][:40]
         raise GlassnetError(
-            f"column {column.name!r} holds {kind}s, but has something else in {self.count_rows(is_word)},"
-            f" such as {word!r} in {self.name_first_row(is_word)}; {cure}"
+            f"column {column.name!r} holds {kind}s, but has something else in {self.count_rows(is_invalid)},"
+            f" such as {word!r} in {self.name_first_row(is_invalid)}; {cure}"
         )
 
 

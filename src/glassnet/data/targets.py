@@ -133,8 +133,8 @@ def read_numeric_targets(column: Column, table: Table) -> Targets:
     spellings = column.spellings
     if spellings is not None and not column.holds_numbers() and not all(map(text.is_missing_value, spellings)):
         raise GlassnetError(f"regression needs numbers, but {column.name!r} holds {listed(spellings, 3)}")
-    values, is_word = column.numbers(table.decimal_mark())
-    table.refuse_words(column, is_word, "number", "mend those cells, or empty them")
+    values, is_invalid = column.numbers(table.decimal_mark())
+    table.refuse_invalid(column, is_invalid, "number", "mend those cells, or empty them")
     if np.isinf(values).any():
         row = table.name_first_row(np.isinf(values))
         raise GlassnetError(f"{column.name!r} is infinite in {row}; mend or empty that")

@@ -48,8 +48,8 @@ def parse_dates(name: str, spellings: list[str], day_first: bool | None) -> tupl
     moments = by_day if day_first else by_month
     _refuse_unclear_years(name, spellings, moments[~np.isnat(moments)])
     is_missing = np.array([is_missing_value(each) for each in spellings], bool)
-    is_word = np.isnat(moments) & ~is_missing
-    return moments, is_word, day_first if any(needs_order) else None
+    is_invalid = np.isnat(moments) & ~is_missing
+    return moments, is_invalid, day_first if any(needs_order) else None
 
 
 def date_share(spellings: list[str]) -> float:

@@ -358,7 +358,7 @@ def _is_sums(row: tuple[str, ...], data: pl.DataFrame, fewest_sums: int, is_whol
 def _is_unlike_data(row: tuple[str, ...], data: pl.DataFrame) -> bool:
     """Return whether a row's only word is its label, and it has a blank, a number out of range or a column's mean."""
     parsed = ParsedNumbers.read(list(row))
-    if parsed.is_word.sum() > 1 or not parsed.is_number.any():
+    if parsed.is_invalid.sum() > 1 or not parsed.is_number.any():
         return False
     for cells, cell, number, is_number in zip(data, row, _quick_numbers(pl.Series(row)), parsed.is_number, strict=True):
         if not cell and (cells != "").sum() > len(cells) / 2:

@@ -56,7 +56,7 @@ class ParsedNumbers:
         return np.asarray(~(np.isnan(self.point) & np.isnan(self.comma)))
 
     @cached_property
-    def is_word(self) -> Array:
+    def is_invalid(self) -> Array:
         """Which spellings are neither numbers nor missing values."""
         is_missing = np.array([is_missing_value(each) for each in self.spellings], bool)
         return np.asarray(~self.is_number & ~is_missing)
@@ -115,7 +115,7 @@ def common_unit(spellings: list[str]) -> str:
     """Return what follows the number in nearly all of the spellings, such as "mm" in "39.1 mm", or else ""."""
     step = max(1, len(spellings) // 200)
     sample = [each for each in spellings[::step] if not is_missing_value(each)]
-    words = compress(sample, ParsedNumbers.read(sample).is_word)
+    words = compress(sample, ParsedNumbers.read(sample).is_invalid)
     matches = (_WITH_UNIT.fullmatch(word.strip()) for word in words)
     units = Counter(match[1] for match in matches if match)
     if not units:

@@ -161,7 +161,8 @@ def _find_overlaps(
     columns = [replace(each.parse(column, test.table), name=each.name) for each, column in pairs]
     test_table = replace(test.table, columns=columns, is_named=encoder.is_named)
     # Some mistakes show only beside training's own values, so read the columns as the model will.
-    used.fit(train_table, EncoderContext(n_bins=0)).extract(test_table, ignore)
+    fitted = used.learn(replace(sample, table=train_table)).fit(train_table, EncoderContext(n_bins=0))
+    fitted.extract(test_table, ignore)
 
     overlaps = {"have the inputs of a training row": np.isin(hash_rows(test_table, used), hash_rows(train_table, used))}
     group, time = test.table.find([roles.group or "", roles.time or ""])

@@ -2,20 +2,27 @@
 
 To add a kind, subclass `ColumnEncoder` in a file of its own and list it in `inference.KINDS`. It needs `kind`, its
 parts' names, `infer`, `parse` and `split`; the rest has defaults. Training, streaming, the model file, the commands and
-the report then work with it, and ONNX does once it has `split_onnx`. A kind that parses to text subclasses
-`CategoryEncoder` instead, and needs no `split`. `tests/preprocessing/test_new_kind.py` has a whole example of each.
+the report then work with it, and ONNX does once it has `split_onnx`.
+
+- A kind whose values are text that repeats subclasses `CategoryEncoder` instead, and needs no `split`. Free text must
+  parse to numbers, such as its words' hashes, since a streamed table keeps only the categories that repeat.
+- What `split` needs from the training rows, such as a vocabulary, comes from `learn`, and is saved by `file_keys`.
+- If that reads the targets, set `uses_targets`. Training rows then get out-of-fold values, so that none leaks its own.
+
+`tests/preprocessing/test_new_kind.py` has a whole example of each.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from glassnet import limits
 from glassnet.core import Array
+from glassnet.data.dataset import Dataset
 from glassnet.data.table import Column, Table
-from glassnet.errors import CountedNotice, GlassnetError, Notify
+from glassnet.errors import CountedNotice, GlassnetError, Notify, ignore
 from glassnet.io.dates import seconds_of
 from glassnet.options import as_typed
 from glassnet.preprocessing.features import NumericFeature, OneHotFeature
@@ -28,6 +35,7 @@ Parts: TypeAlias = tuple[dict[str, Array], dict[str, Categories]]  # a column's 
 Extracted: TypeAlias = tuple[list[Array], list[Array]]  # values for each numeric feature; positions for each one-hot
 
 AS_ASKED = "as asked"
+N_CROSS_FITTING_FOLDS = 5
 
 
 class EncoderContext(NamedTuple):
@@ -37,19 +45,19 @@ class EncoderContext(NamedTuple):
     predicts_later_rows: bool = False
     # For a streamed table's categorical columns: a spelling of each category, and its rows in the whole table.
     category_counts: Mapping[str, tuple[list[str], Array]] | None = None
+    folds: Array | None = None  # each row's fold for cross-fitting, if any column `uses_targets`
 
 
 @dataclass(frozen=True)
 class ColumnEncoder:
-    """How one column is read and encoded. `infer` makes one that can parse; `fit` returns a copy that can encode."""
+    """How one column is read and encoded. `infer` makes one that can parse. After `learn` and `fit`, it can encode."""
 
     kind: ClassVar[str]  # its name for `column_kinds`, and in the model file
-    numeric_parts: ClassVar[tuple[str, ...]] = ()  # the names of what `split` returns
-    categorical_parts: ClassVar[tuple[str, ...]] = ()
     file_keys: ClassVar[dict[str, str]] = {}  # the model file's key for each field that the subclass adds, and its name
 
     is_used: ClassVar[bool] = True
     is_categorical: ClassVar[bool] = False  # only a `CategoryEncoder` is: it parses to text, whose values have no order
+    uses_targets: ClassVar[bool] = False  # in `learn`
     is_temporal: ClassVar[bool] = False  # it says when a row happened
     onnx_dtype: ClassVar[type] = np.float64  # of its input in a graph
 
@@ -57,6 +65,17 @@ class ColumnEncoder:
     reason: str = ""  # why it is of this kind, where that is not plain; only for showing
     numeric: list[NumericFeature] = field(default_factory=list, kw_only=True)
     one_hot: list[OneHotFeature] = field(default_factory=list, kw_only=True)
+    # For each cross-fitting fold, a copy that has learned without it. A field that is not compared is not saved.
+    without_fold: list["ColumnEncoder"] = field(default_factory=list, kw_only=True, compare=False, repr=False)
+
+    @property
+    def numeric_parts(self) -> tuple[str, ...]:
+        """The names of the numbers that `split` returns. They may depend on what it has learned."""
+        return ()
+
+    @property
+    def categorical_parts(self) -> tuple[str, ...]:
+        return ()
 
     # Reading
 
@@ -98,24 +117,51 @@ class ColumnEncoder:
         factors = np.random.default_rng(0).random(parsed.values.shape[1])  # so that unequal rows get unequal sums
         return np.asarray((parsed.values * factors).sum(axis=1))
 
-    def refuse_words(self, column: Column, table: Table, is_word: Array) -> None:
+    def refuse_invalid(self, column: Column, table: Table, is_invalid: Array) -> None:
         """Raise an error that names the first cell that `parse` could not read, if there is one."""
-        if not is_word.any():
+        if not is_invalid.any():
             return
         cure = "mend those cells, or empty them"
         if not (self.numeric or self.one_hot):  # so this is training, where the kind can still be set
             cure = f"mend those cells, or read them as missing with {as_typed('column_kinds', {self.name: self.kind})}"
-        table.refuse_words(column, is_word, self.kind, cure)
+        table.refuse_invalid(column, is_invalid, self.kind, cure)
 
     # Encoding
+
+    def learn(self, parsed: Column, rows: Dataset) -> Self:
+        """Return a copy with what `split` needs from the training rows, or from the sample of a streamed table.
+
+        `rows` has their targets and weights.
+        """
+        return self
+
+    def cross_fit(self, parsed: Column, rows: Dataset, folds: Array) -> Self:
+        """Learn from all of the rows, and also without each fold."""
+        copies: list[ColumnEncoder] = []
+        for fold in range(N_CROSS_FITTING_FOLDS):
+            others = np.flatnonzero(folds != fold)
+            copies.append(self.learn(parsed.take(others), rows.take(others)))
+        return replace(self.learn(parsed, rows), without_fold=copies)
 
     def split(self, parsed: Column) -> Parts:
         """Return the numbers (float64, with NaN for missing) and the categories that the column is made of."""
         raise NotImplementedError
 
+    def _split_out_of_fold(self, parsed: Column, folds: Array | None) -> Parts:
+        """Split training rows. After `cross_fit`, a row's numbers come from the copy that has not seen its target."""
+        numbers, categories = self.split(parsed)
+        if not self.without_fold:
+            return numbers, categories
+        out_of_fold = {part: np.empty_like(values) for part, values in numbers.items()}
+        for fold, encoder in enumerate(self.without_fold):
+            rows = np.flatnonzero(folds == fold)
+            for part, values in encoder.split(parsed.take(rows))[0].items():
+                out_of_fold[part][rows] = values
+        return out_of_fold, categories
+
     def fit(self, parsed: Column, context: EncoderContext) -> Self:
         """Return a copy with a feature for each part, fitted on the training rows."""
-        numbers, categories = self.split(parsed)
+        numbers, categories = self._split_out_of_fold(parsed, context.folds)
         numeric = [NumericFeature.fit(part, values, context.n_bins) for part, values in numbers.items()]
         one_hot = self.fit_one_hot(parsed, categories, context)
         limits.CATEGORIES.check(sum(feature.width for feature in one_hot), f"column {self.name!r}")
@@ -135,8 +181,20 @@ class ColumnEncoder:
             _notify_of_unfamiliar_numbers(column, self.numeric[0], values[0], table, notify)
         return values, positions
 
+    def extract_training_rows(self, parsed: Column, table: Table, folds: Array | None) -> Extracted:
+        """Do as `extract` does, with out-of-fold values where they depend on the targets."""
+        values, positions = self.extract(parsed, table, ignore)
+        if self.without_fold:
+            numbers, _ = self._split_out_of_fold(parsed, folds)
+            values = [numbers[feature.part] for feature in self.numeric]
+        return values, positions
+
     def check(self) -> None:
-        """Raise ValueError if an encoder from a file is malformed."""
+        """Raise ValueError if it is malformed, or could not be read back from a file."""
+        saved = {*_BASE_FIELDS, *self.file_keys.values()}
+        unsaved = [each.name for each in fields(self) if each.compare and each.name not in saved]
+        if unsaved:
+            raise ValueError(f"the kind {self.kind!r} has no `file_keys` for {unsaved}")
         has_its_parts = tuple(feature.part for feature in self.numeric) == self.numeric_parts
         has_its_parts &= all(feature.part in self.categorical_parts for feature in self.one_hot)
         are_valid = all(each.is_valid for each in self.numeric) and all(each.is_valid for each in self.one_hot)
@@ -159,8 +217,8 @@ class ColumnEncoder:
     def summarize(self, parsed: Column) -> dict[str, Any]:
         """Return what `glassnet columns` shows: the values as the model will get them, so that a misreading shows."""
         is_missing = np.isnan(self.sort_keys(parsed))
-        present = parsed.values[~is_missing].ravel()
-        ends = [present.min(), present.max()] if len(present) else []
+        present = parsed.values[~is_missing]
+        ends = [present.min(), present.max()] if present.ndim == 1 and len(present) else []
         shown = [str(np.datetime_as_string(end, "auto")) if parsed.is_datetime else f"{end:.10g}" for end in ends]
         why = ", ".join(self.details()) or f"every value is a {self.kind}"
         return {"kind": self.kind, "why": why, "missing": int(is_missing.sum()), "range": shown}
@@ -182,6 +240,9 @@ class ColumnEncoder:
     def onnx_caveat(self) -> str | None:
         """Return what a graph leaves to its caller for this column, with {} for the names of all such columns."""
         return None
+
+
+_BASE_FIELDS = [each.name for each in fields(ColumnEncoder)]
 
 
 def _notify_of_unfamiliar_numbers(
@@ -211,7 +272,7 @@ class IgnoredColumn(ColumnEncoder):
     kind = "ignore"
     is_used = False
 
-    is_surprising: bool = False  # it seems to hold something, so the user is told; not saved
+    is_surprising: bool = field(default=False, compare=False)  # it seems to hold something, so the user is told
 
     @classmethod
     def infer(cls, column: Column, table: Table) -> None:

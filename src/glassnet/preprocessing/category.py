@@ -87,12 +87,14 @@ class CategoryEncoder(ColumnEncoder):
         self, parsed: Column, categories: dict[str, Categories], context: EncoderContext
     ) -> list[OneHotFeature]:
         sources = [(parsed, categories["value"])]
-        n_rows = None
         if context.category_counts:
             all_spellings, n_rows = context.category_counts[self.name]
             whole = Column.from_text(self.name, all_spellings)
-            sources.append((whole, whole.categories(self.keep_case)))
-        feature = OneHotFeature.fit("value", *sources[-1][1], n_rows)
+            whole_categories = whole.categories(self.keep_case)
+            sources.append((whole, whole_categories))
+            feature = OneHotFeature.fit("value", *whole_categories, n_rows)
+        else:
+            feature = OneHotFeature.fit("value", *categories["value"])
 
         known: set[str] = set()
         for column, its_categories in sources:
@@ -102,6 +104,7 @@ class CategoryEncoder(ColumnEncoder):
         return [replace(feature, spellings=sorted(known - {*feature.categories, *MISSING}))]
 
     def extract(self, column: Column, table: Table, notify: Notify) -> Extracted:
+        values = super().extract(column, table, notify)[0] if self.numeric else []  # which a subclass may add
         categories, codes = self.parse(column, table).categories(self.keep_case)
         positions = self.one_hot[0].positions(categories, codes)
         is_unknown = positions < 0
@@ -109,7 +112,7 @@ class CategoryEncoder(ColumnEncoder):
             unknown = listed((categories[code] or "(empty)" for code in np.unique(codes[is_unknown])), 3)
             rest = f" with a category that training saw rarely or never: {unknown}. The column is ignored for those."
             notify(CountedNotice(f"Column {column.name!r} has", is_unknown.sum(), "row", rest))
-        return [], [positions]
+        return values, [positions]
 
     def check(self) -> None:
         super().check()
@@ -186,8 +189,8 @@ def _stray_word_among_numbers(column: Column) -> str:
     spellings, codes = column.text()
     if not looks_numeric(spellings) or not column.parsed_numbers.is_number.any():
         return ""
-    is_word = column.parsed_numbers.is_word[codes]
-    if not 0 < is_word.mean() <= 0.05:
+    is_invalid = column.parsed_numbers.is_invalid[codes]
+    if not 0 < is_invalid.mean() <= 0.05:
         return ""
-    word = listed([_first_spelling(column, is_word)])
+    word = listed([_first_spelling(column, is_invalid)])
     return f"for {word} among its numbers (the kind 'number' reads that as missing)"

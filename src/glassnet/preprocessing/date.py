@@ -47,15 +47,15 @@ class DateEncoder(ColumnEncoder):
 
     @classmethod
     def as_asked(cls, column: Column, table: Table) -> Self:
-        moments, is_word, day_first = column.dates(table.day_first)
-        if is_word.any() and np.isnat(moments).all():
+        moments, is_invalid, day_first = column.dates(table.day_first)
+        if is_invalid.any() and np.isnat(moments).all():
             raise GlassnetError(f"nothing in column {column.name!r} reads as a date; write its values like 2024-03-31")
         return cls(column.name, AS_ASKED, day_first, words_are_missing=True)
 
     def parse(self, column: Column, table: Table) -> Column:
-        moments, is_word, _ = column.dates(self.day_first if table.day_first is None else table.day_first)
+        moments, is_invalid, _ = column.dates(self.day_first if table.day_first is None else table.day_first)
         if not self.words_are_missing:
-            self.refuse_words(column, table, is_word)
+            self.refuse_invalid(column, table, is_invalid)
         return Column(column.name, moments)
 
     def split(self, parsed: Column) -> Parts:

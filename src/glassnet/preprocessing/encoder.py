@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.data.dataset import Dataset
 from glassnet.data.schema import InputSchema
 from glassnet.data.table import Table
 from glassnet.errors import Notify
+from glassnet.io.text import check_names
 from glassnet.preprocessing.base import ColumnEncoder, EncoderContext, Extracted
 from glassnet.preprocessing.features import NumericFeature, OneHotFeature
 from glassnet.rows import Rows, SparseRows
@@ -23,10 +25,35 @@ class TableEncoder:
     columns: list[ColumnEncoder]
     is_named: bool
 
+    def learn(self, parsed: Dataset, folds: Array | None = None) -> "TableEncoder":
+        """Return a copy whose columns have learned from the training rows. With `folds`, they are cross-fitted."""
+        rows = parsed.without_inputs()
+        columns = []
+        for encoder, column in zip(self.columns, parsed.table.columns, strict=True):
+            if encoder.uses_targets and folds is not None:
+                columns.append(encoder.cross_fit(column, rows, folds))
+            else:
+                columns.append(encoder.learn(column, rows))
+        return TableEncoder(columns, self.is_named)
+
     def fit(self, parsed: Table, context: EncoderContext) -> "TableEncoder":
-        """Return a copy that is fitted on the training rows."""
+        """Return a copy whose features are fitted on the rows that it has learned from."""
         pairs = zip(self.columns, parsed.columns, strict=True)
         return TableEncoder([encoder.fit(column, context) for encoder, column in pairs], self.is_named)
+
+    def check(self) -> None:
+        """Raise ValueError if it is malformed."""
+        check_names(self.names)
+        for column in self.columns:
+            column.check()
+
+    @property
+    def uses_targets(self) -> bool:
+        return any(column.uses_targets for column in self.columns)
+
+    @property
+    def n_numeric_parts(self) -> int:
+        return sum(len(column.numeric_parts) for column in self.columns)
 
     @property
     def names(self) -> list[str]:
@@ -101,6 +128,11 @@ class TableEncoder:
         """Find each used column in a table, and return what its features read."""
         pairs = zip(self.used, self.schema.match(table, notify), strict=True)
         return [encoder.extract(column, table, notify) for encoder, column in pairs]
+
+    def extract_training_rows(self, parsed: Table, folds: Array | None) -> list[Extracted]:
+        """Do as `extract` does for the rows that it was fitted on, whose own targets must not show."""
+        pairs = zip(self.columns, parsed.columns, strict=True)
+        return [encoder.extract_training_rows(column, parsed, folds) for encoder, column in pairs if encoder.is_used]
 
     def assemble(
         self, extracted: Sequence[Extracted], n_rows: int, dtype: type[np.floating[Any]], block: int = 0

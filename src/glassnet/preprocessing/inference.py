@@ -84,6 +84,8 @@ def infer_encoders(
 def _infer_and_parse(column: Column, table: Table, kind: str | None) -> tuple[ColumnEncoder, Column]:
     encoder = infer_encoder(column, table, kind)
     parsed = encoder.parse(column, table)
+    if parsed.spellings is not None and not encoder.is_categorical:
+        raise TypeError(f"the kind {encoder.kind!r} must parse to numbers, or else subclass CategoryEncoder")
     if kind is None:
         encoder = encoder.why_ignored(parsed, table) or encoder
     return encoder, parsed

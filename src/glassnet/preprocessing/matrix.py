@@ -76,8 +76,8 @@ class MatrixEncoder:
 
 
 def _finite_numbers(column: Column, table: Table) -> Array:
-    values, is_word = column.numbers(table.decimal_mark())
-    table.refuse_words(column, is_word, "number", "mend those cells")
+    values, is_invalid = column.numbers(table.decimal_mark())
+    table.refuse_invalid(column, is_invalid, "number", "mend those cells")
     is_missing = ~np.isfinite(values)
     if is_missing.any():
         raise GlassnetError(

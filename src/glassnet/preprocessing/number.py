@@ -54,17 +54,17 @@ class NumberEncoder(ColumnEncoder):
     @classmethod
     def as_asked(cls, column: Column, table: Table) -> Self:
         encoder = replace(cls.infer(column, table), reason=AS_ASKED, words_are_missing=True)
-        values, is_word = column.without_unit(encoder.unit).numbers(table.decimal_mark())
-        if is_word.any() and np.isnan(values).all():
+        values, is_invalid = column.without_unit(encoder.unit).numbers(table.decimal_mark())
+        if is_invalid.any() and np.isnan(values).all():
             raise GlassnetError(f"nothing in column {column.name!r} reads as a number; write its values like 1.5")
         return encoder
 
     def parse(self, column: Column, table: Table) -> Column:
         if column.is_numeric:
             return column
-        values, is_word = column.without_unit(self.unit).numbers(table.decimal_mark(self.decimal))
+        values, is_invalid = column.without_unit(self.unit).numbers(table.decimal_mark(self.decimal))
         if not self.words_are_missing:
-            self.refuse_words(column, table, is_word)
+            self.refuse_invalid(column, table, is_invalid)
         return Column(column.name, values, unit=self.unit)
 
     def is_row_number(self, parsed: Column, table: Table) -> bool:

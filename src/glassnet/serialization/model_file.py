@@ -12,7 +12,6 @@ from glassnet.core.layers import Layer, Parameters
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
 from glassnet.errors import GlassnetError, Notify, check_choice, ignore
 from glassnet.intervals import Intervals
-from glassnet.io.text import check_names
 from glassnet.model import Model
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.inference import kind_named
@@ -146,12 +145,7 @@ def _read_encoder(entries: dict[str, Any], scaling: Scaling | None) -> TableEnco
         if not (is_of(int, entries["width"]) and is_of(list[str] | None, entries["names"])):
             raise TypeError("its columns are malformed")
         return MatrixEncoder(entries["width"], entries["names"], scaling)
-    columns = []
-    for column_entries in entries["columns"]:
-        column = from_entries(kind_named(column_entries.pop("kind")), column_entries)
-        column.check()
-        columns.append(column)
-    check_names([column.name for column in columns])
+    columns = [from_entries(kind_named(each.pop("kind")), each) for each in entries["columns"]]
     return TableEncoder(columns, entries["named"] is True)
 
 

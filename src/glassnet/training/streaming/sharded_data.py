@@ -21,7 +21,7 @@ from glassnet.evaluation.metrics import FoldPredictions
 from glassnet.evaluation.splits import N_FOLDS, Split
 from glassnet.io.partitions import B, Partition
 from glassnet.model import Model
-from glassnet.preprocessing.base import Extracted
+from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, Extracted
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.training.streaming.backend import Backend, RunTasks, Shards
 from glassnet.training.streaming.categories import find_categories
@@ -69,7 +69,7 @@ class ShardedData(TrainingData[RowFilter]):
         """Read every partition, and shuffle its rows into shards."""
         read = partial(read_partition, encoder.schema, [each.summarize(None) for each in sample.targets])
         layout = RecordLayout.for_sample(sample, encoder, find_categories(source, sample, encoder, read, backend.map))
-        n_shards = _count_shards(sum(source.n_labelled), encoder, config)
+        n_shards = _count_shards(sum(source.n_labelled), encoder.learn(sample).n_numeric_parts, config)
         arguments, shapes = [], []
         for (partition, row_numbers), n_labelled in zip(source.partitions, source.n_labelled, strict=True):
             if n_labelled:
@@ -103,6 +103,9 @@ class ShardedData(TrainingData[RowFilter]):
         sample = self.sample.with_class_weights(factors).for_training(ignore)
         records = self.sample_records[factors[targets.values] > 0]
         return replace(self, sample=sample, sample_records=records, class_weights=factors), factors
+
+    def cross_fitting_folds(self) -> Array:
+        return _cross_fitting_folds(self.sample_records)
 
     @contextmanager
     def epochs(self, sample: Dataset, validation_rows: list[Array], inputs: NetworkInputs) -> Iterator[TrainEpoch]:
@@ -163,9 +166,12 @@ class ShardedData(TrainingData[RowFilter]):
         return hashlib.sha256(b"".join([super().digest(), *self.shards.map(_digest)])).digest()
 
 
-def _count_shards(n_rows: int, encoder: TableEncoder, config: TabularConfig) -> int:
+def _cross_fitting_folds(records: Array) -> Array:
+    return records[:, SPLIT_KEY] % N_CROSS_FITTING_FOLDS
+
+
+def _count_shards(n_rows: int, n_numeric: int, config: TabularConfig) -> int:
     """Go by the table alone, so that the model is the same on any machine and any cluster."""
-    n_numeric = sum(len(column.numeric_parts) for column in encoder.columns)
     resolved = ResolvedConfig(config, n_rows, n_numeric, n_outputs=1, n_shards=1)
     most_rows = min(MOST_SHARD_ROWS, MOST_SHARD_INPUTS // max(1, n_numeric * (resolved.n_bins + 2)))
     shard_rows = min(most_rows, max(FEWEST_SHARD_ROWS, n_rows // _USUAL_SHARDS))
@@ -221,13 +227,14 @@ class ShardEncoder:
         # What each code of a categorical column stands for is worked out once, and then looked up.
         self._by_code: dict[str, Extracted] = {}
         for encoder, column in zip(self._encoder.used, self.layout.columns, strict=True):
-            if column.spellings is not None:
-                every_code = replace(column, values=np.arange(len(column.spellings)))
+            if encoder.is_categorical and not encoder.uses_targets:
+                every_code = replace(column, values=np.arange(len(column.text()[0])))
                 self._by_code[column.name] = encoder.extract(every_code, Table([], len(every_code.values)), ignore)
 
     def __call__(self, records: Array) -> EncodedShard:
         records = records[self.holdout.allows_training(records)]
         data = _training_targets(self.layout, self._class_weights, records)
+        folds = _cross_fitting_folds(records) if self._encoder.uses_targets else None
         extracted = []
         for encoder, column in zip(self._encoder.used, self.layout.unpack_columns(records), strict=True):
             if column.name in self._by_code:
@@ -236,7 +243,7 @@ class ShardEncoder:
                     ([each[column.values] for each in values], [each[column.values] for each in positions])
                 )
             else:
-                extracted.append(encoder.extract(column, data.table, ignore))
+                extracted.append(encoder.extract_training_rows(column, data.table, folds))
         inputs = NetworkInputs(self._encoder, extracted, len(records), self._n_bins, self._whitening)
         examples = TargetTransform(data, self._statistics).examples(inputs.rows)
         without_bins = inputs.select(with_bins=False)

@@ -23,7 +23,7 @@ from glassnet.evaluation.splits import Split
 from glassnet.io.partitions import B
 from glassnet.model import Model
 from glassnet.options import as_typed
-from glassnet.preprocessing.base import IgnoredColumn
+from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, IgnoredColumn
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.inference import infer_encoders
 from glassnet.scaling import Scaling
@@ -137,6 +137,10 @@ class TrainingData(ABC, Generic[H]):
         return self, False
 
     @abstractmethod
+    def cross_fitting_folds(self) -> Array:
+        """Return a fold for each row of the sample. Rows that must stay on one side of a split share one."""
+
+    @abstractmethod
     def epochs(
         self, sample: Dataset, validation_rows: list[Array], inputs: "NetworkInputs"
     ) -> AbstractContextManager[TrainEpoch]:
@@ -192,6 +196,10 @@ class InMemoryData(TrainingData[Split]):
         if len(data) < TINY and not data.has_groups_or_times:
             return replace(self, sample=duplicates.merge_duplicates(data, self.encoder)), False
         return self, False
+
+    def cross_fitting_folds(self) -> Array:
+        grouped = duplicates.with_duplicates_grouped(self.sample, self.encoder)
+        return splits.assign_folds(grouped, N_CROSS_FITTING_FOLDS, np.random.default_rng(0))
 
     def epochs(
         self, sample: Dataset, validation_rows: list[Array], inputs: "NetworkInputs"

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from glassnet import limits
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
 from glassnet.engines.contract import Engine
-from glassnet.errors import GlassnetError, counted, ignore
+from glassnet.errors import GlassnetError, counted
 from glassnet.evaluation import duplicates, splits
 from glassnet.model import Model
 from glassnet.options import as_typed
@@ -70,14 +71,17 @@ class TabularFit:
 
         sample, statistics = data.sample, data.statistics
         self._targets = TargetTransform(sample, statistics)
-        n_numeric = sum(len(column.numeric_parts) for column in data.encoder.columns)
-        self._config = ResolvedConfig(config, statistics.n_rows, n_numeric, self._targets.n_outputs, data.n_shards)
+        folds = data.cross_fitting_folds() if data.encoder.uses_targets else None
+        encoder = data.encoder.learn(sample, folds)
+        n_outputs = self._targets.n_outputs
+        self._config = ResolvedConfig(config, statistics.n_rows, encoder.n_numeric_parts, n_outputs, data.n_shards)
 
-        context = EncoderContext(self._config.n_bins, sample.times is not None, statistics.category_counts)
-        encoder = data.encoder.fit(sample.table, context)
+        context = EncoderContext(self._config.n_bins, sample.times is not None, statistics.category_counts, folds)
+        encoder = encoder.fit(sample.table, context)
         self._n_inputs = encoder.dense_width + encoder.sparse_width
         limits.PARAMETERS.check(self._config.most_parameters(self._n_inputs), "the model")
-        self._inputs = NetworkInputs(encoder, encoder.extract(sample.table, ignore), len(sample), context.n_bins)
+        extracted = encoder.extract_training_rows(sample.table, folds)
+        self._inputs = NetworkInputs(encoder, extracted, len(sample), context.n_bins)
         self._sample, self._validation_rows = self._choose_validation_rows(sample)
 
     @property
@@ -138,7 +142,7 @@ class TabularFit:
         untrained = self._new_members()
         trained: list[MemberSnapshot] = []
 
-        def after_epoch(share: float) -> None:
+        def after_epoch(key: tuple[int, int], group: list[EnsembleMember], share: float) -> None:
             if checkpointer:
                 checkpointer.after_epoch(key, group)
             progress((len(trained) + share * len(group)) / config.n_members)
@@ -149,7 +153,8 @@ class TabularFit:
             key = self._number, len(trained)
             snapshots = checkpointer.checkpoint.get(key, []) if checkpointer else []
             if not (snapshots and snapshots[0].is_final):
-                snapshots = train_group(group, config, engine, train_epoch, time_limit, after_epoch, snapshots)
+                callback = partial(after_epoch, key, group)
+                snapshots = train_group(group, config, engine, train_epoch, time_limit, callback, snapshots)
             if time_limit.has_run_out:
                 break
             if checkpointer:
@@ -198,13 +203,13 @@ class TabularFit:
                 number,
                 fold,
                 architecture,
-                self._config,
-                self._targets,
-                rows,
-                selected,
-                training_rows,
-                validation_rows,
-                random,
+                config=self._config,
+                targets=self._targets,
+                rows=rows,
+                selected_inputs=selected,
+                training_rows=training_rows,
+                validation_rows=validation_rows,
+                random=random,
             )
 
     def _assemble(self, members: list[MemberSnapshot]) -> tuple[Model, History]:

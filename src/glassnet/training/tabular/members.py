@@ -83,8 +83,8 @@ class EnsembleMember:
         )
         # A decay that the user gives is by the whole epoch.
         rounds_at_a_rate = 1 if config.given.schedule_decay is None else config.rounds_per_epoch
-        if config.n_shards:  # each of which has its own rows and order
-            return Run(member, training_rows, config.schedule, np.asarray, epochs_at_a_rate=rounds_at_a_rate)
+        if config.n_shards:  # each of which has its own rows and order, so these are not shuffled
+            return Run(member, training_rows, config.schedule, lambda rows: rows, epochs_at_a_rate=rounds_at_a_rate)
         orders = _rounds_of(training_rows, config.rounds_per_epoch, self._random)
         first_rows = training_rows[:: config.rounds_per_epoch]
         return Run(member, first_rows, config.schedule, lambda _: next(orders), epochs_at_a_rate=rounds_at_a_rate)
@@ -186,8 +186,9 @@ def train_group(
     if config.given.grow_to:
         return _train_and_grow(members, config, engine, epoch, callbacks, time_limit)
 
-    for member, snapshot in zip(members, earlier, strict=bool(earlier)):
-        member.restore(snapshot)
+    if earlier:
+        for member, snapshot in zip(members, earlier, strict=True):
+            member.restore(snapshot)
     rounds_left = config.rounds - max(run.epoch for run in by_run)
     descend(engine, list(by_run), rounds_left, callbacks, epoch)
     return [member.snapshot(is_final=True) for member in members]
