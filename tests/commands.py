@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import os
+import subprocess
 import sys
 from typing import NamedTuple
 
@@ -24,3 +26,15 @@ class Output(NamedTuple):
     def rows(self):
         assert self.status == 0, self.err
         return list(csv.reader(io.StringIO(self.out)))
+
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
+
+
+def in_a_process(prelude, command, **options):
+    code = (
+        f"import os, resource\nfrom glassnet import cli\nfrom glassnet.training.tabular import checkpointer\n{prelude}"
+    )
+    return subprocess.run(
+        [sys.executable, "-c", f"{code}\ncli.main()", *command.split()], capture_output=True, **options
+    )

@@ -44,5 +44,5 @@ def test_an_interval_by_hand():
 
 
 def test_too_few_rows_give_no_interval():
-    with pytest.raises(GlassnetError, match="rows enough"):
+    with pytest.raises(GlassnetError, match="enough rows"):
         TabularRegressor(**FAST).fit([[1], [2], [3]], [1, 2, 4]).predict_interval([[1]])

@@ -16,10 +16,10 @@ def test_a_bad_value_has_one_message(run, name, value):
     def requirement(message):
         return re.search(r"must be .*", str(message))[0]
 
-    expected = requirement(run(f"train penguins.csv --target sex {flag(name)}={value}").err)
+    assert run(f"train penguins.csv --target sex {flag(name)}={value}").err.startswith(f"error: {flag(name)} must be ")
     with pytest.raises(glassnet.GlassnetError) as from_train:
         glassnet.train("penguins.csv", "sex", **{name: value})
-    assert requirement(from_train.value) == expected
+    expected = requirement(from_train.value)
     for kind in (glassnet.TabularRegressor, glassnet.MLPClassifier):
         with pytest.raises(glassnet.GlassnetError, match=f"The {name!r} parameter of {kind.__name__}") as from_fit:
             kind(**{name: value}).fit([[0.0], [1.0]], [0, 1])

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from glassnet.estimators import MLPClassifier, MLPRegressor, Perceptron, TabularClassifier, TabularRegressor, load
     from glassnet.lessons.explanation import explain
     from glassnet.pipeline.evaluate import evaluate
-    from glassnet.pipeline.reading import read_table
+    from glassnet.pipeline.read_table import read_table
     from glassnet.pipeline.result import Result
     from glassnet.pipeline.train import train
 
@@ -47,7 +47,7 @@ _HOMES = {
     "evaluate": "pipeline.evaluate",
     "explain": "lessons.explanation",
     "load": "estimators",
-    "read_table": "pipeline.reading",
+    "read_table": "pipeline.read_table",
     "train": "pipeline.train",
 }
 

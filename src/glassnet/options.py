@@ -5,6 +5,7 @@ signature and docstring, the command line's flag and the validation all come fro
 """
 
 import math
+import os
 import textwrap
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
@@ -52,22 +53,29 @@ def as_typed(name: str, value: object = None) -> str:
 class Constraint:
     """The values that an option allows. Combine two with `|`."""
 
-    description: str
+    description: str  # in scikit-learn's words, which the MLPs' errors must keep
     allows: Callable[[Any], bool]
     choices: tuple[str, ...] = ()  # the names among those values
+    plain: str | None = None  # the description for the command line, if that differs; it may be empty
+
+    @property
+    def plain_description(self) -> str:
+        return self.description if self.plain is None else self.plain
 
     def __or__(self, other: "Constraint") -> "Constraint":
         return Constraint(
-            ", or ".join(filter(None, (self.description, other.description))),
+            f"{self.description} or {other.description}",
             lambda value: self.allows(value) or other.allows(value),
             self.choices + other.choices,
+            ", or ".join(filter(None, (self.plain_description, other.plain_description))),
         )
 
 
 def among(*names: str) -> Constraint:
-    *others, last = map(repr, names)
-    description = f"{', '.join(others)} or {last}" if others else last
-    return Constraint(description, lambda value: isinstance(value, str) and value in names, names)
+    description = f"a str among {{{', '.join(map(repr, names))}}}"
+    *others, last = names
+    plain = f"{', '.join(others)} or {last}" if others else last
+    return Constraint(description, lambda value: isinstance(value, str) and value in names, names, plain)
 
 
 def number(low: float = 0, high: float = math.inf, ends: str = "[)") -> Constraint:
@@ -79,12 +87,16 @@ def number(low: float = 0, high: float = math.inf, ends: str = "[)") -> Constrai
         is_at_closed_end = (value == low and ends[0] == "[") or (value == high and ends[1] == "]")
         return bool(is_at_closed_end or low < float(value) < high)
 
-    return Constraint(f"a number {_describe_range(low, high, ends)}", allows)
+    description = f"a float in the range {ends[0]}{float(low)}, {float(high)}{ends[1]}"
+    return Constraint(description, allows, plain=f"a number {_describe_range(low, high, ends)}")
 
 
 def integer(low: int = 1, high: float = math.inf) -> Constraint:
-    description = f"a whole number {_describe_range(low, high, '[)')}"
-    return Constraint(description, lambda value: isinstance(value, int | Integral) and low <= int(value) < high)
+    def allows(value: Any) -> bool:
+        return isinstance(value, int | Integral) and low <= int(value) < high
+
+    description = f"an int in the range [{low}, {high})"
+    return Constraint(description, allows, plain=f"a whole number {_describe_range(low, high, '[)')}")
 
 
 def _describe_range(low: float, high: float, ends: str) -> str:
@@ -95,7 +107,7 @@ def _describe_range(low: float, high: float, ends: str) -> str:
 
 
 def instance(kind: Any, name: str) -> Constraint:
-    return Constraint(f"a {name}", lambda value: isinstance(value, kind))
+    return Constraint(f"an instance of {name!r}", lambda value: isinstance(value, kind))
 
 
 def sequence_of(each: Constraint) -> Constraint:
@@ -103,7 +115,7 @@ def sequence_of(each: Constraint) -> Constraint:
         is_sequence = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
         return is_sequence and all(map(each.allows, value))
 
-    return Constraint("several of those", allows)
+    return Constraint("a sequence of those", allows, plain="several of those")
 
 
 def one_or_more(each: Constraint) -> Constraint:
@@ -114,9 +126,10 @@ def _is_boolean(value: Any) -> bool:
     return isinstance(value, bool) or (getattr(value, "dtype", None) == "bool" and not value.ndim)
 
 
-NONE = Constraint("", lambda value: value is None)  # no message offers it, since it is the same as giving nothing
-BOOLEAN = Constraint("True or False", _is_boolean)
-TEXT = instance(str, "string")
+NONE = Constraint("None", lambda value: value is None, plain="")
+BOOLEAN = Constraint("an instance of 'bool'", _is_boolean)
+TEXT = instance(str, "str")
+PATH = Constraint("a path", lambda value: isinstance(value, str | os.PathLike))
 
 
 def option(default: Any, constraint: Constraint, help: str, *, kw_only: bool = True) -> Any:
@@ -127,11 +140,13 @@ def option(default: Any, constraint: Constraint, help: str, *, kw_only: bool = T
 
 
 def check_option(name: str, value: Any, constraint: Constraint, owner: str) -> None:
-    """Refuse a value that the constraint does not allow, in the form that scikit-learn does."""
+    """Refuse a value that the constraint does not allow."""
     if constraint.allows(value):
         return
-    subject = flag(name) if COMMAND.get() else f"The {name!r} parameter of {owner}"
-    message = f"{subject} must be {constraint.description}. Got {value!r} instead"
+    if COMMAND.get():
+        message = f"{flag(name)} must be {constraint.plain_description}, not {value!r}"
+    else:
+        message = f"The {name!r} parameter of {owner} must be {constraint.description}. Got {value!r} instead"
     match = closest(value, constraint.choices) if isinstance(value, str) else None
     raise GlassnetError(f"{message}; did you mean {match!r}?" if match else f"{message}.")
 

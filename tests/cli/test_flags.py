@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
 import glassnet
+from glassnet.preprocessing.inference import KINDS
 
 
 @pytest.mark.parametrize(
@@ -31,3 +34,8 @@ def test_each_option_changes_the_model_as_it_does_in_python(run, before, option)
         outputs.append(glassnet.load("m").predict_proba(X))
     assert not np.allclose(*outputs)
     assert_array_equal(glassnet.load("m").fit(X, frame["sex"]).predict_proba(X), outputs[1])
+
+
+def test_the_help_names_every_kind_of_column(run):
+    words = re.findall(r"\w+", run("columns --help").out)
+    assert [each.kind for each in KINDS if each.kind not in words] == []

@@ -47,7 +47,7 @@ def test_a_new_label_and_a_missing_one_keep_the_rows_numbers(tmp_path, streamed,
 
 
 def test_mistakes_are_named(penguins_csv):
-    with pytest.raises(GlassnetError, match="expected a glassnet estimator or the path of one, not a Logistic"):
+    with pytest.raises(GlassnetError, match="or its path, not a Logistic"):
         glassnet.evaluate(LogisticRegression(), penguins_csv)
     with pytest.raises(NotFittedError):
         glassnet.evaluate(glassnet.TabularClassifier(), penguins_csv)

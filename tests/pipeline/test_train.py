@@ -148,6 +148,44 @@ def test_a_test_table_may_be_a_dataframe(penguins_csv):
     assert result.predictions["prediction"].to_list() == result.model.predict(frame[1:200:2]).tolist()
 
 
+@pytest.mark.parametrize(
+    ("labels", "convert"),
+    [
+        ([0, 1], lambda columns: columns),
+        ([0, 1], pl.DataFrame),
+        ([0, 1], lambda columns: pd.DataFrame(columns).astype({"y": "Int64"})),
+        ([0.5, 1.0], pd.DataFrame),
+        ([False, True], pd.DataFrame),
+        ([False, True], pl.DataFrame),
+        (["0", "1"], pd.DataFrame),
+        (["0", "1"], lambda columns: pd.DataFrame(columns).astype({"y": "category"})),
+        (["NA", "nan"], pl.DataFrame),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
+def test_a_dataframes_labels_keep_their_type_beside_a_missing_one(labels, convert):
+    frame = convert({"x": np.random.default_rng(0).random(41), "y": [*labels * 20, None]})
+    result = glassnet.train(frame, "y", **QUICK)
+    assert (repr(result.model.classes_.tolist()), result.n_rows) == (repr(labels), 40)
+    assert glassnet.evaluate(result.model, frame).n_test_rows == 40
+
+
+def test_a_number_is_no_position_where_columns_are_named_by_numbers():
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, 3)), columns=[0, 1, 3])
+    assert glassnet.train(frame, 3, **QUICK).target == "3"
+    with pytest.raises(GlassnetError, match="no column '2'"):
+        glassnet.train(frame, 2)
+
+
+@pytest.mark.parametrize(("unit", "shown"), [("D", "2024-02-10"), ("h", "2024-01-02T16:00:00")])
+def test_the_method_names_the_first_test_time(unit, shown):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"t": pd.date_range("2024", periods=50, freq=unit), "y": random.random(50)})
+    assert glassnet.train(frame, "y", time="t", **QUICK).method == f"'t' from {shown}"
+    with pytest.raises(GlassnetError, match="'t' holds dates"):
+        glassnet.train(frame, "t")
+
+
 def test_it_checkpoints_and_resumes(run, stop_at):
     whole = glassnet.train("penguins.csv", "species", out="whole", **QUICK)
     stop_at(15)
@@ -182,10 +220,14 @@ def test_too_few_rows_give_a_model_and_no_scores():
 @pytest.mark.parametrize(
     ("options", "kind", "message"),
     [
-        ({"hidden": 16}, TypeError, "in Python it is 'hidden_layer_sizes'"),
-        ({"random_state": 1}, TypeError, "in Python it is 'seed'"),
+        ({"hidden": 16}, TypeError, "did you mean 'hidden_layer_sizes'"),
+        ({"random_state": 1}, TypeError, "did you mean 'seed'"),
         ({"groups": "island"}, TypeError, "did you mean 'group'"),
         ({"efort": "fast"}, TypeError, "did you mean 'effort'"),
+        ({"sample_weight": "year"}, TypeError, "did you mean 'weight'"),
+        ({"cv": 3}, TypeError, r"help\(glassnet.train\) lists"),
+        ({"test": 0.2}, GlassnetError, "test must be one table"),
+        ({"predictions": True}, GlassnetError, "'predictions' parameter of train must be a path"),
         ({"dropout": 2}, GlassnetError, "'dropout' parameter of train must be"),
         ({"decimal": ","}, GlassnetError, "'decimal' parameter of train must be"),
         ({"task": "clasification"}, GlassnetError, "did you mean 'classification'"),

@@ -4,7 +4,7 @@ import json as json_text
 from pathlib import Path
 from typing import Any
 
-from glassnet.cli.flags import Columns, Kinds, ReadFlags, as_options, parse_kinds
+from glassnet.cli.flags import Columns, Kinds, ReadFlags, Task, as_options, parse_kinds
 from glassnet.display import aligned, printable
 from glassnet.errors import GlassnetError, counted
 
@@ -12,7 +12,14 @@ _EXAMPLE_WIDTH = 14
 
 
 def columns(
-    data: Path, /, *, target: Columns = None, json: bool = False, kind: Kinds = None, reading: ReadFlags = None
+    data: Path,
+    /,
+    *,
+    target: Columns = None,
+    task: Task = None,
+    json: bool = False,
+    kind: Kinds = None,
+    reading: ReadFlags = None,
 ) -> None:
     """Print how a file is read. It fails, after that, if a column is unclear.
 
@@ -28,7 +35,7 @@ def columns(
     from glassnet.pipeline.columns import describe_columns
     from glassnet.pipeline.reading import name_of
 
-    description = describe_columns(data, target or [], parse_kinds(kind), **as_options(reading))
+    description = describe_columns(data, target or [], task, parse_kinds(kind), **as_options(reading))
     if json:
         print(json_text.dumps(description, indent=2))
     else:

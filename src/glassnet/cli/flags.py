@@ -14,6 +14,9 @@ from glassnet.options import flag
 READING = Group.create_ordered("Reading the file")
 Column: TypeAlias = Annotated[str | None, Parameter(metavar="COLUMN")]
 Columns: TypeAlias = Annotated[list[str] | None, Parameter(metavar="COLUMN", json_list=False)]
+Task: TypeAlias = Annotated[
+    str | None, Parameter(metavar="NAME", help="classification or regression. Default: inferred from the target.")
+]
 Kinds: TypeAlias = Annotated[
     list[str] | None,
     Parameter(

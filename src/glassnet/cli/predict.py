@@ -57,8 +57,6 @@ def predict(
 def _parse_threshold(text: str) -> tuple[str, float]:
     label, _, number = text.rpartition("=")
     try:
-        if 0 <= float(number) <= 1:
-            return label, float(number)
+        return label, float(number)
     except ValueError:
-        pass
-    raise GlassnetError(f"cannot read --threshold {text!r}; give a probability, as in 0.2 or yes=0.2")
+        raise GlassnetError(f"cannot read --threshold {text!r}; give a probability, as in 0.2 or yes=0.2") from None

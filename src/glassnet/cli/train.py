@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from glassnet.cli.flags import Column, Kinds, ReadFlags, as_options, flags_for, parse_kinds
+from glassnet.cli.flags import Column, Kinds, ReadFlags, Task, as_options, flags_for, parse_kinds
 from glassnet.errors import GlassnetError, Interrupted, OutputError
 from glassnet.training.tabular.config import TabularConfig
 
@@ -29,7 +29,7 @@ def train(
     *,
     target: Annotated[list[str], Parameter(metavar="COLUMN", json_list=False)],
     out: Path | None = None,
-    task: Annotated[str | None, Parameter(metavar="NAME")] = None,
+    task: Task = None,
     weight: Column = None,
     class_weight: Literal["balanced"] | None = None,
     seed: int = 0,
@@ -57,8 +57,6 @@ def train(
         The column to predict: its name, its position from 1, or "last". May be repeated.
     out
         Where to save the model. Default: DATA's name with .glassnet, here, and never over another file.
-    task
-        classification or regression. Default: inferred from the target.
     weight
         A column of sample weights, for training and for the scores. It is no input.
     class_weight

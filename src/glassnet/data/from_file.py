@@ -11,7 +11,7 @@ import polars as pl
 
 from glassnet.data.from_frame import as_table
 from glassnet.data.table import Column, Table
-from glassnet.io.raw_table import RawTable
+from glassnet.io.raw_table import DATAFRAME, RawTable
 from glassnet.io.read_options import ReadOptions
 from glassnet.io.text import MISSING, find_names
 
@@ -36,9 +36,14 @@ def to_table(raw: RawTable, keep_text: Collection[str] = (), template: Table | N
 def _from_typed_columns(raw: RawTable) -> Table:
     converted = as_table(pl.DataFrame(raw.columns)).columns
     columns = [replace(column, name=name) for name, column in zip(raw.names, converted, strict=True)]
-    options = raw.options
     return Table(
-        columns, raw.n_rows, raw.has_header, raw.row_numbers, options.decimal_mark, day_first=options.day_first
+        columns,
+        raw.n_rows,
+        raw.has_header,
+        raw.row_numbers,
+        is_dataframe=raw.file_format == DATAFRAME,
+        decimal=raw.options.decimal_mark,
+        day_first=raw.options.day_first,
     )
 
 
@@ -131,7 +136,7 @@ def frame_as_raw_table(frame: Any, *, options: ReadOptions) -> RawTable:
     """Return a dataframe as a Parquet file of it would be read."""
     table = as_table(frame)
     columns = [to_series(column).alias(str(index)) for index, column in enumerate(table.columns)]
-    return RawTable(table.names, columns, options, {"format": "dataframe"})
+    return RawTable(table.names, columns, options, DATAFRAME)
 
 
 def to_series(column: Column) -> pl.Series:
@@ -142,4 +147,5 @@ def to_series(column: Column) -> pl.Series:
         return cells.cast(pl.Categorical) if column.is_categorical else cells
     if column.is_datetime:
         return pl.Series(column.name, column.values.astype("datetime64[us]"))
-    return pl.Series(column.name, column.values, nan_to_null=True)
+    cells = pl.Series(column.name, column.values, nan_to_null=True)
+    return cells.cast(pl.Int64) if column.is_integer and cells.dtype.is_float() else cells

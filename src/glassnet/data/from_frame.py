@@ -79,6 +79,8 @@ def column_from_array(name: str, cells: Array) -> Column:
         raise GlassnetError(f"Complex data not supported: column {name!r}")
     if cells.dtype.kind == "O" and all(type(cell) in (int, float) for cell in cells):
         cells = np.array(cells.tolist())
+    if cells.dtype.kind == "O" and _are_integers_or_none(cells):
+        return Column(name, cells.astype(np.float64), is_integer=True)
     if cells.dtype.kind in "iufM":
         return Column(name, cells)
     if cells.dtype.kind == "m":
@@ -86,17 +88,22 @@ def column_from_array(name: str, cells: Array) -> Column:
     return Column.from_text(name, cells.astype(str) if cells.dtype.kind == "S" else cells.tolist())
 
 
+def _are_integers_or_none(cells: Array) -> bool:
+    are_exact = all(cell is None or (type(cell) is int and abs(cell) < _LARGEST_EXACT) for cell in cells)
+    return are_exact and any(cell is not None for cell in cells)
+
+
 def _from_series(name: str, series: Any) -> Column:
     dtype = series.dtype
     if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128) and not series.null_count():
-        return Column(name, series.to_numpy())
+        return Column(name, series.to_numpy(), is_integer=True)
     if dtype.is_integer() and (series.drop_nulls().cast(nw.Float64).abs() >= _LARGEST_EXACT).any():
         pairs = zip(series.to_list(), series.is_null().to_list(), strict=True)
         return Column.from_text(name, (None if is_missing else cell for cell, is_missing in pairs))
     if dtype.is_float() and not series.null_count():
         return Column(name, series.to_numpy())
     if dtype.is_numeric():
-        return Column(name, series.cast(nw.Float64).to_numpy().astype(np.float64))
+        return Column(name, series.cast(nw.Float64).to_numpy().astype(np.float64), is_integer=dtype.is_integer())
     if dtype == nw.Datetime:
         return Column(name, series.dt.replace_time_zone(None).to_numpy())
     if dtype == nw.Duration:

@@ -26,6 +26,15 @@ from glassnet.options import as_typed
 _MOST_WASTED = 0.25  # of a sample, on rows whose target turns out to be missing
 
 
+def check_is_name(role: str, name: Any) -> None:
+    """Refuse a column's values where its name or position is wanted."""
+    if not isinstance(name, str | Integral):
+        raise GlassnetError(
+            f"{role} must name a column of the table, but its type is {type(name).__name__}; put the values in the"
+            " table, and give that column's name"
+        )
+
+
 @dataclass(frozen=True)
 class ColumnRoles:
     """Columns as the user gave them or, once they are `found_in` a file, by their exact names."""
@@ -40,10 +49,12 @@ class ColumnRoles:
     def given(cls, target: Any, kinds: Mapping[Any, str] | None = None, **by_role: Any) -> "ColumnRoles":
         """Check the user's arguments. `target` is one column or several; `by_role` has the group, time and weight."""
         targets = list(target) if isinstance(target, list | tuple) else [target]
-        for role, name in [*(("target", each) for each in targets), *by_role.items()]:
-            if not isinstance(name, str | Integral) and (name is not None or role == "target"):
-                raise GlassnetError(f"{role} must name a column of the table, and not be a {type(name).__name__}")
-        by_role = {role: str(name) for role, name in by_role.items() if name is not None}
+        by_role = {role: name for role, name in by_role.items() if name is not None}
+        for name in targets:
+            check_is_name("target", name)
+        for role, name in by_role.items():
+            check_is_name(role, name)
+        by_role = {role: str(name) for role, name in by_role.items()}
         return cls(list(map(str, targets)), {str(name): kind for name, kind in (kinds or {}).items()}, **by_role)
 
     @property
@@ -61,10 +72,10 @@ class ColumnRoles:
         targets = list(dict.fromkeys(map(raw.find_name, self.targets)))
         kinds = {raw.find_name(name): kind for name, kind in self.kinds.items()}
         by_role = {role: raw.find_name(name) for role, name in self._by_role.items()}
-        for name in kinds.keys() & targets:
-            raise GlassnetError(
-                f"{name!r} is the target; use {as_typed('task')} for it, not {as_typed('column_kinds')}"
-            )
+        for name in targets:
+            if name in kinds:
+                cure = f"use {as_typed('task')} for it, not {as_typed('column_kinds')}"
+                raise GlassnetError(f"{name!r} is the target; {cure}")
         for role, name in by_role.items():
             if name in targets:
                 raise GlassnetError(f"{name!r} is the target; give {as_typed(role)} another column")

@@ -25,6 +25,7 @@ class Column:
     values: Array  # (rows,); once it is parsed, it may be (rows, any width)
     spellings: list[str] | None = None
     is_categorical: bool = False  # the dataframe's dtype says so
+    is_integer: bool = False  # likewise, though missing values may have made its values floats
     decimal: str | None = None  # the mark that its numbers had in a file
     unit: str = ""  # that followed them, once they have been parsed from text
 
@@ -69,7 +70,8 @@ class Column:
         if self.spellings is not None:
             return self.spellings, self.values
         distinct, codes = np.unique(self.values, return_inverse=True)
-        return [str(value) for value in distinct], codes
+        spellings = [str(value) for value in distinct]
+        return [each.removesuffix(".0") for each in spellings] if self.is_integer else spellings, codes
 
     def categories(self, keep_case: bool = False) -> tuple[list[str], Array]:
         """Return the sorted, normalized categories and each row's code among them. A missing value is ""."""
@@ -130,6 +132,7 @@ class Table:
     row_numbers: Array | None = None  # each row's position in the user's table, from 0; None is 0, 1, 2, …
 
     # How the file is written.
+    is_dataframe: bool = False  # given to `train`, whose text labels stay text even if they spell numbers
     decimal: str | None = None  # the mark that the user named, or that the file shows
     default_decimal: str | None = "."  # the mark to assume when nothing else settles it
     day_first: bool | None = None  # the user's word on dates such as 03/04/2024

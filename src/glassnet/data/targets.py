@@ -131,6 +131,8 @@ def read_targets(column: Column, table: Table, task: str, notify: Notify) -> Tar
 def read_numeric_targets(column: Column, table: Table) -> Targets:
     column = _without_unit(column)
     spellings = column.spellings
+    if column.is_datetime:
+        raise GlassnetError(f"regression needs numbers, but {column.name!r} holds dates; predict a number of days")
     if spellings is not None and not column.holds_numbers() and not all(map(text.is_missing_value, spellings)):
         raise GlassnetError(f"regression needs numbers, but {column.name!r} holds {listed(spellings, 3)}")
     values, is_invalid = column.numbers(table.decimal_mark())
@@ -165,7 +167,8 @@ def _read_labels(column: Column, table: Table, notify: Notify) -> Targets:
         notify(f"Read {listed(doubtful)} as a class of {column.name!r}. If it is a missing value, empty those cells.")
 
     names = [max(sorted(counts), key=counts.__getitem__) for counts in counts_by_class.values()]
-    labels, label_codes = np.unique(_typed_labels(names), return_inverse=True)
+    may_be_numbers = column.spellings is None or not table.is_dataframe
+    labels, label_codes = np.unique(_typed_labels(names, may_be_numbers), return_inverse=True)
     code_of = dict(zip(counts_by_class, label_codes.tolist(), strict=True))
     new_codes = [-1 if each in missing else code_of[text.normalize(each, keep_case)] for each in spellings]
     return Targets(column.name, np.array(new_codes, np.int32)[codes], labels)
@@ -183,10 +186,10 @@ def missing_spellings(column: Column, table: Table) -> set[str]:
     return blanks | table.missing_markers | {"NaN", "#N/A", "<NA>"}
 
 
-def _typed_labels(names: list[str]) -> Array:
+def _typed_labels(names: list[str], may_be_numbers: bool) -> Array:
     """Return labels as the numbers or booleans that they spell, where those print the same."""
-    convert: Any
-    for convert in (int, float, {"True": True, "False": False}.__getitem__):
+    converters: list[Any] = [int, float] if may_be_numbers else []
+    for convert in [*converters, {"True": True, "False": False}.__getitem__]:
         try:
             values = [convert(name) for name in names]
         except (ValueError, KeyError):

@@ -29,7 +29,7 @@ from glassnet.preprocessing.inference import not_inputs
 from glassnet.serialization.model_file import ModelFile
 from glassnet.training import common_options
 from glassnet.training.callbacks import deadline_after
-from glassnet.training.devices import engine_for
+from glassnet.training.devices import check_device, engine_for
 from glassnet.training.history import History, LearningCurve
 from glassnet.training.streaming.backend import open_backend
 from glassnet.training.tabular.config import TabularConfig, check_config
@@ -71,7 +71,7 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        engine_for(self.device, self.n_jobs)  # a device that is not there shows before a long read
+        check_device(self.device)
         with ExitStack() as lifetime:
             data = self._training_data(X, lifetime, y=y, sample_weight=sample_weight, groups=groups, times=times)
             engine = engine_for(self.device, self.n_jobs, ready_for=np.float32)

@@ -16,6 +16,8 @@ from glassnet.io.text import find_names, no_such_column, numbered_name
 
 PARTITION_CELLS = 2_000_000
 
+DATAFRAME = {"format": "dataframe"}
+
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
@@ -71,7 +73,9 @@ class RawTable:
         [name] = find_names([given], self.names)
         if name is not None:
             return name
-        if not re.fullmatch(r"-?\d{1,9}|last", given):
+        # Where a dataframe's columns are named 0, 1 and 3, a 2 is a mistake and no position.
+        is_like_a_name = given.isdecimal() and self.file_format == DATAFRAME and any(map(str.isdecimal, self.names))
+        if is_like_a_name or not re.fullmatch(r"-?\d{1,9}|last", given):
             raise no_such_column(given, self.names)
         position = -1 if given == "last" else int(given)
         if not 1 <= abs(position) <= len(self.names):

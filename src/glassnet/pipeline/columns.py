@@ -9,7 +9,9 @@ from typing import Any
 
 from glassnet.data.roles import ColumnRoles
 from glassnet.data.sampling import map_here
+from glassnet.data.targets import TASKS
 from glassnet.errors import warn
+from glassnet.options import NONE, among, check_option
 from glassnet.pipeline import reading
 from glassnet.pipeline.reading import Data
 from glassnet.preprocessing.encoder import TableEncoder
@@ -20,12 +22,17 @@ logger = logging.getLogger("glassnet")
 
 
 def describe_columns(
-    data: Data, targets: Sequence[str] = (), column_kinds: Mapping[str, str] | None = None, **options: Any
+    data: Data,
+    targets: Sequence[str] = (),
+    task: str | None = None,
+    column_kinds: Mapping[str, str] | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
     """Return the table's "rows", how its file is written, and its "columns": each one's kind, and why.
 
     A column that `train` would refuse has the kind "unclear", and the error as its "why".
     """
+    check_option("task", task, among(*TASKS) | NONE, "columns")
     roles = ColumnRoles.given(list(targets), column_kinds)
     read_options = replace(reading.read_options_from(options, "columns"), expected_names=roles.expected_names)
     with ExitStack() as lifetime:
@@ -36,7 +43,7 @@ def describe_columns(
     dataset = None
     described: dict[str, dict[str, Any]] = {}
     if roles.targets:
-        dataset, _, task_summary = reading.read_dataset(source, roles, None, warn)
+        dataset, _, task_summary = reading.read_dataset(source, roles, task, warn)
         logger.info(task_summary)
         table = dataset.table
         described = {name: {"kind": "target", "why": dataset.task} for name in roles.targets}

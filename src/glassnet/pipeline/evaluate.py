@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from glassnet.data.dataset import Dataset
 from glassnet.data.new_rows import NewRowReader
-from glassnet.data.roles import ColumnRoles
+from glassnet.data.roles import ColumnRoles, check_is_name
 from glassnet.data.table import Table
 from glassnet.errors import GlassnetError, Notify, prefixing_errors
 from glassnet.io.raw_table import RawTable
-from glassnet.options import as_typed
+from glassnet.options import NONE, PATH, as_typed, check_option
 from glassnet.pipeline import outputs, reading
 from glassnet.pipeline.reading import Data
 from glassnet.pipeline.result import Result, describe_call, warn_and_keep, write_report
@@ -70,6 +70,9 @@ def evaluate(
     """
     call = describe_call(evaluate, locals())
     read_options = reading.read_options_from(options, "evaluate")
+    if target is not None:
+        check_is_name("target", target)
+    check_option("report", report or None, PATH | NONE, "evaluate")
     roles = ColumnRoles.given([], group=group, weight=weight)
     model_path = reading.path_of(model)
     if report:

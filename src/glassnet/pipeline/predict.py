@@ -18,8 +18,9 @@ from glassnet.errors import GlassnetError, NoticeCollector, check_count, ignore,
 from glassnet.io.raw_table import RawTable
 from glassnet.io.text import normalize
 from glassnet.model import Model
-from glassnet.options import as_typed
-from glassnet.pipeline import outputs, reading
+from glassnet.options import as_typed, check_option, number
+from glassnet.pipeline import reading
+from glassnet.pipeline.outputs import check_predictions_path
 from glassnet.serialization import predictions
 from glassnet.serialization.destinations import STANDARD, check_destination, first_free
 
@@ -45,7 +46,7 @@ def predict(
     if out == STANDARD:
         out = None
     if out:
-        outputs.check_predictions_path(out, [model_path, data], "out")
+        check_predictions_path(out, [model_path, data], "out")
     if reasons is not None:
         check_count(as_typed("reasons"), reasons)
     model = reading.open_model(model_path, warn).model
@@ -97,6 +98,7 @@ def _reason_columns(
 
 def _resolve_threshold(model: Model, label: str, least: float) -> tuple[float, str]:
     """Return the least probability at which the second label is predicted, and a notice of what that means."""
+    check_option("threshold", least, number(0, 1, "[]"), "predict")
     target, *others = model.targets
     if others and label and model.class_counts:
         option = as_typed("threshold")

@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import fields, replace
 from functools import partial
@@ -11,116 +11,58 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-import polars as pl
 
 from glassnet.data.dataset import Dataset
-from glassnet.data.from_file import frame_as_raw_table, to_series, to_table
+from glassnet.data.from_file import frame_as_raw_table
 from glassnet.data.from_frame import is_dask_collection
 from glassnet.data.roles import ColumnRoles
 from glassnet.data.sampling import Mapper, Sample, map_here, read_again
-from glassnet.data.table import Column, Table
+from glassnet.data.table import Table
 from glassnet.display import tracked
-from glassnet.errors import GlassnetError, NoticeCollector, Notify, ignore, listed, needing_extra, suggestion, warn
+from glassnet.errors import (
+    GlassnetError,
+    NoticeCollector,
+    Notify,
+    closest,
+    ignore,
+    listed,
+    needing_extra,
+)
 from glassnet.evaluation.metrics import FoldPredictions
 from glassnet.io.partitions import Partitions
 from glassnet.io.raw_table import RawTable
 from glassnet.io.read_options import ReadOptions
 from glassnet.io.reader import open_table
 from glassnet.model import Model
-from glassnet.options import FLAGS, NONE, as_typed, check_option, document_options, instance
-from glassnet.preprocessing.inference import categorical_names, infer_encoder
+from glassnet.options import FLAGS, as_typed
+from glassnet.preprocessing.inference import categorical_names
 from glassnet.serialization import model_file
 from glassnet.serialization.destinations import STANDARD
 
 Data: TypeAlias = str | os.PathLike[str] | Any  # a path, "-" for standard input, or a dataframe
 OUTPUTS_AT_ONCE = 5_000_000
-
-
-def read_table(data: Data, *, column_kinds: Mapping[str, str] | None = None, **options: Any) -> pl.DataFrame:
-    """Read a CSV, Excel or Parquet file as people save them, and return a Polars dataframe.
-
-    It is the reader of `train` and of the commands. It finds the delimiter, the header and the encoding, and skips
-    titles, notes and totals, each with a `DataWarning`. Text such as "1.234,5", "$12" or "31/03/2024" becomes numbers
-    and dates, and a missing value becomes null. No column is left out. The whole table is read into memory.
-
-    Values are as a model gets them: "40%" is 40, "14:30" is 14.5, and a time is to the second, with no time zone. Codes
-    with leading zeros and IDs too long for Int64 stay text. A Parquet column that is not text keeps its type.
-
-    Parameters
-    ----------
-    data : path
-        A file, which may be gzipped, a folder of Parquet files, or "-" for standard input.
-    column_kinds : dict, optional
-        Kinds by column: "number" or "date", where any words become null, or "category" or "ignore" to keep the text.
-    {read_options}
-
-    Examples
-    --------
-    >>> import glassnet
-    >>> rows = glassnet.read_table("examples/penguins.csv")
-    >>> rows.shape, rows["sex"].null_count(), rows["bill_length_mm"].dtype
-    ((344, 8), 11, Float64)
-    """
-    if path_of(data) is None:
-        raise GlassnetError(f"read_table needs the path of a file, not a {type(data).__name__}")
-    check_option("column_kinds", column_kinds, instance(Mapping, "dict") | NONE, "read_table")
-    read_options = read_options_from(options, "read_table", other_names=("column_kinds",))
-    roles = ColumnRoles.given([], column_kinds)
-    with ExitStack() as lifetime:
-        raw = open_data(data, replace(read_options, expected_names=roles.expected_names), lifetime, warn)
-        if isinstance(raw, Partitions):
-            notices = NoticeCollector()
-            first, *others = (partition.read(notices) for partition in raw.each)
-            raw = first.concatenate(others)
-            notices.send_to(warn)
-
-    kinds = {name: "category" if kind == "ignore" else kind for name, kind in roles.found_in(raw).kinds.items()}
-    table = to_table(raw, categorical_names(kinds))
-    columns = {}
-    for cells, column in zip(raw.columns, table.columns, strict=True):
-        columns[column.name] = _typed_series(cells, column, table, kinds.get(column.name))
-    return pl.DataFrame(columns)
-
-
-def _typed_series(cells: pl.Series, column: Column, table: Table, kind: str | None) -> pl.Series:
-    """Return a column's cells as the numbers, booleans, dates or text that they stand for."""
-    if cells.dtype != pl.String and kind != "date":  # a Parquet file has given it a type
-        return cells
-    parsed = infer_encoder(column, table, kind).parse(column, table)
-    if parsed.spellings is not None or parsed.values.ndim > 1:  # it is no single number or date, so it stays text
-        return cells.replace(["", *table.missing_markers], None)
-    series = to_series(parsed).alias(cells.name)  # since Polars takes some names for patterns
-    if parsed.is_datetime:
-        dates = series.cast(pl.Date)
-        return dates if dates.cast(series.dtype).equals(series) else series
-
-    written = cells.set(series.is_null(), None)
-    if written.is_null().all():
-        return series.cast(pl.Float64)
-    if written.str.to_lowercase().is_in(["true", "false"]).all():
-        return series.cast(pl.Boolean)
-    if not written.str.contains(r"^[-+]?[0-9]+$").all():
-        return series
-    # Whole numbers are read again from the text, since long IDs would run together as floats.
-    integers = written.cast(pl.Int64, strict=False)
-    if integers.null_count() == written.null_count():
-        return integers
-    return series if kind == "number" else written
+_NAMES_ELSEWHERE = {"random_state": "seed", "sample_weight": "weight", "sep": "separator", "delimiter": "separator"}
 
 
 def read_options_from(options: dict[str, Any], owner: str, other_names: tuple[str, ...] = ()) -> ReadOptions:
     """Return the options for reading among a function's keywords. Refuse any that is not those or `other_names`."""
     own = [each.name for each in fields(ReadOptions) if each.metadata]
     known = [*own, *other_names]
-    python_names = {flag.removeprefix("--").replace("-", "_"): name for name, flag in FLAGS.items() if name in known}
-    if "seed" in known:
-        python_names["random_state"] = "seed"
-    for name in options.keys() - known:
-        cure = f"in Python it is {python_names[name]!r}" if name in python_names else suggestion(name, known)
-        raise TypeError(f"{owner}() has no option {name!r}; {cure}")
+    unknown = [name for name in options if name not in known]
+    if unknown:
+        raise TypeError(f"{owner}() has no option {unknown[0]!r}; {_option_meant(unknown[0], known, owner)}")
     read_options = ReadOptions(**{name: options[name] for name in own if name in options})
     read_options.check(owner)
     return read_options
+
+
+def _option_meant(name: str, known: list[str], owner: str) -> str:
+    """Return advice on a keyword that is misspelt, or is a flag's name or another library's."""
+    by_flag = {flag.removeprefix("--").replace("-", "_"): option for option, flag in FLAGS.items()}
+    meant = _NAMES_ELSEWHERE.get(name) or by_flag.get(name)
+    if meant not in known:
+        meant = closest(name, known)
+    return f"did you mean {meant!r}?" if meant else f"help(glassnet.{owner}) lists its options"
 
 
 def path_of(data: Data) -> Path | None:
@@ -200,7 +142,8 @@ def open_model(model: Any, notify: Notify) -> model_file.ModelFile:
     path = path_of(model)
     if path is None:
         if not hasattr(model, "_to_model_file"):
-            raise GlassnetError(f"expected a glassnet estimator or the path of one, not a {type(model).__name__}")
+            given = type(model).__name__
+            raise GlassnetError(f"expected a glassnet estimator, such as `result.model`, or its path, not a {given}")
         contents: model_file.ModelFile = model._to_model_file()
         return contents
     if not path.exists():
@@ -248,6 +191,3 @@ def predict_test_rows(
         parts.append(FoldPredictions.of(model, read(raw, notices, template), notices).without_inputs())
     notices.send_to(notify)
     return FoldPredictions.from_parts(model, parts, sample.take(sample.usable_rows(ignore)))
-
-
-read_table.__doc__ = (read_table.__doc__ or "").format(read_options=document_options(ReadOptions))

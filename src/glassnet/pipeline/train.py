@@ -1,20 +1,18 @@
 """`glassnet.train`: from a table to a saved model with honest scores."""
 
-import hashlib
 import inspect
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import fields, replace
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glassnet import __version__
 from glassnet.data.from_frame import is_dask_collection
 from glassnet.data.roles import ColumnRoles
 from glassnet.data.sampling import FEWEST_STREAMED, Mapper, Sample, map_here
@@ -23,11 +21,12 @@ from glassnet.display import aligned, progress_bar
 from glassnet.engines.contract import Engine
 from glassnet.errors import GlassnetError, Interrupted, Notify, OutputError
 from glassnet.evaluation.metrics import FoldPredictions
+from glassnet.io.partitions import Partitions
 from glassnet.io.raw_table import RawTable
 from glassnet.io.read_options import ReadOptions
 from glassnet.model import Model
-from glassnet.options import NONE, TEXT, among, as_typed, check_option
-from glassnet.pipeline import outputs, reading, validation
+from glassnet.options import BOOLEAN, NONE, PATH, TEXT, among, as_typed, check_option
+from glassnet.pipeline import checkpoints, outputs, reading, validation
 from glassnet.pipeline.reading import Data
 from glassnet.pipeline.result import Result, describe_call, warn_and_keep, write_predictions, write_report
 from glassnet.preprocessing.encoder import TableEncoder
@@ -37,11 +36,11 @@ from glassnet.serialization.destinations import STANDARD, first_free
 from glassnet.serialization.model_file import ModelFile
 from glassnet.training.callbacks import deadline_after
 from glassnet.training.common_options import CLASS_WEIGHT, SEED
-from glassnet.training.devices import engine_for
+from glassnet.training.devices import check_device, engine_for
 from glassnet.training.history import History
 from glassnet.training.streaming.backend import Backend, open_backend
 from glassnet.training.tabular.config import TabularConfig, check_config
-from glassnet.training.tabular.data import TrainingData, parse_columns, prepare
+from glassnet.training.tabular.data import TrainingData, ValidationPlan, parse_columns, prepare
 from glassnet.training.tabular.fit import TabularFit, check_class_weight
 
 if TYPE_CHECKING:
@@ -106,7 +105,7 @@ def train(
     report : path or True, optional
         Write the HTML report here; True puts it beside `out`. `Result.report` gives it later, too.
     predictions : path, optional
-        Write the out-of-fold predictions here, as CSV, TSV or Parquet.
+        Write the out-of-fold predictions here, as CSV, TSV or Parquet. They replace nothing but earlier ones.
     scheduler : str, optional
         Train on the Dask cluster at this address.
     **options
@@ -132,55 +131,78 @@ def train(
     roles = ColumnRoles.given(target, config.column_kinds, group=group, time=time, weight=weight)
     if not roles.targets:
         raise GlassnetError("target must name at least one column")
-    _check_outputs(data, test, out, resume, report, predictions)
+    _check_paths(data, test, out, resume, report, predictions)
     notices: list[str] = []
     caveats: list[str] = []  # those that bear on the scores, and so go into the report
     notify = warn_and_keep(notices)
     caution = warn_and_keep(notices, caveats)
 
     with ExitStack() as lifetime:
-        # Read the table, or a sample of a large one, and decide each column's kind.
+        # 1. Read the table, or a sample of a large one.
         backend = open_backend(config, lifetime, is_dask_collection(data), scheduler)
-        engine_for(config.device, config.n_jobs)  # a device that is not there shows before a long read
-        read_options = replace(read_options, expected_names=roles.expected_names)
-        source = _open_source(data, read_options, roles, backend, scheduler is not None, lifetime, notify)
+        check_device(config.device)
+        table = reading.open_data(data, replace(read_options, expected_names=roles.expected_names), lifetime, notify)
+        source = _sample(table, reading.name_of(data), roles, backend, scheduler is not None, notify)
+
+        # 2. Take the targets, weights, groups and times from the inputs.
         roles = roles.found_in(source.block)
         dataset, read_partition, task_summary = reading.read_dataset(source, roles, task, notify)
         check_class_weight(class_weight, dataset)
-        sample, encoder = parse_columns(dataset, roles.kinds, not_inputs(roles.group, roles.weight))
+
+        # 3. Infer each column's kind.
+        parsed, encoder = parse_columns(dataset, roles.kinds, not_inputs(roles.group, roles.weight))
         _check_has_inputs(encoder, reading.name_of(data))
 
-        # Choose the rows to score on.
+        # 4. Choose the rows to score on.
+        splits, predict_test = [], None
         if test is None:
-            scoring = validation.score_by_splits(dataset, sample, encoder, roles, seed, caution)
+            splits = validation.choose_splits(dataset, parsed, encoder, roles, seed, caution)
         else:
-            test_rows = reading.open_new_rows(test, read_options, lifetime, notify, config.progress)
-            scoring = validation.score_by_test_file(
-                dataset, sample, encoder, roles, test_rows, reading.name_of(test), caution, notify, config.progress
-            )
+            test_options = replace(read_options, expected_names=roles.expected_names)
+            test_rows = reading.open_new_rows(test, test_options, lifetime, notify, config.progress)
+            test_name = reading.name_of(test)
+            predict_test = validation.prepare_test_table(test_rows, test_name, dataset, parsed, encoder, roles, caution)
         logger.info(task_summary)
-        training_data = prepare(source, sample, encoder, read_partition, config, backend, caution)
-        del source, dataset  # whose text may be large
 
-        # Fit the model, fit and predict the folds, and save.
-        fits = _Fits(training_data, scoring, _saved_params(config, roles, seed, class_weight), config)
-        model_path, report_path = _output_paths(data, out, report, fits)
-        fingerprint = fits.fingerprint if model_path else ""
-        with outputs.checkpointing(model_path, fingerprint, resume, fits.best_so_far) as checkpointer:
-            engine = engine_for(config.device, config.n_jobs, ready_for=np.float32)
-            deadline = deadline_after(_seconds_for_fits(config.time_limit, report_path), began)
+        # 5. Make the rows ready for training: in memory, or shuffled into shards.
+        training_data = prepare(source, parsed, encoder, read_partition, config, backend, caution)
+        plan = training_data.plan_validation(splits)
+        method = test_name if predict_test else validation.describe_splits(splits, plan, dataset, roles)
+        del table, source, dataset  # whose text may be large
+
+        params = _saved_params(config, roles, seed, class_weight)
+        fingerprint = checkpoints.fingerprint(params, training_data, splits) if out else ""
+        model_path, report_path = _output_paths(data, out, report, fingerprint)
+        engine = engine_for(config.device, config.n_jobs, ready_for=np.float32)
+        deadline = deadline_after(_seconds_for_fits(config.time_limit, report_path), began)
+        fits = _Fits(training_data, plan, params, config, engine, deadline)
+        with checkpoints.checkpointing(model_path, fingerprint, resume, fits.best_so_far) as checkpointer:
             with progress_bar(config.progress) as progress:
-                contents = fits.run(engine, deadline, checkpointer, progress)
+                # 6. Fit the model.
+                contents = fits.fit_model(checkpointer, progress)
+
+                # 7. Predict the test rows.
+                try:
+                    if predict_test:
+                        folds = [predict_test(contents.model, notify, config.progress)]
+                    else:
+                        folds = fits.predict_holdouts(contents.model, checkpointer, progress)
+                except GlassnetError as error:  # which is no reason to lose the model
+                    folds = []
+                    fits.notices.append(f"No scores: {error}.")
+
+            # 8. Save the model.
             if model_path:
                 model_file.write(contents, model_path)
 
-    result = Result(contents, sample, fits.folds, scoring.describe(fits.plan), call, notices, caveats)
+    # 9. Pool the scores, and write the other files.
+    result = Result(contents, parsed, folds, method, call, notices, caveats)
     result.n_rows = training_data.statistics.n_rows
     result.model_path = model_path
     _log_model(result, fits)
     for notice in fits.notices:
         caution(notice)
-    _write_outputs(result, report_path, None if predictions is None else Path(predictions))
+    _write_outputs(result, report_path, Path(predictions) if predictions else None)
     return result
 
 
@@ -201,8 +223,13 @@ def _check_options(
     return config, read_options
 
 
-def _check_outputs(data: Data, test: Data, out: Any, resume: bool, report: Any, predictions: Any) -> None:
+def _check_paths(data: Data, test: Data, out: Any, resume: bool, report: Any, predictions: Any) -> None:
     """Refuse, before any work, to write where it would fail or would replace something else."""
+    if isinstance(test, tuple | float | int):
+        raise GlassnetError("test must be one table that has the target too, as a path or a dataframe")
+    check_option("out", out, PATH | BOOLEAN | NONE, "train")
+    check_option("report", report, PATH | BOOLEAN | NONE, "train")
+    check_option("predictions", predictions or None, PATH | NONE, "train")
     paths = [path for path in map(reading.path_of, (data, test)) if path]
     if paths.count(STANDARD) > 1:
         raise GlassnetError(f"only one table can come from standard input; give {as_typed('test')} a file")
@@ -216,28 +243,26 @@ def _check_outputs(data: Data, test: Data, out: Any, resume: bool, report: Any, 
     if report and report is not True:
         outputs.check_report_path(Path(report), paths)
         paths.append(Path(report))
-    if predictions is not None:
-        outputs.check_predictions_path(Path(predictions), paths, "predictions")
+    if predictions:
+        outputs.check_out_of_fold_path(Path(predictions), paths)
 
 
-def _open_source(
-    data: Data,
-    options: ReadOptions,
+def _sample(
+    table: RawTable | Partitions[RawTable],
+    name: str,
     roles: ColumnRoles,
     backend: Backend,
     is_for_cluster: bool,
-    lifetime: ExitStack,
     notify: Notify,
 ) -> Sample[RawTable]:
     """Return the whole table, or the sample of one that is streamed."""
-    table = reading.open_data(data, options, lifetime, notify)
     mapper: Mapper = backend.map
     if isinstance(table, RawTable) and is_for_cluster:
         if table.n_rows >= FEWEST_STREAMED:
             table, mapper = table.partitioned(), map_here
         else:
             notify(f"A table of under {FEWEST_STREAMED:,} rows is trained on here, and not on the cluster.")
-    source = reading.sample_of(table, reading.name_of(data), roles, notify, mapper)
+    source = reading.sample_of(table, name, roles, notify, mapper)
     if source.sampling_ratio > 1:
         logger.info(f"Streaming {source.n_rows:,} rows. Column kinds come from a sample of {source.block.n_rows:,}.")
     return source
@@ -259,10 +284,10 @@ def _saved_params(config: TabularConfig, roles: ColumnRoles, seed: int, class_we
     return params
 
 
-def _output_paths(data: Data, out: Any, report: Any, fits: "_Fits") -> tuple[Path | None, Path | None]:
+def _output_paths(data: Data, out: Any, report: Any, fingerprint: str) -> tuple[Path | None, Path | None]:
     """Return where the model and the report go."""
     if out is True:
-        out = outputs.choose_model_path(outputs.default_model_path(reading.path_of(data)), fits.fingerprint)
+        out = checkpoints.choose_model_path(outputs.default_model_path(reading.path_of(data)), fingerprint)
     if report is True:
         report = outputs.report_beside(Path(out))
     return Path(out) if out else None, Path(report) if report else None
@@ -278,63 +303,63 @@ class _Fits:
     """The fit whose model is kept, and then those that score it. An interrupted run has spent its time on the first."""
 
     def __init__(
-        self, data: TrainingData[Any], scoring: validation.Scoring, params: dict[str, Any], config: TabularConfig
+        self,
+        data: TrainingData[Any],
+        plan: ValidationPlan[Any],
+        params: dict[str, Any],
+        config: TabularConfig,
+        engine: Engine,
+        deadline: float,
     ) -> None:
-        self.plan = data.plan_validation(scoring.splits)
-        self.model_data = data if self.plan.refits else data.without(self.plan.holdouts[0])
-        self.folds: list[FoldPredictions] = []
+        self.model_data = data if plan.refits else data.without(plan.holdouts[0])
         self.notices: list[str] = []
         self.is_cut_short = False
         self._data = data
-        self._scoring = scoring
+        self._plan = plan
         self._params = params
         self._config = config
+        self._engine = engine
+        self._deadline = deadline
+        self._n_fits = 1 + len(plan.holdouts) if plan.refits else 1
         self._model_fit: TabularFit | None = None
         self._contents: ModelFile | None = None
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """A hash of all that decides the results, which names the checkpoint."""
-        digest = hashlib.sha256(repr((__version__, self._params)).encode(errors="replace") + self._data.digest())
-        for split in self._scoring.splits:
-            digest.update(split.test.tobytes())
-        return digest.hexdigest()
-
-    def run(
-        self, engine: Engine, deadline: float, checkpointer: "Checkpointer | None", progress: Callable[[float], None]
-    ) -> ModelFile:
-        """Return the model, and leave its test predictions in `folds`."""
-        n_fits = 1 + len(self.plan.holdouts) if self.plan.refits else 1
-
-        def new_fit(data: TrainingData[Any], number: int) -> TabularFit:
-            now = monotonic()
-            seconds = (deadline - now) / (n_fits - number) * (_SCORING_SHARE if number else 1)
-            seed, class_weight = self._params["random_state"], self._params.get("class_weight")
-            return TabularFit(data, self._config, seed, class_weight, now + seconds, checkpointer, number)
-
-        def run_fit(fit: TabularFit, number: int) -> tuple[Model, History]:
-            return fit.run(engine, lambda share: progress((number + share) / n_fits))
-
-        self._model_fit = new_fit(self.model_data, 0)
-        self._contents = self._model_file(*run_fit(self._model_fit, 0))
+    def fit_model(self, checkpointer: "Checkpointer | None", progress: Callable[[float], None]) -> ModelFile:
+        """Return the model that is kept."""
+        self._model_fit = self._new_fit(self.model_data, 0, checkpointer)
+        model, history = self._model_fit.run(self._engine, partial(self._show_progress, progress, 0))
+        self._contents = self._model_file(model, history)
         self.notices += self._model_fit.notices
         self.is_cut_short = self._model_fit.is_cut_short
         self._model_fit = None  # which frees its inputs
-
-        model = self._contents.model
-        try:
-            if self._scoring.predict_test:
-                self.folds = [self._scoring.predict_test(model)]
-            elif not self.plan.holdouts:
-                raise GlassnetError(f"{len(self._data.sample)} rows are too few, or too alike, to test on any")
-            for number, holdout in enumerate(self.plan.holdouts, 1):
-                if self.plan.refits:
-                    model, _ = run_fit(new_fit(self._data.without(holdout), number), number)
-                self.folds.append(self._data.predict(model, holdout))
-        except GlassnetError as error:  # which is no reason to lose the model
-            self.folds = []
-            self.notices.append(f"No scores: {error}.")
         return self._contents
+
+    def predict_holdouts(
+        self, model: Model, checkpointer: "Checkpointer | None", progress: Callable[[float], None]
+    ) -> list[FoldPredictions]:
+        """Predict each holdout with a fit that has not seen it. That is the `model` itself, if it has not."""
+        if not self._plan.holdouts:
+            raise GlassnetError(f"{len(self._data.sample)} rows are too few, or too alike, to test on any")
+        folds = []
+        for number, holdout in enumerate(self._plan.holdouts, 1):
+            if self._plan.refits:
+                fit = self._new_fit(self._data.without(holdout), number, checkpointer)
+                model, _ = fit.run(self._engine, partial(self._show_progress, progress, number))
+                del fit  # which frees its inputs
+            folds.append(self._data.predict(model, holdout))
+        return folds
+
+    def _new_fit(self, data: TrainingData[Any], number: int, checkpointer: "Checkpointer | None") -> TabularFit:
+        """Return a fit that has an equal share of the time that is left."""
+        now = monotonic()
+        seconds = (self._deadline - now) / (self._n_fits - number)
+        if number:
+            seconds *= _SCORING_SHARE
+        seed, class_weight = self._params["random_state"], self._params.get("class_weight")
+        return TabularFit(data, self._config, seed, class_weight, now + seconds, checkpointer, number)
+
+    def _show_progress(self, progress: Callable[[float], None], number: int, share: float) -> None:
+        progress((number + share) / self._n_fits)
 
     def best_so_far(self) -> ModelFile | None:
         """Return the model as it stands after an interruption, or None if no epoch had ended."""

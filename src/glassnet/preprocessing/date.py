@@ -117,7 +117,7 @@ class DateEncoder(ColumnEncoder):
 def _are_compact_dates(column: Column) -> bool:
     """Return whether these numbers are dates such as 20240331."""
     present = column.values[column.values == column.values]
-    if not (len(present) and 19e6 < present.min() <= present.max() < 21e6):
+    if not (len(present) and 19e6 < float(present.min()) <= float(present.max()) < 21e6):
         return False
     return date_share(column.text()[0]) == 1
 

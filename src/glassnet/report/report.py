@@ -14,7 +14,7 @@ from glassnet.io.text import no_such_column
 from glassnet.report import model_plots, prediction_plots
 from glassnet.report.style import Plot
 from glassnet.report.verdict import verdict
-from glassnet.serialization.destinations import replacing
+from glassnet.serialization.destinations import check_report_destination, replacing
 
 _SAME_FOR_ALL_TARGETS = ("training", "validation", "gradients")
 
@@ -163,13 +163,14 @@ class Report:
         return render(self._inspector, self.method, self.call, self.notices)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the HTML page to a file.
+        """Write the HTML page to a file. It replaces nothing but an earlier report or another .html file.
 
         Examples
         --------
         >>> import glassnet
         >>> glassnet.train("examples/penguins.csv", "species", effort="fast").report().save("penguins.html")
         """
+        check_report_destination(Path(path), [], "path")
         text = self.html()
         with replacing(Path(path)) as file:
             file.write(text.encode())

@@ -13,6 +13,7 @@ from glassnet.errors import GlassnetError
 from glassnet.options import as_typed
 
 STANDARD = Path("-")  # input or output
+_REPORT_MARK = b'<meta name="generator" content="glassnet report">'
 
 
 def numbered(path: Path) -> Iterator[Path]:
@@ -41,6 +42,20 @@ def check_destination(out: Path, inputs: list[Path], option: str = "out") -> Non
         raise GlassnetError(f"there is no folder {str(out.parent)!r}; make it, or give {name} another place")
     if not os.access(folder, os.W_OK) or (out.exists() and not os.access(out, os.W_OK)):
         raise GlassnetError(f"you may not write {out}; give {name} another place")
+
+
+def check_report_destination(path: Path, inputs: list[Path], option: str) -> None:
+    """Also refuse to replace anything but a web page."""
+    check_destination(path, inputs, option)
+    if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm") and not is_report(path):
+        raise GlassnetError(f"{path} exists and is not a report; give {as_typed(option)} another name")
+
+
+def is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _REPORT_MARK in file.read(200)
 
 
 def _would_be_read(out: Path, folder: Path) -> bool:

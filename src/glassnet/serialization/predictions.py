@@ -88,6 +88,17 @@ def fold_frame(folds: Sequence["FoldPredictions"], is_text: bool) -> pl.DataFram
     return pl.concat(frames).sort("row")
 
 
+def has_out_of_fold_columns(path: Path) -> bool:
+    """Return whether a file begins as one that was written from `fold_frame` does."""
+    if is_text_path(path):
+        with path.open("rb") as file:
+            return file.read(9) in (b"row,fold,", b"row\tfold\t")
+    try:
+        return pl.scan_parquet(path, glob=False).collect_schema().names()[:2] == ["row", "fold"]
+    except pl.exceptions.PolarsError:
+        return False
+
+
 def reason_columns(names: list[str], columns: Array, effects: Array, target: str | None) -> dict[str, pl.Series]:
     """Return a "reason_N" and a "reason_N_effect" for each rank. A column that had no effect is no reason."""
     found = {}
@@ -139,7 +150,9 @@ def _write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str, n
         for part in parts:
             file.write(part.write_csv(include_header=False, separator=separator).encode())
     if formulas:
-        notify(f"Put ' before {listed(formulas, 3)}, which a spreadsheet would otherwise run as a formula.")
+        notify(
+            f"Put ' before {listed(dict.fromkeys(formulas), 3)}, which a spreadsheet would otherwise run as a formula."
+        )
 
 
 def _flatten(cells: pl.Series) -> pl.Series:

@@ -55,6 +55,12 @@ def engine_for(device: str, n_jobs: int | None, ready_for: type[np.floating[Any]
     return engine
 
 
+def check_device(device: str) -> None:
+    """Refuse a GPU that is not there, before a long read."""
+    if device != "cpu":
+        engine_for(device, None)
+
+
 def thread_count(n_jobs: int | None) -> int:
     """Return how many threads to use. By default as many as BLAS may, which is what joblib and threadpoolctl limit."""
     blas, cores = _machine()

@@ -39,7 +39,7 @@ def test_dropout():
     ("settings", "message"),
     [
         ({"activation": ["relu"]}, "1 activation for 2 layers"),
-        ({"activation": "gelu"}, "'activation' parameter of MLPClassifier must be '"),
+        ({"activation": "gelu"}, "'activation' parameter of MLPClassifier must be a str among"),
         ({"dropout": [0.1] * 3}, "3 dropout rates for 2 hidden layers"),
         ({"dropout": 0.1, "solver": "lbfgs"}, "lbfgs takes no dropout"),
         ({"class_weight": {"Yes": 2}}, r"class_weight has \['Yes'\], but the classes are \['no', 'yes'\]"),

@@ -1,0 +1,140 @@
+"""What an unfinished run leaves: a checkpoint, and its best model so far."""
+
+import contextlib
+import glob
+import hashlib
+import logging
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from glassnet import __version__
+from glassnet.errors import GlassnetError, Interrupted, warn
+from glassnet.evaluation.splits import Split
+from glassnet.options import as_typed
+from glassnet.serialization import model_file
+from glassnet.serialization.destinations import first_free, numbered
+from glassnet.serialization.model_file import MODEL, ModelFile
+from glassnet.training.tabular.data import TrainingData
+
+if TYPE_CHECKING:
+    from glassnet.training.tabular.checkpointer import Checkpoint, Checkpointer
+
+logger = logging.getLogger("glassnet")
+
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_QUICK_BYTES = 100_000_000  # of weights; a larger checkpoint would hold up Ctrl-C, so the last one must do
+
+
+def fingerprint(params: dict[str, Any], data: TrainingData[Any], splits: list[Split]) -> str:
+    """Return a hash of all that decides a run's results. It names the checkpoint."""
+    digest = hashlib.sha256(repr((__version__, params)).encode(errors="replace") + data.digest())
+    for split in splits:
+        digest.update(split.test.tobytes())
+    return digest.hexdigest()
+
+
+def choose_model_path(default: Path, fingerprint: str) -> Path:
+    """Return the name that this same run had when it was stopped, or else a free one."""
+    for path in takewhile(Path.exists, numbered(default)):
+        if _checkpoint_path(path, fingerprint).exists() and not _is_finished(path):
+            return path
+    return first_free(default)
+
+
+@contextlib.contextmanager
+def checkpointing(
+    out: Path | None, fingerprint: str, resume: bool, best_so_far: Callable[[], ModelFile | None]
+) -> Iterator["Checkpointer | None"]:
+    """Keep a checkpoint beside `out` while the block trains and saves. After Ctrl-C, save the best model so far too."""
+    if out is None or (out.exists() and not out.is_file()):  # nothing belongs beside a pipe or a device
+        yield None
+        return
+
+    from glassnet.serialization import checkpoint as checkpoint_file
+    from glassnet.training.tabular.checkpointer import Checkpointer
+
+    path = _checkpoint_path(out, fingerprint)
+    is_resumed = path.exists()  # even unasked, since the result is the same
+    if is_resumed:
+        logger.info(f"Resuming from {path}.")
+    elif resume:
+        _refuse_other_checkpoints(out)
+        warn("This run has no checkpoint, so it starts afresh.")
+
+    def save(checkpoint: "Checkpoint") -> None:
+        try:
+            checkpoint_file.write(checkpoint, fingerprint, path)
+        except OSError as error:  # which is no reason to give up the run
+            logger.warning(f"Could not write {path}: {error.strerror}.")
+
+    checkpointer = Checkpointer(checkpoint_file.read(path, fingerprint) if is_resumed else {}, save)
+    try:
+        yield checkpointer
+    except KeyboardInterrupt:
+        with _ignoring_stop_signals():
+            contents = best_so_far()
+            if contents is None:
+                raise
+            kept = _interrupted_path(out)
+            model_file.write(replace(contents, model=replace(contents.model, is_interrupted=True)), kept)
+            if checkpointer.weight_bytes < _QUICK_BYTES:
+                checkpointer.save()
+        advice = f". Add {as_typed('resume', True)} to go on" if path.exists() else ""
+        raise Interrupted(f"interrupted; the best model so far is in {kept}{advice}") from None
+    except OSError:
+        checkpointer.save()
+        if path.exists():
+            logger.warning(f"No model was replaced. Mend what follows, and add {as_typed('resume', True)} to go on.")
+        raise
+    path.unlink(missing_ok=True)
+    if is_resumed:
+        _interrupted_path(out).unlink(missing_ok=True)
+
+
+def _checkpoint_path(out: Path, fingerprint: str) -> Path:
+    """Each run has its own, so that none replaces another's."""
+    return out.with_name(f"{out.name}.{fingerprint[:8]}.checkpoint")
+
+
+def _refuse_other_checkpoints(out: Path) -> None:
+    other = next(out.parent.glob(f"{glob.escape(out.name)}.*.checkpoint"), None)
+    if other:
+        raise GlassnetError(
+            f"{other} is from a run with other data, other options or another glassnet; repeat that run, or leave out"
+            f" {as_typed('resume')} to start afresh"
+        )
+
+
+def _interrupted_path(out: Path) -> Path:
+    """Return where an interrupted model goes: never over a finished one."""
+    if not _is_finished(out):
+        return out
+    return next(path for path in numbered(out.with_stem(f"{out.stem}-interrupted")) if not _is_finished(path))
+
+
+def _is_finished(path: Path) -> bool:
+    """Return whether anything is there but an interrupted model."""
+    if not path.is_file():
+        return path.exists()
+    try:
+        document, _ = MODEL.read(path)
+    except (GlassnetError, OSError):
+        return True
+    return document.get("interrupted") is not True
+
+
+@contextlib.contextmanager
+def _ignoring_stop_signals() -> Iterator[None]:
+    """People press Ctrl-C twice."""
+    signals = _STOP_SIGNALS if threading.current_thread() is threading.main_thread() else []
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in signals}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
