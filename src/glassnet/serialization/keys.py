@@ -105,12 +105,12 @@ _field_types = cache(get_type_hints)
 
 def is_of(kind: Any, value: Any) -> bool:
     """Return whether a value from JSON has the type of an annotation, such as `list[float] | None`."""
+    if kind in (int, float):
+        return abs(value) < 2**63 if type(value) is int else type(value) is kind
     origin = get_origin(kind)
     if origin is UnionType:
         return any(is_of(each, value) for each in get_args(kind))
     if origin is list:
         [item] = get_args(kind)
         return isinstance(value, list) and all(is_of(item, each) for each in value)
-    if kind in (int, float):
-        return abs(value) < 2**63 if type(value) is int else type(value) is kind
     return isinstance(value, origin or kind)
