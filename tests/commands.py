@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import pytest
 
-QUICK = "--hidden 16 --epochs 10 --members 2 --no-report"
+SMALL = "--hidden 16 --epochs 10 --members 2"
+QUICK = f"{SMALL} --no-report"
+STREAMED = "--hidden 24 --epochs 4 --members 2 --no-report --out m.glassnet"
 GLASSNET = [sys.executable, "-m", "glassnet"]
 
 

@@ -13,6 +13,7 @@ from glassnet import cli
 from glassnet.engines.compiled import CompiledEngine
 from glassnet.training.tabular import checkpointer
 from tests.commands import Output
+from tests.orders import ROWS, orders
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -116,3 +117,10 @@ def stop_at(monkeypatch):
         return calls
 
     return stop_at
+
+
+@pytest.fixture
+def table(run):
+    """A table to stream, with more rows like it in new.csv."""
+    orders(20_000, seed=1).write_csv("new.csv")
+    return orders(ROWS)

@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+ROWS = 12_000  # enough to stream
+
 
 def orders(rows, seed=0):
     """`late` and `cost` follow from the others, with noise. Which `shop` matters how much is the same for any seed."""

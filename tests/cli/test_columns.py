@@ -1,14 +1,4 @@
-import pytest
-
-from tests.orders import orders
-
-ROWS = 12_000
-
-
-@pytest.fixture
-def table(run):
-    orders(20_000, seed=1).write_csv("new.csv")
-    return orders(ROWS)
+from tests.orders import ROWS
 
 
 def test_columns_says_that_it_saw_a_sample(run, table, streamed):

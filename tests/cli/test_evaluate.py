@@ -6,18 +6,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from tests.orders import orders
-
-SMALL = "--hidden 16 --epochs 10 --members 2"
-
-ROWS = 12_000
-STREAMED = "--hidden 24 --epochs 4 --members 2 --no-report --out m.glassnet"
-
-
-@pytest.fixture
-def table(run):
-    orders(20_000, seed=1).write_csv("new.csv")
-    return orders(ROWS)
+from tests.commands import SMALL, STREAMED
+from tests.orders import ROWS
 
 
 def test_evaluate_counts_an_unknown_class_as_wrong(run):

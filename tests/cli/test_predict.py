@@ -10,19 +10,8 @@ from polars.testing import assert_frame_equal
 
 import glassnet
 from glassnet.model import Model
-from tests.commands import QUICK
-from tests.orders import orders
-
-SMALL = "--hidden 16 --epochs 10 --members 2"
-
-ROWS = 12_000
-STREAMED = "--hidden 24 --epochs 4 --members 2 --no-report --out m.glassnet"
-
-
-@pytest.fixture
-def table(run):
-    orders(20_000, seed=1).write_csv("new.csv")
-    return orders(ROWS)
+from tests.commands import QUICK, SMALL, STREAMED
+from tests.orders import ROWS
 
 
 def test_a_threshold_moves_the_decision_and_not_the_probabilities(run):

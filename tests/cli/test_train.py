@@ -9,9 +9,7 @@ from numpy.testing import assert_allclose
 
 import glassnet
 from glassnet.serialization import model_file
-from tests.commands import GLASSNET, QUICK
-
-SMALL = "--hidden 16 --epochs 10 --members 2"
+from tests.commands import GLASSNET, QUICK, SMALL
 
 
 def test_train_says_what_it_did(run):

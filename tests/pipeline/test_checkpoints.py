@@ -11,20 +11,9 @@ import glassnet
 from glassnet.engines.compiled import CompiledEngine
 from glassnet.training.tabular import fit
 from glassnet.training.tabular.data import InMemoryData
-from tests.commands import QUICK, in_a_process, posix_only
-from tests.orders import orders
+from tests.commands import QUICK, STREAMED, in_a_process, posix_only
 
 TRAIN = "--target species --out model.glassnet"
-
-
-ROWS = 12_000
-STREAMED = "--hidden 24 --epochs 4 --members 2 --no-report --out m.glassnet"
-
-
-@pytest.fixture
-def table(run):
-    orders(20_000, seed=1).write_csv("new.csv")
-    return orders(ROWS)
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,9 @@ import pytest
 
 import glassnet
 from glassnet.report.report import Report
-from tests.commands import QUICK, in_a_process, posix_only
+from tests.commands import QUICK, SMALL, in_a_process, posix_only
 
 TRAIN = "--target species --out model.glassnet"
-
-
-SMALL = "--hidden 16 --epochs 10 --members 2"
 
 
 @posix_only

@@ -8,16 +8,9 @@ import polars as pl
 import pytest
 
 import glassnet
-from tests.orders import orders
+from tests.orders import ROWS
 
-ROWS = 12_000
 QUICK = "--hidden 24 --epochs 4 --members 2 --no-report --out m.glassnet"
-
-
-@pytest.fixture
-def table(run):
-    orders(20_000, seed=1).write_csv("new.csv")
-    return orders(ROWS)
 
 
 @pytest.mark.parametrize(("target", "other", "score"), [("late", "cost", "accuracy"), ("cost", "late", "r2")])
