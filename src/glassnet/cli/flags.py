@@ -71,9 +71,11 @@ def flags_for(options: type, names: Collection[str] | None = None, group: Group 
         name = option.name
         if not option.metadata or (names is not None and name not in names):
             continue
-        kind, default = option.type, option.default
+        kind = option.type
+        default = option.default
         if name in _PARSERS:
-            kind, default = str | None, default and str(default)
+            kind = str | None
+            default = default and str(default)
         parameter = Parameter(
             name=flag(name),
             alias=_ALIASES.get(name),

@@ -166,7 +166,9 @@ class ColumnRoles:
         def column(name: str | None) -> Column | None:
             return None if name is None else table.column(name)
 
-        weight, group, time = column(self.weight), column(self.group), column(self.time)
+        weight = column(self.weight)
+        group = column(self.group)
+        time = column(self.time)
         return replace(
             data,
             weights=read_weights(weight, table) if weight else None,

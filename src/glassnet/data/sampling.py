@@ -158,7 +158,11 @@ def _draw(
     notices = NoticeCollector()
     rare_labels = _RareLabels()
     n_rows = 0
-    nonempty, n_labelled, blocks, numbers_by_block, random_by_block = [], [], [], [], []
+    nonempty = []
+    n_labelled = []
+    blocks = []
+    numbers_by_block = []
+    random_by_block = []
     parts = mapper(partial(_sample_partition, share, targets_of), list(enumerate(partitions)))
     for index, part in enumerate(parts):
         for notice in part.notices:

@@ -111,7 +111,8 @@ class Column:
         if not looks_numeric(spellings):
             return False
         parsed = self.parsed_numbers
-        is_invalid, is_number = parsed.is_invalid, parsed.is_number
+        is_invalid = parsed.is_invalid
+        is_number = parsed.is_number
         if not is_invalid.any():
             return bool(is_number.any())
         fractions, _ = np.modf(np.fmax(parsed.point, parsed.comma))

@@ -138,7 +138,8 @@ def _classification_metrics(
 
 def area_under_roc(is_positive: Array, scores: Array, weights: Array | None = None) -> float:
     """Return how often a positive row outscores a negative one, with a tie as half."""
-    positives, negatives = scores[is_positive], scores[~is_positive]
+    positives = scores[is_positive]
+    negatives = scores[~is_positive]
     if weights is None:
         negatives = np.sort(negatives)
         weight_below = np.arange(len(negatives) + 1)

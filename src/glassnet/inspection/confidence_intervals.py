@@ -59,7 +59,8 @@ def balanced_accuracy_interval(predictions: TargetPredictions) -> ScoreInterval:
 
 def _accuracy_interval(predictions: TargetPredictions) -> ScoreInterval:
     """Use Wilson's interval, for as many independent rows as would give the same variance."""
-    weights, groups = predictions.weights, predictions.groups
+    weights = predictions.weights
+    groups = predictions.groups
     mistakes = row_losses(predictions.targets, predictions.outputs)
     error_rate, margin = mean_and_margin(mistakes, weights, groups)
     n_rows = binomial_sample_size(mistakes, weights)

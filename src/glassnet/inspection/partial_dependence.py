@@ -54,7 +54,9 @@ def decision_surface(swapper: ColumnSwapper) -> DecisionSurface | None:
     """Return None unless the model reads just two columns, and each can be plotted as one number."""
     if len(swapper.used) != 2:
         return None
-    points, axes, terms = [], [], []
+    points = []
+    axes = []
+    terms = []
     for index in swapper.used:
         parsed = swapper.parsed(index)
         if not parsed.is_numeric or parsed.values.ndim != 1 or plottable_grid(swapper, index) is None:

@@ -145,7 +145,8 @@ class Result:
         return Report(inspector, self.method, self._call, self._caveats)
 
     def _score_rows(self, index: int, most_classes: int | None = None) -> list[tuple[str, str, str]]:
-        metrics, baseline = self._metrics[index], self._baselines[index]
+        metrics = self._metrics[index]
+        baseline = self._baselines[index]
         rows = metric_rows(metrics, baseline)
         for label, recall in list(metrics.get("recall", {}).items())[:most_classes]:
             rows.append((f"recall of {label}", f"{recall:.3f}", f"{baseline['recall'][label]:.3f}"))

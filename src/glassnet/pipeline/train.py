@@ -154,7 +154,8 @@ def train(
         _check_has_inputs(encoder, reading.name_of(data))
 
         # 4. Choose the rows to score on.
-        splits, predict_test = [], None
+        splits = []
+        predict_test = None
         if test is None:
             splits = validation.choose_splits(dataset, parsed, encoder, roles, seed, caution)
         else:
@@ -259,7 +260,8 @@ def _sample(
     mapper: Mapper = backend.map
     if isinstance(table, RawTable) and is_for_cluster:
         if table.n_rows >= FEWEST_STREAMED:
-            table, mapper = table.partitioned(), map_here
+            table = table.partitioned()
+            mapper = map_here
         else:
             notify(f"A table of under {FEWEST_STREAMED:,} rows is trained on here, and not on the cluster.")
     source = reading.sample_of(table, name, roles, notify, mapper)
@@ -355,7 +357,8 @@ class _Fits:
         seconds = (self._deadline - now) / (self._n_fits - number)
         if number:
             seconds *= _SCORING_SHARE
-        seed, class_weight = self._params["random_state"], self._params.get("class_weight")
+        seed = self._params["random_state"]
+        class_weight = self._params.get("class_weight")
         return TabularFit(data, self._config, seed, class_weight, now + seconds, checkpointer, number)
 
     def _show_progress(self, progress: Callable[[float], None], number: int, share: float) -> None:

@@ -55,7 +55,8 @@ def infer_encoders(
     for column in table.columns:
         encoder: ColumnEncoder
         if ignored and column.name in ignored and column.name not in asked:
-            encoder, parsed = IgnoredColumn(column.name, ignored[column.name]), column
+            encoder = IgnoredColumn(column.name, ignored[column.name])
+            parsed = column
         else:
             try:
                 encoder, parsed = _infer_and_parse(column, table, asked.get(column.name))
@@ -63,7 +64,8 @@ def infer_encoders(
                 if errors is None:
                     raise
                 errors[column.name] = str(error)
-                encoder, parsed = IgnoredColumn(column.name, "unclear"), column
+                encoder = IgnoredColumn(column.name, "unclear")
+                parsed = column
         encoders.append(encoder)
         parsed_columns.append(parsed)
 

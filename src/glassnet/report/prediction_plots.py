@@ -120,7 +120,8 @@ def _label_classes(ax: Axes, labels: list[str]) -> None:
 
 def _roc_curves(predictions: TargetPredictions, ax: Axes) -> None:
     """Draw the second of two classes, or else those that are hardest to tell from the rest."""
-    actual, outputs = predictions.targets.values, predictions.outputs
+    actual = predictions.targets.values
+    outputs = predictions.outputs
     names = class_names(predictions)
     weights = row_weights(predictions)
     classes = [1] if len(names) == 2 else np.unique(actual).tolist()
@@ -149,7 +150,9 @@ def _roc_points(is_positive: Array, scores: Array, weights: Array) -> tuple[Arra
 
 def _calibration_curve(predictions: TargetPredictions, ax: Axes) -> None:
     """Draw the probability of the second of two classes, or else of the predicted one."""
-    actual, outputs, weights = predictions.targets.values, predictions.outputs, predictions.weights
+    actual = predictions.targets.values
+    outputs = predictions.outputs
+    weights = predictions.weights
     if outputs.shape[1] == 2:
         classes = np.ones(len(actual), int)
         x_label = f"predicted probability of {label(class_names(predictions)[1], 16)}"
@@ -159,7 +162,9 @@ def _calibration_curve(predictions: TargetPredictions, ax: Axes) -> None:
     probabilities = outputs[np.arange(len(actual)), classes]
     outcomes = (actual == classes).astype(float)
 
-    means, frequencies, sizes = [], [], []
+    means = []
+    frequencies = []
+    sizes = []
     for rows in _probability_bins(probabilities):
         bin_weights = None if weights is None else weights[rows]
         means.append(np.average(probabilities[rows], weights=bin_weights))

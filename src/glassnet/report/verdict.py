@@ -38,16 +38,20 @@ def verdict(inspector: Inspector, target: int) -> Verdict:
     predictions = inspector.predictions[target]
     if inspector.has_balanced_classes:
         interval = balanced_accuracy_interval(predictions)
-        metric, constant = "{} balanced accuracy", "any one class"
+        metric = "{} balanced accuracy"
+        constant = "any one class"
     elif inspector.class_weights is not None:
         interval = score_interval(inspector.class_weighted_predictions[target])
-        metric, constant = "{} class-weighted accuracy", "the class with the most weight"
+        metric = "{} class-weighted accuracy"
+        constant = "the class with the most weight"
     elif model.class_counts:
         interval = score_interval(predictions)
-        metric, constant = "{} accuracy", "the most frequent class"
+        metric = "{} accuracy"
+        constant = "the most frequent class"
     else:
         interval = score_interval(predictions)
-        metric, constant = "an RMSE of {}", "the mean"
+        metric = "an RMSE of {}"
+        constant = "the mean"
 
     headline = f"It predicts “{name}” with {metric.format(format_score(model, interval.score))}."
     baseline = f"The baseline, which always predicts {constant}, gets {format_score(model, interval.baseline)}"

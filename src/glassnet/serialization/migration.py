@@ -93,7 +93,8 @@ def _table_history(document: Entries, priors: list[list[float]]) -> History:
         is_calibrated=True,
     )
     if priors:
-        history.loss, history.validation_metric = "log_loss", "brier_score"
+        history.loss = "log_loss"
+        history.validation_metric = "brier_score"
         history.least_loss, history.baseline_loss = log_loss_range(priors, label_smoothing_for(priors))
     return history
 

@@ -66,7 +66,9 @@ def read(path: Path, notify: Notify = ignore) -> ModelFile:
             from glassnet.serialization.migration import migrate
 
             document, tensors = migrate(document, tensors)
-        estimator, params, resume = document["estimator"]["class"], document["estimator"]["params"], document["resume"]
+        estimator = document["estimator"]["class"]
+        params = document["estimator"]["params"]
+        resume = document["resume"]
         if not (is_of(str, estimator) and is_of(dict, params) and is_of(dict, resume)):
             raise TypeError("its estimator is malformed")
         history = from_entries(History, document["history"])
@@ -152,7 +154,8 @@ def _read_encoder(entries: dict[str, Any], scaling: Scaling | None) -> TableEnco
 def _target_entries(target: TargetSummary) -> dict[str, Any]:
     if isinstance(target, NumericTarget):
         return {"kind": "numeric", **to_entries(target)}
-    labels, dtype = list(target.labels), target.labels.dtype.str
+    labels = list(target.labels)
+    dtype = target.labels.dtype.str
     return {"kind": "classes", "name": target.name, "labels": labels, "dtype": dtype, "priors": target.priors}
 
 
@@ -161,7 +164,9 @@ def _read_target(entries: dict[str, Any]) -> TargetSummary:
     check_choice("kind of target", kind, ("classes", "numeric"))
     if kind == "numeric":
         return from_entries(NumericTarget, entries)
-    name, labels, priors = entries["name"], entries["labels"], entries["priors"]
+    name = entries["name"]
+    labels = entries["labels"]
+    priors = entries["priors"]
     dtype = np.dtype(entries["dtype"])
     if not (
         is_of(str, name)

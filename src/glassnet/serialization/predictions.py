@@ -36,7 +36,8 @@ def prediction_frame(
     """
     choices = model.choices(outputs, threshold) if model.class_counts or threshold is not None else []
     bounds = [] if coverage is None else model.bounds(outputs, coverage)
-    predictions, details = [], []
+    predictions = []
+    details = []
     for index, (target, own_outputs) in enumerate(zip(model.targets, model.by_target(outputs), strict=True)):
         suffix = _suffix(model, index)
         if not isinstance(target, ClassTarget):

@@ -53,7 +53,8 @@ def caveats(encoder: TableEncoder) -> list[str]:
 
 def table_inputs(graph: Graph, encoder: TableEncoder) -> Inputs:
     names = input_names(encoder)
-    dense, active = [], []
+    dense = []
+    active = []
     offset = 0
     for column in encoder.used:
         parts = column.split_onnx(graph.input(names[column.name], column.onnx_dtype, []).as_column())

@@ -70,7 +70,8 @@ class ShardedData(TrainingData[RowFilter]):
         read = partial(read_partition, encoder.schema, [each.summarize(None) for each in sample.targets])
         layout = RecordLayout.for_sample(sample, encoder, find_categories(source, sample, encoder, read, backend.map))
         n_shards = _count_shards(sum(source.n_labelled), encoder.learn(sample).n_numeric_parts, config)
-        arguments, shapes = [], []
+        arguments = []
+        shapes = []
         for (partition, row_numbers), n_labelled in zip(source.partitions, source.n_labelled, strict=True):
             if n_labelled:
                 arguments.append((partition, row_numbers, n_labelled))

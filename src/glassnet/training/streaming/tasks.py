@@ -57,7 +57,8 @@ class ShardTask:
 
     def run_on(self, shard: EncodedShard) -> Run:
         """Return a run with copies of the weights and its own row order, so that a repeated task ends the same."""
-        member, state = self.run.member, self.run.member.state
+        member = self.run.member
+        state = self.run.member.state
         member = replace(
             member,
             parameters=member.parameters.map(np.copy),

@@ -245,7 +245,8 @@ class ResolvedConfig:
 
     @property
     def schedule(self) -> Schedule:
-        name, decay = self.given.schedule, self.given.schedule_decay
+        name = self.given.schedule
+        decay = self.given.schedule_decay
         return Schedule(
             self.given.learning_rate or DEFAULT_RATE,
             name,

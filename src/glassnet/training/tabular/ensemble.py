@@ -30,7 +30,8 @@ def combine(members: Sequence[MemberSnapshot], targets: TargetTransform) -> tupl
 
     names = dict.fromkeys(member.curve.architecture for member in members)
     groups = [[member for member in members if member.curve.architecture == name] for name in names]
-    all_rows, all_logits = [], []
+    all_rows = []
+    all_logits = []
     for group in groups:
         rows = np.concatenate([member.validation_rows for member in group])
         logits = np.concatenate([member.validation_logits for member in group], dtype=float)
@@ -97,7 +98,8 @@ def calibrate(logits: Array, wanted: Array, weights: Array, output: str) -> tupl
             factor, shifts = _fit_temperature(logits, wanted, weights)
             return np.full(len(shifts), factor), shifts
         # Each sigmoid is a softmax of two classes, whose first logit is 0.
-        factors, differences = [], []
+        factors = []
+        differences = []
         for logit, is_on in zip(logits.T, wanted.T, strict=True):
             pair = np.column_stack([np.zeros(len(logit)), logit])
             factor, (off, on) = _fit_temperature(pair, np.column_stack([1 - is_on, is_on]), weights)

@@ -69,7 +69,8 @@ class TabularFit:
             self._cuts.append(f"{len(data.sample):,} of {n_rows:,} rows")
         self._data = data
 
-        sample, statistics = data.sample, data.statistics
+        sample = data.sample
+        statistics = data.statistics
         self._targets = TargetTransform(sample, statistics)
         folds = data.cross_fitting_folds() if data.encoder.uses_targets else None
         encoder = data.encoder.learn(sample, folds)
@@ -138,7 +139,8 @@ class TabularFit:
         self, engine: Engine, train_epoch: TrainEpoch, progress: Callable[[float], None]
     ) -> list[MemberSnapshot]:
         """Train group after group. Against the clock, a few whole members are better than many unfinished ones."""
-        config, checkpointer = self._config, self._checkpointer
+        config = self._config
+        checkpointer = self._checkpointer
         untrained = self._new_members()
         trained: list[MemberSnapshot] = []
 
@@ -183,7 +185,8 @@ class TabularFit:
 
     def _new_members(self) -> Iterator[EnsembleMember]:
         """Yield a member of each architecture for one fold after another."""
-        inputs, sample = self._inputs, self._sample
+        inputs = self._inputs
+        sample = self._sample
         shared: dict[bool, Rows] = {}  # by whether they have the bins
         for number, random in enumerate(self._random.spawn(self._config.n_members)):
             fold, index = divmod(number, len(ARCHITECTURES))
@@ -219,7 +222,8 @@ class TabularFit:
         weights, intervals = ensemble.combine(members, self._targets)
         networks = [member.network for member, weight in zip(members, weights, strict=True) if weight]
         kept_weights = np.array([weight for weight in weights if weight])
-        encoder, scaling = self._inputs.encoder, self._targets.scaling
+        encoder = self._inputs.encoder
+        scaling = self._targets.scaling
         model = Model(encoder, networks, self._target_summaries, scaling, kept_weights, intervals)
 
         history = History(
@@ -234,7 +238,8 @@ class TabularFit:
             is_calibrated=True,
         )
         if not scaling:
-            history.loss, history.validation_metric = "log_loss", "brier_score"
+            history.loss = "log_loss"
+            history.validation_metric = "brier_score"
             smoothing = self._targets.objective.label_smoothing
             history.least_loss, history.baseline_loss = log_loss_range(self._data.statistics.priors, smoothing)
         return model, history

@@ -68,7 +68,8 @@ class EnsembleMember:
         self.forget_best()
 
     def _new_run(self, rows: Rows, training_rows: Array) -> Run:
-        config, targets = self._config, self._targets
+        config = self._config
+        targets = self._targets
         hidden = config.hidden_layers(self.architecture)
         network = self._new_network([rows.width, *hidden, targets.n_outputs])
         member = Member(
