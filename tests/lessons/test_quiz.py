@@ -99,7 +99,7 @@ def test_a_hidden_delta_from_the_updated_weight_is_wrong():
 
 
 @pytest.mark.parametrize(
-    ("truth", "slack", "right", "wrong"),
+    ("truth", "tolerance", "right", "wrong"),
     [
         (
             0.5,
@@ -116,8 +116,8 @@ def test_a_hidden_delta_from_the_updated_weight_is_wrong():
         (-0.008725, 1e-4, ["-0.0087", "−0,009", "-8.7e-3"], ["0.0087", "-0.01", "0", "-0.008"]),
     ],
 )
-def test_marking(truth, slack, right, wrong):
-    question = Question([], Term("o", truth), [], slack)
+def test_marking(truth, tolerance, right, wrong):
+    question = Question([], Term("o", truth), [], tolerance)
     assert [mark(question, typed) for typed in right + wrong] == [True] * len(right) + [False] * len(wrong)
     assert [mark(question, typed) for typed in ("half", "1/0", "0.5 0.5x", "nan", "1e999", "1 2", "yes")] == [None] * 7
 

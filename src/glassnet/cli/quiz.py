@@ -36,7 +36,7 @@ def quiz(
     sheet
         Ask nothing, and write this file (.html, .tex, .md or .txt), with its answers beside it as NAME-key.
     """
-    from glassnet.lessons.quiz.sitting import sit
+    from glassnet.lessons.quiz.interactive import run_quiz
     from glassnet.lessons.quiz.topics import exercises
     from glassnet.pipeline.lessons import write_sheet
 
@@ -51,7 +51,7 @@ def quiz(
         write_sheet(made, command, sheet)
         return
     logging.getLogger("glassnet").info(f"To get these problems again: {command}")
-    sit(made, exam, input if sys.stdin.isatty() else _read_and_echo, print)
+    run_quiz(made, exam, input if sys.stdin.isatty() else _read_and_echo, print)
 
 
 def _read_and_echo(prompt: str) -> str:

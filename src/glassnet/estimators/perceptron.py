@@ -23,7 +23,7 @@ from glassnet.estimators.matrices import (
     declared_classes,
     meaning_of_outputs,
 )
-from glassnet.lessons.problem import Origin
+from glassnet.lessons.problem import ModelInfo
 from glassnet.model import Model, block_rows, perceptron_classes, perceptron_logits, row_slices, wanted_outputs
 from glassnet.options import BOOLEAN, document_options, integer, number, option, validate
 from glassnet.rows import Rows
@@ -270,7 +270,7 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
                 raise TypeError("its record of training is malformed")
         return self
 
-    def _as_problem(self, X: Any, y: Any) -> tuple[dict[str, Any], Origin]:
+    def _as_problem(self, X: Any, y: Any) -> tuple[dict[str, Any], ModelInfo]:
         """Return some rows as a problem for `glassnet.explain`."""
         inputs, y, prediction_note = self._rows_to_explain(X, y)
         # A weight such as 0.1 + 0.2 is worked as the 0.3 that it stands for.
@@ -288,7 +288,7 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         meaning = meaning_of_outputs(classes, n_neurons)
         if n_neurons > 1:
             meaning += " The model predicts the one with the largest net."
-        return keys, Origin([meaning, prediction_note], self._encoder(len(weights)).given_names)
+        return keys, ModelInfo([meaning, prediction_note], self._encoder(len(weights)).given_names)
 
 
 Perceptron.__doc__ = (Perceptron.__doc__ or "").format(parameters=document_options(Perceptron))

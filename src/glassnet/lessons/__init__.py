@@ -1,8 +1,8 @@
 """Worked steps and exercises. A problem goes down this list:
 
-    problem_file, checking    a TOML file, or a dict, gives a `Problem`
+    problem_file, parsing     a TOML file, or a dict, gives a `Problem`
     trace, perceptron_trace   run `core` on it, and record every value
-    working/                  turns the record into lines of `notation`, in a `document`
+    solution/                 turns the record into lines of `notation`, in a `document`
     output/                   writes that as text, Markdown, LaTeX or HTML
     explanation               `glassnet.explain`, which puts these together
 

@@ -12,16 +12,18 @@ Words: TypeAlias = list[str | Expression]
 
 @dataclass(frozen=True)
 class Line:
-    """result = formula = the formula's numbers = the result's value"""
+    """One calculation, written as: result = formula = the formula's numbers = the result's value."""
 
     result: Term
     formula: Expression
-    replaces: bool = False  # written with ←
+    is_update: bool = False  # written with ←
     remark: Words = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Note:
+    """A paragraph of text."""
+
     words: Words
 
 
@@ -34,7 +36,7 @@ class DrawnLayer:
 
 @dataclass(frozen=True)
 class Drawing:
-    """A network. Formats with no pictures pass over it."""
+    """A network to draw, keyed by its neurons' numbers. Formats with no pictures skip it."""
 
     columns: list[DrawnLayer]
     weights: dict[tuple[int, int], Term]
@@ -46,10 +48,12 @@ Block: TypeAlias = Line | Note | Drawing
 
 @dataclass(frozen=True)
 class Section:
+    """A titled run of blocks, such as one forward pass."""
+
     chapter: str  # shared by neighbouring sections
     title: str
     blocks: list[Block]
-    is_fresh: bool = False  # the neurons' values from earlier sections no longer hold
+    clears_values: bool = True  # whether the slides' drawing forgets the neurons' earlier values here
 
     @property
     def lines(self) -> list[Line]:
@@ -58,23 +62,35 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
+    """A worked example, a quiz sheet or an answer key."""
+
     title: str
     subtitle: str
     sections: list[Section]
     digits: int = 4
 
+    @property
+    def lines(self) -> list[Line]:
+        return [line for section in self.sections for line in section.lines]
+
     def outline(self) -> Iterator[tuple[str, Section]]:
-        """Each section, with its chapter if it is the first in that."""
-        last = None
+        """Yield each section after the heading of the chapter that it begins, or after "" if it begins none."""
+        previous_chapter = None
         for section in self.sections:
-            yield ("" if section.chapter == last else section.chapter), section
-            last = section.chapter
+            heading = "" if section.chapter == previous_chapter else section.chapter
+            yield heading, section
+            previous_chapter = section.chapter
 
 
 def note(*words: str | Expression) -> Note:
     return Note(list(words))
 
 
-def series(items: Iterable[str | Expression]) -> Words:
-    """With commas between."""
-    return [word for item in items for word in (", ", item)][1:]
+def comma_separated(items: Iterable[str | Expression]) -> Words:
+    """Return the items with commas between them."""
+    words: Words = []
+    for item in items:
+        if words:
+            words.append(", ")
+        words.append(item)
+    return words

@@ -1,4 +1,4 @@
-"""`glassnet.explain`"""
+"""`glassnet.explain`, and the `Explanation` that it returns."""
 
 import json
 import os
@@ -9,22 +9,24 @@ from typing import Any
 
 from glassnet.core.network import Network
 from glassnet.errors import GlassnetError
-from glassnet.lessons.checking import MOST_PLACES, problem_from
 from glassnet.lessons.document import Document
 from glassnet.lessons.fields import Fields
 from glassnet.lessons.output import formats
 from glassnet.lessons.output.data import as_data
 from glassnet.lessons.output.html import as_fragment, as_slides
+from glassnet.lessons.parsing import MOST_PLACES, parse_problem
 from glassnet.lessons.perceptron_trace import trace_perceptron
 from glassnet.lessons.problem import Problem, layer_keys
 from glassnet.lessons.problem_file import read_keys
+from glassnet.lessons.solution.sections import build_document
 from glassnet.lessons.trace import Trace, trace_network
-from glassnet.lessons.working.story import tell
 from glassnet.serialization.destinations import replacing
 
 FORMATS = ("text", "markdown", "latex", "html", "json")
 # The steps that are recorded: as many as hold about this many numbers, within these limits.
-_NUMBERS_KEPT, _FEWEST_KEPT, _MOST_KEPT = 20_000, 10, 60
+_NUMBERS_KEPT = 20_000
+_FEWEST_KEPT = 10
+_MOST_KEPT = 60
 
 
 @dataclass(eq=False, repr=False)
@@ -38,7 +40,7 @@ class Explanation:
 
     @cached_property
     def document(self) -> Document:
-        return tell(self.trace, self.digits, self.steps, self.neurons)
+        return build_document(self.trace, self.digits, self.steps, self.neurons)
 
     @property
     def data(self) -> dict[str, Any]:
@@ -46,11 +48,13 @@ class Explanation:
         return as_data(self.trace)
 
     def format(self, name: str) -> str:
-        """As "text", "markdown", "latex", "html" (a page to step through) or "json"."""
+        """Return the example as "text", "markdown", "latex", "html" (a page to step through) or "json"."""
         name = Fields({"format": name}, ["format"]).choice("format", FORMATS)
         if name == "json":
             return json.dumps(self.data, allow_nan=False) + "\n"
-        return as_slides(self.document) if name == "html" else formats.WRITERS[name](self.document)
+        if name == "html":
+            return as_slides(self.document)
+        return formats.WRITERS[name](self.document)
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write a file, by default in the format that its name implies: .txt, .md, .tex, .html or .json."""
@@ -106,25 +110,39 @@ def explain(
     >>> glassnet.explain(network, [1, 0], [1], learning_rate=0.5).save("step.html")
     """
     view = Fields({"digits": digits, "steps": steps, "neurons": neurons}, ("digits", "steps", "neurons"))
-    digits = view.whole("digits", 4, 0, MOST_PLACES)
-    steps, neurons = (view.whole(name, 1, low=1) if name in view else None for name in ("steps", "neurons"))
-    return Explanation(trace_of(_problem(subject, inputs, targets, keys), steps), digits, steps, neurons)
+    digits = view.integer("digits", 4, 0, MOST_PLACES)
+    if steps is not None:
+        steps = view.integer("steps", 1, low=1)
+    if neurons is not None:
+        neurons = view.integer("neurons", 1, low=1)
+    problem = _make_problem(subject, inputs, targets, keys)
+    return Explanation(trace_problem(problem, steps), digits, steps, neurons)
 
 
-def trace_of(problem: Problem, steps: int | None = None) -> Trace:
-    size = sum(layer.weights.size for layer in problem.layers) + problem.batch_size * sum(problem.sizes)
-    keep = max(steps or 0, _FEWEST_KEPT, min(_MOST_KEPT, _NUMBERS_KEPT // size))
-    return (trace_perceptron if problem.is_perceptron else trace_network)(problem, keep)
+def trace_problem(problem: Problem, steps: int | None = None) -> Trace:
+    """Run a problem, and record at least `steps` of its steps."""
+    numbers_per_step = sum(layer.weights.size for layer in problem.layers) + problem.batch_size * sum(problem.sizes)
+    affordable = min(_MOST_KEPT, _NUMBERS_KEPT // numbers_per_step)
+    keep = max(steps or 0, _FEWEST_KEPT, affordable)
+    if problem.is_perceptron:
+        return trace_perceptron(problem, keep)
+    return trace_network(problem, keep)
 
 
-def _problem(subject: Any, inputs: Any, targets: Any, keys: dict[str, Any]) -> Problem:
-    examples = {key: value for key, value in [("inputs", inputs), ("targets", targets)] if value is not None}
+def _make_problem(subject: Any, inputs: Any, targets: Any, keys: dict[str, Any]) -> Problem:
+    """Return the problem that `explain`'s arguments describe."""
+    examples = {}
+    if inputs is not None:
+        examples["inputs"] = inputs
+    if targets is not None:
+        examples["targets"] = targets
+
     if isinstance(subject, dict):
-        return problem_from(subject | examples | keys)
+        return parse_problem(subject | examples | keys)
     if isinstance(subject, str | os.PathLike):
         table = read_keys(os.fspath(subject))
         try:
-            return problem_from(table | examples | keys)
+            return parse_problem(table | examples | keys)
         except GlassnetError as error:
             raise GlassnetError(f"{subject}: {error}") from None
     if not (isinstance(subject, Network) or hasattr(subject, "_as_problem")):
@@ -134,8 +152,9 @@ def _problem(subject: Any, inputs: Any, targets: Any, keys: dict[str, Any]) -> P
         )
     if inputs is None:
         raise GlassnetError("explain needs an example to work: explain(model, inputs), and targets too for a step")
-    epochs = {"epochs": int(targets is not None)}
+    epochs = {"epochs": 0 if targets is None else 1}
     if isinstance(subject, Network):
-        return problem_from({"layers": layer_keys(subject.parameters), "loss": subject.loss} | examples | epochs | keys)
-    table, origin = subject._as_problem(inputs, targets)
-    return replace(problem_from(table | epochs | keys), origin=origin)
+        table = {"layers": layer_keys(subject.parameters), "loss": subject.loss}
+        return parse_problem(table | examples | epochs | keys)
+    table, model_info = subject._as_problem(inputs, targets)
+    return replace(parse_problem(table | epochs | keys), model_info=model_info)

@@ -8,29 +8,34 @@ from glassnet.core.perceptron import Number
 
 
 class Expression:
+    """A formula. Python's operators build larger ones."""
+
     def __add__(self, other: "Operand") -> "Expression":
-        return Sum((*(self.items if isinstance(self, Sum) else [self]), _leaf(other)))
+        items = self.items if isinstance(self, Sum) else (self,)
+        return Sum((*items, _as_expression(other)))
 
     def __sub__(self, other: "Operand") -> "Expression":
-        return self + Negative(_leaf(other))
+        return self + Negative(_as_expression(other))
 
     def __mul__(self, other: "Operand") -> "Expression":
-        return product([self, _leaf(other)])
+        return product([self, _as_expression(other)])
 
     def __truediv__(self, other: "Operand") -> "Expression":
-        return Quotient(self, _leaf(other))
+        return Quotient(self, _as_expression(other))
 
     def __pow__(self, other: "Operand") -> "Expression":
-        return Power(self, _leaf(other))
+        return Power(self, _as_expression(other))
 
     def __neg__(self) -> "Expression":
         return Negative(self)
 
     def terms(self) -> Iterator["Term"]:
-        for child in vars(self).values():
-            for each in child if isinstance(child, tuple) else [child]:
-                if isinstance(each, Expression):
-                    yield from each.terms()
+        """Yield the leaves, from left to right."""
+        for value in vars(self).values():
+            children = value if isinstance(value, tuple) else (value,)
+            for child in children:
+                if isinstance(child, Expression):
+                    yield from child.terms()
 
 
 Operand: TypeAlias = Expression | int
@@ -38,22 +43,24 @@ Operand: TypeAlias = Expression | int
 
 @dataclass(frozen=True)
 class Term(Expression):
-    """With no name it is always written as its value, and with no value always as its symbol."""
+    """A leaf. With no name it is always written as its value, and with no value always as its symbol."""
 
     name: str
     value: Number = None
     index: str = ""
-    mark: str = ""  # an example's number, or a word such as "prev"
+    superscript: str = ""  # an example's number, or a word such as "prev"
     slot: str = ""  # its place in the network's drawing
-    places: int = 0  # that it must be shown to, however few digits are asked for
-    spelled: Expression | None = None  # in place of the name, as in relu′(z4)
+    places: int = 0  # the fewest decimal places to show, however few are asked for
+    written_as: Expression | None = None  # in place of the name, as in relu′(z4)
 
     @property
     def symbol(self) -> "Term":
+        """This term, always written as its symbol."""
         return replace(self, value=None)
 
     @property
     def number(self) -> "Term":
+        """This term, always written as its value."""
         return replace(self, name="")
 
     def terms(self) -> Iterator["Term"]:
@@ -67,7 +74,7 @@ class Sum(Expression):
 
 @dataclass(frozen=True)
 class Negative(Expression):
-    of: Expression
+    operand: Expression
 
 
 @dataclass(frozen=True)
@@ -77,8 +84,8 @@ class Product(Expression):
 
 @dataclass(frozen=True)
 class Quotient(Expression):
-    above: Expression
-    below: Expression
+    numerator: Expression
+    denominator: Expression
 
 
 @dataclass(frozen=True)
@@ -97,22 +104,36 @@ def constant(value: Number) -> Term:
     return Term("", value)
 
 
-ONE, EULER = constant(1), Term("e")
+ONE = constant(1)
+EULER = Term("e")
 
 
-def _leaf(operand: Operand) -> Expression:
+def _as_expression(operand: Operand) -> Expression:
     return operand if isinstance(operand, Expression) else constant(operand)
 
 
 def call(function: str, *arguments: Operand) -> Expression:
-    return Call(function, tuple(map(_leaf, arguments)))
+    return Call(function, tuple(map(_as_expression, arguments)))
 
 
 def total(items: Iterable[Expression]) -> Expression:
+    """Return the sum of the items. A single item is returned as it is, and none give 0."""
     items = tuple(items)
-    return Sum(items) if len(items) > 1 else items[0] if items else constant(0)
+    if not items:
+        return constant(0)
+    if len(items) == 1:
+        return items[0]
+    return Sum(items)
 
 
 def product(factors: Iterable[Expression]) -> Expression:
-    flat = tuple(each for factor in factors for each in (factor.factors if isinstance(factor, Product) else [factor]))
-    return Product(flat) if len(flat) > 1 else flat[0]
+    """Return the product of the factors, with nested products flattened."""
+    flat: list[Expression] = []
+    for factor in factors:
+        if isinstance(factor, Product):
+            flat += factor.factors
+        else:
+            flat.append(factor)
+    if len(flat) == 1:
+        return flat[0]
+    return Product(tuple(flat))

@@ -1,48 +1,72 @@
-"""Running `core.perceptron` on a problem, in exact fractions."""
+"""Run `core.perceptron` on a problem, in exact fractions."""
 
 import numpy as np
 
 from glassnet.core import perceptron
 from glassnet.core.layers import Layer, Parameters
 from glassnet.errors import GlassnetError
-from glassnet.lessons.checking import MOST_STEPS
+from glassnet.lessons.parsing import MOST_STEPS
 from glassnet.lessons.problem import Problem
-from glassnet.lessons.trace import Check, Trace, TracedStep, run_forward, starting_network
+from glassnet.lessons.trace import CheckPass, Trace, TracedStep, run_forward, starting_network
 
 
 def trace_perceptron(problem: Problem, keep: int) -> Trace:
-    """The first `keep` steps are kept. Once the weights cycle, the later epochs are known without working them."""
-    ends, steps, checks = [starting_network(problem)], list[TracedStep](), list[Check]()
-    seen, cycle, converged = {_key(ends[0]): 0}, None, False
-    while (epoch := len(ends)) <= problem.epochs and not converged and not (cycle and len(steps) >= keep):
-        if epoch * len(problem.inputs) > MOST_STEPS:
+    """Train a perceptron, and record the first `keep` steps. Once the weights cycle, later epochs are not run."""
+    start = starting_network(problem)
+    examples = len(problem.inputs)
+    after_epoch = [start]
+    first_seen = {_as_tuple(start): 0}
+    steps: list[TracedStep] = []
+    checks: list[CheckPass] = []
+    cycle = None
+    converged = False
+    for epoch in range(1, problem.epochs + 1):
+        if epoch * examples > MOST_STEPS:
             raise GlassnetError(f"the perceptron has neither converged nor cycled in {epoch:,} epochs; lower 'epochs'")
-        runs = [_epoch(problem, ends[-1], neuron) for neuron in range(problem.sizes[-1])]
-        for example in range(min(len(problem.inputs), keep - len(steps))):
-            before = steps[-1].after if steps else ends[0]
-            steps.append(_step(problem, before, epoch, example, [run.presentations[example] for run in runs]))
-        ends.append(_network(ends[0], runs))
-        if len(steps) == epoch * len(problem.inputs):
-            checks.append(check(problem, ends[-1]))
+        runs = [_train_one_epoch(problem, after_epoch[-1], neuron) for neuron in range(problem.sizes[-1])]
+        for example in range(min(examples, keep - len(steps))):
+            before = steps[-1].after if steps else start
+            presentations = [run.presentations[example] for run in runs]
+            steps.append(_record_step(problem, before, epoch, example, presentations))
+        network = _join_neurons(start, runs)
+        after_epoch.append(network)
+        if len(steps) == epoch * examples:
+            checks.append(_check_pass(problem, network))
+
         converged = all(run.converged for run in runs)
-        if not (converged or cycle) and seen.setdefault(_key(ends[-1]), epoch) != epoch:
-            cycle = seen[_key(ends[-1])], epoch
-    end, epochs_run = ends[-1], len(ends) - 1
+        if converged:
+            break
+        earlier = first_seen.setdefault(_as_tuple(network), epoch)
+        if cycle is None and earlier != epoch:
+            cycle = (earlier, epoch)
+        if cycle and len(steps) >= keep:
+            break
+
     if cycle:
-        end, epochs_run = ends[cycle[0] + (problem.epochs - cycle[0]) % (cycle[1] - cycle[0])], problem.epochs
+        first, last = cycle
+        epochs_run = problem.epochs
+        end = after_epoch[first + (epochs_run - first) % (last - first)]
+    else:
+        epochs_run = len(after_epoch) - 1
+        end = after_epoch[-1]
     if not problem.epochs and problem.targets is not None:
-        converged = not check(problem, end).errors.any()
-    final = run_forward(problem, end, np.arange(len(problem.inputs)))
-    return Trace(problem, ends[0], steps, end, final, epochs_run, checks, converged, cycle)
+        converged = _check_pass(problem, end).wrong == 0
+    final = run_forward(problem, end, np.arange(examples))
+    return Trace(problem, start, steps, end, final, epochs_run, checks, converged, cycle)
 
 
-def check(problem: Problem, network: Parameters) -> Check:
-    run, activation = run_forward(problem, network, np.arange(len(problem.inputs))), problem.layers[0].activation
-    error = np.frompyfunc(lambda target, net: perceptron.error_of(int(target), net, activation, problem.rule), 2, 1)
-    return Check(run, np.asarray(error(np.asarray(problem.targets), run.values.nets[0]), int))
+def _check_pass(problem: Problem, network: Parameters) -> CheckPass:
+    """Find each neuron's error on every example."""
+    assert problem.targets is not None
+    run = run_forward(problem, network, np.arange(len(problem.inputs)))
+    activation = problem.layers[0].activation
+    errors = np.zeros(problem.targets.shape, int)
+    for position, net in np.ndenumerate(run.values.nets[0]):
+        errors[position] = perceptron.error_of(int(problem.targets[position]), net, activation, problem.rule)
+    return CheckPass(run, errors)
 
 
-def _epoch(problem: Problem, network: Parameters, neuron: int) -> perceptron.Training:
+def _train_one_epoch(problem: Problem, network: Parameters, neuron: int) -> perceptron.Training:
     [layer] = network.layers
     return perceptron.train(
         problem.inputs,
@@ -57,22 +81,27 @@ def _epoch(problem: Problem, network: Parameters, neuron: int) -> perceptron.Tra
     )
 
 
-def _network(like: Parameters, neurons: list[perceptron.Training] | list[perceptron.Presentation]) -> Parameters:
+def _join_neurons(like: Parameters, neurons: list[perceptron.Training] | list[perceptron.Presentation]) -> Parameters:
+    """Return a one-layer network of neurons that were trained apart."""
     [layer] = like.layers
+    weights = np.stack([neuron.weights for neuron in neurons], axis=1)
     biases = None if layer.biases is None else np.array([neuron.bias for neuron in neurons], object)
-    return Parameters([Layer(np.stack([neuron.weights for neuron in neurons], axis=1), biases, layer.activation)])
+    return Parameters([Layer(weights, biases, layer.activation)])
 
 
-def _step(
-    problem: Problem, before: Parameters, epoch: int, example: int, seen: list[perceptron.Presentation]
+def _record_step(
+    problem: Problem, before: Parameters, epoch: int, example: int, presentations: list[perceptron.Presentation]
 ) -> TracedStep:
-    after = _network(before, seen)
+    """Return one example's step, from what each neuron did with it."""
+    after = _join_neurons(before, presentations)
     changes = after.map(np.copy)
     for change, old in zip(changes.arrays(), before.arrays(), strict=True):
         change -= old
-    errors, run = np.array([[each.error for each in seen]]), run_forward(problem, before, np.array([example]))
+    errors = np.array([[presentation.error for presentation in presentations]])
+    run = run_forward(problem, before, np.array([example]))
     return TracedStep(epoch, problem.learning_rate, run, [errors], changes, after)
 
 
-def _key(network: Parameters) -> tuple[perceptron.Number, ...]:
+def _as_tuple(network: Parameters) -> tuple[perceptron.Number, ...]:
+    """Return every weight and bias, in a form that can be a dict's key."""
     return tuple(value for array in network.arrays() for value in array.ravel())

@@ -1,5 +1,6 @@
 """A problem to work by hand: examples, a network, and how to train it."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,8 @@ ROUNDABLE = ("nets", "outputs", "deltas", "changes", "weights")
 
 @dataclass(frozen=True, eq=False)
 class ProblemLayer:
+    """One layer's starting weights, activation and dropout."""
+
     weights: Array  # [from][to]
     biases: Array | None
     activation: str
@@ -23,8 +26,8 @@ class ProblemLayer:
 
 
 @dataclass(frozen=True, eq=False)
-class Origin:
-    """What there is to say about a fitted model. If it scales, the problem's inputs and targets are already scaled."""
+class ModelInfo:
+    """Notes on the fitted model that a problem came from, and its scaling, which is already applied."""
 
     notes: list[str]
     input_names: list[str] | None = None
@@ -35,7 +38,7 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The numbers are Fractions if every layer is a step or a sign, and otherwise floats."""
+    """A checked problem. Its numbers are Fractions if every layer is a step or a sign, and otherwise floats."""
 
     inputs: Array
     targets: Array | None
@@ -53,14 +56,16 @@ class Problem:
     train_biases: bool = True
     rule: str = "error"
     rounding: dict[str, int] = field(default_factory=dict)  # decimal places, for some of `ROUNDABLE`
-    origin: Origin = field(default_factory=lambda: Origin([]))
+    model_info: ModelInfo = field(default_factory=lambda: ModelInfo([]))
 
     @property
     def sizes(self) -> list[int]:
+        """The number of neurons in each layer, inputs first."""
         return [self.inputs.shape[1], *(layer.weights.shape[1] for layer in self.layers)]
 
     @property
     def is_exact(self) -> bool:
+        """Whether the arithmetic is in fractions."""
         return all(layer.activation in THRESHOLDS for layer in self.layers)
 
     @property
@@ -77,13 +82,15 @@ class Problem:
 
     @property
     def steps_per_epoch(self) -> int:
-        return -(-len(self.inputs) // self.batch_size)
+        return math.ceil(len(self.inputs) / self.batch_size)
 
 
 def layer_keys(network: Parameters) -> list[dict[str, Any]]:
-    """A network's layers, as a problem file gives them."""
-    return [
-        {"weights": layer.weights, "biases": layer.biases, "activation": layer.activation.name}
-        | ({"slope": layer.activation.slope} if layer.activation.name == "leaky_relu" else {})
-        for layer in network.layers
-    ]
+    """Return a network's layers as a problem file would give them."""
+    tables = []
+    for layer in network.layers:
+        table: dict[str, Any] = {"weights": layer.weights, "biases": layer.biases, "activation": layer.activation.name}
+        if layer.activation.name == "leaky_relu":
+            table["slope"] = layer.activation.slope
+        tables.append(table)
+    return tables

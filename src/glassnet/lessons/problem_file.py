@@ -8,12 +8,20 @@ from typing import Any
 
 from glassnet.errors import GlassnetError, suggestion
 from glassnet.io.files import decode, detect_encoding
-from glassnet.lessons.checking import KEYS
+from glassnet.lessons.parsing import KEYS
 
 _BUILT_IN = files("glassnet.lessons") / "problems"
 # What a word processor, a PDF or a Python habit makes of TOML.
 _TYPOGRAPHY = str.maketrans("−–“”„‘’\u00a0\u202f\u3000", '--"""\'\'   ')
-_SLIPS = re.compile(r"""("[^"\n]*"|'[^'\n]*'|#.*)|(?<![\w.])(\.\d)|(\d\.)(?![\w.])|\b(True|False)\b""")
+_TYPOS = re.compile(
+    r"""
+      (?P<string_or_comment> "[^"\n]*" | '[^'\n]*' | \#.* )
+    | (?<![\w.]) (?P<leading_point> \.\d )
+    | (?P<trailing_point> \d\. ) (?![\w.])
+    | \b (?P<boolean> True | False ) \b
+    """,
+    re.VERBOSE,
+)
 
 
 def built_in_names() -> list[str]:
@@ -25,7 +33,7 @@ def read_built_in(name: str) -> dict[str, Any]:
 
 
 def problem_text(name: str | Path) -> str:
-    """A file of that name comes before a built-in problem."""
+    """Return the text of the file of that name, or if there is none of the built-in problem."""
     path = Path(name)
     if not path.exists() or path.is_dir():
         if str(name) not in built_in_names():
@@ -40,37 +48,67 @@ def problem_text(name: str | Path) -> str:
 
 
 def read_keys(name: str | Path) -> dict[str, Any]:
+    """Return a problem's keys. By default its title is the file's name, and its source the opening comment."""
     text = problem_text(name)
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError:
-        table = _read_mended(text, name)
+        table = _parse_leniently(text, name)
+    _move_keys_out_of_layers(table, name)
+    first_comment = re.match(r"\s*#+(.*)", text)
+    defaults = {"title": Path(name).stem, "source": first_comment[1] if first_comment else ""}
+    return defaults | table
+
+
+def _move_keys_out_of_layers(table: dict[str, Any], name: str | Path) -> None:
+    """Move the problem's own keys to the top. TOML gives one that is typed at the end of the file to the last layer."""
     layers = table.get("layers")
-    for layer in layers if isinstance(layers, list) else []:
-        # TOML gives a key that is typed at the end of the file to the last layer.
-        for key in sorted(layer.keys() & set(KEYS)) if isinstance(layer, dict) else ():
+    if not isinstance(layers, list):
+        return
+    for layer in layers:
+        if not isinstance(layer, dict):
+            continue
+        for key in sorted(layer.keys() & set(KEYS)):
             if key in table:
                 raise GlassnetError(f"{name}: {key!r} is given twice; remove one")
             table[key] = layer.pop(key)
-    heading = re.match(r"\s*#+(.*)", text)
-    return {"title": Path(name).stem, "source": heading[1] if heading else ""} | table
 
 
-def _read_mended(text: str, name: str | Path) -> dict[str, Any]:
-    def mend(slip: re.Match[str]) -> str:
-        return slip[1] or (f"0{slip[2]}" if slip[2] else f"{slip[3]}0" if slip[3] else slip[4].lower())
-
+def _parse_leniently(text: str, name: str | Path) -> dict[str, Any]:
+    """Parse TOML after fixing common typos. If it is still invalid, raise an error that quotes the line."""
+    fixed = _TYPOS.sub(_fix_typo, text.translate(_TYPOGRAPHY))
     try:
-        return tomllib.loads(_SLIPS.sub(mend, text.translate(_TYPOGRAPHY)))
+        return tomllib.loads(fixed)
     except tomllib.TOMLDecodeError as error:
-        place = re.search(r"at line (\d+)", str(error))
-        line = (text.split("\n")[int(place[1]) - 1] if place else text.strip().rsplit("\n")[-1]).strip()
-        raise GlassnetError(f"{name} is not valid TOML: {error}, in {line[:60]!r}{_cure(line)}") from None
+        line = _line_of_error(text, error)
+        raise GlassnetError(f"{name} is not valid TOML: {error}, in {line[:60]!r}{_syntax_hint(line)}") from None
 
 
-def _cure(line: str) -> str:
+def _fix_typo(match: re.Match[str]) -> str:
+    """Turn .5 into 0.5, 5. into 5.0 and True into true. Strings and comments are left as they are."""
+    if match["leading_point"]:
+        return f"0{match[0]}"
+    if match["trailing_point"]:
+        return f"{match[0]}0"
+    if match["boolean"]:
+        return match[0].lower()
+    return match[0]
+
+
+def _line_of_error(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Return the line that the error names, or else the last."""
+    place = re.search(r"at line (\d+)", str(error))
+    if place:
+        return text.split("\n")[int(place[1]) - 1].strip()
+    return text.strip().split("\n")[-1].strip()
+
+
+def _syntax_hint(line: str) -> str:
+    """Return the likely cure for an invalid line, to end an error message with, or ""."""
     if re.search(r"=\s*-?\d+,\d", line):
         return "; write decimals with a point"
     if re.search(r"=\s*[A-Za-z]|\d/\d", line):
         return '; put words and fractions in quotes, as in "sigmoid" and "1/3"'
-    return "; head each layer with [[layers]]" if line == "[layers]" else ""
+    if line == "[layers]":
+        return "; head each layer with [[layers]]"
+    return ""

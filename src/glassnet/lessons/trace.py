@@ -1,4 +1,4 @@
-"""Running `core` on a problem, and keeping what it worked out."""
+"""Run `core` on a problem, and record every value that it works out."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,7 +24,7 @@ NOISE = 1e-14
 
 @dataclass(eq=False)
 class Pass:
-    """Some examples, run forward."""
+    """The values of a forward pass over some examples."""
 
     examples: Array  # their row numbers
     network: Parameters
@@ -33,12 +33,14 @@ class Pass:
 
     @property
     def outputs(self) -> list[Array]:
-        """By layer, after any dropout."""
+        """Each layer's outputs, after any dropout."""
         return [*self.values.signals[1:], self.values.outputs[-1]]
 
 
 @dataclass(eq=False)
 class TracedStep:
+    """One update of the weights, with the pass and the deltas that led to it."""
+
     epoch: int  # from 1
     rate: Number
     before: Pass
@@ -48,22 +50,29 @@ class TracedStep:
 
 
 @dataclass(eq=False)
-class Check:
-    """A perceptron's check pass."""
+class CheckPass:
+    """A perceptron's pass over every example after an epoch, which changes no weight."""
 
     run: Pass
     errors: Array  # (examples, neurons)
 
+    @property
+    def wrong(self) -> int:
+        """The number of examples that some neuron gets wrong."""
+        return int(self.errors.any(axis=1).sum())
+
 
 @dataclass(eq=False)
 class Trace:
+    """The record of a whole run."""
+
     problem: Problem
     start: Parameters
     steps: list[TracedStep]  # the first few
     end: Parameters
     final: Pass  # every example, with the weights for testing
     epochs_run: int
-    checks: list[Check] = field(default_factory=list)  # one for each epoch that `steps` has whole
+    checks: list[CheckPass] = field(default_factory=list)  # one for each epoch that `steps` has whole
     converged: bool | None = None  # for a perceptron
     cycle: tuple[int, int] | None = None  # two epochs that ended with the same weights; 0 is the start
 
@@ -73,26 +82,28 @@ class Trace:
 
 
 def rounded(values: Any, places: int | None) -> Any:
-    """As a person does: a final 5 goes away from 0, even where floating point holds it as 4999…"""
+    """Round as a person does: a final 5 goes away from 0, even where floating point holds it as 4999…"""
     if places is None:
         return values
     return np.sign(values) * np.floor(np.abs(values) * 10**places + (0.5 + 1e-9)) / 10**places
 
 
 @dataclass(frozen=True, repr=False)
-class _ByHand(Activation):
+class _RoundingActivation(Activation):
     """An activation, or a step or sign, that rounds what passes through it."""
 
     rounding: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        pass
+        """Skip the base class's check of the name, which refuses step and sign."""
 
     def __call__(self, net: Array) -> Array:
         if net.dtype != object:  # in place, since the forward pass keeps this array
-            net[...] = rounded(np.where(np.abs(net) < NOISE, 0, net), self.rounding.get("nets"))
+            net[np.abs(net) < NOISE] = 0
+            net[...] = rounded(net, self.rounding.get("nets"))
         if self.name in THRESHOLDS:
-            return np.asarray(np.frompyfunc(THRESHOLDS[self.name], 1, 1)(net), net.dtype)
+            threshold = np.frompyfunc(THRESHOLDS[self.name], 1, 1)
+            return np.asarray(threshold(net), net.dtype)
         return np.asarray(rounded(super().__call__(net), self.rounding.get("outputs")))
 
     def delta(self, net: Array, output: Array, error: Array) -> Array:
@@ -100,8 +111,9 @@ class _ByHand(Activation):
 
 
 def starting_network(problem: Problem) -> Parameters:
+    """Return a copy of the problem's network, whose activations round as the problem asks."""
     layers = [
-        Layer(layer.weights, layer.biases, _ByHand(layer.activation, layer.slope, problem.rounding))
+        Layer(layer.weights, layer.biases, _RoundingActivation(layer.activation, layer.slope, problem.rounding))
         for layer in problem.layers
     ]
     return Parameters(layers).map(np.copy)
@@ -109,11 +121,13 @@ def starting_network(problem: Problem) -> Parameters:
 
 @np.errstate(all="ignore")  # `_check_finite` reports what matters
 def run_forward(problem: Problem, network: Parameters, examples: Array, step: int | None = None) -> Pass:
-    """With the dropout masks of a step, counted from 0, or with none."""
-    masks = [
-        None if step is None or layer.masks is None else layer.masks[step % len(layer.masks)][None]
-        for layer in problem.layers
-    ]
+    """Run examples forward, with the dropout masks of `step`, counted from 0, or with none."""
+    masks: list[Array | None] = []
+    for layer in problem.layers:
+        if step is None or layer.masks is None:
+            masks.append(None)
+        else:
+            masks.append(layer.masks[step % len(layer.masks)][None])
     run = Pass(examples, network, forward(network, problem.inputs[examples], masks))
     if problem.has_loss:
         run.losses, _ = _loss_and_delta(problem, run)
@@ -121,67 +135,92 @@ def run_forward(problem: Problem, network: Parameters, examples: Array, step: in
 
 
 def _loss_and_delta(problem: Problem, run: Pass) -> tuple[Array, Array]:
+    """Return each example's loss, and the output layer's deltas."""
     assert problem.targets is not None
-    last, net, output = problem.layers[-1], run.values.nets[-1], run.values.outputs[-1]
-    targets, activation = problem.targets[run.examples], Activation(last.activation, last.slope)
-    losses, delta = LOSSES[problem.loss](net, output, targets, activation)
+    layer = problem.layers[-1]
+    output = run.values.outputs[-1]
+    targets = problem.targets[run.examples]
+    activation = Activation(layer.activation, layer.slope)
+    losses, delta = LOSSES[problem.loss](run.values.nets[-1], output, targets, activation)
     if "outputs" in problem.rounding and problem.loss.endswith("cross_entropy"):
         # A person takes the logarithm of the rounded output, where `core` works from the net.
-        sides = [(targets, output), (1 - targets, 1 - output)][: 1 if last.activation == "softmax" else 2]
-        by_hand = -sum((t * np.log(np.where(t > 0, o, 1))).sum(axis=1) for t, o in sides)
-        losses = np.where(np.isfinite(by_hand), by_hand, losses)
+        log_likelihood = _log_likelihood(targets, output)
+        if problem.loss == "binary_cross_entropy":
+            log_likelihood += _log_likelihood(1 - targets, 1 - output)
+        losses = np.where(np.isfinite(log_likelihood), -log_likelihood, losses)
     return losses, rounded(delta, problem.rounding.get("deltas"))
+
+
+def _log_likelihood(targets: Array, outputs: Array) -> Array:
+    """Return Σ t·ln(o) for each example, leaving out the terms whose t is 0."""
+    logarithms = np.log(np.where(targets > 0, outputs, 1))
+    return np.asarray((targets * logarithms).sum(axis=1))
 
 
 @np.errstate(all="ignore")  # a loss that is not finite is reported
 def trace_network(problem: Problem, keep: int) -> Trace:
-    """Gradient descent, or with no epochs a forward pass. The first `keep` steps are kept."""
-    start = network = starting_network(problem)
-    state, steps = OptimiserState.at_rest(start), list[TracedStep]()
+    """Run gradient descent, or with no epochs a forward pass, and record the first `keep` steps."""
+    start = starting_network(problem)
+    network = start
+    state = OptimiserState.at_rest(start)
     rule = UpdateRule("sgd", problem.momentum, rate_factor=PerGroup(1, problem.train_biases))
-    everything, rate = np.arange(len(problem.inputs)), problem.learning_rate
+    examples = np.arange(len(problem.inputs))
+    rate = problem.learning_rate
+    steps: list[TracedStep] = []
     for epoch in range(problem.epochs):
         if problem.decay and rate:
             schedule = time_based if problem.schedule == "time" else exponential
             rate = schedule(problem.learning_rate, problem.decay, epoch)
-        for batch in batches(everything, problem.batch_size):
+        for batch in batches(examples, problem.batch_size):
             before = run_forward(problem, network, batch, state.steps)
             _check_finite(before, problem, epoch + 1)
-            deltas = backward(network, before.values, _loss_and_delta(problem, before)[1])
+            _, output_deltas = _loss_and_delta(problem, before)
+            deltas = backward(network, before.values, output_deltas)
             gradient = summed_gradient(network, before.values, deltas)
             if problem.reduction == "mean":
                 for array in gradient.arrays():
                     array /= len(batch)
-            changes, network = _updated(network, gradient, state, rule, rate, problem)
+            changes, network = _apply_update(network, gradient, state, rule, rate, problem)
             if len(steps) < keep:
                 steps.append(TracedStep(epoch + 1, rate, before, deltas, changes, network))
-    tested = network
-    if problem.has_dropout:
-        tested = scaled_for_testing(network, [layer.dropout for layer in problem.layers[:-1]])
-        for layer, below in zip(tested.layers[1:], problem.layers, strict=False):
-            layer.weights = rounded(layer.weights, problem.rounding.get("weights") if below.dropout else None)
-    final = run_forward(problem, tested, everything)
+    final = run_forward(problem, _test_network(problem, network), examples)
     _check_finite(final, problem, problem.epochs)
     return Trace(problem, start, steps, network, final, problem.epochs)
 
 
-def _updated(
+def _apply_update(
     network: Parameters, gradient: Parameters, state: OptimiserState, rule: UpdateRule, rate: float, problem: Problem
 ) -> tuple[Parameters, Parameters]:
-    """The changes, and a new network."""
+    """Return the changes and an updated copy of the network, both rounded as the problem asks."""
     after = network.map(np.copy)
     changes = update(after, gradient, state, rule, rate)
     if problem.rounding:
-        alongside = (tree.arrays() for tree in (after, changes, state.velocity))
-        for (group, old), new, change, velocity in zip(network.grouped(), *alongside, strict=True):
-            change[...] = velocity[...] = rounded(change, problem.rounding.get("changes"))
+        arrays = zip(network.grouped(), after.arrays(), changes.arrays(), state.velocity.arrays(), strict=True)
+        for (group, old), new, change, velocity in arrays:
+            change[...] = rounded(change, problem.rounding.get("changes"))
+            velocity[...] = change
             if group == "weights" or problem.train_biases:
                 new[...] = rounded(old + change, problem.rounding.get("weights"))
     return changes, after
 
 
+def _test_network(problem: Problem, network: Parameters) -> Parameters:
+    """Return the network to test with: the weights out of a layer with dropout are scaled down."""
+    if not problem.has_dropout:
+        return network
+    rates = [layer.dropout for layer in problem.layers[:-1]]
+    scaled = scaled_for_testing(network, rates)
+    for layer, rate in zip(scaled.layers[1:], rates, strict=True):
+        if rate:
+            layer.weights = rounded(layer.weights, problem.rounding.get("weights"))
+    return scaled
+
+
 def _check_finite(run: Pass, problem: Problem, epoch: int) -> None:
-    values = [*run.values.nets, *run.values.outputs, *([] if run.losses is None else [run.losses])]
+    """Raise a DivergenceError if a net, an output or a loss has overflowed. Epoch 0 is a forward pass alone."""
+    values = [*run.values.nets, *run.values.outputs]
+    if run.losses is not None:
+        values.append(run.losses)
     if problem.is_exact or all(np.isfinite(array).all() for array in values):
         return
     if not epoch:

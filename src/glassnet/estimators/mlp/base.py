@@ -23,7 +23,7 @@ from glassnet.estimators.arguments import sample_weights
 from glassnet.estimators.base import loaded_params, saved_params
 from glassnet.estimators.blocks import map_in_threads
 from glassnet.estimators.matrices import MatrixEstimator, TargetMeans, is_finite_floats, meaning_of_outputs
-from glassnet.lessons.problem import Origin, layer_keys
+from glassnet.lessons.problem import ModelInfo, layer_keys
 from glassnet.model import FEWEST_BLOCK_ROWS, Model, block_rows, forward_in_blocks, forward_logits, row_slices
 from glassnet.scaling import Scaling
 from glassnet.serialization import resume
@@ -409,7 +409,7 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
             self._adopt_weights(model.networks[0])
         return self
 
-    def _as_problem(self, X: Any, y: Any) -> tuple[dict[str, Any], Origin]:
+    def _as_problem(self, X: Any, y: Any) -> tuple[dict[str, Any], ModelInfo]:
         """Return some rows as a problem for `glassnet.explain`. Its network is the one behind any scaling."""
         inputs, y, prediction_note = self._rows_to_explain(X, y)
         network = self._network()
@@ -445,7 +445,7 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
             )
         notes.append(prediction_note)
         names = self._encoder(network.sizes[0]).given_names
-        return keys, Origin(notes, names, inputs.astype(float), input_scaling, output_scaling)
+        return keys, ModelInfo(notes, names, inputs.astype(float), input_scaling, output_scaling)
 
 
 def has_partial_fit(estimator: MLPEstimator) -> bool:

@@ -10,54 +10,63 @@ from glassnet.lessons.trace import Pass, Trace, TracedStep
 
 
 def as_data(trace: Trace) -> dict[str, Any]:
-    problem, final = trace.problem, trace.final
+    """Return the recorded steps and the final state as lists, dicts and numbers."""
+    problem = trace.problem
+    final = trace.final
     data = {
         "title": problem.title,
         "source": problem.source,
-        "steps": [_step(step, trace) for step in trace.steps],
+        "steps": [_step_data(step, problem.reduction) for step in trace.steps],
         "steps_left_out": trace.steps_run - len(trace.steps),
-        "final": _parameters(trace.end) | _pass(final, problem.reduction),
+        "final": _parameter_data(trace.end) | _pass_data(final, problem.reduction),
         "epochs_run": trace.epochs_run,
     }
     if problem.has_dropout:
-        data["test_weights"] = list(map(_plain, final.network.weights))
-    if scaling := problem.origin.output_scaling:
-        data["predictions"] = _plain(scaling.undo(final.outputs[-1]))
+        data["test_weights"] = [_as_list(weights) for weights in final.network.weights]
+    scaling = problem.model_info.output_scaling
+    if scaling:
+        data["predictions"] = _as_list(scaling.undo(final.outputs[-1]))
     if problem.is_perceptron:
-        data["converged"], data["cycle"] = trace.converged, trace.cycle and list(trace.cycle)
-        data["checks"] = [
-            _pass(check.run, "sum") | {"wrong": int(check.errors.any(axis=1).sum())} for check in trace.checks
-        ]
+        data["converged"] = trace.converged
+        data["cycle"] = list(trace.cycle) if trace.cycle else None
+        data["checks"] = [_pass_data(check.run, "sum") | {"wrong": check.wrong} for check in trace.checks]
     return data
 
 
-def _step(step: TracedStep, trace: Trace) -> dict[str, Any]:
+def _step_data(step: TracedStep, reduction: str) -> dict[str, Any]:
     return {
         "epoch": step.epoch,
         "examples": (step.before.examples + 1).tolist(),
         "learning_rate": float(step.rate),
-        **_pass(step.before, trace.problem.reduction),
+        **_pass_data(step.before, reduction),
         "deltas": _by_example(step.deltas),
-        **_parameters(step.changes, "weight_changes", "bias_changes"),
-        **_parameters(step.after),
+        **_parameter_data(step.changes, "weight_changes", "bias_changes"),
+        **_parameter_data(step.after),
     }
 
 
-def _pass(run: Pass, reduction: str) -> dict[str, Any]:
+def _pass_data(run: Pass, reduction: str) -> dict[str, Any]:
     values: dict[str, Any] = {"nets": _by_example(run.values.nets), "outputs": _by_example(run.outputs)}
     if run.losses is not None:
         values["loss"] = float(run.losses.mean() if reduction == "mean" else run.losses.sum())
     return values
 
 
-def _parameters(tree: Parameters, weights: str = "weights", biases: str = "biases") -> dict[str, Any]:
-    values = {weights: list(map(_plain, tree.weights)), biases: list(map(_plain, tree.biases))}
-    return {key: by_layer for key, by_layer in values.items() if any(each is not None for each in by_layer)}
+def _parameter_data(parameters: Parameters, weights_key: str = "weights", biases_key: str = "biases") -> dict[str, Any]:
+    """Return the weights by layer, and the biases too unless no layer has any."""
+    data = {weights_key: [_as_list(weights) for weights in parameters.weights]}
+    if any(biases is not None for biases in parameters.biases):
+        data[biases_key] = [_as_list(biases) for biases in parameters.biases]
+    return data
 
 
 def _by_example(by_layer: list[Array]) -> list[Any]:
-    return [list(layers) for layers in zip(*map(_plain, by_layer), strict=True)]
+    """Turn values indexed [layer][example][neuron] into lists indexed [example][layer][neuron]."""
+    layers = [_as_list(array) for array in by_layer]
+    return [list(example) for example in zip(*layers, strict=True)]
 
 
-def _plain(array: Array | None) -> Any:
-    return None if array is None else (array.astype(np.float64) + 0.0).tolist()  # + 0.0 turns −0 into 0
+def _as_list(array: Array | None) -> Any:
+    if array is None:
+        return None
+    return (array.astype(np.float64) + 0.0).tolist()  # + 0.0 turns −0 into 0

@@ -19,7 +19,9 @@ _ENDINGS = {".txt": "text", ".md": "markdown", ".tex": "latex", ".html": "html",
 
 
 def implied_by(path: Path, formats: Collection[str] = WRITERS) -> str:
-    if (name := _ENDINGS.get(path.suffix.lower())) is None or name not in formats:
+    """Return the format that a file's ending implies, which must be one of `formats`."""
+    name = _ENDINGS.get(path.suffix.lower())
+    if name is None or name not in formats:
         endings = ", ".join(ending for ending, name in _ENDINGS.items() if name in formats)
         raise GlassnetError(f"cannot tell a format from the name {path.name!r}; end it with one of {endings}")
     return name

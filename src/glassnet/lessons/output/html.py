@@ -6,19 +6,21 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from glassnet.lessons.document import Document, Drawing, Line, Note, Section
+from glassnet.lessons.document import Document, Drawing, Line, Note, Section, Words
 from glassnet.lessons.notation import Expression, Term
 from glassnet.lessons.output.picture import Picture, edge_style, label_text
 from glassnet.lessons.output.typesetting import Typesetter
 
 
 class _Html(Typesetter):
-    """Only `escaped` meets the user's text. Symbols are our own."""
+    """Writes formulas as HTML. Only `escaped` meets the user's text; symbols are our own."""
 
     times = "·<wbr>"
 
     def bracketed(self, text: str) -> str:
-        return "(" + (text.replace(" ", "&nbsp;") if text.count(" ") <= 2 else text) + ")"  # a short one stays whole
+        if text.count(" ") <= 2:  # a short one stays on one line
+            text = text.replace(" ", "&nbsp;")
+        return f"({text})"
 
     def escaped(self, text: str) -> str:
         return str(escape(text))
@@ -27,25 +29,35 @@ class _Html(Typesetter):
         return f'<span class="math">{formula}</span>'
 
     def symbol(self, term: Term) -> str:
-        mark = f"({term.mark})" if term.mark.isdigit() else term.mark
-        name = term.name if len(term.name) > 2 else f"<i>{term.name}</i>"
-        return name + f"<sub>{term.index}</sub>" * bool(term.index) + f"<sup>{mark}</sup>" * bool(mark)
+        html = term.name if len(term.name) > 2 else f"<i>{term.name}</i>"
+        if term.index:
+            html += f"<sub>{term.index}</sub>"
+        if term.superscript.isdigit():
+            html += f"<sup>({term.superscript})</sup>"
+        elif term.superscript:
+            html += f"<sup>{term.superscript}</sup>"
+        return html
 
     def raised(self, base: str, exponent: str, is_simple: bool) -> str:
         return f"{base}<sup>{exponent}</sup>"
 
 
 def as_slides(document: Document) -> str:
+    """Return a page that steps through the lines beside a drawing of the network."""
     drawing = next(block for block in document.sections[0].blocks if isinstance(block, Drawing))
-    frames = [frame for index, each in enumerate(document.sections) for frame in _frames(index, each, document.digits)]
+    frames = []
+    for index, section in enumerate(document.sections):
+        frames += _section_frames(index, section, document.digits)
     return _render("slides.html", document, drawing=drawing, frames=frames)
 
 
 def as_page(document: Document) -> str:
+    """Return a page to print."""
     return _render("page.html", document)
 
 
 def as_fragment(document: Document) -> str:
+    """Return HTML for a notebook cell."""
     return _render("fragment.html", document)
 
 
@@ -55,7 +67,8 @@ def _environment() -> Environment:
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.tests |= {"line": lambda block: isinstance(block, Line), "note": lambda block: isinstance(block, Note)}
+    environment.tests["line"] = lambda block: isinstance(block, Line)
+    environment.tests["note"] = lambda block: isinstance(block, Note)
     return environment
 
 
@@ -69,32 +82,52 @@ def _render(template: str, document: Document, **values: Any) -> str:
     return _environment().get_template(template).render(document=document, **helpers, **values) + "\n"
 
 
-def _frames(index: int, section: Section, digits: int) -> list[dict[str, Any]]:
-    """What the drawing shows at each stop: one for each line or note, or one for a section that has no lines."""
+def _section_frames(index: int, section: Section, digits: int) -> list[dict[str, Any]]:
+    """Return what the drawing shows at each slide: one for each line or note, or one for a section with no lines."""
     blocks = [block for block in section.blocks if not isinstance(block, Drawing)]
+    if not section.lines:
+        stated = [term for block in blocks if isinstance(block, Note) for term in _terms_in(block.words)]
+        # It may list several examples, and the drawing has room for one, so it shows only weights and biases.
+        parameters = [term for term in stated if term.slot.startswith(("w", "b"))]
+        frame = {"section": index, "block": None, "clears": section.clears_values}
+        return [frame | {"sets": _labels(parameters, digits), "lit": [], "focus": ""}]
+
     frames = []
-    for place, group in enumerate([[block] for block in blocks] if section.lines else [blocks]):
-        results = [block.result for block in group if isinstance(block, Line)]
-        words = [word for block in group for word in (block.remark if isinstance(block, Line) else block.words)]
-        stated = [term for word in words if isinstance(word, Expression) for term in word.terms()]
-        used = [term for block in group if isinstance(block, Line) for term in block.formula.terms()]
-        # A change has its weight's place, but is not its value. A batch's marked values are not the last example's.
-        shown = [term for term in [*used, *stated, *results] if term.slot and not (term.name[0] == "Δ" or term.mark)]
-        if not section.lines:  # it may list several examples, and the drawing has room for one
-            shown = [term for term in shown if term.slot[0] in "wb"]
+    for position, block in enumerate(blocks):
+        if isinstance(block, Line):
+            highlighted = list(block.formula.terms())
+            terms = [*highlighted, *_terms_in(block.remark), block.result]
+            focus = block.result.slot
+        else:
+            highlighted = _terms_in(block.words)
+            terms = highlighted
+            focus = ""
         frames.append(
             {
                 "section": index,
-                "block": place if section.lines else None,
-                "clears": place == 0 and section.is_fresh,
-                "sets": {term.slot: _label(term, digits) for term in shown},
-                "lit": sorted({term.slot for term in (used or stated) if term.slot}) if section.lines else [],
-                "focus": next((term.slot for term in results), ""),
+                "block": position,
+                "clears": position == 0 and section.clears_values,
+                "sets": _labels(terms, digits),
+                "lit": sorted({term.slot for term in highlighted if term.slot}),
+                "focus": focus,
             }
         )
     return frames
 
 
-def _label(term: Term, digits: int) -> dict[str, Any]:
-    text = {"text": label_text(term, digits)}
-    return text | edge_style(term.value) if term.slot.startswith("w") else text
+def _terms_in(words: Words) -> list[Term]:
+    return [term for word in words if isinstance(word, Expression) for term in word.terms()]
+
+
+def _labels(terms: list[Term], digits: int) -> dict[str, dict[str, Any]]:
+    """Return the label that the terms give to each place in the drawing."""
+    labels = {}
+    for term in terms:
+        # A change has its weight's place, but is not its value. A batch's values are not all the last example's.
+        if not term.slot or term.name.startswith("Δ") or term.superscript:
+            continue
+        label: dict[str, Any] = {"text": label_text(term, digits)}
+        if term.slot.startswith("w"):
+            label |= edge_style(term.value)
+        labels[term.slot] = label
+    return labels

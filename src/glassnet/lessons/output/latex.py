@@ -44,65 +44,86 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 
 
 class _Latex(Typesetter):
-    minus, times, arrow = "-", r" \cdot ", r"\leftarrow"
+    """Writes formulas as LaTeX."""
+
+    minus = "-"
+    times = r" \cdot "
+    arrow = r"\leftarrow"
 
     def escaped(self, text: str) -> str:
         text = "".join(_TEXT.get(character, character) for character in unicodedata.normalize("NFC", text))
+        # A run of underscores is a blank to write on.
         text = re.sub(r"(\\_){5,}", lambda blank: rf"\rule{{{len(blank[0]) // 4}em}}{{0.4pt}}", text)
-        return re.sub("-(?=-)", "-{}", text)
+        return re.sub("-(?=-)", "-{}", text)  # or two hyphens would make a dash
 
     def inline(self, formula: str) -> str:
         return f"${formula}$"
 
     def symbol(self, term: Term) -> str:
-        mark = f"({term.mark})" if term.mark.isdigit() else _word(term.mark)
-        return _word(term.name) + f"_{{{_word(term.index)}}}" * bool(term.index) + f"^{{{mark}}}" * bool(term.mark)
+        latex = _math_name(term.name)
+        if term.index:
+            latex += f"_{{{_math_name(term.index)}}}"
+        if term.superscript.isdigit():
+            latex += f"^{{({term.superscript})}}"
+        elif term.superscript:
+            latex += f"^{{{_math_name(term.superscript)}}}"
+        return latex
 
     def raised(self, base: str, exponent: str, is_simple: bool) -> str:
         return f"{base}^{{{exponent}}}"
 
     def call(self, function: str, arguments: str) -> str:
-        return rf"\sqrt{{{arguments}}}" if function == "√" else f"{_word(function)}({arguments})"
+        return rf"\sqrt{{{arguments}}}" if function == "√" else f"{_math_name(function)}({arguments})"
 
-    def fraction(self, above: Expression, below: Expression, with_numbers: bool) -> str:
+    def fraction(self, numerator: Expression, denominator: Expression, with_numbers: bool) -> str:
         # A built-up fraction cannot break across lines.
-        if len(Typesetter(self.digits).formula(above, with_numbers)) > 60:
-            return super().fraction(above, below, with_numbers)
-        top, bottom = self.formula(above, with_numbers), self.formula(below, with_numbers)
+        if len(Typesetter(self.digits).formula(numerator, with_numbers)) > 60:
+            return super().fraction(numerator, denominator, with_numbers)
+        top = self.formula(numerator, with_numbers)
+        bottom = self.formula(denominator, with_numbers)
         return rf"\dfrac{{{top}}}{{{bottom}}}"
 
     def scientific(self, mantissa: str, power: str) -> str:
         return rf"{mantissa} \times {power}"
 
 
-def _word(name: str) -> str:
+def _math_name(name: str) -> str:
+    """Return a name for math mode: a word upright, and a Greek letter as its command."""
     letters = name.removesuffix("′")
     if len(letters) > 1 and letters.isascii() and letters.isalpha():
-        return rf"\mathrm{{{letters}}}" + "'" * (name != letters)
+        prime = "'" if name.endswith("′") else ""
+        return rf"\mathrm{{{letters}}}{prime}"
     return "".join(_MATH.get(character, character) for character in name).strip()
 
 
 def as_latex(document: Document) -> str:
+    """Return the source of a whole LaTeX document."""
     typesetter = _Latex(document.digits)
     parts = [rf"{{\LARGE\bfseries {typesetter.escaped(document.title)}\par}}", typesetter.escaped(document.subtitle)]
     for chapter, section in document.outline():
-        parts += [r"\filbreak"] * bool(chapter)  # keeps a chapter on one page, if it fits on one
-        headings = [("subsection", chapter), ("subsubsection", section.title)]
-        parts += [rf"\{level}*{{{typesetter.escaped(text)}}}" for level, text in headings if text]
+        if chapter:
+            parts.append(r"\filbreak")  # keeps a chapter on one page, if it fits on one
+            parts.append(rf"\subsection*{{{typesetter.escaped(chapter)}}}")
+        if section.title:
+            parts.append(rf"\subsubsection*{{{typesetter.escaped(section.title)}}}")
         for block in section.blocks:
             if isinstance(block, Note):
                 parts.append(typesetter.words(block.words))
             elif isinstance(block, Line):
                 parts.append(rf"\worked{{{typesetter.line(block)}}}")
     body = "\n\n".join(filter(None, parts))
-    return "\n".join([_PREAMBLE, *_stand_ins(body), r"\begin{document}", body, r"\end{document}", ""])
+    return "\n".join(
+        [_PREAMBLE, *_missing_character_declarations(body), r"\begin{document}", body, r"\end{document}", ""]
+    )
 
 
-def _stand_ins(body: str) -> list[str]:
-    """pdfLaTeX stops at a character that it has no font for, so there each is shown by its code."""
+def _missing_character_declarations(body: str) -> list[str]:
+    """Declare each character that pdfLaTeX has no font for, and would stop at, to be shown by its code."""
     codes = [f"{ord(character):04X}" for character in sorted(set(body)) if not _is_in_default_fonts(character)]
     declared = [rf"\DeclareUnicodeCharacter{{{code}}}{{\texttt{{[U+{code}]}}}}" for code in codes]
-    return [r"\ifPDFTeX", *declared, r"\fi"] if declared else []
+    if not declared:
+        return []
+    return [r"\ifPDFTeX", *declared, r"\fi"]
 
 
 def _is_in_default_fonts(character: str) -> bool:

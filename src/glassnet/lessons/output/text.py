@@ -3,40 +3,49 @@
 import re
 import textwrap
 
-from glassnet.lessons.document import Document, Line, Note, Section
+from glassnet.lessons.document import Block, Document, Line, Note
 from glassnet.lessons.output.typesetting import Typesetter
 
 _WIDTH = 100
-_GLUE = "\ue000"  # a space that no line breaks at
+_UNBREAKABLE_SPACE = "\ue000"  # stands for a space while the text is wrapped
 
 
 class _Terminal(Typesetter):
     def inline(self, formula: str) -> str:
-        return formula.replace(" ", _GLUE)
+        return formula.replace(" ", _UNBREAKABLE_SPACE)
 
 
 def as_text(document: Document, is_bold: bool = False) -> str:
-    """Prose is wrapped, and a formula stays on one line. `is_bold` marks the headings for a terminal."""
+    """Return plain text. Its headings are underlined, or with `is_bold` in a terminal's bold."""
 
     def heading(text: str, rule: str) -> list[str]:
-        return [f"\x1b[1m{text}\x1b[0m"] if is_bold else [text, rule * min(len(text), _WIDTH)]
+        if is_bold:
+            return [f"\x1b[1m{text}\x1b[0m"]
+        return [text, rule * min(len(text), _WIDTH)]
 
-    lines = [*heading(document.title, "="), *textwrap.wrap(document.subtitle, _WIDTH)]
+    lines = heading(document.title, "=")
+    lines += textwrap.wrap(document.subtitle, _WIDTH)
     for chapter, section in document.outline():
-        lines += ["", *heading(chapter, "-")] if chapter else [""]
-        lines += [section.title] * bool(section.title) + section_lines(section, document.digits)
+        lines.append("")
+        if chapter:
+            lines += heading(chapter, "-")
+        if section.title:
+            lines.append(section.title)
+        lines += block_lines(section.blocks, document.digits)
     return "\n".join(lines) + "\n"
 
 
-def section_lines(section: Section, digits: int) -> list[str]:
-    typesetter, lines = _Terminal(digits), []
-    for block in section.blocks:
+def block_lines(blocks: list[Block], digits: int) -> list[str]:
+    """Return the blocks as indented lines. Prose is wrapped, and a formula stays on one line."""
+    typesetter = _Terminal(digits)
+    lines = []
+    for block in blocks:
         if isinstance(block, Line):
             lines.append(f"  {typesetter.line(block)}")
         elif isinstance(block, Note):
             words = typesetter.words(block.words)
             lines += textwrap.wrap(words, _WIDTH, initial_indent="  ", subsequent_indent="  ", break_long_words=False)
-    return [line.replace(_GLUE, " ") for line in lines]
+    return [line.replace(_UNBREAKABLE_SPACE, " ") for line in lines]
 
 
 class _Markdown(Typesetter):
@@ -48,16 +57,23 @@ class _Markdown(Typesetter):
 
 
 def as_markdown(document: Document) -> str:
+    """Return Markdown, with each line of the solution as an item in a list."""
     typesetter = _Markdown(document.digits)
     parts = [f"# {typesetter.escaped(document.title)}"]
     if document.subtitle:  # in emphasis, so that it cannot begin a list
         parts.append(f"*{typesetter.escaped(document.subtitle)}*")
     for chapter, section in document.outline():
-        parts += [f"{level} {typesetter.escaped(x)}" for level, x in [("##", chapter), ("###", section.title)] if x]
+        if chapter:
+            parts.append(f"## {typesetter.escaped(chapter)}")
+        if section.title:
+            parts.append(f"### {typesetter.escaped(section.title)}")
         for block in section.blocks:
             if isinstance(block, Note):
                 parts.append(typesetter.words(block.words))
             elif isinstance(block, Line):
-                earlier = f"{parts.pop()}\n" if parts[-1].startswith("- ") else ""
-                parts.append(f"{earlier}- {typesetter.line(block)}")
+                item = f"- {typesetter.line(block)}"
+                if parts[-1].startswith("- "):  # no blank line within a list
+                    parts[-1] += f"\n{item}"
+                else:
+                    parts.append(item)
     return "\n\n".join(parts) + "\n"

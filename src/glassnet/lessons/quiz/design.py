@@ -9,36 +9,39 @@ from glassnet.lessons.quiz.exercise import Exercise, Question
 
 
 def xavier(random: Random) -> Exercise:
-    fan_in, fan_out = (
-        Term("N", random.choice((2, 3, 4, 5, 8, 10, 16, 20, 30, 50, 100)), side) for side in ("in", "out")
-    )
-    line = Line(Term("σ", xavier_sigma(fan_in.value, fan_out.value)), call("√", constant(2) / (fan_in + fan_out)))
+    """Ask for the standard deviation of a layer's initial weights."""
+    sizes = (2, 3, 4, 5, 8, 10, 16, 20, 30, 50, 100)
+    fan_in = Term("N", random.choice(sizes), "in")
+    fan_out = Term("N", random.choice(sizes), "out")
+    sigma = Term("σ", xavier_sigma(fan_in.value, fan_out.value))
+    line = Line(sigma, call("√", constant(2) / (fan_in + fan_out)))
     statement = note(
         f"The weights from a layer of {fan_in.value} neurons to a layer of {fan_out.value} are drawn from a normal"
         " distribution, by Xavier's rule."
     )
-    question = Question(["What is their standard deviation ", line.result.symbol, "?"], line.result, [line], slack=5e-4)
+    question = Question(["What is their standard deviation ", sigma.symbol, "?"], sigma, [line], tolerance=5e-4)
     return Exercise("Xavier initialisation", [statement], [question])
 
 
 def sizing(random: Random) -> Exercise:
-    numbers, classes = random.randint(2, 9), random.choice((2, 3, 4, 5, 10))
-    levels = [random.randint(3, 7) for _ in range(2)]
+    """Ask how many input and output neurons a table needs."""
+    numeric = random.randint(2, 9)
+    classes = random.choice((2, 3, 4, 5, 10))
+    categories = [random.randint(3, 7) for _ in range(2)]
     statement = note(
-        f"A table has {numbers} numerical attributes, and two categorical ones with {levels[0]} and {levels[1]} values,"
-        f" which are one-hot encoded. The task is to tell {classes} classes apart."
+        f"A table has {numeric} numerical attributes, and two categorical ones with {categories[0]} and"
+        f" {categories[1]} values, which are one-hot encoded. The task is to tell {classes} classes apart."
     )
-    inputs = Line(Term("inputs", numbers + sum(levels)), total(map(constant, [numbers, *levels])))
-    why = (
-        "One sigmoid gives one class's probability, and so the other's."
-        if classes == 2
-        else "Each class gets a neuron."
-    )
-    prompt = "What is the fewest output neurons that will do?" if classes == 2 else "How many output neurons, one-hot?"
-    questions = [
-        Question(
-            ["How many input neurons?"], inputs.result, [note("One for each number, and one for each value."), inputs]
-        ),
-        Question([prompt], Term("outputs", 1 if classes == 2 else classes), [note(why)]),
-    ]
-    return Exercise("Sizing the layers", [statement], questions)
+
+    counts = [numeric, *categories]
+    line = Line(Term("inputs", sum(counts)), total(map(constant, counts)))
+    reason = note("One for each number, and one for each value.")
+    inputs = Question(["How many input neurons?"], line.result, [reason, line])
+
+    if classes == 2:
+        reason = note("One sigmoid gives one class's probability, and so the other's.")
+        outputs = Question(["What is the fewest output neurons that will do?"], Term("outputs", 1), [reason])
+    else:
+        reason = note("Each class gets a neuron.")
+        outputs = Question(["How many output neurons, one-hot?"], Term("outputs", classes), [reason])
+    return Exercise("Sizing the layers", [statement], [inputs, outputs])
