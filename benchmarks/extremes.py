@@ -29,7 +29,7 @@ CASES = {
     "a million rows in 20 s": (1_000_000, 20, 0.5, {"time_limit": 20}, 20),
     "a million rows in 3 s": (1_000_000, 20, 0.5, {"time_limit": 3}, 3),
     "5,000 columns": (3000, 5000, 0.5, {}, 300),
-    "5,000 columns, unscreened": (3000, 5000, 0.5, {"screens": False}, 300),
+    "5,000 columns, no feature selection": (3000, 5000, 0.5, {"selects_features": False}, 300),
     "a 1% class": (20_000, 20, 0.01, {}, 300),
 }
 MOST_GIGABYTES = 3
@@ -56,12 +56,12 @@ def measure(rows, columns, share, params, _):
     warnings.simplefilter("ignore")
     X, y, chances = made_up(rows + TEST_ROWS, columns, share)
     TabularClassifier(epochs=1).fit([[0], [1]], [0, 1])  # to compile
-    if params.get("screens") is False:
+    if params.get("selects_features") is False:
         inputs.FEWEST_FOR_SELECTION = np.inf
     start = time.perf_counter()
-    model = TabularClassifier(random_state=0, **{name: params[name] for name in params.keys() - {"screens"}}).fit(
-        X[:rows], y[:rows]
-    )
+    model = TabularClassifier(
+        random_state=0, **{name: params[name] for name in params.keys() - {"selects_features"}}
+    ).fit(X[:rows], y[:rows])
     seconds = time.perf_counter() - start
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     outputs = [model.predict_proba(X[rows:]), chances[rows:]]
