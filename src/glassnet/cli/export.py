@@ -13,6 +13,6 @@ def export(model: Path, /, *, out: Path | None = None) -> None:
     out
         Default: the model's name with .onnx, and never over another file.
     """
-    from glassnet.pipeline import predict as pipeline
+    from glassnet.pipeline import export as pipeline
 
     pipeline.export(model, out)

@@ -16,7 +16,6 @@ from glassnet.pipeline import reading
 from glassnet.pipeline.reading import Data
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.inference import categorical_names, infer_encoders
-from glassnet.training.tabular.data import leakage_notices
 
 logger = logging.getLogger("glassnet")
 
@@ -55,6 +54,8 @@ def describe_columns(
     described |= {each.name: each.summarize(column) for each, column in zip(encoders, parsed.columns, strict=True)}
     described |= {name: {"kind": "unclear", "why": error} for name, error in errors.items()}
     if dataset:
+        from glassnet.training.tabular.data import leakage_notices  # loads training, which the rest does without
+
         for notice in leakage_notices(replace(dataset, table=parsed), TableEncoder(encoders, table.is_named)):
             warn(notice)
 

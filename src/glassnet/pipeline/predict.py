@@ -1,4 +1,4 @@
-"""The jobs that turn a model file into another file: predictions for a table, and an ONNX graph."""
+"""Writing a saved model's predictions for a table."""
 
 import logging
 import math
@@ -22,7 +22,7 @@ from glassnet.options import as_typed, check_option, number
 from glassnet.pipeline import reading
 from glassnet.pipeline.outputs import check_predictions_path
 from glassnet.serialization import predictions
-from glassnet.serialization.destinations import STANDARD, check_destination, first_free
+from glassnet.serialization.destinations import STANDARD
 
 logger = logging.getLogger("glassnet")
 
@@ -115,16 +115,3 @@ def _resolve_threshold(model: Model, label: str, least: float) -> tuple[float, s
         chosen = matches[0]
     cutoff = least if chosen == labels[1] else min(1, math.nextafter(1 - least, 2))
     return cutoff, f"Predicted {listed([chosen])} where its probability is at least {least:g}."
-
-
-def export(model_path: Path, out: Path | None = None) -> None:
-    """Write a saved model as an ONNX graph: by default under its own name, and never over another kind of file."""
-    from glassnet.serialization import onnx
-
-    model = reading.open_model(model_path, warn).model
-    out = out or first_free(model_path.with_suffix(".onnx"))
-    check_destination(out, [model_path])
-    if out.suffix.lower() != ".onnx" and (out == STANDARD or (out.is_file() and out.stat().st_size)):
-        raise GlassnetError(f"{out} is not for an ONNX graph to replace; end {as_typed('out')} in .onnx")
-    onnx.export(model, out, warn)
-    logger.info(f"Saved {out}.")

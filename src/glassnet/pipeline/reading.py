@@ -146,8 +146,7 @@ def open_model(model: Any, notify: Notify) -> model_file.ModelFile:
             raise GlassnetError(f"expected a glassnet estimator, such as `result.model`, or its path, not a {given}")
         contents: model_file.ModelFile = model._to_model_file()
         return contents
-    if not path.exists():
-        raise GlassnetError(f"there is no model {str(path)!r}; check its name, or make it with `glassnet train`")
+    model_file.check_exists(path)
     return model_file.read(path, notify)
 
 

@@ -58,6 +58,11 @@ def write(contents: ModelFile, path: Path) -> None:
     MODEL.write(document, resume_tensors | _tensors(model), path)
 
 
+def check_exists(path: Path) -> None:
+    if not path.exists():
+        raise GlassnetError(f"there is no model {str(path)!r}; check its name, or make it with `glassnet train`")
+
+
 def read(path: Path, notify: Notify = ignore) -> ModelFile:
     """Read a file of this format or an earlier one, and check every part of it."""
     document, tensors = MODEL.read(path)

@@ -1,0 +1,23 @@
+"""Writing a saved model as ONNX."""
+
+import logging
+from pathlib import Path
+
+from glassnet.errors import GlassnetError, warn
+from glassnet.options import as_typed
+from glassnet.serialization import model_file, onnx
+from glassnet.serialization.destinations import STANDARD, check_destination, first_free
+
+logger = logging.getLogger("glassnet")
+
+
+def export(model_path: Path, out: Path | None = None) -> None:
+    """Write a saved model as an ONNX graph: by default under its own name, and never over another kind of file."""
+    model_file.check_exists(model_path)
+    model = model_file.read(model_path, warn).model
+    out = out or first_free(model_path.with_suffix(".onnx"))
+    check_destination(out, [model_path])
+    if out.suffix.lower() != ".onnx" and (out == STANDARD or (out.is_file() and out.stat().st_size)):
+        raise GlassnetError(f"{out} is not for an ONNX graph to replace; end {as_typed('out')} in .onnx")
+    onnx.export(model, out, warn)
+    logger.info(f"Saved {out}.")
