@@ -6,7 +6,7 @@ from pathlib import Path
 from glassnet.errors import GlassnetError, warn
 from glassnet.options import as_typed
 from glassnet.serialization import model_file, onnx
-from glassnet.serialization.destinations import STANDARD, check_destination, first_free
+from glassnet.serialization.destinations import STANDARD, check_destination, first_free, has_content
 
 logger = logging.getLogger("glassnet")
 
@@ -17,7 +17,7 @@ def export(model_path: Path, out: Path | None = None) -> None:
     model = model_file.read(model_path, warn).model
     out = out or first_free(model_path.with_suffix(".onnx"))
     check_destination(out, [model_path])
-    if out.suffix.lower() != ".onnx" and (out == STANDARD or (out.is_file() and out.stat().st_size)):
+    if out.suffix.lower() != ".onnx" and (out == STANDARD or has_content(out)):
         raise GlassnetError(f"{out} is not for an ONNX graph to replace; end {as_typed('out')} in .onnx")
     onnx.export(model, out, warn)
     logger.info(f"Saved {out}.")

@@ -8,6 +8,7 @@ from glassnet.serialization.destinations import (
     STANDARD,
     check_destination,
     check_report_destination,
+    has_content,
     is_report,
     numbered,
 )
@@ -34,7 +35,7 @@ def check_model_path(out: Path, inputs: list[Path]) -> None:
     if out == STANDARD:
         raise GlassnetError(f"a model is a file; give {as_typed('out')} a name")
     check_destination(out, inputs)
-    if out.suffix != ".glassnet" and out.is_file() and out.stat().st_size and not MODEL.is_at(out):
+    if out.suffix != ".glassnet" and has_content(out) and not MODEL.is_at(out):
         raise GlassnetError(f"{out} exists and is not a model; give {as_typed('out')} another name")
 
 
@@ -59,7 +60,7 @@ def check_out_of_fold_path(path: Path, others: list[Path]) -> None:
     from glassnet.serialization.predictions import has_out_of_fold_columns
 
     check_predictions_path(path, others, "predictions")
-    if path.is_file() and path.stat().st_size and not has_out_of_fold_columns(path):
+    if has_content(path) and not has_out_of_fold_columns(path):
         option = as_typed("predictions")
         raise GlassnetError(f"{path} exists and holds no out-of-fold predictions; give {option} another name")
 

@@ -25,6 +25,11 @@ def first_free(path: Path) -> Path:
     return next(each for each in numbered(path) if not each.exists())
 
 
+def has_content(path: Path) -> bool:
+    """Return whether writing there would replace anything. An empty file, a pipe and a device hold nothing."""
+    return path.is_file() and path.stat().st_size > 0
+
+
 def check_destination(out: Path, inputs: list[Path], option: str = "out") -> None:
     """Find out now, and not after an hour's work, that a result has nowhere to go."""
     name = as_typed(option)
@@ -47,7 +52,7 @@ def check_destination(out: Path, inputs: list[Path], option: str = "out") -> Non
 def check_report_destination(path: Path, inputs: list[Path], option: str) -> None:
     """Also refuse to replace anything but a web page."""
     check_destination(path, inputs, option)
-    if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm") and not is_report(path):
+    if has_content(path) and path.suffix.lower() not in (".html", ".htm") and not is_report(path):
         raise GlassnetError(f"{path} exists and is not a report; give {as_typed(option)} another name")
 
 
