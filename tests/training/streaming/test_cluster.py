@@ -15,17 +15,8 @@ from glassnet.training.callbacks import TimeLimit
 from glassnet.training.streaming import sharded_data
 from glassnet.training.streaming.backend import open_backend
 from glassnet.training.tabular.config import TabularConfig
-from tests.conftest import extra
+from tests.dask_tables import INPUTS, NEW, QUICK, TABLE, dask, distributed, partitioned
 from tests.orders import orders
-
-dask, dd, da, distributed = map(extra, ["dask", "dask.dataframe", "dask.array", "distributed"])
-QUICK = {"hidden_layer_sizes": (16,), "epochs": 2, "n_members": 2, "random_state": 0}
-INPUTS = ["a", "b", "shop", "day"]
-TABLE, NEW = orders(12_000).to_pandas(), orders(20_000, seed=1).to_pandas()
-
-
-def partitioned(frame, count=5):
-    return dd.from_pandas(frame.reset_index(drop=True), npartitions=count)
 
 
 @pytest.fixture(autouse=True)
