@@ -28,9 +28,10 @@ from glassnet.training.streaming.categories import find_categories
 from glassnet.training.streaming.records import ROW_NUMBER, SPLIT_KEY, RecordLayout, RowFilter, without_padding
 from glassnet.training.streaming.tasks import EncodedShard, ShardTask
 from glassnet.training.tabular.config import ResolvedConfig, TabularConfig
-from glassnet.training.tabular.data import DatasetStats, ReadPartition, TrainEpoch, TrainingData, ValidationPlan
+from glassnet.training.tabular.data import ReadPartition, TrainEpoch, TrainingData, ValidationPlan
 from glassnet.training.tabular.inputs import NetworkInputs
 from glassnet.training.tabular.members import EnsembleMember
+from glassnet.training.tabular.statistics import DatasetStats
 from glassnet.training.tabular.target_transform import TargetTransform
 
 FEWEST_SHARD_ROWS = 20_000

@@ -14,7 +14,7 @@ from glassnet.core import Array
 from glassnet.data.dataset import Dataset, compute_class_weights, unlabelled_notice
 from glassnet.data.sampling import Sample
 from glassnet.data.schema import InputSchema
-from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary, mean_and_deviation
+from glassnet.data.targets import TargetSummary
 from glassnet.engines.contract import Engine, Loss
 from glassnet.errors import Notify, ignore, listed
 from glassnet.evaluation import duplicates, leakage, splits
@@ -26,9 +26,9 @@ from glassnet.options import as_typed
 from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, IgnoredColumn
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.inference import infer_encoders
-from glassnet.scaling import Scaling
 from glassnet.training.loop import train_epoch
 from glassnet.training.tabular.config import TabularConfig
+from glassnet.training.tabular.statistics import DatasetStats
 
 if TYPE_CHECKING:
     from glassnet.training.streaming.backend import Backend
@@ -43,65 +43,6 @@ _FEWEST_SUBSAMPLED = 1000
 H = TypeVar("H")  # how a `TrainingData` tells which of its rows are held out for testing
 TrainEpoch: TypeAlias = Callable[[Engine, Sequence["EnsembleMember"]], list[Loss]]
 ReadPartition: TypeAlias = Callable[[InputSchema, Sequence[TargetSummary], B], Dataset]
-
-
-@dataclass(frozen=True, eq=False)
-class DatasetStats:
-    """What a fit must know of all the rows. Those of a table's shards merge into the table's."""
-
-    n_rows: int
-    mean_weight: float
-    targets: list[TargetSummary]
-    deviations: Array  # of each numeric target
-    has_negatives: list[bool]
-    category_counts: Mapping[str, tuple[list[str], Array]] | None = None  # where a sample cannot give them
-
-    @classmethod
-    def of(cls, data: Dataset) -> "DatasetStats":
-        weights = None
-        mean_weight = 1.0
-        if data.weights is not None:
-            heaviest = float(data.weights.max())
-            weights = data.weights / heaviest  # so that no sum overflows
-            mean_weight = heaviest * float(weights.mean())
-        numeric = [each.values for each in data.targets if each.labels is None]
-        deviations = mean_and_deviation(np.column_stack(numeric), weights)[1] if numeric else np.empty(0)
-        targets = [each.summarize(weights) for each in data.targets]
-        return cls(len(data), mean_weight, targets, deviations, [bool(each.min() < 0) for each in numeric])
-
-    @classmethod
-    def merge(cls, parts: Sequence["DatasetStats"]) -> "DatasetStats":
-        first = parts[0]
-        n_rows = sum(part.n_rows for part in parts)
-        weights = np.array([part.mean_weight * (part.n_rows / n_rows) for part in parts])
-        shares = weights / weights.sum()
-        targets: list[TargetSummary] = []
-        if first.priors:
-            for index, target in enumerate(first.targets):
-                assert isinstance(target, ClassTarget)
-                priors = np.average([part.priors[index] for part in parts], axis=0, weights=shares)
-                targets.append(replace(target, priors=priors.tolist()))
-            return replace(first, n_rows=n_rows, mean_weight=float(weights.sum()), targets=targets)
-
-        # Two rows, one deviation to each side, have a part's mean and deviation.
-        stand_ins = np.array([part.means + side * part.deviations for part in parts for side in (-1, 1)])
-        means, deviations = mean_and_deviation(stand_ins, shares.repeat(2))
-        targets += [NumericTarget(each.name, mean) for each, mean in zip(first.targets, means.tolist(), strict=True)]
-        has_negatives = np.any([part.has_negatives for part in parts], axis=0).tolist()
-        return cls(n_rows, float(weights.sum()), targets, deviations, has_negatives)
-
-    @property
-    def priors(self) -> list[list[float]]:
-        return [each.priors for each in self.targets if isinstance(each, ClassTarget)]
-
-    @property
-    def means(self) -> Array:
-        return np.array([each.mean for each in self.targets if isinstance(each, NumericTarget)])
-
-    @property
-    def scaling(self) -> Scaling | None:
-        """What standardises the numeric targets."""
-        return Scaling(self.means, self.deviations) if len(self.deviations) else None
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from glassnet.data.dataset import Dataset
 from glassnet.engines.contract import Examples
 from glassnet.model import sigmoid_count, wanted_outputs
 from glassnet.rows import Rows
-from glassnet.training.tabular.data import DatasetStats
+from glassnet.training.tabular.statistics import DatasetStats
 
 LABEL_SMOOTHING = 0.05
 

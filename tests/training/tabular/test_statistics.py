@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from glassnet.data.dataset import Dataset
 from glassnet.data.table import Table
 from glassnet.data.targets import Targets
-from glassnet.training.tabular.data import DatasetStats
+from glassnet.training.tabular.statistics import DatasetStats
 
 
 @pytest.mark.parametrize("size", [1, 1e200])
