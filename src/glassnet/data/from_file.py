@@ -144,6 +144,8 @@ def to_series(column: Column) -> pl.Series:
     if column.spellings is not None:
         # It is named afterwards, since Polars takes some names for patterns.
         cells = pl.Series(column.spellings, dtype=pl.String).gather(column.values).alias(column.name)
+        if column.order:
+            return cells.cast(pl.Enum(column.order), strict=False)  # which makes an empty cell null
         return cells.cast(pl.Categorical) if column.is_categorical else cells
     if column.is_datetime:
         return pl.Series(column.name, column.values.astype("datetime64[us]"))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -109,5 +110,13 @@ def _from_series(name: str, series: Any) -> Column:
     if dtype == nw.Duration:
         return column_from_array(name, series.to_numpy())
     if dtype in (nw.Categorical, nw.Enum):
-        return Column.from_text(name, series.to_list(), is_categorical=True)
+        return _from_categorical(name, series)
     return column_from_array(name, np.fromiter(series.to_list(), object, len(series)))
+
+
+def _from_categorical(name: str, series: Any) -> Column:
+    column = Column.from_text(name, series.to_list(), is_categorical=True)
+    if not nw.is_ordered_categorical(series):
+        return column
+    categories = series.dtype.categories if series.dtype == nw.Enum else series.cat.get_categories().to_list()
+    return replace(column, order=tuple(dict.fromkeys(map(str, categories))))

@@ -28,6 +28,7 @@ class Column:
     is_integer: bool = False  # likewise, though missing values may have made its values floats
     decimal: str | None = None  # the mark that its numbers had in a file
     unit: str = ""  # that followed them, once they have been parsed from text
+    order: tuple[str, ...] = ()  # an ordered categorical's spellings from lowest to highest, used or not
 
     @classmethod
     def from_text(cls, name: str, cells: Iterable[object], is_categorical: bool = False) -> "Column":
@@ -40,6 +41,8 @@ class Column:
         """Join the parts of a column. Where one has text and another has numbers, all become text."""
         parts = [part for part in parts if len(part.values)] or parts[:1]
         first = parts[0]
+        if any(part.order != first.order for part in parts):
+            first = replace(first, order=())
         if all(part.spellings is None and part.is_numeric == first.is_numeric for part in parts):
             return replace(first, values=np.concatenate([part.values for part in parts]))
         known: dict[str, int] = {}

@@ -1,8 +1,11 @@
 """Reading a Parquet file, or a folder of them. Its own folders may give a column's value, as in year=2024."""
 
+import io
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 from urllib.parse import unquote
@@ -33,6 +36,25 @@ class ParquetFile(NamedTuple):
         own = frame.collect_schema().names()
         added = [pl.lit(value, pl.String).alias(name) for name, value in self.hive_values.items() if name not in own]
         return frame.with_columns(added)
+
+    def orders(self) -> dict[str, list[str]]:
+        """Return the categories of each ordered categorical that pandas wrote. Polars drops their order."""
+        metadata = json.loads(pl.read_parquet_metadata(self.source).get("pandas", "{}"))
+        details = {each.get("field_name"): each.get("metadata") or {} for each in metadata.get("columns", [])}
+        sizes = {name: each["num_categories"] for name, each in details.items() if each.get("ordered")}
+        if not (sizes and find_spec("pyarrow")):
+            return {}
+        import pyarrow.parquet
+
+        source = io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source
+        with pyarrow.parquet.ParquetFile(source) as file:
+            first_row = next(file.iter_batches(batch_size=1, columns=list(sizes)))
+        orders = {}
+        for name, size in sizes.items():
+            cells = first_row[name]
+            if pyarrow.types.is_dictionary(cells.type) and len(cells.dictionary) == size:
+                orders[name] = cells.dictionary.to_pylist()
+        return orders
 
 
 Slice: TypeAlias = tuple[ParquetFile, int, int]  # a file, a first row in it, and a number of rows
@@ -68,6 +90,8 @@ def open_parquet(
             limits.COLUMNS.check(len(own_dtypes), "it")
             n_rows = frame.select(pl.len()).collect().item()
             if n_rows:
+                orders = file.orders() if pl.Categorical in own_dtypes.values() else {}
+                own_dtypes |= {name: pl.Enum(order) for name, order in orders.items()}
                 dtypes = _common_dtypes(dtypes, own_dtypes, files[0].name) if dtypes else own_dtypes
                 whole_files.append((file, 0, n_rows))
     if not dtypes:
@@ -102,6 +126,9 @@ def _common_dtypes(earlier: Dtypes, new: Dtypes, first_file: str) -> Dtypes:
     common = dict(earlier)
     for name, dtype in earlier.items():
         if dtype == new[name]:
+            continue
+        if pl.Enum in (dtype, new[name]):  # the files agree on no order
+            common[name] = pl.Categorical()
             continue
         try:
             frames = [pl.DataFrame(schema={"": each}) for each in (dtype, new[name])]

@@ -1,0 +1,29 @@
+"""What a column keeps of a dataframe's types."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+import glassnet
+from glassnet.data.from_file import to_series
+from glassnet.data.from_frame import as_table
+from glassnet.data.table import Column
+
+GRADES = ("low", "mid", "high", "top")
+CELLS = ["mid", "low", None, "top"]
+
+
+def test_an_ordered_categorical_keeps_its_order(tmp_path):
+    frame = pd.DataFrame({"grade": pd.Categorical(CELLS, GRADES, ordered=True)})
+    frame.to_parquet(tmp_path / "grades.parquet")
+    enum = pl.DataFrame({"grade": CELLS}, schema={"grade": pl.Enum(GRADES)})
+    for data in (frame, enum, glassnet.read_table(tmp_path / "grades.parquet")):
+        [column] = as_table(data).columns
+        joined = Column.concatenate([column.take(np.array([0])), column.take(np.array([1, 2, 3]))])
+        assert joined.order == GRADES
+        assert to_series(joined).equals(enum["grade"], check_dtypes=True)
+
+
+def test_other_categoricals_have_no_order():
+    [column] = as_table(pd.DataFrame({"grade": pd.Categorical(CELLS, GRADES)})).columns
+    assert column.order == ()
