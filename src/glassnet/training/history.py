@@ -36,6 +36,8 @@ class History:
     learning_rate: float | None = None  # at the start
     learning_rate_option: str = ""  # the parameter that sets it
     is_calibrated: bool = False  # on validation rows, which also chose each network's epoch
+    n_rows: int = 0  # that it was trained on, if `row_hashes` stand for them
+    row_hashes: list[int] = field(default_factory=list)  # of the inputs of a few, as `evaluation.row_hashes` makes them
 
 
 def log_loss_range(priors: Sequence[Sequence[float]], smoothing: float) -> tuple[float, float]:
