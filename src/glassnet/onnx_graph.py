@@ -1,6 +1,6 @@
 """Writing an ONNX graph as arithmetic. It needs the onnx extra."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ class Graph:
         self.constants: list[Any] = []
         self.inputs: list[Any] = []
         self.outputs: list[Any] = []
+        self.opsets = dict(OPSETS)  # the version of each domain that its operators are from
         self._scalars: dict[float, Value] = {}
         self._prefix = "_"
         while any(name.startswith(self._prefix) for name in taken_names):
@@ -83,6 +84,19 @@ class Value:
 
     def clip(self, low: Any, high: Any) -> "Value":
         return self("Max", low)("Min", high)
+
+    def look_up(self, keys: Sequence[str] | Sequence[int], values: Sequence[int], default: int) -> "Value":
+        """Return the value of each key, or the default for any other."""
+        if keys and isinstance(keys[0], int):
+            attributes: dict[str, object] = {"keys_int64s": keys}
+        else:
+            attributes = {"keys_strings": [str(each).encode(errors="replace") for each in keys]}
+        return self("LabelEncoder", domain="ai.onnx.ml", values_int64s=values, default_int64=default, **attributes)
+
+    def murmur_hash(self) -> "Value":
+        """Return each string's MurmurHash3. The operator is ONNX Runtime's own."""
+        self.graph.opsets["com.microsoft"] = 1
+        return self("MurmurHash3", domain="com.microsoft", positive=1, seed=0).cast(np.int64)
 
     def as_column(self) -> "Value":
         return self("Unsqueeze", [1])
