@@ -59,6 +59,7 @@ def assert_same_in_partitions(path, content, monkeypatch, characters=1000, **opt
         ("mass\n" + "1.5\n\n\n2.5\n3\n\n4\n" * 400, {}),
         (PLAIN + "Total,,30000\n", {}),
         (PLAIN + "\n".join(PLAIN_ROWS * 49) + f"\n{SUMS}\n", {}),
+        (PLAIN.replace(".5,", "x,") + "Total,All,30000\n", {}),
         (PLAIN + "99999,Town 3,7\n", {}),
     ],
     ids=lambda each: "",

@@ -1,5 +1,7 @@
 """Which of a file's lines are its header and its data."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -59,7 +61,7 @@ def test_a_first_row_that_may_be_either_is_settled_by_an_option_or_by_a_known_na
 
 @as_command()
 def test_what_is_skipped_is_said():
-    read("Birds\n" + CLEAN.replace("\nM", "\n,,\nM") + "Total,1,2\n,,\n", notices := [])
+    read("Birds\n" + CLEAN.replace("\nM", "\n,,\nM") + "Total,8000,1199.35\n,,\n", notices := [])
     assert notices == [
         "Skipped 1 line above the header.",
         "Skipped 2 empty rows.",
@@ -73,16 +75,43 @@ def test_a_blank_line_in_a_lone_column_is_a_row():
 
 @pytest.mark.parametrize(
     ("last", "is_totals"),
-    [(",21,2.1", True), ("All,21,2.1", True), (",21,", True), ("x,21,2.1", False), ("All,21,2", False), (",,", True)],
+    [
+        ("Total,21,2.1", True),
+        ("Grand total,21,0.35", True),
+        ("Sum,,2.1", True),
+        ("Average,3.5,0.35", True),
+        (",21,2.1", False),
+        (",21,", False),
+        ("All,21,2.1", False),
+        ("y,21,2.1", False),
+        ("Total,9,0.3", False),
+        ("Total,4,", False),
+        ("Average,8,0.35", False),
+    ],
 )
-def test_totals_are_known_by_their_sums(last, is_totals):
-    content = "name,n,size\n" + "".join(f"x,{n},0.{n}\n" for n in range(1, 7)) + last
-    assert read(content).n_rows == 7 - is_totals
-    assert read(content, no_totals=True).n_rows == 6 + (last != ",,")
+def test_totals_need_a_label_and_numbers_that_bear_it_out(last, is_totals):
+    rows = "".join(f"x,{n},0.{n}\n" for n in range(1, 7))
+    for content in f"name,n,size\n{rows}{last}\n", f"name,n,size\n{last}\n{rows}":
+        assert read(content).n_rows == 7 - is_totals
+        assert read(content, no_totals=True).n_rows == 7
+
+
+def test_a_row_to_predict_that_sums_the_others_gets_its_prediction(run):
+    rows = [f",{n},{2 * n},{3 * n},{4 * n},," for n in (1, 2, 3, 4, 5, 15)]
+    header = "island,bill_length_mm,bill_depth_mm,flipper_length_mm,body_mass_g,sex,year"
+    Path("new.csv").write_text("\n".join([header, *rows]))
+    assert len(run("predict model.glassnet new.csv").rows()) == 1 + 6
+
+
+@as_command()
+def test_totals_that_are_not_the_sums_are_left_out_or_refused():
+    with pytest.raises(GlassnetError, match=r"'Total' may be totals or data.*--no-totals"):
+        read("firm,sales\nBP,5\nEni,8\nShell,4\nTotal,9\n")
+    assert read("year,n\n2001,5\n2002,8\n2003,4\nTotal,3\n").n_rows == 3
+    assert read("name,a,b,c\nx,1,2,3\ny,4,5,6\nz,7,8,9\nTotal,,,30\n").n_rows == 3
 
 
 def test_a_category_that_is_called_average_is_no_total():
     content = "quality,area\nGood,50\nPoor,70\nAverage,{}\n"
-    assert [read(content.format(area)).n_rows for area in (55, 60, 120)] == [3, 2, 2]
+    assert [read(content.format(area)).n_rows for area in (55, 60, 95)] == [3, 2, 3]
     assert read(content.format(60), known_categories={"average"}).n_rows == 3
-    assert read("name,n\nTotal,21\n" + "".join(f"x,{n}\n" for n in range(1, 7))).n_rows == 6

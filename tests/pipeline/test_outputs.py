@@ -40,7 +40,7 @@ def test_with_no_out_an_earlier_model_is_kept(run):
 
 def test_a_report_replaces_no_other_file(run):
     Path("m.html").write_text("mine")
-    assert run(f"train penguins.csv --target sex --out m.glassnet --json {SMALL}").json()["report"] == "m-2.html"
+    assert run(f"train penguins.csv --target sex --out m.glassnet --json {SMALL}").json()["report"] == "m-report.html"
     assert Path("m.html").read_text() == "mine"
     for command, message in {
         "evaluate m.glassnet penguins.csv --report penguins.csv": "also an input",

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 from glassnet.display import aligned
 from glassnet.errors import GlassnetError
-from glassnet.serialization.destinations import check_destination
+from glassnet.serialization.destinations import as_path, check_destination
 
 
 def explain(
@@ -58,7 +58,8 @@ def explain(
         print(aligned([(name, read_built_in(name)["title"]) for name in built_in_names()]))
         return
     if out:
-        check_destination(out, [Path(problem)])
+        out = as_path(out)
+        check_destination(out, [as_path(problem)])
 
     if format == "toml" or (format is None and out and out.suffix == ".toml"):
         if round is not None or epochs is not None:

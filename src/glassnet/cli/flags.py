@@ -35,6 +35,7 @@ _METAVARS = {
     "grow_to": "SIZE",
     "header": "LINE",
     "hidden_layer_sizes": "SIZES",
+    "missing_values": "CODES",
     "separator": "CHARACTER",
     "time_limit": "SECONDS",
 }
@@ -55,12 +56,24 @@ def _per_layer(convert: Callable[[str], Any], example: str) -> Callable[[str, st
     return parse
 
 
+def _parse_missing_values(name: str, text: str) -> Any:
+    """Return a list of codes, or a dict of such lists if they are written as COLUMN=CODE."""
+    by_column: dict[str, list[str]] = {}
+    for each in text.split(","):
+        column, _, code = each.rpartition("=")
+        by_column.setdefault(column.strip(), []).append(code.strip())
+    if "" in by_column and len(by_column) > 1:
+        raise GlassnetError(f"cannot read {flag(name)} {text!r}; write it like -999,NA or like age=-1,income=-999")
+    return by_column.get("", by_column)
+
+
 # The options that may have several types are taken as text, and parsed by these.
 _PARSERS: dict[str, Callable[[str, str], Any]] = {
     "hidden_layer_sizes": _per_layer(int, '64,32, or "none"'),
     "activation": _per_layer(str, "relu,tanh"),
     "dropout": _per_layer(float, "0.2,0.1"),
     "batch_size": lambda _, text: int(text) if text.isdecimal() else text,
+    "missing_values": _parse_missing_values,
 }
 
 
@@ -82,6 +95,7 @@ def flags_for(options: type, names: Collection[str] | None = None, group: Group 
             metavar=_METAVARS.get(name, "NAME" if kind in (str, str | None) else None),
             help=option.metadata["help"],
             show_default=bool(default),
+            allow_leading_hyphen=name == "missing_values",
         )
         declared.append((name, Annotated[kind, parameter], field(default=default)))
     flags = make_dataclass("Flags", declared, frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from glassnet.estimators.mlp import MLPClassifier, MLPRegressor
 from glassnet.estimators.perceptron import Perceptron
 from glassnet.estimators.tabular import TabularClassifier, TabularRegressor
 from glassnet.serialization import model_file
+from glassnet.serialization.destinations import as_path
 
 __all__ = ["MLPClassifier", "MLPRegressor", "Perceptron", "TabularClassifier", "TabularRegressor", "load"]
 
@@ -26,7 +27,7 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     >>> glassnet.load("switch.glassnet").predict([[1]]).tolist()
     ['on']
     """
-    return from_model_file(model_file.read(Path(path), warn), Path(path))
+    return from_model_file(model_file.read(as_path(path), warn), as_path(path))
 
 
 def from_model_file(contents: model_file.ModelFile, path: Path | None) -> Estimator:

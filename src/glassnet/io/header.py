@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -28,9 +29,9 @@ _PROSE = re.compile(r"[^\W\d]{2}[ :]")
 _TOTALS_LABEL = re.compile(
     r"((grand |column )?(totals?|sum|average|mean)|summe|gesamt|totaal|totale|somme|合計|合计):?( \(.*\))?"
 )
+_AVERAGE_LABEL = re.compile("average|mean", re.IGNORECASE)
 _MOST_TOTALS = 4  # rows under a table
-_FEWEST_SUMMED = 5  # numbers; a sum of fewer may be chance
-_FAR_LARGER = 100  # times a partition's largest number
+_MANY_SUMMED = 20  # rows; no row of data is as large as so many others together
 
 
 class Row(NamedTuple):
@@ -273,11 +274,8 @@ def drop_extra_rows(
     if options.no_totals or len(frame) < 3:
         return frame
 
-    is_whole = is_first and is_last
-    n_above = 0
-    if is_first and _has_totals_label(frame, 0, options) and _is_sums(frame.row(0), frame[1:], 1, is_whole):
-        n_above = 1
-    n_below = _count_totals_below(frame[n_above:], options, is_whole) if is_last else 0
+    n_above = int(is_first and _has_totals_label(frame, 0, options) and _is_totals(frame.row(0), frame[1:]))
+    n_below = _count_totals_below(frame[n_above:], options) if is_last else 0
     if n_above or n_below:
         cure = f"If there are none, pass {as_typed('no_totals', True)}."
         notify(f"Left out {counted(n_above + n_below, 'row')} of totals. {cure}")
@@ -304,18 +302,13 @@ def _begins_with_units(frame: pl.DataFrame) -> bool:
     return len(filled) > 1
 
 
-def _count_totals_below(frame: pl.DataFrame, options: ReadOptions, is_whole: bool) -> int:
-    """Return how many of the last rows are totals: labelled ones that are unlike data, or else one row of sums."""
+def _count_totals_below(frame: pl.DataFrame, options: ReadOptions) -> int:
+    """Return how many of the last rows are totals. They need both a label and numbers that bear it out."""
     n_labelled = 0
     while n_labelled < min(_MOST_TOTALS, len(frame) - 2) and _has_totals_label(frame, -1 - n_labelled, options):
         n_labelled += 1
-    if not n_labelled:
-        last = frame.row(-1)
-        fewest_sums = 1 if "" in last else 2
-        return int(_is_sums(last, frame[:-1], fewest_sums, is_whole))
-    data = frame[:-n_labelled]
     for count in range(n_labelled, 0, -1):
-        if _is_unlike_data(frame.row(-count), data):
+        if _is_totals(frame.row(-count), frame[:-n_labelled]):
             return count
     return 0
 
@@ -329,53 +322,52 @@ def _has_totals_label(frame: pl.DataFrame, index: int, options: ReadOptions) -> 
     return bool((cells == cells[index]).sum() == 1)
 
 
-def _is_sums(row: tuple[str, ...], data: pl.DataFrame, fewest_sums: int, is_whole: bool) -> bool:
-    """Return whether each of a row's numbers is the sum of its column, and none of its words stands there.
+def _is_totals(row: tuple[str, ...], data: pl.DataFrame) -> bool:
+    """Return whether a row that is labelled as totals is so, and not the firm Total or the grade Average.
 
-    Where most of the data is in other partitions, each number must instead be larger than these, and some far larger.
+    It is an error if that is unclear.
     """
-    n_sums = 0
-    for cells, cell, number in zip(data, row, _quick_numbers(pl.Series(row)), strict=True):
-        if np.isnan(number):
-            if cell and (cells == cell).any():
-                return False
-            continue
-        others = np.nan_to_num(_quick_numbers(cells))
-        largest = abs(others).max()
-        if is_whole:
-            if not np.isclose(number, others.sum(), rtol=1e-4):
-                return False
-            if np.count_nonzero(others) >= _FEWEST_SUMMED and abs(number) > largest:
-                n_sums += 1
-        elif largest:
-            if abs(number) <= largest:
-                return False
-            if abs(number) > _FAR_LARGER * largest:
-                n_sums += 1
-    return n_sums >= fewest_sums
-
-
-def _is_unlike_data(row: tuple[str, ...], data: pl.DataFrame) -> bool:
-    """Return whether a row's only word is its label, and it has a blank, a number out of range or a column's mean."""
-    parsed = ParsedNumbers.read(list(row))
-    if parsed.is_invalid.sum() > 1 or not parsed.is_number.any():
+    (label, under_label), *filled = [(cell, cells) for cell, cells in zip(row, data, strict=True) if cell]
+    if _share_of_values(under_label.tail(_VOTING_CELLS).to_list()) == 1:  # where no word is data
+        return True
+    n_numbers = 0
+    n_means = 0
+    n_out_of_range = 0
+    for cell, cells in filled:
+        readings = list(_as_numbers(cell, cells))
+        if any(_is_sum(number, others) for number, others in readings):
+            return True
+        if readings:
+            n_numbers += 1
+            n_means += any(abs(number - others.mean()) <= 0.05 * others.std() for number, others in readings)
+            n_out_of_range += all(not others.min() <= number <= others.max() for number, others in readings)
+    if n_means > n_numbers / 2:
+        return True
+    if _AVERAGE_LABEL.search(label) or n_out_of_range <= n_numbers / 2:
         return False
-    for cells, cell, number, is_number in zip(data, row, _quick_numbers(pl.Series(row)), parsed.is_number, strict=True):
-        if not cell and (cells != "").sum() > len(cells) / 2:
-            return True
-        others = _quick_numbers(cells)
-        others = others[~np.isnan(others)]
-        if len(others) and not np.isnan(number):
-            is_in_range = others.min() <= number <= others.max()
-            if not is_in_range or np.isclose(number, others.mean(), rtol=0, atol=0.02 * others.std()):
-                return True
-        elif is_number:  # written unlike the column's, or in a column that has none
-            return True
-    return False
+    if any(not cell and (cells != "").all() for cell, cells in zip(row, data, strict=True)):
+        return True
+    raise GlassnetError(
+        f"the row {label!r} may be totals or data; remove it, or if it is data, pass {as_typed('no_totals', True)}"
+    )
 
 
-def _quick_numbers(cells: pl.Series) -> Array:
-    """Return the cells as numbers, or NaN. It misses some that `ParsedNumbers` would read."""
-    plain = cells.str.replace_all(r"[$€£%\s]", "").str.replace(",", ".", literal=True)
-    numbers = plain.cast(pl.Float64, strict=False).to_numpy()
-    return np.where(np.abs(numbers) < 1e300, numbers, np.nan)
+def _is_sum(number: float, others: Array) -> bool:
+    """Return whether a number is the sum of these. Where they are many, it may also count rows in other partitions."""
+    total = others.sum()
+    if np.count_nonzero(others) < 2:
+        return False
+    if len(others) >= _MANY_SUMMED and number >= total > 2 * abs(others).max():
+        return True
+    return bool(np.isclose(number, total, rtol=0.01, atol=0))
+
+
+def _as_numbers(cell: str, cells: pl.Series) -> Iterator[tuple[float, Array]]:
+    """Yield a cell's number and those of its column, for each decimal mark with which both have some."""
+    bare = pl.concat([pl.Series(cells.name, [cell]), cells]).str.replace_all(r"[$€£%\s]", "")
+    for decimal, thousands in (".", ","), (",", "."):
+        plain = bare.str.replace_all(thousands, "", literal=True).str.replace(decimal, ".", literal=True)
+        numbers = plain.cast(pl.Float64, strict=False).to_numpy()
+        is_number = np.abs(numbers) < 1e150
+        if is_number[0] and is_number[1:].any():
+            yield numbers[0], numbers[is_number][1:]

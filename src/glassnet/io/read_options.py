@@ -41,7 +41,7 @@ class ReadOptions:
     quotes: str | None = option(
         None, among("enclose", "text"), '"enclose" if quotes enclose cells, as is usual; "text" if they are inch marks.'
     )
-    no_totals: bool = option(False, BOOLEAN, "Keep rows that look like totals.")
+    no_totals: bool = option(False, BOOLEAN, 'Keep a first or last row that is labelled "Total" or the like.')
     encoding: str | None = option(None, TEXT, "The text's encoding, if it is not UTF-8, UTF-16 or Windows-1252.")
 
     # These are not the user's, but what the caller knows. The first two help to find the header.

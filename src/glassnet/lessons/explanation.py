@@ -20,7 +20,7 @@ from glassnet.lessons.problem import Problem, layer_keys
 from glassnet.lessons.problem_file import read_keys
 from glassnet.lessons.solution.sections import build_document
 from glassnet.lessons.trace import Trace, trace_network
-from glassnet.serialization.destinations import replacing
+from glassnet.serialization.destinations import as_path, replacing
 
 FORMATS = ("text", "markdown", "latex", "html", "json")
 # The steps that are recorded: as many as hold about this many numbers, within these limits.
@@ -59,7 +59,7 @@ class Explanation:
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write a file, by default in the format that its name implies: .txt, .md, .tex, .html or .json."""
         text = self.format(format or formats.implied_by(Path(path), FORMATS))
-        with replacing(Path(path)) as file:
+        with replacing(as_path(path)) as file:
             file.write(text.encode())
 
     def __repr__(self) -> str:

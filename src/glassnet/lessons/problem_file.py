@@ -9,6 +9,7 @@ from typing import Any
 from glassnet.errors import GlassnetError, suggestion
 from glassnet.io.files import decode, detect_encoding
 from glassnet.lessons.parsing import KEYS
+from glassnet.serialization.destinations import as_path
 
 _BUILT_IN = files("glassnet.lessons") / "problems"
 # What a word processor, a PDF or a Python habit makes of TOML.
@@ -34,7 +35,7 @@ def read_built_in(name: str) -> dict[str, Any]:
 
 def problem_text(name: str | Path) -> str:
     """Return the text of the file of that name, or if there is none of the built-in problem."""
-    path = Path(name)
+    path = as_path(name)
     if not path.exists() or path.is_dir():
         if str(name) not in built_in_names():
             hint = "check its name and folder" if path.suffix else suggestion(name, built_in_names(), most=20)

@@ -1,14 +1,14 @@
-"""What an unfinished run leaves: a checkpoint, and its best model so far."""
+"""What an unfinished run holds and leaves: its model's name, a checkpoint, and its best model so far."""
 
 import contextlib
 import glob
 import hashlib
 import logging
+import re
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +16,8 @@ from glassnet import __version__
 from glassnet.errors import GlassnetError, Interrupted, warn
 from glassnet.evaluation.splits import Split
 from glassnet.options import as_typed
-from glassnet.serialization import model_file
-from glassnet.serialization.destinations import first_free, numbered
+from glassnet.pipeline.outputs import save_model
+from glassnet.serialization.destinations import is_device, numbered
 from glassnet.serialization.model_file import MODEL, ModelFile
 from glassnet.training.tabular.data import TrainingData
 
@@ -39,11 +39,56 @@ def fingerprint(params: dict[str, Any], data: TrainingData[Any], splits: list[Sp
 
 
 def choose_model_path(default: Path, fingerprint: str) -> Path:
-    """Return the name that this same run had when it was stopped, or else a free one."""
-    for path in takewhile(Path.exists, numbered(default)):
-        if _checkpoint_path(path, fingerprint).exists() and not _is_finished(path):
+    with contextlib.ExitStack() as lifetime:
+        return reserve_default_path(default, fingerprint, lifetime)
+
+
+def reserve_default_path(default: Path, fingerprint: str, lifetime: contextlib.ExitStack) -> Path:
+    """Reserve and return the name that this same run had when it was stopped, or else a free one."""
+    for path in _paths_with_checkpoint(default, fingerprint):
+        if _reserve_if(path, lambda path: not _is_finished(path), lifetime):
             return path
-    return first_free(default)
+    return next(path for path in numbered(default) if _reserve_if(path, lambda path: not path.exists(), lifetime))
+
+
+def reserve_given_path(path: Path, lifetime: contextlib.ExitStack) -> Path:
+    """Reserve and return a name that the user gave."""
+    if not is_device(path) and not _reserve_if(path, lambda _: True, lifetime):
+        raise GlassnetError(f"another run is training {path}; wait for it, or give {as_typed('out')} another name")
+    return path
+
+
+def _paths_with_checkpoint(default: Path, fingerprint: str) -> list[Path]:
+    """Return those of the `numbered` names that have a checkpoint of this run."""
+    pattern = _checkpoint_path(Path(f"{glob.escape(default.stem)}*{default.suffix}"), fingerprint)
+    paths = [each.with_suffix("").with_suffix("") for each in default.parent.glob(pattern.name)]
+    return sorted(path for path in paths if re.fullmatch(r"(-\d+)?", path.stem.removeprefix(default.stem)))
+
+
+def _reserve_if(path: Path, is_free: Callable[[Path], bool], lifetime: contextlib.ExitStack) -> bool:
+    """Keep other runs from a name until `lifetime` closes, if it is free and none has it. Return whether it was so.
+
+    The lock is the operating system's, so a run that is killed holds no name.
+    """
+    from filelock import FileLock, Timeout
+
+    if not is_free(path):
+        return False
+    real = path.resolve()
+    lock_path = real.with_name(f".{real.name}.lock")
+    try:
+        lifetime.enter_context(FileLock(lock_path, blocking=False))
+    except Timeout:
+        return False
+    except OSError as error:  # such as a network drive with no locks, which is no reason to give up the run
+        logger.warning(f"Could not keep other runs from {path}: {error.strerror}.")
+    lifetime.callback(_remove_lock_file, lock_path)
+    return is_free(path)  # another run may have finished just before the lock was taken
+
+
+def _remove_lock_file(path: Path) -> None:
+    with contextlib.suppress(OSError):  # Windows removes no open file, and there the lock's release does it
+        path.unlink()
 
 
 @contextlib.contextmanager
@@ -51,7 +96,7 @@ def checkpointing(
     out: Path | None, fingerprint: str, resume: bool, best_so_far: Callable[[], ModelFile | None]
 ) -> Iterator["Checkpointer | None"]:
     """Keep a checkpoint beside `out` while the block trains and saves. After Ctrl-C, save the best model so far too."""
-    if out is None or (out.exists() and not out.is_file()):  # nothing belongs beside a pipe or a device
+    if out is None or is_device(out):
         yield None
         return
 
@@ -81,7 +126,7 @@ def checkpointing(
             if contents is None:
                 raise
             kept = _interrupted_path(out)
-            model_file.write(replace(contents, model=replace(contents.model, is_interrupted=True)), kept)
+            save_model(replace(contents, model=replace(contents.model, is_interrupted=True)), kept)
             if checkpointer.weight_bytes < _QUICK_BYTES:
                 checkpointer.save()
         advice = f". Add {as_typed('resume', True)} to go on" if path.exists() else ""

@@ -8,7 +8,7 @@ from glassnet.lessons.output import formats
 from glassnet.lessons.quiz import sheets
 from glassnet.lessons.quiz.exercise import Exercise
 from glassnet.options import as_typed
-from glassnet.serialization.destinations import check_destination, replacing
+from glassnet.serialization.destinations import as_path, check_destination, replacing
 
 logger = logging.getLogger("glassnet")
 
@@ -27,6 +27,7 @@ def write_problem(text: str, out: Path) -> None:
 
 def write_sheet(exercises: list[Exercise], command: str, sheet: Path) -> None:
     """Write the exercises, and their key beside them. `command` makes them again."""
+    sheet = as_path(sheet)
     as_text = formats.WRITERS[formats.implied_by(sheet)]
     key = sheet.with_stem(f"{sheet.stem}-key")
     texts = {key: as_text(sheets.key(exercises, command)), sheet: as_text(sheets.sheet(exercises))}

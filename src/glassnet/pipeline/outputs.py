@@ -1,18 +1,25 @@
 """Where results may be written. A file is replaced only by another of its kind."""
 
+import logging
+from itertools import chain
 from pathlib import Path
 
 from glassnet.errors import GlassnetError
 from glassnet.options import as_typed
+from glassnet.serialization import model_file
 from glassnet.serialization.destinations import (
     STANDARD,
     check_destination,
     check_report_destination,
+    drafting,
     has_content,
+    is_device,
     is_report,
     numbered,
 )
-from glassnet.serialization.model_file import MODEL
+from glassnet.serialization.model_file import MODEL, ModelFile
+
+logger = logging.getLogger("glassnet")
 
 
 def default_model_path(data: Path | None) -> Path:
@@ -25,10 +32,30 @@ def default_model_path(data: Path | None) -> Path:
 
 def report_beside(model: Path) -> Path | None:
     """Return a name for a model's report, which replaces nothing but an earlier report."""
-    if model.exists() and not model.is_file():
+    if is_device(model):
         return None
     default = model.with_suffix(".html") if model.suffix == ".glassnet" else model.with_name(f"{model.name}.html")
-    return next(path for path in numbered(default) if not path.exists() or is_report(path))
+    others = numbered(default.with_stem(f"{default.stem}-report"))  # NAME-2.html is for the model NAME-2
+    return next(path for path in chain([default], others) if not path.exists() or is_report(path))
+
+
+def save_model(contents: ModelFile, path: Path, report: Path | None = None, predictions: Path | None = None) -> None:
+    """Write a model, and remove what told of an earlier one: the report beside it, and the files that are to follow.
+
+    They go when the model is whole and before it takes its place, so at no moment do they stand beside the new model.
+    """
+    if is_device(path):
+        model_file.write(contents, path)
+        return
+    outdated = [each for each in (report_beside(path), report) if each and is_report(each)]
+    if predictions and has_content(predictions):
+        outdated.append(predictions)
+    with drafting(path) as draft:
+        model_file.write(contents, draft)
+        for each in dict.fromkeys(outdated):
+            each.resolve().unlink(missing_ok=True)
+            if each not in (report, predictions):
+                logger.info(f"Removed {each}, the report of an earlier model.")
 
 
 def check_model_path(out: Path, inputs: list[Path]) -> None:
@@ -68,6 +95,5 @@ def check_out_of_fold_path(path: Path, others: list[Path]) -> None:
 def _check_is_not_among(path: Path, others: list[Path], option: str) -> None:
     if path == STANDARD:
         raise GlassnetError(f"give {as_typed(option)} a file name")
-    is_device = path.exists() and not path.is_file()
-    if not is_device and any(path.resolve() == each.resolve() for each in others):
+    if not is_device(path) and any(path.resolve() == each.resolve() for each in others):
         raise GlassnetError(f"{path} is also an input or another output; give {as_typed(option)} another name")

@@ -22,7 +22,7 @@ from glassnet.options import as_typed, check_option, number
 from glassnet.pipeline import reading
 from glassnet.pipeline.outputs import check_predictions_path
 from glassnet.serialization import predictions
-from glassnet.serialization.destinations import STANDARD
+from glassnet.serialization.destinations import STANDARD, as_path
 
 logger = logging.getLogger("glassnet")
 
@@ -46,7 +46,8 @@ def predict(
     if out == STANDARD:
         out = None
     if out:
-        check_predictions_path(out, [model_path, data], "out")
+        out = as_path(out)
+        check_predictions_path(out, [as_path(model_path), as_path(data)], "out")
     if reasons is not None:
         check_count(as_typed("reasons"), reasons)
     model = reading.open_model(model_path, warn).model

@@ -16,6 +16,11 @@ STANDARD = Path("-")  # input or output
 _REPORT_MARK = b'<meta name="generator" content="glassnet report">'
 
 
+def as_path(given: str | os.PathLike[str]) -> Path:
+    """Return a user's path, with ~ as the home folder. A name such as Excel's ~$book.xlsx stays as it is."""
+    return Path(os.path.expanduser(given))  # noqa: PTH111, since Path.expanduser refuses such a name
+
+
 def numbered(path: Path) -> Iterator[Path]:
     """Yield the path, and then NAME-2, NAME-3 and so on."""
     return (path.with_stem(f"{path.stem}-{number}") if number > 1 else path for number in count(1))
@@ -30,6 +35,11 @@ def has_content(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
 
 
+def is_device(path: Path) -> bool:
+    """Return whether it is a pipe or a device. That is written to and never replaced, and nothing belongs beside it."""
+    return path.exists() and not path.is_file()
+
+
 def check_destination(out: Path, inputs: list[Path], option: str = "out") -> None:
     """Find out now, and not after an hour's work, that a result has nowhere to go."""
     name = as_typed(option)
@@ -40,7 +50,7 @@ def check_destination(out: Path, inputs: list[Path], option: str = "out") -> Non
             raise GlassnetError(f"{out} is also an input; give {name} another name")
         if source.is_dir() and _would_be_read(out, source):
             raise GlassnetError(f"{out} would be a part of the table in {source}; give {name} another place")
-    if out.exists() and not out.is_file():  # a pipe or a device
+    if is_device(out):
         return
     folder = out.resolve().parent
     if not folder.is_dir():
@@ -81,20 +91,27 @@ def _is_same_file(out: Path, source: Path) -> bool:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` only once the block has ended well."""
-    if path.exists() and not path.is_file():  # a pipe or a device must be written to, never replaced
+    if is_device(path):
         with _named(path), path.open("wb") as file:
             yield file
         return
+    with drafting(path) as draft, draft.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """Yield the path of an empty file, which is renamed to `path` once the block has ended well."""
     real = path.resolve()  # through a link, not over it
     draft = real.with_name(f".glassnet-{secrets.token_hex(6)}.tmp")
     try:
         with _named(path):
-            with draft.open("xb") as file:
-                if real.exists():
-                    shutil.copymode(real, draft)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
+            draft.touch(exist_ok=False)
+            if real.exists():
+                shutil.copymode(real, draft)
+            yield draft
             draft.replace(real)
     finally:
         draft.unlink(missing_ok=True)
