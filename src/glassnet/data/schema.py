@@ -1,6 +1,6 @@
 """What a model needs of a table, and finding those columns in a new one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from glassnet.data.table import Column, Table
@@ -14,6 +14,13 @@ class InputSchema:
     categorical: Sequence[str]  # those that it reads as they are spelt, even if they look like numbers
     is_named: bool
     allows_missing: bool = True
+    with_role: Sequence[str] = ()  # those that held the weights or the groups, which new rows need not have
+    # Given a used column's name, the share of some rows in which a column is unlike that one was in training.
+    unfamiliar_share: Callable[[str, Column, Table], float] | None = None
+
+    @property
+    def without_roles(self) -> list[str]:
+        return [name for name in self.names if name not in self.with_role]
 
     def match(self, table: Table, notify: Notify) -> list[Column]:
         """Return the table's column for each of those that are used: by name if both have names, else by position."""
