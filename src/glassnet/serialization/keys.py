@@ -39,6 +39,8 @@ KEYS: dict[type, dict[str, str]] = {
         "solver",
         "learning_rate",
         "learning_rate_option",
+        "n_rows",
+        "row_hashes",
         calibrated="is_calibrated",
     ),
     LearningCurve: _keys(
