@@ -1,4 +1,7 @@
-"""Growing the hidden layers: double them each time the validation error levels off, until that is no help."""
+"""Growing the hidden layers: double them each time the error levels off, until that is no help.
+
+That is the validation error or, where no row can be spared, the training error.
+"""
 
 import math
 from collections.abc import Sequence
@@ -39,7 +42,7 @@ class Growth:
         self.plateau = Plateau()
 
     def record(self, error: float, least_gain: float = 0.0) -> bool:
-        """Record an epoch's validation error, and return whether its weights are now the ones to keep."""
+        """Record an epoch's error, and return whether its weights are now the ones to keep."""
         stage = self.stages[-1]
         kept_stage = self.stages[self.kept]
         gain = max(GAIN * error, least_gain)
@@ -65,10 +68,16 @@ class Growth:
     def _epochs_at_size(self, run: Run) -> int:
         return run.epoch + 1 - self.stages[-1].first_epoch
 
-    def next_sizes(self, run: Run, limit: int) -> list[int] | None:
-        """Return every layer's size at the next stage, inputs first, or None if growth is over."""
+    def next_sizes(self, run: Run, limit: int, is_fitted: bool | None = None) -> list[int] | None:
+        """Return every layer's size at the next stage, inputs first, or None if growth is over.
+
+        Growth on the training error says whether the rows are fitted, and goes on until they are. On a table such as
+        parity, no size helps until one is large enough.
+        """
         inputs, *hidden, outputs = run.member.parameters.sizes
-        if len(self.stages) - 1 - self.kept >= MISSES or min(hidden) >= limit:
+        has_stopped_helping = len(self.stages) - 1 - self.kept >= MISSES
+        is_over = has_stopped_helping if is_fitted is None else is_fitted
+        if is_over or min(hidden) >= limit:
             return None
         return [inputs, *(max(size, min(2 * size, int(limit))) for size in hidden), outputs]
 

@@ -1,10 +1,14 @@
 """Growing the hidden layers."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_moons
+from sklearn.exceptions import ConvergenceWarning
 
-from glassnet import MLPClassifier, TabularClassifier
+import glassnet
+from glassnet import MLPClassifier, MLPRegressor, TabularClassifier
 from tests.estimators.mlp.problems import few_epochs
 
 pytestmark = few_epochs
@@ -37,3 +41,51 @@ def test_growth_stops_when_more_neurons_do_not_help():
     for stages in (mlp.growth_, table.history_[0]["growth"]):
         assert [(*stage["hidden_layer_sizes"], stage["is_kept"]) for stage in stages] == [(2, 1), (4, 0), (8, 0)]
     assert len(mlp.intercepts_[0]) == table.model_.networks[0].sizes[1] == 2
+
+
+def parity(n_bits):
+    bits = np.array(list(product([0, 1], repeat=n_bits)))
+    return bits, bits.sum(axis=1) % 2
+
+
+@pytest.mark.parametrize(
+    ("n_bits", "grow_to", "activation", "solver"),
+    [
+        (2, 8, "tanh", "adam"),
+        (2, 8, "tanh", "sgd"),
+        (2, 8, "relu", "adam"),
+        (2, 8, "logistic", "adam"),
+        (4, 32, "tanh", "adam"),
+        (6, 32, "tanh", "adam"),
+    ],
+)
+def test_a_truth_table_is_solved_by_growth_on_the_training_error(n_bits, grow_to, activation, solver):
+    X, y = parity(n_bits)
+    for seed in range(4):
+        fitted = MLPClassifier(1, activation, solver=solver, grow_to=grow_to, random_state=seed).fit(X, y)
+        assert fitted.score(X, y) == 1
+        assert fitted.validation_loss_curve_ is fitted.best_validation_loss_ is fitted.best_validation_score_ is None
+
+
+def test_growth_ends_once_the_rows_are_fitted_and_survives_a_file(tmp_path):
+    X, _ = parity(2)
+    fitted = MLPClassifier(1, "tanh", grow_to=8, random_state=0).fit(X, X.all(axis=1))
+    fitted.save(tmp_path / "m")
+    loaded = glassnet.load(tmp_path / "m")
+    assert [stage["hidden_layer_sizes"] for stage in loaded.growth_] == [[1]]
+    assert loaded.score(X, X.all(axis=1)) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tiny_regression_grows_on_all_its_rows(seed):
+    X = np.linspace(-3, 3, 12)[:, None]
+    y = np.sin(2 * X[:, 0])
+    assert (
+        MLPRegressor(hidden_layer_sizes=1, activation="tanh", grow_to=16, random_state=seed).fit(X, y).score(X, y)
+        > 0.99
+    )
+
+
+def test_growth_that_gets_nowhere_says_so():
+    with pytest.warns(ConvergenceWarning, match="No larger size lowered the training error"):
+        MLPClassifier(1, "logistic", solver="sgd", grow_to=8, random_state=0).fit(*parity(2))

@@ -46,7 +46,7 @@ ATTRIBUTES = """coefs_, intercepts_ : list of ndarray
     best_validation_loss_, best_epoch_, best_validation_score_
         The least validation loss, its epoch (from 1), and the highest score of any epoch.
     growth_ : list of dict or None
-        For each size: "hidden_layer_sizes", "first_epoch", its least validation "error", and "is_kept".
+        For each size: "hidden_layer_sizes", "first_epoch", its least "error", and "is_kept".
     n_iter_, t_ : int
         The last call's epochs, and the rows seen in all calls.
     n_layers_, n_outputs_, out_activation_, n_features_in_, feature_names_in_
@@ -256,8 +256,9 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
         self.validation_scores_ = state.curve.validation_score or None
         self.validation_loss_curve_ = state.curve.validation_loss or None
         self.best_epoch_ = best.epoch
-        self.best_validation_score_ = best.validation_score if best.epoch else None
-        self.best_validation_loss_ = best.validation_loss * unit if best.epoch else None
+        is_validated = best.epoch and state.curve.validation_loss
+        self.best_validation_score_ = best.validation_score if is_validated else None
+        self.best_validation_loss_ = best.validation_loss * unit if is_validated else None
         self.growth_ = state.growth.describe(unit) if state.growth else None
 
     def _adopt_weights(self, raw: Parameters) -> None:
@@ -477,6 +478,6 @@ def _check_can_continue(network: Parameters, n_inputs: int, n_outputs: int) -> N
 
 def _progress_label(state: TrainingState) -> str:
     label = f"Epoch {state.counters.epochs}: loss {state.curve.loss[-1]:.4g}"
-    if state.best_scores.epoch:
+    if state.best_scores.epoch and state.curve.validation_loss:
         label += f", validation {state.curve.validation_loss[-1]:.4g}"
     return label

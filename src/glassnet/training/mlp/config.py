@@ -101,7 +101,8 @@ class MLPConfig:
     grow_to: int | None = option(
         None,
         integer(),
-        "Start at `hidden_layer_sizes` and double the layers, up to this size, while the validation loss improves.",
+        "Start at `hidden_layer_sizes` and double the layers, up to this size, while the validation loss improves."
+        " With no rows to spare for that, they grow until they fit the training rows.",
     )
     callback: Callable[[Any], object] | None = option(
         None,

@@ -19,7 +19,7 @@ from glassnet.training.mlp.config import MLPConfig, activations, hidden_sizes, n
 from glassnet.training.mlp.data import MatrixData, Task
 from glassnet.training.mlp.shuffles import Shuffles, generator_at, state_of
 from glassnet.training.mlp.state import TrainingState
-from glassnet.training.mlp.validation import ValidationSet, split
+from glassnet.training.mlp.validation import ValidationSet, can_spare_rows, split
 
 
 class FitContext:
@@ -46,6 +46,8 @@ class FitContext:
         self._data = data
         self._validation_data = validation_data
         self._needs_split = self.keeps_best and not validation_data
+        if self._needs_split and not config.early_stopping:
+            self._needs_split = can_spare_rows(data, task, config.validation_fraction)
 
         self.state = state = earlier.copy() if earlier else self._new_state(assigned)
         if earlier and assigned:

@@ -1,5 +1,6 @@
 """The sgd and adam solvers: the one training loop, with a callback that lowers the rate, grows the network or stops."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 
@@ -14,11 +15,16 @@ from glassnet.training.growth import Growth, count_sizes, grow
 from glassnet.training.loop import Run, descend
 from glassnet.training.mlp.config import MLPConfig, hidden_sizes, schedule, schedule_name, update_rule
 from glassnet.training.mlp.context import FitContext
+from glassnet.training.mlp.validation import ValidationSet
 from glassnet.training.plateau import patience
 
 _AUTO_BATCH_SIZE = 200
 _ADAPTIVE_DIVISOR = 5
 _LEAST_ADAPTIVE_RATE = 1e-6
+# A few neurons cross long plateaus. In epochs of a step or two, growth would take those for the end of learning.
+_FEWEST_GROWTH_STEPS = 50
+_FEWEST_UNVALIDATED_STEPS = 250
+_FITTED_SCORE = 0.999  # accuracy or R² on the training rows
 
 
 def solve(context: FitContext, engine: Engine, on_epoch: Callable[[float], bool]) -> str | None:
@@ -50,6 +56,8 @@ def solve(context: FitContext, engine: Engine, on_epoch: Callable[[float], bool]
             f"The {run.schedule.name} schedule was fitted to max_iter={run.schedule.horizon} epochs, and its rate"
             " is dying away. Set schedule_epochs to the epochs of all calls together, or set schedule_decay."
         )
+    if monitor.has_learned_nothing:
+        return "No larger size lowered the training error. If one should, raise learning_rate_init."
     if context.is_partial or (run.is_finished and not monitor.was_cut_short):
         return None
     return (
@@ -82,14 +90,23 @@ def _new_run(context: FitContext) -> Run:
         state.seed,
     )
 
+    n_passes = 1
+    if config.grow_to:
+        fewest_steps = _FEWEST_GROWTH_STEPS if context.validation else _FEWEST_UNVALIDATED_STEPS
+        n_passes = math.ceil(fewest_steps / member.steps_for(rows))
+        member.batch_size = min(member.batch_size, len(rows))
+
+    def repeated(order: Array) -> Array:
+        return order if n_passes == 1 else np.tile(order, n_passes)
+
     def shuffle(last_order: Array) -> Array:
         if not config.shuffle:
             return last_order
         order = state.shuffles.next(len(rows))
-        return order if len(rows) == len(context.examples.rows) else rows.take(order)
+        return repeated(order if len(rows) == len(context.examples.rows) else rows.take(order))
 
     rates = schedule(config, config.schedule_epochs or state.counters.horizon)
-    run = Run(member, rows, rates, shuffle, state.counters.epochs, state.counters.schedule_start)
+    run = Run(member, repeated(rows), rates, shuffle, state.counters.epochs, state.counters.schedule_start)
     if not config.scale:
         run.cure += ", or scale='auto' if the data is large"
     if run.has_spent_schedule:
@@ -123,6 +140,7 @@ class _LossMonitor:
         self._engine = engine
         self._run = run
         self.was_cut_short = False  # growth ended at `max_iter`, while the loss was still falling
+        self.has_learned_nothing = False  # growth on the training error ended where it began
 
         self._least_gain = float(config.tol)
         self._patience = config.n_iter_no_change
@@ -131,6 +149,10 @@ class _LossMonitor:
             self._patience = patience(self._patience, run.steps_per_epoch)
         if state.plateau.stalls > self._patience:  # the last call stopped there, and the user wants more
             state.plateau.stalls = 0
+        self._training_set: ValidationSet | None = None  # for growth that has no validation rows
+        if config.grow_to and not context.validation:
+            self._training_set = ValidationSet(context.examples, context.rows, context.task)
+            self._least_gain *= self._training_set.tolerance_unit
         if config.grow_to and not state.growth:
             state.growth = Growth()
             state.growth.begin(run)
@@ -141,7 +163,10 @@ class _LossMonitor:
         run = self._run
         state.counters.rows_seen += len(run.rows)
         loss, validation_loss = self._context.record_epoch(self._engine, run.member, run.losses[-1])
-        if validation_loss is None or not self._context.keeps_best:
+        if state.growth and self._training_set:
+            error, score = self._training_set.evaluate(self._engine, run.member)
+            self._watch_growth(state.growth, error, is_fitted=score >= _FITTED_SCORE)
+        elif validation_loss is None or not self._context.keeps_best:
             self._watch(loss, "Training")
         elif state.growth:
             self._watch_growth(state.growth, validation_loss)
@@ -171,20 +196,21 @@ class _LossMonitor:
             plateau.stalls = 0
             self._say(f"{reason} Setting learning rate to {rate / _ADAPTIVE_DIVISOR:f}")
 
-    def _watch_growth(self, growth: Growth, validation_loss: float) -> None:
+    def _watch_growth(self, growth: Growth, error: float, is_fitted: bool | None = None) -> None:
         state = self._state
         run = self._run
-        if growth.record(validation_loss, self._least_gain):
-            state.best_scores.validation_loss = validation_loss
+        if growth.record(error, self._least_gain):
+            state.best_scores.validation_loss = error
             state.best_scores.epoch = run.epoch
             state.best = state.latest.map(np.copy)
         has_levelled_off = growth.has_levelled_off(run, self._config.n_iter_no_change)
         if not (has_levelled_off or growth.is_out_of_time(run)):
             return
 
-        sizes = growth.next_sizes(run, self._config.grow_to or 0)
+        sizes = growth.next_sizes(run, self._config.grow_to or 0, is_fitted)
         if sizes is None:
-            self.was_cut_short = not has_levelled_off and growth.kept == len(growth.stages) - 1
+            self.was_cut_short = not (has_levelled_off or is_fitted) and growth.kept == len(growth.stages) - 1
+            self.has_learned_nothing = is_fitted is False and not growth.kept
             self._stop(f"Keeping hidden layers of {growth.stages[growth.kept].hidden_layer_sizes}.")
             return
         grow(run, self._context.larger_network(sizes))

@@ -3,8 +3,10 @@
 import math
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.model_selection import train_test_split
 
 from glassnet.core import Array
@@ -12,6 +14,33 @@ from glassnet.core.losses import LOSSES
 from glassnet.engines.contract import Engine, Examples, Member
 from glassnet.errors import GlassnetError
 from glassnet.training.mlp.data import MatrixData, Task
+
+# Validation rows that growth needs. A class says less than a number, and fitting its noise does less harm.
+_FEWEST_NUMBERS = 3
+_FEWEST_LABELS = 6
+_MOST_TRUTH_TABLE_ROWS = 256
+_MOST_TRUTH_VALUES = 4  # in a column
+
+
+def can_spare_rows(data: MatrixData, task: Task, fraction: float) -> bool:
+    """Return whether growth can validate on a share of the rows, and still learn the task from the others."""
+    rows = np.arange(len(data)) if data.weights is None else np.flatnonzero(data.weights)
+    fewest = _FEWEST_NUMBERS if task.is_regression else _FEWEST_LABELS
+    if math.ceil(fraction * len(rows)) < fewest:
+        return False
+    return len(rows) > _MOST_TRUTH_TABLE_ROWS or not _is_truth_table(data.inputs[rows])
+
+
+def _is_truth_table(inputs: Any) -> bool:
+    """Return whether the rows are most of the cases that there can be, each given once."""
+    matrix = inputs.toarray() if sparse.issparse(inputs) else inputs
+    n_cases = 1
+    for column in matrix.T:
+        n_values = len(np.unique(column))
+        n_cases *= n_values
+        if n_values > _MOST_TRUTH_VALUES or n_cases > 2 * len(matrix):
+            return False
+    return len(np.unique(matrix, axis=0)) == len(matrix)
 
 
 def split(data: MatrixData, fraction: float, random: np.random.RandomState) -> tuple[Array, Array]:
