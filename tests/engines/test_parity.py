@@ -9,7 +9,7 @@ from glassnet.core.descent import Objective
 from glassnet.core.updates import UpdateRule
 from glassnet.engines.compiled import CompiledEngine, layout, products
 from glassnet.engines.reference import ReferenceEngine
-from tests.engines.cases import NEEDS, OPTIONS, assert_close, build, falling_rates, flat, generate
+from tests.engines.cases import NEEDS, OPTIONS, ROWS, assert_close, build, falling_rates, flat, generate
 from tests.engines.roster import FAST_ENGINES, make_engine
 
 TOLERANCE = {np.float64: 1e-11, np.float32: 2e-4}
@@ -54,6 +54,16 @@ def test_large_products_and_batches_of_several_blocks(more, name, dtype):
     case |= {"dropout": 0.4, "sample_weights": "uneven", "name": "nesterov"}
     assert (layout.BLOCK_ROWS < 500, products.TILE_DEPTH < 1031) == (True, True)
     assert_same(make_engine(name), case | more, dtype, rows=77 if "batch_size" in more else 577)
+
+
+@pytest.mark.parametrize("name", FAST_ENGINES)
+@pytest.mark.parametrize("activation", ["silu", "relu"])
+@pytest.mark.parametrize("dropout", [0.0, 0.4])
+@pytest.mark.parametrize("wide", [{"outputs": 1100}, {"hidden": (19, 1100)}], ids=str)
+def test_errors_go_back_through_a_layer_of_over_a_thousand_neurons(wide, dropout, activation, name):
+    assert products.TILE_DEPTH < 1100
+    case = {"activation": activation, "dropout": dropout, "batch_size": ROWS} | wide
+    assert_same(make_engine(name), case, np.float64)
 
 
 @pytest.mark.parametrize("case", generate(mixtures=20, without=["batch_size"])[-20:])

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from glassnet.engines.compiled.jit import inlined, kernel
 from glassnet.engines.compiled.machine import VECTOR_BYTES, Pointer, lanes, load, spread, store
-from glassnet.engines.compiled.tiles import ADD, TILE_ROWS, TILE_VECTORS, product_tile, transpose_tile
+from glassnet.engines.compiled.tiles import ADD, MULTIPLY, TILE_ROWS, TILE_VECTORS, product_tile, transpose_tile
 
 Matrix: TypeAlias = tuple[Pointer, int]  # the first element, and the distance between rows
 
@@ -23,9 +23,11 @@ def multiply(
     """
     (c, c_stride), (a, a_row, a_column), (b, b_stride), (m, n, depth) = out, left, right, size
     across, line = TILE_VECTORS * lanes(c), _VECTORS_IN_A_LINE * lanes(c)
+    # Gains to multiply by lie in `out` itself, where the sums of a first part would write over them.
+    most_depth = depth if mode & MULTIPLY else TILE_DEPTH
     k = 0
     while k < depth:
-        part = min(TILE_DEPTH, depth - k)
+        part = min(most_depth, depth - k)
         flags = (mode if k + part == depth else mode & ADD) | (ADD if k else 0)
         for j in range(0, n, across):
             vectors, b_tile = min(across, n - j) // lanes(c), b + (k * b_stride + j)
