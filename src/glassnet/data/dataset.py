@@ -18,6 +18,7 @@ from glassnet.io.text import is_missing_value
 from glassnet.options import as_typed
 
 _PERIOD = re.compile(r"(\d{4})[-/ ]?[QWMH]?(\d\d?)", re.IGNORECASE)  # 2024-03, 2024Q1 or 2024-W07
+_MOST_ROW_COUNT = 1e15  # so that no sum overflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,10 @@ class Dataset:
     def is_labelled(self) -> Array:
         """Which rows have a value for every target."""
         return np.asarray(~np.any([each.is_missing for each in self.targets], axis=0))
+
+    @property
+    def row_counts(self) -> Array | None:
+        return row_counts(self.weights)
 
     def take(self, rows: Array) -> "Dataset":
         if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
@@ -112,6 +117,17 @@ class Dataset:
         """Return it with each row's weight multiplied by that of its class."""
         factors = class_weights[self.targets[0].values]
         return replace(self, weights=factors if self.weights is None else self.weights * factors)
+
+
+def row_counts(weights: Array | None) -> Array | None:
+    """Return how many rows each weight stands for: itself, or if most are below 1, its ratio to the light ones."""
+    if weights is None:
+        return None
+    weights = np.nan_to_num(weights)
+    if not weights.any():
+        return weights
+    unit = min(1, np.quantile(weights[weights > 0], 0.25))
+    return np.asarray(np.minimum(weights, _MOST_ROW_COUNT * unit) / unit)
 
 
 def unlabelled_notice(n_rows: int, targets: list[str]) -> CountedNotice:

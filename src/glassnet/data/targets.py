@@ -1,5 +1,6 @@
 """What a model predicts: a class or a number. Also how a file's target column is read."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,6 +33,9 @@ class ClassTarget:
 class NumericTarget:
     name: str
     mean: float  # in training, which the baseline predicts
+    # No prediction goes beyond these, such as 0 for a target that was never negative.
+    lower: float = -math.inf
+    upper: float = math.inf
 
 
 TargetSummary: TypeAlias = ClassTarget | NumericTarget  # what a model keeps of a target

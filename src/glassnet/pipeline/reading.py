@@ -37,7 +37,7 @@ from glassnet.model import Model
 from glassnet.options import FLAGS, as_typed
 from glassnet.preprocessing.inference import categorical_names
 from glassnet.serialization import model_file
-from glassnet.serialization.destinations import STANDARD
+from glassnet.serialization.destinations import STANDARD, as_path
 
 Data: TypeAlias = str | os.PathLike[str] | Any  # a path, "-" for standard input, or a dataframe
 OUTPUTS_AT_ONCE = 5_000_000
@@ -67,7 +67,7 @@ def _option_meant(name: str, known: list[str], owner: str) -> str:
 
 def path_of(data: Data) -> Path | None:
     """Return the path of a file, or None for a dataframe."""
-    return Path(data) if isinstance(data, str | os.PathLike) else None
+    return as_path(data) if isinstance(data, str | os.PathLike) else None
 
 
 def name_of(data: Data) -> str:

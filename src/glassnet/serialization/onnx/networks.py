@@ -15,7 +15,7 @@ from glassnet.core.perceptron import TIE
 from glassnet.data.targets import ClassTarget
 from glassnet.errors import GlassnetError
 from glassnet.model import Model, sigmoid_count
-from glassnet.onnx_graph import OPSETS, Graph, Value
+from glassnet.onnx_graph import Graph, Value
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.serialization.onnx import encoders
 from glassnet.serialization.onnx.encoders import Inputs
@@ -54,7 +54,7 @@ def build(model: Model) -> tuple[Any, list[str]]:
     metadata["caller_must"] = caveats
 
     body = helper.make_graph(graph.nodes, "glassnet", graph.inputs, graph.outputs, graph.constants)
-    opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
+    opsets = [helper.make_opsetid(domain, version) for domain, version in graph.opsets.items()]
     proto = helper.make_model(
         body, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="glassnet", producer_version=__version__
     )
