@@ -20,6 +20,7 @@ from glassnet.training.tabular.data import TrainEpoch
 from glassnet.training.tabular.target_transform import TargetTransform
 
 AVERAGED_SHARE = 0.25  # of the epochs so far: about how far back the average of the weights reaches
+_FITTED_ERROR = 0.01  # a Brier score, or a share of the targets' variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +120,11 @@ class EnsembleMember:
         if len(errors) - self.best_epoch >= self._config.patience:
             self.run.is_finished = True
 
+    def training_error(self, engine: Engine) -> float:
+        """Return the latest weights' error on the training rows, as `validation_error` measures it."""
+        [logits] = engine.forward([self.run.member], [self.run.rows])
+        return self._targets.validation_error(logits, self.run.rows)
+
     def grow(self, sizes: Sequence[int]) -> None:
         """Go on with these sizes of the layers after the inputs."""
         self.forget_best()
@@ -211,12 +217,19 @@ def _train_and_grow(
     callbacks: list[Callback],
     time_limit: TimeLimit,
 ) -> list[MemberSnapshot]:
-    """Grow the members together, by their mean validation error. Return their best epochs at the size that is kept."""
+    """Grow the members together, by their mean error. Return their best epochs at the size that is kept.
+
+    With no validation rows, that is the training error, and they grow until every member fits the rows.
+    """
     runs = [member.run for member in members]
     growth = Growth()
+    is_validated = all(len(member.validation_rows) for member in members)
+
+    def errors() -> list[float]:
+        return [member.validation_errors[-1] if is_validated else member.training_error(engine) for member in members]
 
     def stop_at_plateau(_: Sequence[Run]) -> None:
-        growth.record(sum(member.validation_errors[-1] for member in members) / len(members))
+        growth.record(sum(errors()) / len(members))
         if growth.has_levelled_off(runs[0]):
             for run in runs:
                 run.is_finished = True
@@ -226,7 +239,8 @@ def _train_and_grow(
         growth.begin(runs[0])
         descend(engine, runs, config.rounds, [*callbacks, stop_at_plateau], epoch)
         by_size.append([member.snapshot(is_final=True) for member in members])
-        sizes = growth.next_sizes(runs[0], config.given.grow_to or 0)
+        is_fitted = None if is_validated else max(errors()) < _FITTED_ERROR
+        sizes = growth.next_sizes(runs[0], config.given.grow_to or 0, is_fitted)
         if time_limit.has_run_out or not sizes:
             break
         for member in members:
