@@ -46,6 +46,8 @@ class EncoderContext(NamedTuple):
     # For a streamed table's categorical columns: a spelling of each category, and its rows in the whole table.
     category_counts: Mapping[str, tuple[list[str], Array]] | None = None
     folds: Array | None = None  # each row's fold for cross-fitting, if any column `uses_targets`
+    weights: Array | None = None  # the rows' sample weights, which say how many rows each stands for; no class weights
+    category_weights: Mapping[str, Array] | None = None  # beside `category_counts`: each one's sum of those weights
 
 
 @dataclass(frozen=True)

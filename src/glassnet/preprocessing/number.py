@@ -1,7 +1,7 @@
 """Columns of numbers or booleans, also as text such as 1.234,5 or $12 or 39.1 mm."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
@@ -29,11 +29,17 @@ _MOST_DISCRETE = 8  # values, which are then the grid themselves
 class NumberEncoder(ColumnEncoder):
     kind = "number"
     numeric_parts = ("value",)
-    file_keys: ClassVar[dict[str, str]] = {"unit": "unit", "decimal": "decimal", "words_missing": "words_are_missing"}
+    file_keys: ClassVar[dict[str, str]] = {
+        "unit": "unit",
+        "decimal": "decimal",
+        "words_missing": "words_are_missing",
+        "missing_codes": "missing_codes",
+    }
 
     unit: str = ""  # may follow each number; any other unit is an error
     decimal: str | None = None  # the mark in training, for new text that leaves it open
     words_are_missing: bool = False  # otherwise they are an error
+    missing_codes: list[float] = field(default_factory=list)  # numbers that stand for a missing value, such as -999
 
     @classmethod
     def infer(cls, column: Column, table: Table) -> Self:
@@ -60,8 +66,15 @@ class NumberEncoder(ColumnEncoder):
         return encoder
 
     def parse(self, column: Column, table: Table) -> Column:
-        if column.is_numeric:
-            return column
+        parsed = column if column.is_numeric else self._parse_text(column, table)
+        is_missing = np.isinf(parsed.values)
+        for code in self.missing_codes:
+            is_missing |= parsed.values == code
+        if not is_missing.any():
+            return parsed
+        return replace(parsed, values=np.where(is_missing, np.nan, parsed.values))
+
+    def _parse_text(self, column: Column, table: Table) -> Column:
         values, is_invalid = column.without_unit(self.unit).numbers(table.decimal_mark(self.decimal))
         if not self.words_are_missing:
             self.refuse_invalid(column, table, is_invalid)
@@ -103,7 +116,7 @@ class NumberEncoder(ColumnEncoder):
 
     def extract(self, column: Column, table: Table, notify: Notify) -> Extracted:
         if self.unit == "%" and column.is_numeric and not (column.unit or table.is_partition):
-            self._refuse_fractions(column)
+            self._refuse_fractions(self.parse(column, table))
         return super().extract(column, table, notify)
 
     def _refuse_fractions(self, column: Column) -> None:
@@ -127,6 +140,8 @@ class NumberEncoder(ColumnEncoder):
             phrases.append(f"in {self.unit}")
         if self.decimal == ",":
             phrases.append("decimal commas")
+        if self.missing_codes:
+            phrases.append(" and ".join(f"{code:.10g}" for code in self.missing_codes) + " read as missing")
         return phrases
 
     def grid(self, parsed: Column) -> Column | None:
@@ -140,9 +155,12 @@ class NumberEncoder(ColumnEncoder):
         return Column(self.name, values, unit=self.unit)
 
     def split_onnx(self, given: "Value") -> "dict[str, Value]":
-        return {"value": given}
+        is_missing = given("IsInf")
+        for code in self.missing_codes:
+            is_missing = is_missing("Or", given("Equal", code))
+        return {"value": is_missing("Where", np.nan, given)}
 
     def onnx_caveat(self) -> str | None:
-        if not self.details() and self.decimal is None:
+        if not (self.reason or self.unit or self.decimal):
             return None
         return "The graph parses no numbers. Give them bare, with 40 for 40%, 1 for true and NaN if missing, in {}."
