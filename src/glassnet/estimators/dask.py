@@ -12,6 +12,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.data.dask_order import is_renumbered, order_varies, varying_order_error
 from glassnet.data.from_frame import as_table
 from glassnet.data.table import Table
 from glassnet.errors import DataWarning, GlassnetError, ignore
@@ -24,6 +25,7 @@ Finish: TypeAlias = Callable[[Model, Array], Any]  # makes a method's result of 
 
 def partitions_of(X: Any, make_block: Callable[..., B], **arguments: Any) -> Partitions[B]:
     """Return X's partitions. `make_block` gets each one, and the same rows of the other `arguments`."""
+    _check_one_order(X, *arguments.values())
     frames = _delayed_partitions(X)
     n_columns = len(_empty_table(X).columns)
     lengths, sizes = zip(*dask.compute(*map(dask.delayed(_length_and_bytes), frames)), strict=True)
@@ -39,6 +41,14 @@ def partitions_of(X: Any, make_block: Callable[..., B], **arguments: Any) -> Par
             own = {name: values[index] for name, values in aligned.items()}
             partitions.append(DaskPartition(make_delayed(frame, **own)))
     return Partitions(partitions, n_rows, max(n_columns, sum(sizes) // (CELL_BYTES * n_rows)))
+
+
+def _check_one_order(*arguments: Any) -> None:
+    """Refuse rows whose order varies, unless all are dataframes and series, which can share one shuffle."""
+    with_rows = [each for each in arguments if not (each is None or np.isscalar(each))]
+    are_all_frames = all(dask.is_dask_collection(each) and not isinstance(each, da.Array) for each in with_rows)
+    if not are_all_frames and any(map(order_varies, with_rows)):
+        raise varying_order_error()
 
 
 def _length_and_bytes(partition: Any) -> tuple[int, int]:
@@ -101,6 +111,8 @@ def predict_lazily(model: Model, X: Any, finish: Finish, names: list[Any]) -> An
     Where `finish` gives a list, so are the names and the result.
     """
     model.encoder.schema.match(_empty_table(X), ignore)  # an absent column shows now, and not on computing
+    if order_varies(X) and (isinstance(X, da.Array) or is_renumbered(X)):
+        raise varying_order_error()
     no_outputs = np.empty((0, model.networks[0].sizes[-1]))
     if not model.class_counts and len(model.targets) == 1:
         no_outputs = no_outputs[:, 0]
@@ -119,13 +131,16 @@ def _item(finish: Finish, index: int, model: Model, outputs: Array) -> Any:
 
 def _map_partitions(X: Any, function: Callable[[Any], Array], empty: Array, names: list[str]) -> Any:
     if not isinstance(X, da.Array):  # after a shuffle, Dask cannot put an array back beside its dataframe
-        return X.map_partitions(partial(_with_index, function, names), meta=_with_index(function, names, X._meta))
+        with_index = partial(_with_index, function, names, order_varies(X))
+        return X.map_partitions(with_index, meta=with_index(X._meta))
     new_axes = list(range(1, empty.ndim))
     chunks = (X.chunks[0], *empty.shape[1:])
     return X.rechunk({1: -1}).map_blocks(function, meta=empty, drop_axis=1, new_axis=new_axes, chunks=chunks)
 
 
-def _with_index(function: Callable[[Any], Array], names: list[str], partition: Any) -> Any:
+def _with_index(function: Callable[[Any], Array], names: list[str], needs_unique_index: bool, partition: Any) -> Any:
+    if needs_unique_index and not partition.index.is_unique:  # only the index can put the result beside its rows
+        raise varying_order_error()
     values = function(partition)
     pandas = nw.get_native_namespace(partition)
     dtype = object if values.dtype.kind in "US" else values.dtype
@@ -144,6 +159,7 @@ def _warn_client(notice: str) -> None:
 
 def gather_predictions(model: Model, X: Any, *others: Any) -> tuple[Any, ...]:
     """Return the predictions and these other arguments, from one computation, so that their rows are in one order."""
+    _check_one_order(X, *others)
     predict = dask.delayed(partial(_predict, model, Model.decide, None), traverse=False)
     is_lazy = [dask.is_dask_collection(each) for each in others]
     delayed = [

@@ -25,6 +25,9 @@ from glassnet.options import as_typed
 DELIMITERS = "\t;|,"  # a tie goes to the first, since commas also turn up inside numbers and names
 _DELIMITER_NAMES = {"\t": "tab", " ": "spaces"}
 _SEP_LINE = re.compile(r'"?sep=(.)"?.*\n', re.IGNORECASE)  # Excel's way to name the delimiter
+# A spreadsheet that has split a file at its decimal commas saves each line with commas up to one number of cells.
+_PADDING = re.compile(r",+$", re.MULTILINE)
+_PADDED_DELIMITERS = "\t;|"
 _ALIGNED_CELL = re.compile(r'"[^"\n]*"|\S+')
 
 # Unicode keeps these two free for a program's own use.
@@ -49,6 +52,7 @@ class CsvLayout:
     options: ReadOptions
     delimiter: str
     is_aligned: bool  # runs of spaces separate the cells; they are turned into tabs, which is then the delimiter
+    is_padded: bool  # lines end in commas that are no part of a cell
     first_row: Row
     has_header: bool
     names: dict[int, str]  # of the columns that are in use, by their position in a row
@@ -59,6 +63,8 @@ class CsvLayout:
         text = _hide_literal_quotes(text, self.options)
         if self.is_aligned:
             text = _spaces_to_tabs(text)
+        if self.is_padded:
+            text = _PADDING.sub("", text)
         if is_last and self.first_row.width > 1:
             text = drop_footnotes(text, self.delimiter, notify)
         frame = _tokenise(text.rstrip("\n"), lines_above, self.delimiter, self.first_row, self.options, notify)
@@ -93,6 +99,9 @@ def read_csv(text: str, options: ReadOptions, notify: Notify, is_last: bool = Tr
     if delimiter in '"\n' or not delimiter.isascii():
         raise GlassnetError(f"{delimiter!r} cannot be a delimiter; name one with the {as_typed('separator')} option")
     file_format = {"separator": _DELIMITER_NAMES.get(delimiter, delimiter)}
+    is_padded = delimiter in _PADDED_DELIMITERS and _is_padded(text)
+    if is_padded:
+        text = _PADDING.sub("", text)
     is_aligned = delimiter == " "
     if is_aligned:
         text = _spaces_to_tabs(text.removeprefix("# "))  # NumPy writes that before a header
@@ -112,7 +121,7 @@ def read_csv(text: str, options: ReadOptions, notify: Notify, is_last: bool = Tr
     frame = drop_extra_rows(frame, first_row, has_header, options, notify, is_first=True, is_last=is_last)
 
     names = _names_in_header(frame, first_row) if has_header else _numbered_names(frame)
-    layout = CsvLayout(options, delimiter, is_aligned, first_row, has_header, names, file_format)
+    layout = CsvLayout(options, delimiter, is_aligned, is_padded, first_row, has_header, names, file_format)
     return layout.raw_table(frame), layout
 
 
@@ -140,6 +149,8 @@ def _detect_delimiter(text: str) -> str:
     """Return the delimiter that cuts the first rows most evenly, or a space if they are aligned with spaces."""
     regularity = {delimiter: _regularity(text, delimiter) for delimiter in DELIMITERS}
     best = max(regularity, key=regularity.__getitem__)
+    if best == ",":
+        best = next((each for each in _PADDED_DELIMITERS if regularity[each] and _is_padded_table(text, each)), best)
     may_be_aligned = best == "\t" or regularity[best] < 0.5
     if may_be_aligned and _is_aligned(text, has_regular_tabs=regularity["\t"] == 1):
         return " "
@@ -156,12 +167,40 @@ def _regularity(text: str, delimiter: str) -> float:
     return lengths[usual] / lengths.total() if usual > 1 else 0.0
 
 
-def _is_aligned(text: str, has_regular_tabs: bool) -> bool:
-    """Return whether it is numbers that are aligned with spaces, or spaces and tabs, as many teaching data sets are."""
+def _is_padded(text: str) -> bool:
+    """Return whether the first lines all end in a comma, or some do and all have as many."""
+    lines = _sample_lines(text)
+    n_padded = sum(line.endswith(",") for line in lines)
+    has_as_many = len({line.count(",") for line in lines}) == 1
+    return n_padded > 0 and (n_padded == len(lines) or has_as_many)
+
+
+def _is_padded_table(text: str, delimiter: str) -> bool:
+    """Return whether commas only pad a table that has another delimiter, and do not cut one that has it in a column.
+
+    Then the table's header has no comma but its padding, or else no line without that delimiter has.
+    """
+    if not _is_padded(text):
+        return False
+    lines = [line.rstrip(",") for line in _sample_lines(text)]
+    [(usual, n_usual)] = Counter(line.count(delimiter) for line in lines).most_common(1)
+    if not usual or n_usual <= len(lines) / 2:
+        return False
+    first = next(line for line in lines if line.count(delimiter) == usual)
+    return "," not in first or all(delimiter in line for line in lines if "," in line)
+
+
+def _sample_lines(text: str) -> list[str]:
+    """Return the first lines that are not blank."""
     lines = text[:_SAMPLE_CHARACTERS].split("\n")
     if len(text) >= _SAMPLE_CHARACTERS:
         lines.pop()  # it may have been cut short
-    lines = [line for line in lines if line.strip()]
+    return [line for line in lines if line.strip()]
+
+
+def _is_aligned(text: str, has_regular_tabs: bool) -> bool:
+    """Return whether it is numbers that are aligned with spaces, or spaces and tabs, as many teaching data sets are."""
+    lines = _sample_lines(text)
     if not lines or date_share(lines[-1:]):
         return False
 

@@ -8,7 +8,7 @@ from typing import TextIO
 from glassnet import limits
 from glassnet.errors import Notify, ignore
 from glassnet.io.csv import DELIMITERS, CsvLayout, read_csv
-from glassnet.io.files import decoding_errors, detect_encoding_of_large, naming_errors
+from glassnet.io.files import decoding_errors, detect_encoding, naming_errors
 from glassnet.io.partitions import CELL_BYTES, Partitions
 from glassnet.io.raw_table import RawTable
 from glassnet.io.read_options import ReadOptions
@@ -42,7 +42,7 @@ class CsvPartition:
 def partition_csv(path: Path, name: str, options: ReadOptions) -> Partitions[RawTable]:
     """Go through a file once, and return its partitions."""
     with decoding_errors(options.encoding):
-        encoding = options.encoding or detect_encoding_of_large(path)
+        encoding = options.encoding or detect_encoding(path)
         with path.open(encoding=encoding) as file:
             text = _read_whole_rows(file, options.delimiter or DELIMITERS, options)
             _, layout = read_csv(text.removeprefix("\ufeff"), options, ignore, is_last=False)

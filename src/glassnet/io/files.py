@@ -5,6 +5,7 @@ The lessons decode their problem files with this too, so importing it must not i
 
 import gzip
 import io
+import re
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -23,8 +24,23 @@ File: TypeAlias = Path | bytes  # contents that can be read more than once, on d
 _GZIP_MAGIC = b"\x1f\x8b"
 _MAGIC_LENGTH = 4
 _COPIED_BYTES = 2**22  # at a time
-_DETECTION_BYTES = 2**20  # of a large file, which show its encoding
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_DETECTION_BYTES = 2**20  # of a file, which show its encoding
+_WORD = re.compile(rb"[@-~\x80-\xff]+")  # in any encoding but UTF-16
+
+_READ_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+# A table has too few words to tell these from one another for certain, so they are only suggested.
+_SUGGESTED_ENCODINGS = ("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "gb18030", "cp949")
+# How far another encoding's confidence must pass that of Windows-1252. Spanish looks much like Czech or Hungarian.
+_CLEAR_MARGIN = 0.002
+_CLEAR_FACTORS = {"cp1250": 1.8}
+
+
+class OtherEncodingError(UnicodeError):
+    """The text seems to be in an encoding that is read only if the user names it."""
+
+    def __init__(self, likeliest: str) -> None:
+        super().__init__(likeliest)
+        self.likeliest = likeliest
 
 
 def unpack(source: Path | IO[bytes], lifetime: ExitStack) -> File:
@@ -67,10 +83,10 @@ def _open(file: File) -> IO[bytes]:
     return io.BytesIO(file) if isinstance(file, bytes) else file.open("rb")
 
 
-def magic_bytes(file: File) -> bytes:
+def magic_bytes(file: File, length: int = _MAGIC_LENGTH) -> bytes:
     """Return a file's first few bytes, which tell its format."""
     with _open(file) as stream:
-        return stream.read(_MAGIC_LENGTH)
+        return stream.read(length)
 
 
 def size_of(file: File) -> int:
@@ -83,24 +99,34 @@ def read_bytes(file: File) -> bytes:
     return file if isinstance(file, bytes) else file.read_bytes()
 
 
-def detect_encoding(data: bytes) -> str:
-    """Return the encoding of some text. Raise UnicodeError if it is not text."""
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
+def detect_encoding(file: File) -> str:
+    """Return a file's encoding. Raise UnicodeError if it is not text in UTF-8, UTF-16 or Windows-1252."""
+    sample = _encoding_sample(file)
+    candidates = _READ_ENCODINGS + _SUGGESTED_ENCODINGS
+    ranking = chardet.detect_all(sample, ignore_threshold=True, compat_names=False, include_encodings=candidates)
+    confidence = {each["encoding"]: each["confidence"] for each in ranking}
+    best = ranking[0]["encoding"]
+    if best is None:
         raise UnicodeError("not text")
-    return encoding
+    if best in _READ_ENCODINGS:
+        return best
+    is_clear = confidence[best] > _CLEAR_FACTORS.get(best, 1) * confidence.get("cp1252", 0) + _CLEAR_MARGIN
+    if is_clear and sample.decode(best, "replace") != sample.decode("cp1252", "replace"):
+        raise OtherEncodingError(best)
+    return "cp1252"
 
 
-def detect_encoding_of_large(path: Path) -> str:
-    """Return a large file's encoding, as its first lines that are not ASCII show it, however late those come."""
-    with path.open("rb") as file:
-        head = file.read(_DETECTION_BYTES)
-        block = head
-        while block and block.isascii() and b"\0" not in head:  # UTF-16 has zeros, and may have nothing above 127
-            block = file.read(_DETECTION_BYTES)
-        if not block:
-            return detect_encoding(head)
-        return detect_encoding(block + file.readline(_DETECTION_BYTES))
+def _encoding_sample(file: File) -> bytes:
+    """Return a file's first words that are not ASCII, however late those come. A table's other cells drown them out."""
+    with _open(file) as stream:
+        block = stream.read(_DETECTION_BYTES)
+        if b"\0" in block:  # UTF-16, or no text
+            return block
+        while block and block.isascii():
+            block = stream.read(_DETECTION_BYTES)
+        block += stream.readline(_DETECTION_BYTES)
+    words = [word for word in dict.fromkeys(_WORD.findall(block)) if not word.isascii()]
+    return b",".join([b"", *words, b""]) if words else b""
 
 
 def decode(data: bytes, encoding: str) -> str:
@@ -115,6 +141,11 @@ def decoding_errors(given_encoding: str | None) -> Iterator[None]:
         yield
     except (IndexError, KeyError):  # these are LookupErrors too, but not of an encoding
         raise
+    except OtherEncodingError as error:
+        raise GlassnetError(
+            "its text seems to be neither UTF-8 nor Windows-1252; save it as UTF-8, or name its encoding, which may be"
+            f" {as_typed('encoding', error.likeliest)}"
+        ) from None
     except (UnicodeError, LookupError):
         cure = f"name its encoding, as in {as_typed('encoding', 'shift_jis')}"
         if given_encoding:

@@ -4,13 +4,14 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from glassnet.core import Array
-from glassnet.errors import CountedNotice, GlassnetError, Notify, counted
+from glassnet.errors import CountedNotice, GlassnetError, Notify, counted, listed
 from glassnet.io.dates import date_share
 from glassnet.io.numbers import ParsedNumbers
 from glassnet.io.read_options import ReadOptions
@@ -25,6 +26,8 @@ _YEARS = range(1800, 2101)
 _FOOTNOTE_CHARACTERS = 5000  # at the end of a file, in which to look for footnotes
 _FOOTNOTE_BEGINS = re.compile(r"(sources?|notes?|quelle)\b.*:|[#*©]", re.IGNORECASE)
 _PROSE = re.compile(r"[^\W\d]{2}[ :]")
+
+_MEASUREMENT = re.compile(r"[<>≤≥~]|(?!10*[ ^/])\d")  # such as <5 or 39.1 mm, unlike the units 1/s and 1000 t
 
 _TOTALS_LABEL = re.compile(
     r"((grand |column )?(totals?|sum|average|mean)|summe|gesamt|totaal|totale|somme|合計|合计):?( \(.*\))?"
@@ -63,6 +66,11 @@ def find_first_row(rows: list[Row], options: ReadOptions, notify: Notify) -> tup
         raise GlassnetError("the file is empty")
     n_above, has_header = _find_start(rows, options)
     first_row = rows[n_above]
+    if not options.no_header and (joined := _two_row_header(rows, n_above, has_header)):
+        n_above, first_row = joined
+        has_header = True
+        example = next(name for name in first_row.cells if _is_year(name[-4:]))
+        notify(f"Joined the header's two rows, into names such as {listed([example])}.")
     if n_above:
         notify(f"Skipped {counted(n_above, 'line')} above the {'header' if has_header else 'table'}.")
     if not has_header and not options.no_header:
@@ -136,6 +144,83 @@ def _header_under_notes(rows: list[Row], first_full: int, usual_width: int) -> i
     return None
 
 
+def _two_row_header(rows: list[Row], start: int, has_header: bool) -> tuple[int, Row] | None:
+    """Return the index of a header that has years under its names, and its two rows as one.
+
+    `start` is where the table seemed to begin, which may be either row. It is an error if the years may be data.
+    """
+    first = rows[start]
+    if has_header and _is_row_of_years(rows[start + 1 :], first):
+        second = rows[start + 1]
+        if _has_spanning_name(first, second):
+            return start, _join(first, second)
+        if _differ_from_columns(rows[start + 1 :]):
+            raise GlassnetError(
+                f"line {second.line} may be a second row of the header, or data; make the header one row, or if that"
+                f" line is data, pass {as_typed('header', first.line)}"
+            )
+    names = [cell for cell in first.cells if cell.strip()]
+    needs_more = not has_header or len(set(names)) < len(names)
+    if start and needs_more and _is_row_of_years(rows[start:], rows[start - 1]) and _differ_from_columns(rows[start:]):
+        return start - 1, _join(rows[start - 1], first)
+    return None
+
+
+def _is_year(cell: str) -> bool:
+    cell = cell.strip()
+    return len(cell) == 4 and cell.isdecimal() and int(cell) in _YEARS
+
+
+def _column_under(rows: list[Row], position: int) -> list[str]:
+    """Return the first cells that are not missing in a column, below the first of these rows."""
+    cells = [row.cells[position] for row in rows[1 : 1 + _VOTING_CELLS] if position < len(row.cells)]
+    return [cell for cell in cells if not is_missing_value(cell)]
+
+
+def _is_row_of_years(rows: list[Row], above: Row) -> bool:
+    """Return whether the first row has years, and nothing else that could be data."""
+    if len(rows) < 2:
+        return False
+    cells = rows[0].cells
+    n_years = sum(map(_is_year, cells))
+    if not n_years or (n_years == 1 and len(cells) < 3):
+        return False
+    for position, (cell, name) in enumerate(zip_longest(cells, above.cells, fillvalue="")):
+        if _is_year(cell) or cell.strip() in ("", name.strip()):  # a name that is merged down stands in both rows
+            continue
+        below = _column_under(rows, position)
+        if is_missing_value(cell) or _share_of_values([cell]) or cell in below:
+            return False
+        if name.strip() and not (below and _share_of_values(below) > 0.7):
+            return False
+    return True
+
+
+def _differ_from_columns(rows: list[Row]) -> bool:
+    """Return whether the years in the first row stand over columns that hold few such numbers."""
+    positions = [position for position, cell in enumerate(rows[0].cells) if _is_year(cell)]
+    below = [cell for position in positions for cell in _column_under(rows, position)]
+    return sum(map(_is_year, below)) < len(below) / 4
+
+
+def _has_spanning_name(upper: Row, lower: Row) -> bool:
+    """Return whether a name stands over several years: blank after its first cell, as merged cells are, or repeated."""
+    cells = zip_longest(upper.cells, lower.cells, fillvalue="")
+    names = [name.strip() for name, cell in cells if _is_year(cell)]
+    return "" in names[1:] or len(set(names)) < len(names)
+
+
+def _join(upper: Row, lower: Row) -> Row:
+    """Return one header from two rows. A year takes the name that is over it, or else the last to its left."""
+    names = []
+    last_name = ""
+    for name, cell in zip_longest(map(str.strip, upper.cells), map(str.strip, lower.cells), fillvalue=""):
+        last_name = name or last_name
+        prefix = last_name if _is_year(cell) else name
+        names.append(cell if prefix == cell else f"{prefix} {cell}".strip())
+    return Row(lower.line, names)
+
+
 def _votes(rows: list[Row]) -> Counter[str]:
     """Count the first row's cells by how they compare with the columns below them.
 
@@ -181,11 +266,12 @@ def _is_header(rows: list[Row], options: ReadOptions) -> bool:
     for_header = votes["word"] + votes["new"]
     for_data = votes["value"] + votes["recurring"]
     if len(rows) > 1 and _counts_up(first) and not _counts_up(rows[1]):
+        if votes["word"] or _is_unlike_rows_below(rows, bool(for_header)):
+            return True
         numbers = {position: cell for position, cell in enumerate(first.cells) if cell.isdecimal()}
         all_recur = all(_is_in_column(cell, position, rows[1:]) for position, cell in numbers.items())
-        if for_header or not all_recur:
-            return True
-        if len(numbers) < 3:
+        are_years = all(map(_is_year, numbers.values()))
+        if not for_header and (are_years or (all_recur and len(numbers) < 3)):
             return False
     elif not for_header or (not votes["word"] and votes["recurring"] and for_data >= 3 * for_header):
         return False
@@ -193,6 +279,18 @@ def _is_header(rows: list[Row], options: ReadOptions) -> bool:
         f"line {first.line} may be a header or data;"
         f" say which with {as_typed('header', first.line)} or {as_typed('no_header', True)}"
     )
+
+
+def _is_unlike_rows_below(rows: list[Row], has_new_word: bool) -> bool:
+    """Return whether a first row of rising numbers is years, or pandas's 0, 1, 2, over cells that are unlike those."""
+    first = rows[0]
+    if any(map(_is_year, first.cells)):
+        return _differ_from_columns(rows)
+    cells = [cell for cell in first.cells if cell]
+    if cells != [str(position) for position in range(len(cells))]:
+        return False
+    has_fractions = any(not cell.isdecimal() for row in rows[1:_VOTING_CELLS] for cell in row.cells if cell)
+    return has_new_word or has_fractions or len(cells) > 4
 
 
 def _is_in_column(cell: str, position: int, rows: list[Row]) -> bool:
@@ -236,7 +334,7 @@ def drop_footnotes(text: str, delimiter: str, notify: Notify) -> str:
         if not row.width or _FOOTNOTE_BEGINS.match(row.cells[0]):
             table_end = end
             n_footnotes = n_lines_of_prose
-    if not n_footnotes:
+    if not n_footnotes or n_lines_of_prose > n_footnotes:  # then the table itself has such rows
         return text
     notify(f"Skipped {counted(n_footnotes, 'line')} of notes under the table.")
     return text[:table_end]
@@ -294,12 +392,15 @@ def _rows_equal_to(frame: pl.DataFrame, row: list[str]) -> Array:
 
 def _begins_with_units(frame: pl.DataFrame) -> bool:
     """Return whether the first row has several words over numbers, and nothing else."""
-    filled = [cells for cells in frame if cells[0]]
-    for cells in filled:
+    n_units = 0
+    for cells in frame:
+        if not cells[0]:
+            continue
         is_number = ParsedNumbers.read(cells.head(3).to_list()).is_number
-        if cells[0] in MISSING or is_number.tolist() != [False, True, True]:
+        if cells[0] in MISSING or _MEASUREMENT.match(cells[0]) or is_number.tolist() != [False, True, True]:
             return False
-    return len(filled) > 1
+        n_units += not is_missing_value(cells[0])  # a dash may mean that there is no unit
+    return n_units > 1
 
 
 def _count_totals_below(frame: pl.DataFrame, options: ReadOptions) -> int:

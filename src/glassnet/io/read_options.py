@@ -31,7 +31,9 @@ class ReadOptions:
         None, among("point", "comma"), 'The decimal mark, "point" or "comma", where the file leaves it open: 3.750.'
     )
     dates: str | None = option(
-        None, among("day-first", "month-first"), '"day-first" or "month-first", where dates leave it open: 03/04/2024.'
+        None,
+        among("day-first", "month-first", "year-first"),
+        '"day-first", "month-first" or "year-first", where dates leave it open: 03/04/24.',
     )
     ragged: str | None = option(
         None,
@@ -66,4 +68,4 @@ class ReadOptions:
 
     @property
     def day_first(self) -> bool | None:
-        return None if self.dates is None else self.dates == "day-first"
+        return {"day-first": True, "month-first": False}.get(self.dates or "")

@@ -7,7 +7,7 @@ from typing import IO
 
 from glassnet import limits
 from glassnet.errors import GlassnetError, Notify
-from glassnet.io import files, parquet
+from glassnet.io import arff, files, parquet
 from glassnet.io.csv import read_csv
 from glassnet.io.csv_partitions import partition_csv
 from glassnet.io.partitions import Partitions
@@ -15,6 +15,7 @@ from glassnet.io.raw_table import RawTable
 from glassnet.io.read_options import ReadOptions
 
 _WORKBOOK_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # a zip archive, and the older .xls
+_ARFF_COMMENT_BYTES = 2**18  # may come before its header
 
 
 def open_table(
@@ -37,6 +38,9 @@ def open_table(
             from glassnet.io.excel import read_workbook
 
             raw = read_workbook(files.read_bytes(file), options, notify)
+        elif arff.is_arff(files.magic_bytes(file, _ARFF_COMMENT_BYTES)):
+            text, _ = _decode(files.read_bytes(file), options)
+            raw = arff.read_arff(text, options)
         elif isinstance(file, Path) and files.size_of(file) > limits.STREAMED_BYTES:
             return partition_csv(file, name, options)
         else:
@@ -46,11 +50,16 @@ def open_table(
     return raw
 
 
-def _read_text(data: bytes, options: ReadOptions, notify: Notify) -> RawTable:
-    """Decode a whole CSV file and read it."""
+def _decode(data: bytes, options: ReadOptions) -> tuple[str, str]:
+    """Return a whole file's text, and its encoding."""
     with files.decoding_errors(options.encoding):
         encoding = options.encoding or files.detect_encoding(data)
-        text = files.decode(data, encoding)
+        return files.decode(data, encoding), encoding
+
+
+def _read_text(data: bytes, options: ReadOptions, notify: Notify) -> RawTable:
+    """Decode a whole CSV file and read it."""
+    text, encoding = _decode(data, options)
     raw, _ = read_csv(text, options, notify)
     if len(text) == len(data) and text.isascii():
         encoding = "ASCII"

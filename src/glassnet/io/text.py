@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from glassnet import limits
 from glassnet.errors import GlassnetError, listed, suggestion
@@ -16,6 +16,8 @@ _SHORT_ANSWERS = frozenset({"y", "n", "no", "t", "f", "m", "ok"})
 # East Asian keyboards type ４２ for 42.
 FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _WHOLE_NUMBER = re.compile(r"(?:\+(?=\d))?(-?\d+)(?:\.0+)?")
+# Between two digits it is kept, since x_1_2 is not x_12.
+_WORD_JOINER = re.compile(r"(?<=[^\W\d_])[ _.-]+(?=[^\W_])|(?<=\d)[ _.-]+(?=[^\W\d_])")
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|idx|index|key)|id[\W_].*|row[\W_]?(names?|no|num|number)?|unnamed.*"
     r"|(customer|user|client|order|row|record|patient|subject|employee|product|session)id)|.*[a-z]I[dD]"
@@ -75,16 +77,33 @@ def check_names(names: list[str], other_cure: str = "") -> None:
 
 
 def find_names(wanted: Iterable[str], names: list[str]) -> list[str | None]:
-    """Return each wanted name as `names` spells it, or None. Failing an exact match, spaces and case may differ."""
+    """Return each wanted name as `names` spells it, or None.
+
+    Failing an exact match, case may differ, and failing that, what joins the words: `Order Date` is `order_date`. Where
+    two columns could be meant, neither is.
+    """
     wanted = list(wanted)
-    exact = set(names)
-    if exact.issuperset(wanted):
-        return [*wanted]
-    loose: dict[str, str | None] = {}
-    for name in exact.difference(wanted):
-        key = normalize(name)
-        loose[key] = None if key in loose else name
-    return [name if name in exact else loose.pop(normalize(name), None) for name in wanted]
+    found = {name: name for name in set(names).intersection(wanted)}
+    for key_of in normalize, _without_joiners:
+        unmatched = set(wanted).difference(found)
+        if not unmatched:
+            break
+        unused = _by_unique_key(set(names).difference(found.values()), key_of)
+        for key, name in _by_unique_key(unmatched, key_of).items():
+            if key in unused:
+                found[name] = unused[key]
+    return [found.get(name) for name in wanted]
+
+
+def _by_unique_key(names: set[str], key_of: Callable[[str], str]) -> dict[str, str]:
+    """Return the names by their keys, less any that share one."""
+    keys = {name: key_of(name) for name in names}
+    counts = Counter(keys.values())
+    return {key: name for name, key in keys.items() if counts[key] == 1}
+
+
+def _without_joiners(name: str) -> str:
+    return _WORD_JOINER.sub("", normalize(name))
 
 
 def no_such_column(name: str, names: list[str]) -> GlassnetError:

@@ -45,7 +45,7 @@ def problem_text(name: str | Path) -> str:
         data = path.read_bytes()
         return decode(data, detect_encoding(data))
     except UnicodeError:
-        raise GlassnetError(f"{name} is not text; a problem file is TOML") from None
+        raise GlassnetError(f"{name} is not text in UTF-8; a problem file is TOML") from None
 
 
 def read_keys(name: str | Path) -> dict[str, Any]:
