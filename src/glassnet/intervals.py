@@ -51,6 +51,9 @@ class Intervals:
             )
         sizes = np.interp(predictions, self.predictions, self.sizes)
         bounds = predictions[:, None] + sizes[:, None] * np.interp([tail, 1 - tail], levels, self.quantiles)
+        # The mean of a skewed target may lie beyond both quantiles, as where nearly every count is 0.
+        bounds[:, 0] = np.minimum(bounds[:, 0], predictions)
+        bounds[:, 1] = np.maximum(bounds[:, 1], predictions)
         return np.asarray(np.maximum(bounds, self.least[0]))
 
 

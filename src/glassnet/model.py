@@ -13,7 +13,7 @@ from glassnet.core.activations import sigmoid, softmax
 from glassnet.core.layers import Parameters
 from glassnet.core.perceptron import rounded_nets
 from glassnet.data.table import Table
-from glassnet.data.targets import ClassTarget, TargetSummary
+from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
 from glassnet.errors import GlassnetError, Notify, check_choice, check_range, listed
 from glassnet.intervals import Intervals
 from glassnet.preprocessing.encoder import TableEncoder
@@ -49,6 +49,12 @@ class Model:
     def class_counts(self) -> list[int]:
         """How many classes each target has. It is empty for regression."""
         return [len(target.labels) for target in self.targets if isinstance(target, ClassTarget)]
+
+    @property
+    def output_range(self) -> tuple[Array, Array]:
+        """The least and the most that may be predicted for each numeric target."""
+        numeric = [target for target in self.targets if isinstance(target, NumericTarget)]
+        return np.array([each.lower for each in numeric]), np.array([each.upper for each in numeric])
 
     def outputs(self, table: Table, notify: Notify) -> Array:
         """Return probabilities as (rows, classes), or values in the target's own units as (rows,).
@@ -136,7 +142,8 @@ class Model:
         if not self.intervals:
             raise GlassnetError("this model has no intervals; they need a table model with enough rows for validation")
         check_range("an interval's coverage, such as 0.9,", coverage, low=0.01, below=1)
-        return [each.around(part, coverage) for each, part in zip(self.intervals, self.by_target(outputs), strict=True)]
+        by_target = zip(self.intervals, self.by_target(outputs), *self.output_range, strict=True)
+        return [each.around(part, coverage).clip(lower, upper) for each, part, lower, upper in by_target]
 
     def check(self) -> None:
         """Raise ValueError if its parts do not fit together."""
@@ -161,6 +168,8 @@ class Model:
             raise ValueError("its output scaling does not fit its targets")
         if n_numeric not in (0, n_targets) or len(self.intervals) not in (0, n_numeric):
             raise ValueError("its targets are of mixed kinds, or its intervals do not fit them")
+        if not np.less(*self.output_range).all():
+            raise ValueError("each target's lower bound must be below its upper one")
         weights = self.ensemble_weights
         if weights is not None and not (weights.shape == (len(self.networks),) and (weights > 0).all()):
             raise ValueError("it must have one ensemble weight, above 0, for each network")
@@ -190,8 +199,11 @@ class Model:
     def _average(self, all_logits: Iterable[Array]) -> Array:
         """Return `outputs` from each network's logits."""
         mean = np.average([self._activate(logits) for logits in all_logits], 0, self.ensemble_weights)
+        if isinstance(self.targets[0], ClassTarget):
+            return np.asarray(mean)
         values = self.output_scaling.undo(mean) if self.output_scaling else mean
-        return values if isinstance(self.targets[0], ClassTarget) or len(self.targets) > 1 else values[:, 0]
+        values = values.clip(*self.output_range)
+        return values if len(self.targets) > 1 else values[:, 0]
 
     def _activate(self, logits: Array) -> Array:
         target = self.targets[0]

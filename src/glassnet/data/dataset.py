@@ -119,15 +119,20 @@ class Dataset:
         return replace(self, weights=factors if self.weights is None else self.weights * factors)
 
 
-def row_counts(weights: Array | None) -> Array | None:
-    """Return how many rows each weight stands for: itself, or if most are below 1, its ratio to the light ones."""
+def row_counts(weights: Array | None, among: Array | None = None) -> Array | None:
+    """Return how many rows each weight stands for: itself, or if many are below 1, its ratio to the light ones.
+
+    `among` has the table's weights, if `weights` are sums of some.
+    """
     if weights is None:
         return None
     weights = np.nan_to_num(weights)
     if not weights.any():
         return weights
-    unit = min(1, np.quantile(weights[weights > 0], 0.25))
-    return np.asarray(np.minimum(weights, _MOST_ROW_COUNT * unit) / unit)
+    among = weights if among is None else among
+    unit = min(1, np.quantile(among[among > 0], 0.25))
+    counts = np.minimum(weights, _MOST_ROW_COUNT * unit) / unit
+    return np.asarray(counts.round(6))  # so that 0.003 / 0.001 is 3
 
 
 def unlabelled_notice(n_rows: int, targets: list[str]) -> CountedNotice:

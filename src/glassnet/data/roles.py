@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 
 from glassnet import limits
+from glassnet.core import Array
 from glassnet.data import targets as target_reading
-from glassnet.data.dataset import Dataset, read_groups, read_times, read_weights
+from glassnet.data.dataset import Dataset, read_groups, read_times, read_weights, row_counts
 from glassnet.data.from_file import to_table
+from glassnet.data.missing_codes import MissingValues, listed_codes
 from glassnet.data.sampling import Mapper, Sample, draw_sample
 from glassnet.data.schema import InputSchema
 from glassnet.data.table import Column, Table
-from glassnet.data.targets import ClassTarget, TargetSummary
+from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
+from glassnet.data.task import infer_task
 from glassnet.errors import GlassnetError, Notify, ignore, listed
 from glassnet.io.partitions import Partitions
 from glassnet.io.raw_table import RawTable
@@ -44,9 +47,12 @@ class ColumnRoles:
     group: str | None = None
     time: str | None = None
     weight: str | None = None
+    missing_values: MissingValues = None  # the option
 
     @classmethod
-    def given(cls, target: Any, kinds: Mapping[Any, str] | None = None, **by_role: Any) -> "ColumnRoles":
+    def given(
+        cls, target: Any, kinds: Mapping[Any, str] | None = None, missing_values: MissingValues = None, **by_role: Any
+    ) -> "ColumnRoles":
         """Check the user's arguments. `target` is one column or several; `by_role` has the group, time and weight."""
         targets = list(target) if isinstance(target, list | tuple) else [target]
         by_role = {role: name for role, name in by_role.items() if name is not None}
@@ -55,7 +61,8 @@ class ColumnRoles:
         for role, name in by_role.items():
             check_is_name(role, name)
         by_role = {role: str(name) for role, name in by_role.items()}
-        return cls(list(map(str, targets)), {str(name): kind for name, kind in (kinds or {}).items()}, **by_role)
+        kinds = {str(name): kind for name, kind in (kinds or {}).items()}
+        return cls(list(map(str, targets)), kinds, missing_values=missing_values, **by_role)
 
     @property
     def _by_role(self) -> dict[str, str]:
@@ -79,7 +86,7 @@ class ColumnRoles:
         for role, name in by_role.items():
             if name in targets:
                 raise GlassnetError(f"{name!r} is the target; give {as_typed(role)} another column")
-        return ColumnRoles(targets, kinds, **by_role)
+        return ColumnRoles(targets, kinds, missing_values=self.missing_values, **by_role)
 
     def sample(self, table: RawTable | Partitions[RawTable], notify: Notify, mapper: Mapper) -> Sample[RawTable]:
         """Return a small table whole, or a sample of a large one's labelled rows that has every class."""
@@ -117,10 +124,16 @@ class ColumnRoles:
         missing = {}
         is_missing = np.zeros(sample.n_rows, bool)
         for column in map(table.column, targets.names):
-            missing[column.name] = target_reading.missing_spellings(column, table)
+            missing[column.name] = target_reading.missing_spellings(column, table, self._missing_words(column))
             spellings, codes = column.text()
             is_missing |= np.array([each in missing[column.name] for each in spellings])[codes]
         return missing if is_missing.mean() > _MOST_WASTED else {}
+
+    def _missing_words(self, column: Column) -> list[str] | None:
+        return listed_codes(self.missing_values, column.name).words
+
+    def _row_counts(self, table: Table) -> Array | None:
+        return None if self.weight is None else row_counts(read_weights(table.column(self.weight), table))
 
     def table(self, raw: RawTable, categorical: Sequence[str]) -> Table:
         """Convert a file's columns. Those that may hold labels keep their spelling."""
@@ -129,7 +142,11 @@ class ColumnRoles:
 
     def infer_task(self, table: Table) -> tuple[str, str]:
         """Return the task that the targets suggest, and the reason."""
-        reasons = dict(target_reading.infer_task(table.column(name), table) for name in self.targets)
+        counts = self._row_counts(table)
+        reasons = dict(
+            infer_task(table.column(name), table, counts, listed_codes(self.missing_values, name))
+            for name in self.targets
+        )
         if len(reasons) > 1:
             raise GlassnetError(
                 f"of {listed(self.targets)}, some look like classes and some like numbers; set {as_typed('task')},"
@@ -141,7 +158,11 @@ class ColumnRoles:
     def dataset(self, table: Table, task: str, notify: Notify) -> Dataset:
         """Split a table into its inputs and its targets, weights, groups and times."""
         columns = [table.column(name) for name in self.targets]
-        targets = [target_reading.read_targets(column, table, task, notify) for column in columns]
+        counts = self._row_counts(table)
+        targets = [
+            target_reading.read_targets(column, table, task, notify, counts, self._missing_words(column))
+            for column in columns
+        ]
         return self.with_roles(Dataset(table.without(*columns), targets), table)
 
     def read_partition(
@@ -155,8 +176,12 @@ class ColumnRoles:
         table = to_table(raw.select(list(needed)), keep_text, template)
         values = []
         for target in targets:
-            values.append(target_reading.read_known_targets(target, table.column(target.name), table, ignore))
-            if isinstance(target, ClassTarget) and values[-1].n_classes > len(target.labels):
+            column = table.column(target.name)
+            if isinstance(target, NumericTarget):
+                values.append(target_reading.read_known_numbers(target, column, table).within(target.usual_range))
+                continue
+            values.append(target_reading.read_known_targets(target, column, table, ignore))
+            if values[-1].n_classes > len(target.labels):
                 raise target_reading.too_many_classes(target.name)
         return self.with_roles(Dataset(table, values), table)
 

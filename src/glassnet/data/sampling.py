@@ -11,7 +11,9 @@ import numpy as np
 
 from glassnet import limits
 from glassnet.core import Array
+from glassnet.data.outliers import REFERENCE_RANKS, rough_numbers
 from glassnet.data.table import Column, Table
+from glassnet.data.targets import without_unit
 from glassnet.display import tracked
 from glassnet.errors import GlassnetError, NoticeCollector, Notify, ignore
 from glassnet.io.partitions import B, Partition, Partitions
@@ -22,6 +24,8 @@ MOST_SAMPLED = 200_000
 FEWEST_STREAMED = 2000  # labelled rows; fewer are not worth it, and training has rules of its own for them
 _ROWS_PER_LABEL = 2  # at least; so a label that the sample has once is alone in the table too
 _MOST_LABELS = 2 * limits.CLASSES.most  # spellings; beyond this a target is numeric, or will be refused
+_FEWEST_FOR_EXTREMES = 100  # distinct values of a target in a partition; fewer are all kept, as labels
+_N_EXTREMES = 2 * REFERENCE_RANKS  # rows at each end of a target, among which to look for outliers
 
 Mapper: TypeAlias = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], Iterable[Any]]  # as `starmap`
 
@@ -34,7 +38,9 @@ class Sample(Generic[B]):
     n_rows: int  # of the whole table
     partitions: list[tuple[Partition[B], range]] = field(default_factory=list)  # with the numbers of their rows
     n_labelled: list[int] = field(default_factory=list)  # for each partition, its rows with no blank target
-    is_random: Array | None = None  # which rows were drawn by chance; the others are there for their rare labels
+    is_random: Array | None = (
+        None  # which rows were drawn by chance; the others are there for their rare or extreme targets
+    )
     sampling_ratio: float = 1
 
     @classmethod
@@ -53,7 +59,7 @@ class Sample(Generic[B]):
 
     @property
     def random_rows(self) -> B:
-        """The block without the rows for rare labels, which a numeric target has no use for."""
+        """The block without the rows that are there for their rare or extreme targets."""
         if self.is_whole or self.is_random is None or not self.is_random.any():
             return self.block
         return self.block.take(np.flatnonzero(self.is_random))
@@ -102,10 +108,11 @@ def draw_sample(
 class _PartitionSample(NamedTuple):
     n_rows: int
     n_labelled: int
-    block: Any  # the random rows, and the first few with each label
+    block: Any  # the random rows, the first few with each label, and those with extreme targets
     rows: Array  # their positions in the partition
     is_random: Array
     labels: list[Column]
+    numbers: dict[str, Array]  # of each target that has many, in those rows
     notices: list[str]
 
 
@@ -120,18 +127,41 @@ def _sample_partition(
         is_labelled &= ~_is_blank(column)
 
     is_first_of_label = np.zeros(block.n_rows, bool)
+    is_extreme = np.zeros(block.n_rows, bool)
     labels = []
+    numbers = {}
     for column in targets:
         distinct, codes = np.unique(column.values, return_inverse=True)
         if len(distinct) <= _MOST_LABELS:
             is_first_of_label |= _occurrences(2 * codes + is_labelled) < _ROWS_PER_LABEL
             labels.append(column)
+        if len(distinct) >= _FEWEST_FOR_EXTREMES and not column.is_datetime:
+            numbers[column.name] = np.where(is_labelled, _rough_numbers(column), np.nan)
+            is_extreme[_extreme_rows(numbers[column.name])] = True
 
     is_random = is_labelled & (np.random.default_rng(index).random(block.n_rows) < share)
-    rows = np.flatnonzero(is_random | is_first_of_label)
+    rows = np.flatnonzero(is_random | is_first_of_label | is_extreme)
     labels = [column.take(rows) for column in labels]
+    numbers = {name: values[rows] for name, values in numbers.items()}
     n_labelled = int(is_labelled.sum())
-    return _PartitionSample(block.n_rows, n_labelled, block.take(rows), rows, is_random[rows], labels, list(notices))
+    return _PartitionSample(
+        block.n_rows, n_labelled, block.take(rows), rows, is_random[rows], labels, numbers, list(notices)
+    )
+
+
+def _rough_numbers(column: Column) -> Array:
+    """Return a target's numbers, well enough to rank them. A word is NaN."""
+    numbers = rough_numbers(without_unit(column))
+    return np.full(len(column.values), np.nan) if numbers is None else numbers
+
+
+def _extreme_rows(values: Array) -> Array:
+    """Return the positions of the lowest and the highest values."""
+    rows = np.flatnonzero(~np.isnan(values))
+    if len(rows) <= 2 * _N_EXTREMES:
+        return rows
+    ranked = rows[np.argsort(values[rows], kind="stable")]
+    return np.append(ranked[:_N_EXTREMES], ranked[-_N_EXTREMES:])
 
 
 def _is_blank(column: Column) -> Array:
@@ -157,6 +187,7 @@ def _draw(
 ) -> Sample[B]:
     notices = NoticeCollector()
     rare_labels = _RareLabels()
+    extremes = _Extremes()
     n_rows = 0
     nonempty = []
     n_labelled = []
@@ -167,7 +198,7 @@ def _draw(
     for index, part in enumerate(parts):
         for notice in part.notices:
             notices(notice)
-        kept = np.flatnonzero(part.is_random | rare_labels.add(part, n_rows))
+        kept = np.flatnonzero(part.is_random | rare_labels.add(part, n_rows) | extremes.add(part, n_rows))
         blocks.append(part.block.take(kept))
         numbers_by_block.append(n_rows + part.rows[kept])
         random_by_block.append(part.is_random[kept])
@@ -179,10 +210,31 @@ def _draw(
 
     row_numbers = np.concatenate(numbers_by_block)
     is_random = np.concatenate(random_by_block)
-    kept = np.flatnonzero(is_random | np.isin(row_numbers, rare_labels.needed_rows()))
+    kept = np.flatnonzero(is_random | np.isin(row_numbers, rare_labels.needed_rows() + extremes.rows()))
     block = blocks[0].concatenate(blocks[1:]).numbered(row_numbers).take(kept)
     ratio = max(1, sum(n_labelled) / max(1, int(is_random.sum())))
     return Sample(block, n_rows, nonempty, n_labelled, is_random[kept], ratio)
+
+
+class _Extremes:
+    """Keeps the rows that have each target's lowest and highest values, since a random sample would miss an outlier."""
+
+    def __init__(self) -> None:
+        self._by_target: dict[str, tuple[Array, Array]] = {}  # the values, and their rows
+
+    def add(self, part: _PartitionSample, first_row: int) -> Array:
+        """Take in a partition's rows. Return which of them are among the extremes so far."""
+        own_rows = first_row + part.rows
+        for name, own_values in part.numbers.items():
+            values, rows = self._by_target.get(name, (own_values[:0], own_rows[:0]))
+            values = np.append(values, own_values)
+            rows = np.append(rows, own_rows)
+            kept = _extreme_rows(values)
+            self._by_target[name] = values[kept], rows[kept]
+        return np.isin(own_rows, self.rows())
+
+    def rows(self) -> list[int]:
+        return [row for _, rows in self._by_target.values() for row in rows.tolist()]
 
 
 class _RareLabels:

@@ -1,25 +1,32 @@
 """What a model predicts: a class or a number. Also how a file's target column is read."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from glassnet import limits
 from glassnet.core import Array
+from glassnet.data.labels import label_key, plain_labels
+from glassnet.data.missing_codes import as_option, code_text
+from glassnet.data.outliers import find_outliers, name_rows
 from glassnet.data.table import Column, Table
-from glassnet.errors import CountedNotice, GlassnetError, Notify, counted, listed
+from glassnet.errors import CountedNotice, GlassnetError, Notify, listed
 from glassnet.io import text
 from glassnet.io.numbers import common_unit
 from glassnet.options import as_typed
 
 TASKS = ("classification", "regression")
-# Whole numbers with more values than this are counts or amounts, more often than classes.
-_MOST_NUMBERED_CLASSES = 10
 _FEWEST_ROWS_TO_DOUBT = 20  # with fewer, a class with one row is nothing unusual
+_FEWEST_PROPORTIONS = 50  # rows, for all of them to be within 0 and 1 by more than chance
+_FEWEST_AT_CEILING = 5  # rows
+_ANY_NUMBER = -math.inf, math.inf
+_ABBREVIATION = re.compile(r"[A-Z][A-Z&/-]{1,5}")
+_ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +34,7 @@ class ClassTarget:
     name: str
     labels: Array
     priors: list[float]  # each class's share of the training rows, which the baseline predicts
+    missing_values: list[float | str] = field(default_factory=list)  # codes and words that stood for one in training
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +44,8 @@ class NumericTarget:
     # No prediction goes beyond these, such as 0 for a target that was never negative.
     lower: float = -math.inf
     upper: float = math.inf
+    missing_values: list[float | str] = field(default_factory=list)
+    usual_range: tuple[float, float] = _ANY_NUMBER  # training leaves out the rows beyond it; it is not saved
 
 
 TargetSummary: TypeAlias = ClassTarget | NumericTarget  # what a model keeps of a target
@@ -48,6 +58,9 @@ class Targets:
     name: str
     values: Array
     labels: Array | None = None
+    # What has been read as missing, so that other rows can be read likewise.
+    missing_values: list[float | str] = field(default_factory=list)
+    usual_range: tuple[float, float] = _ANY_NUMBER
 
     @property
     def task(self) -> str:
@@ -62,8 +75,35 @@ class Targets:
         """0 for a numeric target."""
         return 0 if self.labels is None else len(self.labels)
 
+    @property
+    def numbers(self) -> Array:
+        """Each row's number, or its label if that is one, or else NaN."""
+        if self.labels is None:
+            return self.values
+        return np.asarray(np.append(_as_numbers(self.labels), np.nan)[self.values])
+
     def take(self, rows: Array) -> "Targets":
-        return Targets(self.name, self.values[rows], self.labels)
+        return replace(self, values=self.values[rows])
+
+    def without(self, missing_values: list[float | str]) -> "Targets":
+        """Return it with the codes among these missing, and any labels among their words."""
+        if not missing_values:
+            return self
+        codes = [each for each in missing_values if not isinstance(each, str)]
+        if self.labels is None:
+            values = np.where(np.isin(self.values, codes), np.nan, self.values)
+            return replace(self, values=values, missing_values=missing_values)
+        words = [each for each in missing_values if isinstance(each, str)]
+        is_word = np.array(list(map(_is_among(words), map(str, self.labels))), bool)
+        is_kept = ~np.isin(_as_numbers(self.labels), codes) & ~is_word
+        new_codes = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1).astype(np.int32)
+        return replace(self, values=new_codes[self.values], labels=self.labels[is_kept], missing_values=missing_values)
+
+    def within(self, usual_range: tuple[float, float]) -> "Targets":
+        """Return a numeric target with the values outside a range missing."""
+        low, high = usual_range
+        values = np.where((self.values < low) | (self.values > high), np.nan, self.values)
+        return replace(self, values=values, usual_range=usual_range)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Targets"]) -> "Targets":
@@ -82,9 +122,30 @@ class Targets:
     def summarize(self, weights: Array | None) -> TargetSummary:
         if self.labels is not None:
             totals = np.bincount(self.values, weights, self.n_classes)
-            return ClassTarget(self.name, self.labels, (totals / totals.sum()).tolist())
+            return ClassTarget(self.name, self.labels, (totals / totals.sum()).tolist(), self.missing_values)
         means, _ = mean_and_deviation(self.values[:, None], weights)
-        return NumericTarget(self.name, float(means[0]))
+        lower, upper = _bounds(self.values)
+        return NumericTarget(self.name, float(means[0]), lower, upper, self.missing_values, self.usual_range)
+
+
+def _as_numbers(labels: Array) -> Array:
+    """Return the labels if they are numbers, and otherwise NaN for each."""
+    return labels.astype(float) if labels.dtype.kind in "iuf" else np.full(len(labels), np.nan)
+
+
+def _bounds(values: Array) -> tuple[float, float]:
+    """Return the bounds that a target keeps to: its sign, 1 for proportions, and 100 where percentages pile up."""
+    lowest = values.min()
+    highest = values.max()
+    if lowest < 0:
+        return -math.inf, 0.0 if highest <= 0 else math.inf
+    if highest <= 1 and len(values) >= _FEWEST_PROPORTIONS:
+        return 0.0, 1.0
+    if highest == 100 and lowest < highest:
+        _, counts = np.unique(values, return_counts=True)
+        if counts[-1] >= max(_FEWEST_AT_CEILING, 2 * counts[-2]):
+            return 0.0, 100.0
+    return 0.0, math.inf
 
 
 def mean_and_deviation(columns: Array, weights: Array | None) -> tuple[Array, Array]:
@@ -96,29 +157,22 @@ def mean_and_deviation(columns: Array, weights: Array | None) -> tuple[Array, Ar
     return mean * size, np.sqrt(variance) * size
 
 
-def infer_task(column: Column, table: Table) -> tuple[str, str]:
-    """Return the task that a target column suggests, and the reason."""
-    column = _without_unit(column)
-    is_words = column.spellings is not None and not column.holds_numbers()
-    if column.is_categorical or column.has_leading_zeros() or is_words:
-        return "classification", "it holds labels"
-    values = read_numeric_targets(column, table).values
-    distinct = np.unique(values[~np.isnan(values)])
-    if len(distinct) <= 2:
-        return "classification", f"it has only {counted(len(distinct), 'value')}"
-    if len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(values) / 2) and (distinct % 1 == 0).all():
-        return "classification", f"it holds only {len(distinct)} different whole numbers"
-    count = f"at least {len(distinct):,}" if table.is_sample else f"{len(distinct):,}"
-    return "regression", f"it holds {count} different numbers"
-
-
-def read_targets(column: Column, table: Table, task: str, notify: Notify) -> Targets:
-    """Read a file's target column for training."""
+def read_targets(
+    column: Column,
+    table: Table,
+    task: str,
+    notify: Notify,
+    row_counts: Array | None = None,
+    missing_words: list[str] | None = None,
+) -> Targets:
+    """Read a file's target column for training. `missing_words` are those that the user listed, if any."""
     if task == "regression":
-        return read_numeric_targets(column, table)
-    targets = _read_labels(column, table, notify)
+        return read_numeric_targets(without_words(column, missing_words or []), table)
+    targets = _read_labels(column, table, notify, missing_words)
     assert targets.labels is not None
-    counts = np.bincount(targets.values[~targets.is_missing])
+    is_present = ~targets.is_missing
+    own_counts = None if row_counts is None else np.maximum(row_counts[is_present], 1)
+    counts = np.bincount(targets.values[is_present], own_counts, targets.n_classes).astype(np.int64)
     is_alone = counts == 1
     if counts.sum() < _FEWEST_ROWS_TO_DOUBT or not is_alone.any():
         return targets
@@ -133,7 +187,7 @@ def read_targets(column: Column, table: Table, task: str, notify: Notify) -> Tar
 
 
 def read_numeric_targets(column: Column, table: Table) -> Targets:
-    column = _without_unit(column)
+    column = without_unit(column)
     spellings = column.spellings
     if column.is_datetime:
         raise GlassnetError(f"regression needs numbers, but {column.name!r} holds dates; predict a number of days")
@@ -147,14 +201,28 @@ def read_numeric_targets(column: Column, table: Table) -> Targets:
     return Targets(column.name, values)
 
 
-def _without_unit(column: Column) -> Column:
+def without_unit(column: Column) -> Column:
     return column.without_unit(common_unit(column.spellings or []))
 
 
-def _read_labels(column: Column, table: Table, notify: Notify) -> Targets:
+def without_words(column: Column, missing_values: Sequence[float | str]) -> Column:
+    """Return a column with the words among these blank."""
+    words = [each for each in missing_values if isinstance(each, str)]
+    if not (words and column.spellings):
+        return column
+    is_listed = _is_among(words)
+    return replace(column, spellings=["" if is_listed(each) else each for each in column.spellings])
+
+
+def _is_among(words: list[str]) -> Callable[[str], bool]:
+    keys = {text.normalize(word) for word in words}
+    return lambda spelling: bool(keys) and text.normalize(spelling) in keys
+
+
+def _read_labels(column: Column, table: Table, notify: Notify, missing_words: list[str] | None) -> Targets:
     """Read classes. Spellings of one word are one class, named by the commonest."""
     spellings, codes = column.text()
-    missing = missing_spellings(column, table)
+    missing = missing_spellings(column, table, missing_words)
     keep_case = text.case_matters(spellings)
     counts_by_class: dict[str, Counter[str]] = {}
     for spelling, count in zip(spellings, np.bincount(codes).tolist(), strict=True):
@@ -167,8 +235,9 @@ def _read_labels(column: Column, table: Table, notify: Notify) -> Targets:
         others = ", and others likewise" if len(merged) > 1 else ""
         notify(f"Read {listed(merged[0])} as one class{others}.")
     doubtful = sorted((set(spellings) - missing) & text.MISSING)
-    if doubtful:
-        notify(f"Read {listed(doubtful)} as a class of {column.name!r}. If it is a missing value, empty those cells.")
+    if doubtful and missing_words is None:
+        option = as_option(column.name, doubtful)
+        notify(f"Read {listed(doubtful)} as a class of {column.name!r}. If it is a missing value, set {option}.")
 
     names = [max(sorted(counts), key=counts.__getitem__) for counts in counts_by_class.values()]
     may_be_numbers = column.spellings is None or not table.is_dataframe
@@ -178,16 +247,43 @@ def _read_labels(column: Column, table: Table, notify: Notify) -> Targets:
     return Targets(column.name, np.array(new_codes, np.int32)[codes], labels)
 
 
-def missing_spellings(column: Column, table: Table) -> set[str]:
-    """Return the spellings that mean a missing label.
+def missing_spellings(column: Column, table: Table, listed_words: list[str] | None = None) -> set[str]:
+    """Return the spellings that mean a missing label. The user's `listed_words` settle any doubt.
 
-    NA can be a label, such as North America. It is missing among numbers, or if the file writes missing numbers so.
+    A word such as NULL is missing among numbers, or if the file writes missing numbers so.
     """
     spellings, _ = column.text()
-    if column.spellings is None or column.holds_numbers():
-        return set(filter(text.is_missing_value, spellings))
-    blanks = {each for each in spellings if not each.strip()}
-    return blanks | table.missing_markers | {"NaN", "#N/A", "<NA>"}
+    is_listed = _is_among(listed_words or [])
+    if column.spellings is None or without_words(column, listed_words or []).holds_numbers():
+        return {each for each in spellings if text.is_missing_value(each) or is_listed(each)}
+    missing = {each for each in spellings if not each.strip() or is_listed(each)} | {"NaN", "#N/A", "<NA>"}
+    if listed_words is not None:
+        return missing
+    missing |= table.missing_markers
+    if "NA" in missing and "NA" in spellings and _is_na_a_class(column, missing):
+        missing.remove("NA")
+    return missing
+
+
+def _is_na_a_class(column: Column, missing: set[str]) -> bool:
+    """Return whether NA is a label, such as North America, in a file whose missing numbers are NA too.
+
+    It is if it is written like the other labels and is about as common, and it is not if it is neither.
+    """
+    spellings, codes = column.text()
+    counts = dict(zip(spellings, np.bincount(codes, minlength=len(spellings)).tolist(), strict=True))
+    others = {label: count for label, count in counts.items() if label not in missing and count}
+    if {text.normalize(label) for label in others} <= _ANSWERS:
+        return False
+    is_alike = 2 * sum(bool(_ABBREVIATION.fullmatch(label)) for label in others) >= len(others)
+    is_common = 3 * counts["NA"] >= np.median(list(others.values()))
+    if is_alike == is_common or len(codes) < _FEWEST_ROWS_TO_DOUBT:
+        return is_alike
+    name = column.name
+    raise GlassnetError(
+        f"'NA' in {name!r} may be a class, or a missing value as it is among this file's numbers; say that it is"
+        f" missing with {as_option(name, ['NA'])}, or a class with {as_option(name, [])}"
+    )
 
 
 def _typed_labels(names: list[str], may_be_numbers: bool) -> Array:
@@ -206,22 +302,25 @@ def _typed_labels(names: list[str], may_be_numbers: bool) -> Array:
 def read_known_targets(target: TargetSummary, column: Column, table: Table, notify: Notify) -> Targets:
     """Read a model's target in new rows. A label that it has never seen gets a code past its own."""
     if isinstance(target, NumericTarget):
-        return read_numeric_targets(column, table)
-    names = [str(label) for label in target.labels]
-    keep_case = len({text.normalize(name) for name in names}) < len(names)
-    code_of = {text.normalize(name, keep_case): code for code, name in enumerate(names)}
+        targets = read_known_numbers(target, column, table)
+        _notify_of_outliers(targets, table.without(column), notify)
+        return targets
+    names = [str(label) for label in plain_labels(target.labels)]
+    keep_case = len({label_key(name) for name in names}) < len(names)
+    code_of = {label_key(name, keep_case): code for code, name in enumerate(names)}
     code_of |= {name: code for code, name in enumerate(names)}
     if names == ["0", "1"]:  # which is how an MLP keeps several targets of true and false
         code_of |= {"false": 0, "true": 1}
 
     spellings, codes = column.text()
-    missing = missing_spellings(column, table) | text.MISSING
+    codes_and_words = [each if isinstance(each, str) else code_text(each) for each in target.missing_values]
+    missing = missing_spellings(column, table, codes_and_words) | text.MISSING
     if Column.from_text(target.name, names).holds_numbers():  # though all of these rows may be missing
         missing |= set(filter(text.is_missing_value, spellings))
     missing -= set(names)
     new_codes = []
     for spelling in spellings:
-        key = spelling if spelling in code_of else text.normalize(spelling, keep_case)
+        key = spelling if spelling in code_of else label_key(spelling, keep_case)
         if spelling not in missing and key not in code_of:
             code_of[key] = len(names)
             names.append(spelling)
@@ -237,6 +336,22 @@ def read_known_targets(target: TargetSummary, column: Column, table: Table, noti
         cause = f" of a class that training never saw ({listed(unknown, 3)})."
         notify(CountedNotice("Counted as wrong:", is_unknown.sum(), "row", cause))
     return Targets(column.name, values, np.array(names, object))
+
+
+def read_known_numbers(target: NumericTarget, column: Column, table: Table) -> Targets:
+    """Read a model's numeric target in other rows, with training's codes for a missing value."""
+    return read_numeric_targets(without_words(column, target.missing_values), table).without(target.missing_values)
+
+
+def _notify_of_outliers(targets: Targets, inputs: Table, notify: Notify) -> None:
+    """Name the outliers among test rows. To leave them out would be to choose the rows by their errors."""
+    found = find_outliers(targets.values, None, inputs)
+    if found and found.are_few:
+        rest = (
+            f" far beyond its others, in {name_rows(inputs, found.is_outlier)}. The scores count every row, so mend or"
+            " empty any mistake."
+        )
+        notify(CountedNotice(f"{targets.name!r} has", found.is_outlier.sum(), "value", rest))
 
 
 def too_many_classes(name: str) -> GlassnetError:

@@ -11,9 +11,18 @@ from sklearn.utils.validation import check_array, column_or_1d
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset, read_groups, read_times
 from glassnet.data.from_frame import as_array, as_table, column_from_array
+from glassnet.data.labels import plain_labels
+from glassnet.data.missing_codes import MissingValues, listed_codes
 from glassnet.data.schema import InputSchema
 from glassnet.data.table import Column, Table
-from glassnet.data.targets import ClassTarget, Targets, TargetSummary, read_numeric_targets, too_many_classes
+from glassnet.data.targets import (
+    ClassTarget,
+    Targets,
+    TargetSummary,
+    read_numeric_targets,
+    too_many_classes,
+    without_words,
+)
 from glassnet.errors import GlassnetError, Notify, counted
 
 
@@ -35,9 +44,12 @@ class TargetVector(NamedTuple):
     def as_column(self) -> Column:
         """Return it as a table's column, where every kind of missing value is NaN or blank."""
         values = self.values
-        if self.is_missing.any() and values.dtype.kind != "f":
+        if self.is_missing.any() and values.dtype.kind not in "fmM":
             values = np.where(self.is_missing, np.array(None), values)
         return column_from_array(self.name, values)
+
+    def as_numbers(self, table: Table, missing_words: list[str] | None) -> Targets:
+        return read_numeric_targets(without_words(self.as_column(), missing_words or []), table)
 
     def as_classes(self, is_only_target: bool) -> Targets:
         present = self.present
@@ -48,7 +60,13 @@ class TargetVector(NamedTuple):
         try:
             labels, present_codes = np.unique(present, return_inverse=True)
         except TypeError:
-            raise GlassnetError(f"the labels in {self.name!r} mix types; make them all text or all numbers") from None
+            if len(set(map(type, present))) > 1:
+                raise GlassnetError(
+                    f"the labels in {self.name!r} mix types; make them all text or all numbers"
+                ) from None
+            # They have no order, as an enum's members have none.
+            _, first_rows, present_codes = np.unique(plain_labels(present), return_index=True, return_inverse=True)
+            labels = present[first_rows]
         if not is_only_target and labels.tolist() in ([0], [1]):  # among many tags, these rows may lack one
             labels = np.arange(2).astype(labels.dtype)
             present_codes = present.astype(np.intp)
@@ -64,8 +82,7 @@ def target_vectors(y: Any, n_rows: int) -> list[TargetVector]:
     if isinstance(native, nw.DataFrame | nw.Series):
         all_series = list(native.iter_columns()) if isinstance(native, nw.DataFrame) else [native]
         names = ["y" if series.name in (None, "") else str(series.name) for series in all_series]
-        # With a missing value among them, to_numpy would turn whole numbers into floats.
-        columns = [np.array(each.to_list(), object) if each.null_count() else each.to_numpy() for each in all_series]
+        columns = [_series_values(series) for series in all_series]
     else:
         values = as_array(y.toarray() if hasattr(y, "toarray") else y)
         if values.ndim == 2 and values.shape[1] == 1:
@@ -77,6 +94,13 @@ def target_vectors(y: Any, n_rows: int) -> list[TargetVector]:
     if len(columns[0]) != n_rows:
         raise GlassnetError(f"X has {n_rows:,} rows, but y has {len(columns[0]):,}")
     return [TargetVector(name, values, _find_missing(values)) for name, values in zip(names, columns, strict=True)]
+
+
+def _series_values(series: Any) -> Array:
+    # With a missing value among them, to_numpy would turn whole numbers into floats.
+    if series.null_count() and series.dtype != nw.Duration:
+        return np.fromiter(series.to_list(), object, len(series))
+    return np.asarray(series.to_numpy())
 
 
 def target_vectors_for(targets: list[TargetSummary], y: Any, n_rows: int) -> list[TargetVector]:
@@ -158,12 +182,12 @@ class FitArguments:
         group_name = group.name if group and group in table.columns else None
         return cls(table, targets, weights, group, Table([time], table.n_rows) if time else None, group_name)
 
-    def dataset(self, is_classification: bool) -> Dataset:
+    def dataset(self, is_classification: bool, missing_values: MissingValues = None) -> Dataset:
         table = self.table
         if is_classification:
             targets = [each.as_classes(is_only_target=len(self.targets) == 1) for each in self.targets]
         else:
-            targets = [read_numeric_targets(column_from_array(each.name, each.values), table) for each in self.targets]
+            targets = [each.as_numbers(table, listed_codes(missing_values, each.name).words) for each in self.targets]
         groups = read_groups(self.groups, table) if self.groups else None
         times = read_times(self.times.columns[0], table) if self.times else None
         return Dataset(table, targets, self.weights, groups, times)
@@ -180,8 +204,9 @@ class FitArguments:
         part = replace(part, table=part.table.as_partition_of(template, schema.categorical))
         if part.times and time_template:
             part = replace(part, times=part.times.as_partition_of(time_template, ()))
-        data = part.dataset(is_classification=isinstance(known[0], ClassTarget))
-        return replace(data, targets=[_with_labels_of(*pair) for pair in zip(known, data.targets, strict=True)])
+        missing_values = {each.name: each.missing_values for each in known}
+        data = part.dataset(isinstance(known[0], ClassTarget), missing_values)
+        return replace(data, targets=[_as_in_sample(*pair) for pair in zip(known, data.targets, strict=True)])
 
     def target_table(self) -> Table:
         columns = [replace(each.as_column(), name=str(index)) for index, each in enumerate(self.targets)]
@@ -227,10 +252,12 @@ def _concatenate_vectors(parts: Sequence[TargetVector]) -> TargetVector:
     return TargetVector(names[0], joined, np.concatenate(is_missing))
 
 
-def _with_labels_of(known: TargetSummary, own: Targets) -> Targets:
-    """Recode a partition's classes, of which it may have only some, as the whole table's."""
-    if own.labels is None or not isinstance(known, ClassTarget):
-        return own
+def _as_in_sample(known: TargetSummary, own: Targets) -> Targets:
+    """Leave out what the sample did, and recode a partition's classes, of which it may have only some."""
+    own = own.without(known.missing_values)
+    if not isinstance(known, ClassTarget):
+        return own.within(known.usual_range)
+    assert own.labels is not None
     code_of = {label: code for code, label in enumerate(known.labels.tolist())}
     unknown = len(code_of)
     new_codes = [code_of.get(label, unknown) for label in own.labels.tolist()]

@@ -18,6 +18,7 @@ from glassnet.data.from_frame import is_dask_collection
 from glassnet.data.roles import ColumnRoles
 from glassnet.data.sampling import Mapper, Sample, map_here, read_again
 from glassnet.data.table import Table
+from glassnet.data.target_checks import training_rows
 from glassnet.display import tracked
 from glassnet.errors import (
     GlassnetError,
@@ -109,7 +110,7 @@ def sample_of(
 
 
 def read_dataset(
-    source: Sample[RawTable], roles: ColumnRoles, task: str | None, notify: Notify
+    source: Sample[RawTable], roles: ColumnRoles, task: str | None, notify: Notify, outliers: str | None = None
 ) -> tuple[Dataset, Callable[..., Dataset], str]:
     """Return the source's usable rows, the function that reads a partition likewise, and the task in words."""
     categorical = categorical_names(roles.kinds)
@@ -119,9 +120,7 @@ def read_dataset(
         task, reason = roles.infer_task(table)
         because = f", because {reason}" if len(roles.targets) == 1 else ""
         because += f" ({as_typed('task')} overrides this)"
-    if task == "regression" and not source.is_whole:
-        table = source.marked(roles.table(source.random_rows, categorical))
-    dataset = roles.dataset(table, task, notify).for_training(source.for_counts(notify))
+    dataset = training_rows(roles.dataset(table, task, notify), source, roles.missing_values, outliers, notify)
 
     summary = f"Task: {task} of {listed(roles.targets)}"
     if task == "classification" and len(roles.targets) == 1:

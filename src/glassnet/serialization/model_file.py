@@ -9,6 +9,7 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.core.layers import Layer, Parameters
+from glassnet.data.labels import plain_labels
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
 from glassnet.errors import GlassnetError, Notify, check_choice, ignore
 from glassnet.intervals import Intervals
@@ -159,9 +160,15 @@ def _read_encoder(entries: dict[str, Any], scaling: Scaling | None) -> TableEnco
 def _target_entries(target: TargetSummary) -> dict[str, Any]:
     if isinstance(target, NumericTarget):
         return {"kind": "numeric", **to_entries(target)}
-    labels = list(target.labels)
-    dtype = target.labels.dtype.str
-    return {"kind": "classes", "name": target.name, "labels": labels, "dtype": dtype, "priors": target.priors}
+    labels = plain_labels(target.labels)
+    return {
+        "kind": "classes",
+        "name": target.name,
+        "labels": list(labels),
+        "dtype": labels.dtype.str,
+        "priors": target.priors,
+        "missing_values": target.missing_values,
+    }
 
 
 def _read_target(entries: dict[str, Any]) -> TargetSummary:
@@ -172,10 +179,12 @@ def _read_target(entries: dict[str, Any]) -> TargetSummary:
     name = entries["name"]
     labels = entries["labels"]
     priors = entries["priors"]
+    missing_values = entries.get("missing_values", [])
     dtype = np.dtype(entries["dtype"])
     if not (
         is_of(str, name)
         and is_of(list[float], priors)
+        and is_of(list[float | str], missing_values)
         and all(0 <= prior <= 1 + 1e-6 for prior in priors)
         and all(isinstance(each, str | int | float) for each in labels)
         and dtype.kind in "biufUO"
@@ -184,4 +193,4 @@ def _read_target(entries: dict[str, Any]) -> TargetSummary:
         and np.array(labels, dtype).tolist() == labels
     ):
         raise ValueError("its labels are malformed")
-    return ClassTarget(name, np.array(labels, dtype), priors)
+    return ClassTarget(name, np.array(labels, dtype), priors, missing_values)

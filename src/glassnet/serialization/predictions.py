@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import polars as pl
 
 from glassnet.core import Array
+from glassnet.data.labels import plain_labels
 from glassnet.data.targets import ClassTarget
 from glassnet.errors import GlassnetError, Notify, listed
 from glassnet.limits import temporary_space
@@ -50,7 +51,7 @@ def prediction_frame(
         if suffix and target.labels.tolist() == [0, 1]:
             details.append(pl.Series(f"probability{suffix}", own_outputs[:, 1]))
         elif model.gives_probabilities:
-            pairs = zip(target.labels, own_outputs.T, strict=True)
+            pairs = zip(plain_labels(target.labels), own_outputs.T, strict=True)
             details += [pl.Series(f"probability{suffix}_{label}", each) for label, each in pairs]
 
     columns = predictions + details
@@ -66,7 +67,7 @@ def _suffix(model: Model, index: int) -> str:
 
 def _labels(labels: Array, is_text: bool) -> pl.Series:
     """Return labels as a series. For CSV they are text, since Polars would write True as true."""
-    return pl.Series([str(label) if is_text else label for label in labels.tolist()])
+    return pl.Series([str(label) if is_text else label for label in plain_labels(labels).tolist()])
 
 
 def fold_frame(folds: Sequence["FoldPredictions"], is_text: bool) -> pl.DataFrame:

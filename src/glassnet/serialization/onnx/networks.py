@@ -12,6 +12,7 @@ from glassnet import __version__
 from glassnet.core.activations import Activation
 from glassnet.core.layers import Parameters
 from glassnet.core.perceptron import TIE
+from glassnet.data.labels import plain_labels
 from glassnet.data.targets import ClassTarget
 from glassnet.errors import GlassnetError
 from glassnet.model import Model, sigmoid_count
@@ -46,7 +47,7 @@ def build(model: Model) -> tuple[Any, list[str]]:
     metadata: dict[str, Any] = {"inputs": columns, "targets": [target.name for target in model.targets]}
     all_logits = [_logits(network, inputs, encoder.dense_width) for network in model.networks]
     if model.class_counts:
-        labels = [target.labels.tolist() for target in model.targets if isinstance(target, ClassTarget)]
+        labels = [plain_labels(target.labels).tolist() for target in model.targets if isinstance(target, ClassTarget)]
         _add_class_outputs(model, labels, inputs, all_logits, dtype)
         metadata["classes"] = labels if len(labels) > 1 else labels[0]
     else:
@@ -111,6 +112,8 @@ def _add_numeric_output(model: Model, all_logits: list[Value], dtype: Any) -> No
     values = _mean_outputs(model, all_logits)
     if model.output_scaling:
         values = values * model.output_scaling.spread + model.output_scaling.offset
+    if np.isfinite(model.output_range).any():
+        values = values.clip(*model.output_range)
     _add_output_by_target("prediction", values.cast(dtype), dtype, len(model.targets))
 
 

@@ -14,6 +14,7 @@ from glassnet.core.initialisers import INITIALISERS, initialise
 from glassnet.core.layers import Parameters, PerGroup
 from glassnet.core.schedules import SCHEDULES, Schedule, default_decay
 from glassnet.core.updates import UpdateRule
+from glassnet.data.missing_codes import MISSING_VALUES, MissingValues
 from glassnet.errors import GlassnetError
 from glassnet.options import Constraint, among, integer, number, one_or_more, option, validate
 from glassnet.training import common_options
@@ -125,6 +126,17 @@ class TabularConfig:
         Constraint("a dict such as {'zip': 'category'}", lambda value: isinstance(value, Mapping)),
         'Kinds by column name ("x0", "x1", … for an array): "number", "category", "date" or "ignore". Default:'
         " inferred from the values.",
+    )
+    missing_values: MissingValues = option(
+        None,
+        MISSING_VALUES,
+        'Numbers that stand for a missing value, such as -999, and words that do in a target; or "none". They may be'
+        " given by column. Default: customary codes that stand apart from a column's other values.",
+    )
+    outliers: str | None = option(
+        None,
+        among("keep", "drop"),
+        "keep or drop the rows whose numeric target is far beyond all others. Default: drop a few, and name them.",
     )
     progress: bool | str = common_options.progress()
     n_jobs: int | None = n_jobs_option()

@@ -72,10 +72,11 @@ def _fit_intervals(
     average = np.sum([weight * logits for weight, logits in zip(weights, all_logits, strict=True)], axis=0)
     predictions = targets.scaling.undo(average)
     actual = targets.scaling.undo(targets.wanted(rows))
-    return [
-        Intervals.fit(predictions[:, index], actual[:, index], targets.weights[rows], may_be_negative)
-        for index, may_be_negative in enumerate(targets.has_negatives)
-    ]
+    intervals = []
+    for index, target in enumerate(targets.numeric_targets):
+        bounded = predictions[:, index].clip(target.lower, target.upper)
+        intervals.append(Intervals.fit(bounded, actual[:, index], targets.weights[rows], target.lower < 0))
+    return intervals
 
 
 def _calibrate_networks(networks: Sequence[Parameters], rows: Array, logits: Array, targets: TargetTransform) -> Array:

@@ -19,8 +19,8 @@ class DatasetStats:
     mean_weight: float
     targets: list[TargetSummary]
     deviations: Array  # of each numeric target
-    has_negatives: list[bool]
     category_counts: Mapping[str, tuple[list[str], Array]] | None = None  # where a sample cannot give them
+    category_weights: Mapping[str, Array] | None = None  # beside those, the sums of any sample weights
 
     @classmethod
     def of(cls, data: Dataset) -> "DatasetStats":
@@ -33,7 +33,7 @@ class DatasetStats:
         numeric = [each.values for each in data.targets if each.labels is None]
         deviations = mean_and_deviation(np.column_stack(numeric), weights)[1] if numeric else np.empty(0)
         targets = [each.summarize(weights) for each in data.targets]
-        return cls(len(data), mean_weight, targets, deviations, [bool(each.min() < 0) for each in numeric])
+        return cls(len(data), mean_weight, targets, deviations)
 
     @classmethod
     def merge(cls, parts: Sequence["DatasetStats"]) -> "DatasetStats":
@@ -52,17 +52,24 @@ class DatasetStats:
         # Two rows, one deviation to each side, have a part's mean and deviation.
         stand_ins = np.array([part.means + side * part.deviations for part in parts for side in (-1, 1)])
         means, deviations = mean_and_deviation(stand_ins, shares.repeat(2))
-        targets += [NumericTarget(each.name, mean) for each, mean in zip(first.targets, means.tolist(), strict=True)]
-        has_negatives = np.any([part.has_negatives for part in parts], axis=0).tolist()
-        return cls(n_rows, float(weights.sum()), targets, deviations, has_negatives)
+        for index, mean in enumerate(means.tolist()):
+            own = [part.numeric_targets[index] for part in parts]
+            lower = min(each.lower for each in own)
+            upper = max(each.upper for each in own)
+            targets.append(replace(own[0], mean=mean, lower=lower, upper=upper))
+        return cls(n_rows, float(weights.sum()), targets, deviations)
 
     @property
     def priors(self) -> list[list[float]]:
         return [each.priors for each in self.targets if isinstance(each, ClassTarget)]
 
     @property
+    def numeric_targets(self) -> list[NumericTarget]:
+        return [each for each in self.targets if isinstance(each, NumericTarget)]
+
+    @property
     def means(self) -> Array:
-        return np.array([each.mean for each in self.targets if isinstance(each, NumericTarget)])
+        return np.array([each.mean for each in self.numeric_targets])
 
     @property
     def scaling(self) -> Scaling | None:

@@ -23,7 +23,7 @@ class TargetTransform:
     def __init__(self, data: Dataset, statistics: DatasetStats) -> None:
         """The `statistics` are of all the rows, of which `data` may be only some."""
         self.scaling = statistics.scaling
-        self.has_negatives = statistics.has_negatives
+        self.numeric_targets = statistics.numeric_targets
         self.weights = np.ones(len(data)) if data.weights is None else data.weights / statistics.mean_weight
         self._is_weighted = data.weights is not None
         if self.scaling:

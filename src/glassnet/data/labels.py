@@ -1,0 +1,34 @@
+"""Class labels of any type, such as intervals, dates or enums, as a file holds them and as they are matched."""
+
+import re
+
+import numpy as np
+
+from glassnet.core import Array
+from glassnet.io.text import normalize
+
+_PLAIN_TYPES = str, int, float, bool
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.0+)?")
+
+
+def are_plain(labels: Array) -> bool:
+    """Return whether labels are text, numbers or booleans."""
+    if labels.dtype.kind != "O":
+        return labels.dtype.kind in "biufU"
+    return all(type(each) in _PLAIN_TYPES or isinstance(each, np.str_ | np.number | np.bool_) for each in labels)
+
+
+def plain_labels(labels: Array) -> Array:
+    """Return labels that a file can hold: durations as seconds, and other objects as their text."""
+    if are_plain(labels):
+        return labels
+    if labels.dtype.kind == "m":
+        return np.asarray(labels / np.timedelta64(1, "s"))
+    return np.array([str(each) for each in (labels.astype(str) if labels.dtype.kind == "S" else labels)], object)
+
+
+def label_key(spelling: str, keep_case: bool = False) -> str:
+    """Return the form that the spellings of one label share. Libraries write one date in several ways."""
+    if moment := _MOMENT.fullmatch(spelling):
+        spelling = f"{moment[1]} {moment[2]}".removesuffix(" 00:00:00")
+    return normalize(spelling, keep_case)
