@@ -3,7 +3,8 @@
 import pytest
 
 from glassnet.data.table import Table
-from glassnet.data.targets import infer_task, read_targets
+from glassnet.data.targets import read_targets
+from glassnet.data.task import infer_task
 from tests.tables import MEASURED, N_ROWS, column
 
 
@@ -29,7 +30,8 @@ def test_tasks(cells, task):
     [
         (["Yes", "No", "None", ""], (), ["No", "None", "Yes"], [2, 0, 1, -1]),
         (["EU", "NA"], (), ["EU", "NA"], [0, 1]),
-        (["EU", "NA"], ["NA"], ["EU"], [0, -1]),
+        (["EU", "NA"], ["NA"], ["EU", "NA"], [0, 1]),
+        (["male", "NA"], ["NA"], ["male"], [0, -1]),
         (["10", "9", "NA"], (), [9, 10], [1, 0, -1]),
         (["+1", "-1", "1", "1"], (), [-1, 1], [1, 0, 1, 1]),
         (["01", "02"], (), ["01", "02"], [0, 1]),
