@@ -68,10 +68,13 @@ def test_rare_classes_and_rows_with_no_target_are_counted(run, table, streamed):
     assert list(map(str.lower, glassnet.load("m.glassnet").classes_)) == ["never", "no", "yes", "ys"]
 
 
-def test_one_wild_target_that_the_sample_lacks_is_no_divergence(run, table, streamed):
+def test_one_wild_target_that_chance_would_not_draw_is_named_or_else_is_no_divergence(run, table, streamed):
     table.drop("late").with_columns(table["cost"].scatter(7001, 1e9)).write_csv("data.csv")
     streamed()
-    assert run(f"train data.csv --target cost --test new.csv {QUICK}").status == 0
+    assert "other values in row 7002," in run(f"train data.csv --target cost --test new.csv {QUICK}").err
+    [target] = glassnet.load("m.glassnet").model_.targets
+    assert target.mean == pytest.approx(np.delete(table["cost"].to_numpy(), 7001).mean())
+    assert run(f"train data.csv --target cost --test new.csv --outliers keep {QUICK}").status == 0
     [target] = glassnet.load("m.glassnet").model_.targets
     assert target.mean == pytest.approx(table["cost"].scatter(7001, 1e9).mean())
     assert "diverged" in run(f"train new.csv --target cost --optimiser sgd --rate 50 {QUICK}").err

@@ -23,4 +23,4 @@ def test_the_statistics_of_parts_merge_into_those_of_the_whole(size):
         else:
             assert_allclose(merged.means[0] / size, np.average(amounts, weights=weights))
             assert_allclose(merged.deviations[0] / size, np.cov(amounts, aweights=weights, ddof=0) ** 0.5)
-            assert merged.has_negatives == [True, True]
+            assert [(each.lower, each.upper) for each in merged.numeric_targets] == [(-np.inf, np.inf)] * 2
