@@ -2,7 +2,10 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from glassnet.core import Array
+from glassnet.data.dataset import compute_class_weights
 from glassnet.serialization.keys import to_entries
 from glassnet.training.history import History, LearningCurve, log_loss_range, mlp_history
 from glassnet.training.tabular.target_transform import label_smoothing_for
@@ -28,6 +31,8 @@ def migrate(document: Entries, tensors: dict[str, Array]) -> tuple[Entries, dict
     priors = [target["priors"] for target in targets if target["kind"] == "classes"]
     resume = dict(document["resume"])
 
+    class_weights = _class_weights(document["estimator"]["params"], targets[0])
+
     estimator = document["estimator"]["class"]
     if estimator == "Perceptron":
         [run] = document["history"]
@@ -35,10 +40,16 @@ def migrate(document: Entries, tensors: dict[str, Array]) -> tuple[Entries, dict
         history = History(curves, "mistakes")
         resume |= {key: run[key] for key in ("n_iter", "converged") if run}
     elif estimator.startswith("MLP"):
+        if class_weights is not None:  # which the loss had, and so must its baseline
+            priors = [_shares(priors[0] * class_weights)]
         history = _mlp_history(document, priors, tensors.get("output.spread"))
         resume = _mlp_resume(resume)
     else:
         history = _table_history(document, priors)
+        if class_weights is not None:  # a table model's priors had them, which weakened the baseline
+            targets[0]["priors"] = _shares(priors[0] / np.where(class_weights, class_weights, 1))
+    if class_weights is not None:
+        history.class_weights = class_weights.tolist()
 
     changed = {"encoder": _encoder(document["encoder"]), "targets": targets, "history": to_entries(history)}
     return document | changed | {"resume": resume, "interrupted": document.get("interrupted", False)}, tensors
@@ -52,6 +63,17 @@ def _target(entries: Entries) -> Entries:
     if entries["kind"] == "quantity":
         return entries | {"kind": "numeric"}
     return _renamed(entries, {"shares": "priors"})
+
+
+def _class_weights(params: Entries, target: Entries) -> Array | None:
+    """Return the weights that training gave the classes. Format 1 has only the parameter."""
+    if params.get("class_weight") is None:
+        return None
+    return compute_class_weights(params["class_weight"], np.array(target["labels"], object), np.array(target["priors"]))
+
+
+def _shares(totals: Array) -> list[float]:
+    return list((totals / totals.sum()).tolist())
 
 
 def _encoder(entries: Entries) -> Entries:
