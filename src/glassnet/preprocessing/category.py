@@ -1,17 +1,19 @@
 """Categorical columns: text, a categorical dtype, or codes with leading zeros. They are one-hot encoded."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.data.dataset import hash_text
+from glassnet.data.dataset import hash_text, row_counts
 from glassnet.data.table import Column, Table
 from glassnet.errors import CountedNotice, Notify, counted, listed
 from glassnet.io.numbers import ParsedNumbers, common_unit, looks_numeric
-from glassnet.io.text import MISSING, case_matters
+from glassnet.io.text import MISSING, case_matters, normalize
 from glassnet.preprocessing.base import (
     AS_ASKED,
     Categories,
@@ -21,7 +23,9 @@ from glassnet.preprocessing.base import (
     IgnoredColumn,
     Parts,
 )
-from glassnet.preprocessing.features import FEWEST_PER_CATEGORY, OneHotFeature
+from glassnet.preprocessing.features import FEWEST_PER_CATEGORY, RARE, SMALL_TABLE, OneHotFeature
+from glassnet.preprocessing.personal import is_personal, may_be_personal
+from glassnet.preprocessing.vocabulary import COMMON_SHARE, FEWEST_WRITTEN, Vocabulary, near_unique
 
 if TYPE_CHECKING:
     from glassnet.onnx_graph import Value
@@ -29,90 +33,167 @@ if TYPE_CHECKING:
 _FEWEST_DISTINCT = 20  # with fewer rows, values that never repeat are no sign of anything
 _EXAMPLES = 3
 _MOST_PLOTTED = 8
+_SAMPLE_ROWS = 1000
+_LARGEST_EXACT = 2**53  # of the whole numbers that a float holds
+_MOST_TOTALS = 100  # rows, each of which stands for many; a longer weighted table is more likely a survey of people
+
+_MAY_BE_VALUES = frozenset({"NA", "N/A", "n/a", "NULL", "null"})  # of the ways to write a missing value
+_REGIONS = frozenset({"EU", "EMEA", "APAC", "LATAM"})  # beside which NA is North America
+_POSTCODE = re.compile(r"\d{5}(?:[- ]\d{4})?")
+_STRAY_WORD = "for {} among its numbers (the kind 'number' reads that as missing)"
+
+V = TypeVar("V", bound=Vocabulary)
 
 
 @dataclass(frozen=True)
 class CategoryEncoder(ColumnEncoder):
     kind = "category"
     categorical_parts = ("value",)
-    file_keys: ClassVar[dict[str, str]] = {"keep_case": "keep_case"}
+    file_keys: ClassVar[dict[str, str]] = {key: key for key in ("keep_case", "not_missing", "short_postcodes")}
     is_categorical = True
     onnx_dtype = object
 
     keep_case: bool = False
+    not_missing: list[str] = field(default_factory=list)  # words such as NA that are categories here
+    short_postcodes: bool = False  # 98126-2920 is 98126
+    # Only for fitting.
+    learns_personal_data: bool = field(default=False, compare=False)
+    stray_word: str = field(default="", compare=False)  # which the `reason` quotes
 
     @classmethod
     def infer(cls, column: Column, table: Table) -> Self | None:
         if column.is_categorical:
             return cls._for(column, "")
+        if _are_long_codes(column):
+            return cls._for(column, "codes too long to be numbers")
         if column.spellings is None:
             return None
+        if _has_long_postcodes(column.spellings) and _are_postcodes(column):
+            return cls._for(column, "postcodes")
         bare = column.without_unit(common_unit(column.spellings))
         if not bare.holds_numbers():
-            encoder = cls._for(column, _stray_word_among_numbers(bare))
+            word = _stray_word_among_numbers(bare)
+            encoder = replace(cls._for(column, word and _STRAY_WORD.format(listed([word]))), stray_word=word)
         elif bare.has_leading_zeros():
             encoder = cls._for(column, "codes with leading zeros")
         else:
             return None
         # Measurements with many words among them are no names, though they repeat as seldom.
-        if _has_fractions(bare) and _almost_never_repeat(*column.categories(encoder.keep_case)):
+        if _has_fractions(bare) and _almost_never_repeat(*encoder.categories(column)):
             return None
         return encoder
 
     @classmethod
     def as_asked(cls, column: Column, table: Table) -> Self:
-        return cls._for(column, AS_ASKED)
+        return replace(cls._for(column, AS_ASKED), learns_personal_data=True)
 
     @classmethod
     def _for(cls, column: Column, reason: str) -> Self:
-        spellings, _ = column.text()
-        return cls(column.name, reason, keep_case=case_matters(spellings))
+        spellings, codes = column.text()
+        not_missing = _words_that_are_values(spellings, np.bincount(codes, minlength=len(spellings)))
+        return cls(column.name, reason, case_matters(spellings), not_missing, _are_postcodes(column))
 
-    def why_ignored(self, parsed: Column, table: Table) -> IgnoredColumn | None:
-        categories, codes = parsed.categories(self.keep_case)
+    def categories(self, column: Column) -> Categories:
+        """Return the sorted, normalized categories and each row's code among them. A missing value is ""."""
+        spellings, codes = column.text()
+        keys = self.normalized(spellings)
+        new_codes = {category: code for code, category in enumerate(sorted(set(keys)))}
+        return list(new_codes), np.array([new_codes[key] for key in keys], np.intp)[codes]
+
+    def normalized(self, spellings: Iterable[str]) -> list[str]:
+        """Return the category of each spelling."""
+        missing = MISSING.difference(self.not_missing)
+        categories = ["" if each.strip() in missing else normalize(each, self.keep_case) for each in spellings]
+        if self.short_postcodes:
+            return [each[:5] if _POSTCODE.fullmatch(each) else each for each in categories]
+        return categories
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.one_hot[0]
+
+    def why_ignored(self, parsed: Column, table: Table, weights: Array | None = None) -> IgnoredColumn | None:
+        categories, codes = self.categories(parsed)
         if len(categories) == 1:
             return IgnoredColumn.constant(self.name, table, is_empty=categories == [""])
-        if _almost_never_repeat(categories, codes):
+        if _almost_never_repeat(categories, codes) and not _are_totals(weights):
             return IgnoredColumn(self.name, "its values almost never repeat, like names or IDs", is_surprising=True)
         return None
 
     def sort_keys(self, parsed: Column) -> Array:
-        categories, codes = parsed.categories(self.keep_case)
+        categories, codes = self.categories(parsed)
         return hash_text(categories)[codes]
 
     def split(self, parsed: Column) -> Parts:
-        return {}, {"value": parsed.categories(self.keep_case)}
+        return {}, {"value": self.categories(parsed)}
+
+    def fit(self, parsed: Column, context: EncoderContext) -> Self:
+        reason = _STRAY_WORD.format("a word") if self.stray_word else self.reason
+        return replace(super().fit(parsed, context), reason=reason, stray_word="")
 
     def fit_one_hot(
         self, parsed: Column, categories: dict[str, Categories], context: EncoderContext
     ) -> list[OneHotFeature]:
-        sources = [(parsed, categories["value"])]
-        if context.category_counts:
-            all_spellings, n_rows = context.category_counts[self.name]
-            whole = Column.from_text(self.name, all_spellings)
-            whole_categories = whole.categories(self.keep_case)
-            sources.append((whole, whole_categories))
-            feature = OneHotFeature.fit("value", *whole_categories, n_rows)
-        else:
-            feature = OneHotFeature.fit("value", *categories["value"])
+        whole, weights, n_rows = self.whole_column(parsed, context)
+        names, codes = self.categories(whole) if context.category_counts else categories["value"]
+        if not self.learns_personal_data:
+            names = _without_personal_data(names, OneHotFeature.fit("value", names, codes, weights, n_rows))
+        feature = OneHotFeature.fit("value", names, codes, weights, n_rows)
+        return [self.safe_to_store(feature, parsed, context)]
 
-        known: set[str] = set()
-        for column, its_categories in sources:
-            spellings, codes = column.text()
-            is_known = feature.positions(*its_categories) >= 0
-            known.update(spellings[code] for code in np.unique(codes[is_known]))
-        return [replace(feature, spellings=sorted(known - {*feature.categories, *MISSING}))]
+    def whole_column(self, parsed: Column, context: EncoderContext) -> tuple[Column, Array | None, Array | None]:
+        """Return the training rows with their `row_counts`. A streamed table's come as one for each category, and
+        then also with how many they are.
+        """
+        if not context.category_counts:
+            return parsed, row_counts(context.weights), None
+        spellings, n_rows = context.category_counts[self.name]
+        weights = context.category_weights[self.name] if context.category_weights else None
+        return Column.from_text(self.name, spellings), row_counts(weights, context.weights), n_rows
+
+    def safe_to_store(self, vocabulary: V, parsed: Column, context: EncoderContext) -> V:
+        """Return it with the spellings that a graph must know, and with hashes for all that may point to a person."""
+        whole, _, n_rows = self.whole_column(parsed, context)
+        private = self._private_categories(vocabulary, whole, n_rows)
+        hidden = {vocabulary.written[category] for category in private}
+        forms = vocabulary.written | vocabulary.aliases
+        public_forms = _usual_forms(text for text, position in forms.items() if position not in hidden)
+        private_forms = _usual_forms(text for text, position in forms.items() if position in hidden)
+
+        spellings, codes = parsed.text()
+        common = {spellings[code] for code in np.flatnonzero(np.bincount(codes) >= FEWEST_WRITTEN)}
+        others = sorted({*spellings, *whole.text()[0], *private_forms} - public_forms - MISSING)
+        written = []
+        hashed = {}
+        for spelling, category in zip(others, self.normalized(others), strict=True):
+            position = vocabulary.position(category)
+            if position < 0:
+                continue
+            if spelling in common and position not in hidden and not may_be_personal(spelling):
+                written.append(spelling)
+            else:
+                hashed[spelling] = position
+        return replace(vocabulary.hiding(private, hashed), spellings=written)
+
+    def _private_categories(self, vocabulary: Vocabulary, whole: Column, n_rows: Array | None) -> set[str]:
+        categories, codes = self.categories(whole)
+        public = set(categories) - near_unique(categories, np.bincount(codes, n_rows, len(categories)))
+        return {each for each in vocabulary.written if each and (each not in public or may_be_personal(each))}
 
     def extract(self, column: Column, table: Table, notify: Notify) -> Extracted:
         values = super().extract(column, table, notify)[0] if self.numeric else []  # which a subclass may add
-        categories, codes = self.parse(column, table).categories(self.keep_case)
-        positions = self.one_hot[0].positions(categories, codes)
+        return values, [self.positions(self.parse(column, table), notify)]
+
+    def positions(self, parsed: Column, notify: Notify) -> Array:
+        """Return each row's position in the vocabulary. Notify of those that have none, and so get −1."""
+        categories, codes = self.categories(parsed)
+        positions = self.vocabulary.positions(categories, codes)
         is_unknown = positions < 0
         if is_unknown.any():
             unknown = listed((categories[code] or "(empty)" for code in np.unique(codes[is_unknown])), 3)
             rest = f" with a category that training saw rarely or never: {unknown}. The column is ignored for those."
-            notify(CountedNotice(f"Column {column.name!r} has", is_unknown.sum(), "row", rest))
-        return values, [positions]
+            notify(CountedNotice(f"Column {parsed.name!r} has", is_unknown.sum(), "row", rest))
+        return positions
 
     def check(self) -> None:
         super().check()
@@ -120,16 +201,16 @@ class CategoryEncoder(ColumnEncoder):
             raise ValueError(f"column {self.name!r} must have one list of categories")
 
     def describe(self) -> str:
-        categories = set(self.one_hot[0].categories)
-        phrases = [self.kind, *self.details(), counted(len(categories - {""}), "category")]
-        if "" in categories:
+        has_missing = "" in self.vocabulary.written
+        phrases = [self.kind, *self.details(), counted(self.vocabulary.width - has_missing, "category")]
+        if has_missing:
             phrases.append("and one for missing values")
         if self.keep_case:
             phrases.append("case-sensitive")
         return ", ".join(phrases)
 
     def summarize(self, parsed: Column) -> dict[str, Any]:
-        categories, codes = parsed.categories(self.keep_case)
+        categories, codes = self.categories(parsed)
         counts = dict(enumerate(np.bincount(codes).tolist()))
         n_missing = counts.pop(0) if categories[0] == "" else 0
         commonest = sorted(counts, key=counts.__getitem__, reverse=True)[:_EXAMPLES]
@@ -142,27 +223,114 @@ class CategoryEncoder(ColumnEncoder):
         }
 
     def grid(self, parsed: Column) -> Column | None:
-        categories, codes = parsed.categories(self.keep_case)
-        commonest = Counter(codes.tolist()).most_common(_MOST_PLOTTED)
-        shown = [code for code, count in commonest if count >= FEWEST_PER_CATEGORY]
-        spellings = [_first_spelling(parsed, codes == code) if categories[code] else "" for code in shown]
-        return Column.from_text(self.name, spellings)
+        categories, codes = self.categories(parsed)
+        shown = []
+        for code, count in Counter(codes.tolist()).most_common(_MOST_PLOTTED):
+            if count >= FEWEST_WRITTEN and self._may_be_shown(categories[code]):
+                shown.append(_common_spelling(parsed, codes == code, categories[code]))
+        return Column.from_text(self.name, shown) if shown else None
+
+    def _may_be_shown(self, category: str) -> bool:
+        """A tiny table's equal rows are merged before it is fitted, so there even a common category has a hash."""
+        if not category or category in self.vocabulary.written:
+            return True
+        feature = self.one_hot[0]
+        position = feature.position(category) if feature is self.vocabulary and feature.frequencies else -1
+        return position >= 0 and feature.frequencies[position] >= COMMON_SHARE and not may_be_personal(category)
 
     def split_onnx(self, given: "Value") -> "dict[str, Value]":
         if type(self).parse is not ColumnEncoder.parse:  # a subclass that parses must say how a graph does that
             return super().split_onnx(given)
         return {"value": given}
 
-    def onnx_keys(self, feature: OneHotFeature) -> tuple[list[str], Array]:
-        cased = (form(each) for each in feature.categories for form in (str, str.upper, str.title, str.capitalize))
-        spellings = sorted({*cased, *feature.spellings, *MISSING})
-        return spellings, feature.positions(*Column.from_text("", spellings).categories(self.keep_case))
+    def onnx_keys(self, feature: OneHotFeature) -> tuple[list[str] | list[int], Array]:
+        return self.graph_spellings()
+
+    def graph_spellings(self) -> tuple[list[str], Array]:
+        """Return the spellings that a graph has as text, and the position of each in the vocabulary."""
+        vocabulary = self.vocabulary
+        spellings = sorted({*_usual_forms([*vocabulary.written, *vocabulary.aliases]), *vocabulary.spellings, *MISSING})
+        return spellings, np.array([vocabulary.position(each) for each in self.normalized(spellings)])
 
     def onnx_caveat(self) -> str:
         return (
             "The graph folds no letter case, spaces or Unicode form. It knows each category as training spelt it, and"
             ' in lower, upper and title case; any other text is unknown to it. Give text, with "" if missing, in {}.'
         )
+
+
+def _usual_forms(categories: Iterable[str]) -> set[str]:
+    """Return each category as it is, in upper and title case, and as a float if it is a whole number."""
+    forms = set()
+    for category in categories:
+        forms |= {category, category.upper(), category.title(), category.capitalize()}
+        if category.removeprefix("-").isdecimal():
+            forms.add(f"{category}.0")
+    return forms
+
+
+def _without_personal_data(categories: list[str], feature: OneHotFeature) -> list[str]:
+    """Return the categories with `RARE` for any address or phone number that would get an input."""
+    return [RARE if each in feature.written and is_personal(each) else each for each in categories]
+
+
+def _words_that_are_values(spellings: list[str], n_rows: Array) -> list[str]:
+    """Return the words such as NA that cannot mean a missing value, since the column writes that in another way."""
+    counts: Counter[str] = Counter()
+    for code in [code for code, spelling in enumerate(spellings) if spelling.strip() in MISSING]:
+        counts[spellings[code].strip()] += int(n_rows[code])
+    if counts.total() == n_rows.sum():
+        return []
+    fewest = FEWEST_PER_CATEGORY if n_rows.sum() >= SMALL_TABLE else 1
+    words = sorted(word for word in _MAY_BE_VALUES if counts[word] >= fewest)
+    if len({each.casefold() for each in +counts}) > 1:
+        return words
+    return words if words == ["NA"] and not _REGIONS.isdisjoint(spellings) else []
+
+
+def _are_postcodes(column: Column) -> bool:
+    """Return whether most of its filled cells are written like 98126 or 98126-2920, and many the short way."""
+    spellings, codes = column.text()
+    sample = [spellings[code].strip() for code in codes[:: max(1, len(codes) // _SAMPLE_ROWS)]]
+    filled = [each for each in sample if each not in MISSING]
+    lengths = [len(each) for each in filled if _POSTCODE.fullmatch(each)]
+    return len(lengths) > len(filled) / 2 and lengths.count(5) > len(lengths) / 10
+
+
+def _has_long_postcodes(spellings: list[str]) -> bool:
+    return any(len(each) >= 10 and _POSTCODE.fullmatch(each.strip()) for each in spellings)
+
+
+def _are_long_codes(column: Column) -> bool:
+    """Return whether these are whole numbers past a float's precision that repeat, or would run together as floats."""
+    if column.spellings is not None:
+        filled = (each.strip() for each in column.spellings if each not in MISSING)
+        if not all(len(each) < 100 and each.isdecimal() for each in filled):
+            return False
+        distinct = [int(each) for each in column.spellings if each not in MISSING]
+    elif column.values.dtype.kind in "iu" and (column.values >= _LARGEST_EXACT).any():
+        distinct = np.unique(column.values).tolist()
+    else:
+        return False
+    if max(distinct, default=0) < _LARGEST_EXACT:
+        return False
+    run_together = len(set(map(float, distinct))) < 0.9 * len(distinct)
+    are_round = not any(each % 1000 for each in distinct)  # as amounts are, or times in nanoseconds
+    return run_together or (len(distinct) <= len(column.values) / 2 and not are_round)
+
+
+def _are_totals(weights: Array | None) -> bool:
+    """Return whether these are the weights of a short table, in which many a row stands for several."""
+    counts = row_counts(weights)
+    return counts is not None and len(counts) <= _MOST_TOTALS and (counts >= FEWEST_PER_CATEGORY).mean() > 0.1
+
+
+def _common_spelling(column: Column, is_row: Array, category: str) -> str:
+    """Return how most of these rows spell their category, or the category itself if that could single one out."""
+    spellings, codes = column.text()
+    [(code, count)] = Counter(codes[is_row].tolist()).most_common(1)
+    is_safe = count >= FEWEST_WRITTEN and not may_be_personal(spellings[code])
+    return str(spellings[code]) if category and is_safe else category
 
 
 def _first_spelling(column: Column, is_row: Array) -> str:
@@ -185,12 +353,11 @@ def _has_fractions(column: Column) -> bool:
 
 
 def _stray_word_among_numbers(column: Column) -> str:
-    """Return the reason for a category that may be small numbers with a typing mistake, or ""."""
+    """Return the word that may be a typing mistake in a column of small numbers, or ""."""
     spellings, codes = column.text()
     if not looks_numeric(spellings) or not column.parsed_numbers.is_number.any():
         return ""
     is_invalid = column.parsed_numbers.is_invalid[codes]
     if not 0 < is_invalid.mean() <= 0.05:
         return ""
-    word = listed([_first_spelling(column, is_invalid)])
-    return f"for {word} among its numbers (the kind 'number' reads that as missing)"
+    return _first_spelling(column, is_invalid)

@@ -1,12 +1,13 @@
 """How one number or one category becomes a network's inputs. Every kind of column is made of these two."""
 
-import re
+import math
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.preprocessing.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from glassnet.onnx_graph import Value
@@ -15,11 +16,12 @@ CLIP = 3.0
 LARGEST = 1e150  # differences and squares of numbers up to this are finite
 _LARGEST_SCALED = 1e6
 _ROWS_FOR_MEANS = 20_000  # at least
+_FEWEST_SHARING = 20  # rows; a number that so many have is nobody's own,
+_SHARED_DIGITS = 8  # and keeps this many digits, which are too few for a phone number
 
 FEWEST_PER_CATEGORY = 3  # rows; a rarer category would only memorise them
-_SMALL_TABLE = 60  # rows, below which even one is a fair part of the table
+SMALL_TABLE = 60  # rows, below which even one is a fair part of the table
 RARE = "\uffff"  # no character; in a streamed table, it stands for all the categories that are too rare to list
-_NUMBER = re.compile(r"0*(\d{1,30})(?:[.,](\d{1,30}?)0*)?")
 
 
 @dataclass(frozen=True)
@@ -34,18 +36,23 @@ class NumericFeature:
     median: float  # which stands in for a missing value
     scale: float  # 1 / the interquartile range; 0 for a constant
     clip: float  # the scaled value bends smoothly toward ± this
-    quantiles: list[float]  # the bins' edges, lowest and highest value included
+    quantiles: list[float]  # the bins' edges, from the lowest value to the highest, rounded
     has_missing_indicator: bool
     means: list[float]  # of each input
 
     @classmethod
     def fit(cls, part: str, values: Array, n_bins: int) -> "NumericFeature":
         finite = values[np.isfinite(values)].clip(-LARGEST, LARGEST)
-        levels = np.append([0.25, 0.5, 0.75], np.linspace(0, 1, max(1, n_bins) + 1))
-        lower, median, upper, *quantiles = _quantiles(finite if len(finite) else np.zeros(1), levels).tolist()
+        ordered = np.sort(finite) if len(finite) else np.zeros(1)
+        lower, median, upper = _quantiles(ordered, np.array([0.25, 0.5, 0.75])).tolist()
+        edges = np.unique(_quantiles(ordered, np.linspace(0, 1, max(1, n_bins) + 1)))
+        gaps = np.diff(edges, prepend=-np.inf, append=np.inf)
+        rooms = np.minimum(gaps[:-1], gaps[1:])
+        quantiles = [_rounded(edge, room, ordered) for edge, room in zip(edges.tolist(), rooms.tolist(), strict=True)]
+        median = _rounded(median, float(rooms[np.abs(edges - median).argmin()]), ordered)
         spread = upper - lower or (quantiles[-1] - quantiles[0]) / 2  # mostly one value: fall back on the range
         scale = 1 / spread if spread > 1 / LARGEST else 0.0
-        feature = cls(part, median, scale, CLIP, np.unique(quantiles).tolist(), bool(np.isnan(values).any()), [])
+        feature = cls(part, median, scale, CLIP, quantiles, bool(np.isnan(values).any()), [])
         sample = values[:: max(1, len(values) // _ROWS_FOR_MEANS)]
         return replace(feature, means=feature._uncentred(sample).mean(axis=1).tolist())
 
@@ -103,55 +110,44 @@ class NumericFeature:
         return centred
 
 
-def _quantiles(values: Array, levels: Array) -> Array:
-    """Return what `np.quantile` does, but sooner for many levels."""
-    ordered = np.sort(values)
+def _quantiles(ordered: Array, levels: Array) -> Array:
+    """Return what `np.quantile` does for sorted values, but sooner."""
     positions = levels * (len(ordered) - 1)
     below = ordered[np.floor(positions).astype(int)]
     above = ordered[np.ceil(positions).astype(int)]
     return np.asarray(below + (above - below) * (positions % 1))
 
 
+def _rounded(value: float, room: float, ordered: Array) -> float:
+    """Return a quantile to within a twentieth of the room around it, so that it is no row's exact value."""
+    magnitude = math.floor(math.log10(abs(value) or 1))
+    decimals = 1 - (math.floor(math.log10(room)) if room < math.inf else magnitude)
+    n_rows = ordered.searchsorted(value, "right") - ordered.searchsorted(value, "left")
+    if n_rows >= _FEWEST_SHARING:
+        decimals = max(decimals, _SHARED_DIGITS - 1 - magnitude)
+    return round(value, decimals)
+
+
 @dataclass(frozen=True)
-class OneHotFeature:
+class OneHotFeature(Vocabulary):
     """A category as sparse inputs, of which one is 1. A category that is not listed leaves them all 0."""
 
     part: str
-    categories: list[str]
     frequencies: list[float] = field(default_factory=list)  # each category's share of the training rows
-    spellings: list[str] = field(default_factory=list)  # others that training had, for an ONNX graph to know
 
     @classmethod
-    def fit(cls, part: str, categories: list[str], codes: Array, n_rows: Array | None = None) -> "OneHotFeature":
-        """Each code stands for one row, or for its entry in `n_rows`."""
+    def fit(
+        cls, part: str, categories: list[str], codes: Array, weights: Array | None = None, n_rows: Array | None = None
+    ) -> "OneHotFeature":
+        """Each code stands for one row, or for its entry in `n_rows`. `weights` are from `row_counts`."""
         counts = np.bincount(codes, n_rows, len(categories))
-        fewest = FEWEST_PER_CATEGORY if counts.sum() >= _SMALL_TABLE else 1
-        kept = [code for code in np.flatnonzero(counts >= fewest) if categories[code] != RARE]
+        is_kept = counts >= (FEWEST_PER_CATEGORY if counts.sum() >= SMALL_TABLE else 1)
+        if weights is not None:
+            is_kept |= np.bincount(codes, weights, len(categories)) >= FEWEST_PER_CATEGORY
+        kept = [code for code in np.flatnonzero(is_kept) if categories[code] != RARE]
         frequencies = [float(f"{each:.4g}") for each in counts[kept] / counts.sum()]
-        return cls(part, [categories[code] for code in kept], frequencies)
-
-    @property
-    def width(self) -> int:
-        return len(self.categories)
+        return cls([categories[code] for code in kept], part, frequencies)
 
     @property
     def is_valid(self) -> bool:
-        return len(self.frequencies) in (0, self.width)
-
-    def positions(self, categories: list[str], codes: Array) -> Array:
-        """Return the input that each row sets to 1, or −1 for none."""
-        known = {category: position for position, category in enumerate(self.categories)}
-        if not known.keys() >= set(categories):
-            known = {plain: known[own] for plain, own in _as_spreadsheets_save(self.categories).items()} | known
-        return np.array([known.get(category, -1) for category in categories], np.int32)[codes]
-
-
-def _as_spreadsheets_save(categories: list[str]) -> dict[str, str]:
-    """Map 501 to 00501, and 1.5 or 1,5 to 1.50, wherever only one category could be meant."""
-    meanings: dict[str, list[str]] = {}
-    for category in categories:
-        if number := _NUMBER.fullmatch(category):
-            whole, fraction = number.groups()
-            for plain in (f"{whole}.{fraction}", f"{whole},{fraction}") if fraction else (whole,):
-                meanings.setdefault(plain, []).append(category)
-    return {plain: meant[0] for plain, meant in meanings.items() if len(meant) == 1}
+        return super().is_valid and len(self.frequencies) in (0, self.width)

@@ -1,6 +1,7 @@
 """The keys that each class has in a model file. They are the format, and stay when a class or a field is renamed.
 
 Changing one needs a new format number and a step in `migration.py`. A kind of column adds its own, as `file_keys`.
+A key that a file lacks takes its field's default, so a new field's default must keep what format 1 did.
 """
 
 from functools import cache
@@ -11,6 +12,7 @@ from glassnet.core.activations import Activation
 from glassnet.data.targets import NumericTarget
 from glassnet.preprocessing.base import ColumnEncoder
 from glassnet.preprocessing.features import NumericFeature, OneHotFeature
+from glassnet.preprocessing.vocabulary import Vocabulary
 from glassnet.training.history import History, LearningCurve
 
 T = TypeVar("T")
@@ -28,7 +30,8 @@ KEYS: dict[type, dict[str, str]] = {
     NumericFeature: _keys(
         "part", "median", "scale", "clip", "quantiles", "means", missing_indicator="has_missing_indicator"
     ),
-    OneHotFeature: _keys("part", "categories", "frequencies", "spellings"),
+    Vocabulary: _keys("categories", "spellings", "hashes", "hash_positions"),
+    OneHotFeature: _keys("part", "categories", "frequencies", "spellings", "hashes", "hash_positions"),
     History: _keys(
         "curves",
         "loss",

@@ -7,11 +7,13 @@ import numpy as np
 from glassnet.errors import listed
 from glassnet.onnx_graph import Graph, Value
 from glassnet.preprocessing.base import ColumnEncoder
+from glassnet.preprocessing.category import CategoryEncoder
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.features import OneHotFeature
 from glassnet.preprocessing.matrix import MatrixEncoder
 
 OUTPUT_NAMES = "label", "probabilities", "nets", "prediction"
+_NEEDS_RUNTIME = "The graph needs ONNX Runtime. Its MurmurHash3 operator finds the rare or personal values of {}."
 
 
 class Inputs(NamedTuple):
@@ -45,10 +47,19 @@ def caveats(encoder: TableEncoder) -> list[str]:
     for column in encoder.used:
         if caveat := column.onnx_caveat():
             names_by_caveat.setdefault(caveat, []).append(column.name)
+    hashed = [column.name for column in encoder.used if _has_hashes(column)]
+    if hashed:
+        names_by_caveat[_NEEDS_RUNTIME] = hashed
     renamed = [new for old, new in input_names(encoder).items() if new != old]
     if renamed:
         names_by_caveat["These inputs are renamed, since ONNX could not tell them from outputs: {}."] = renamed
     return [caveat.format(listed(names)) for caveat, names in names_by_caveat.items()]
+
+
+def _has_hashes(column: ColumnEncoder) -> bool:
+    if isinstance(column, CategoryEncoder):
+        return bool(column.vocabulary.hashes)
+    return any(feature.hashes for feature in column.one_hot)
 
 
 def table_inputs(graph: Graph, encoder: TableEncoder) -> Inputs:
@@ -67,9 +78,4 @@ def table_inputs(graph: Graph, encoder: TableEncoder) -> Inputs:
 
 def _look_up(given: Value, column: ColumnEncoder, feature: OneHotFeature, offset: int, unknown: int) -> Value:
     keys, positions = column.onnx_keys(feature)
-    values = np.where(positions < 0, unknown, positions + offset).tolist()
-    if keys and isinstance(keys[0], int):
-        attributes: dict[str, object] = {"keys_int64s": keys}
-    else:
-        attributes = {"keys_strings": [str(each).encode(errors="replace") for each in keys]}
-    return given("LabelEncoder", domain="ai.onnx.ml", values_int64s=values, default_int64=unknown, **attributes)
+    return feature.to_onnx(given, keys, positions, np.append(offset + np.arange(feature.width), unknown))
