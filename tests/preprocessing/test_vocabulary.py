@@ -26,6 +26,8 @@ def test_which_categories_may_be_one_persons():
     assert near_unique(["", "a", "b", "c"], np.array([1, 2, 3, 50])) == {"a"}
     names = [f"name {each}" for each in range(30)]
     assert near_unique(["other", *names], np.array([40] + [6] * 30)) == set(names)
+    assert near_unique(names[:12], np.full(12, 4)) == set(names[:12])
+    assert not near_unique(names[:12], np.full(12, 15))
     assert not near_unique(names, np.array([6] * 10 + [40] * 20))
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from glassnet.onnx_graph import Value
 
 FEWEST_WRITTEN = 3  # rows that must share a value before it is stored as written
-_MANY_CATEGORIES = 20
+_MANY_CATEGORIES = 10
 _MOST_ROWS_OF_A_PERSON = 19
 COMMON_SHARE = 0.1  # of the rows
 
@@ -109,11 +109,11 @@ class KnownWords:
 def near_unique(categories: list[str], n_rows: Array, typical_rows: int = _MOST_ROWS_OF_A_PERSON) -> set[str]:
     """Return the categories that so few rows have that they may be one person's.
 
-    A person may have several rows. That shows as many categories, most of which have at most `typical_rows`.
+    A person may have several rows. That shows as many categories, most with few rows: at most `typical_rows`.
     """
     is_few = n_rows < FEWEST_WRITTEN
     present = n_rows[n_rows > 0]
-    if len(present) >= _MANY_CATEGORIES and np.median(present) <= typical_rows:
+    if len(present) >= _MANY_CATEGORIES and np.median(present) <= min(typical_rows, len(present) / 2):
         is_few |= (n_rows <= _MOST_ROWS_OF_A_PERSON) & (n_rows < COMMON_SHARE * n_rows.sum())
     return {categories[code] for code in np.flatnonzero(is_few)} - {""}
 
