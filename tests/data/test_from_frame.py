@@ -27,3 +27,8 @@ def test_an_ordered_categorical_keeps_its_order(tmp_path):
 def test_other_categoricals_have_no_order():
     [column] = as_table(pd.DataFrame({"grade": pd.Categorical(CELLS, GRADES)})).columns
     assert column.order == ()
+
+
+def test_intervals_beside_a_missing_value_are_spelt_as_their_categories():
+    [column] = as_table(pd.DataFrame({"band": pd.cut([1, np.nan, 3], [0, 2, 4])})).columns
+    assert to_series(column).to_list() == ["(0, 2]", None, "(2, 4]"]

@@ -13,7 +13,7 @@ from tests.tables import as_command, column
     [
         *[(text, "2024-03-31") for text in ("2024-03-31", "2024/3/31", "31/03/2024", "3/31/24", "31.3.2024")],
         *[(text, "2024-03-31") for text in ("31 Mar 2024", "31-MAR-24", "Sunday, March 31st, 2024")],
-        ("2024-03-31T14:05:06.789+02:00", "2024-03-31T14:05:06"),
+        ("2024-03-31T14:05:06.789+02:00", "2024-03-31T14:05:06.789"),
         ("20240331", "2024-03-31"),
         ("5/20/55", "1955-05-20"),
         *[(text, "2024-03-01") for text in ("2024-03", "Mar 2024")],
@@ -23,7 +23,7 @@ from tests.tables import as_command, column
     ],
 )
 def test_dates(spelling, moment):
-    assert_array_equal(column([spelling]).dates(day_first=None)[0], np.array([moment], "datetime64[s]"))
+    assert_array_equal(column([spelling]).dates(day_first=None)[0], np.array([moment], "datetime64[us]"))
 
 
 def test_one_date_settles_the_order_of_the_others():

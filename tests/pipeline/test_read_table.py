@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import warnings
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -127,7 +127,9 @@ def test_a_file_of_a_size_to_stream_is_read_whole(read, streamed):
         (["31 Mar 2024", "04/13/2024"], [date(2024, 3, 31), date(2024, 4, 13)], pl.Date),
         (["20240331", "20240401"], [date(2024, 3, 31), date(2024, 4, 1)], pl.Date),
         (["2024-03-31 14:05", "2024-04-01"], [datetime(2024, 3, 31, 14, 5), datetime(2024, 4, 1)], pl.Datetime),
-        (["2024-03-31T14:05:06.789+02:00", ""], [datetime(2024, 3, 31, 14, 5, 6), None], pl.Datetime),
+        (["2024-03-31T14:05:06.789", ""], [datetime(2024, 3, 31, 14, 5, 6), None], pl.Datetime),
+        (["2024-03-31T14:05Z", ""], [datetime(2024, 3, 31, 14, 5), None], pl.Datetime("us", "UTC")),
+        (["59:30", "1:00:30", ""], [timedelta(seconds=3570), timedelta(seconds=3630), None], pl.Duration("us")),
         (["00501", "20095", ""], ["00501", "20095", None], pl.String),
         (["1", "2", "3", "4+"], ["1", "2", "3", "4+"], pl.String),
         (["Tea", " tea ", "None"], ["Tea", "tea", "None"], pl.String),

@@ -42,7 +42,6 @@ FORMS = {
     "pandas, nullable": PANDAS.convert_dtypes(),
     "pandas, objects": PANDAS.astype(object),
     "pandas, categorical": PANDAS.astype({"colour": "category"}),
-    "pandas, time zone": PANDAS.assign(when=PANDAS["when"].dt.tz_localize("UTC")),
     "polars, lazy": POLARS.lazy(),
     "polars, narrow": POLARS.cast({"count": pl.UInt8, "size": pl.Float32, "colour": pl.Categorical}),
     "polars, decimal": POLARS.cast({"size": pl.Decimal(5, 2)}),

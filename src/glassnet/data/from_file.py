@@ -14,6 +14,7 @@ from glassnet.data.table import Column, Table
 from glassnet.io.raw_table import DATAFRAME, RawTable
 from glassnet.io.read_options import ReadOptions
 from glassnet.io.text import MISSING, find_names
+from glassnet.io.time_zones import UTC
 
 _MISSING_CELLS = sorted(MISSING | {"-"})
 _PLAIN_DATE = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?$"
@@ -44,6 +45,7 @@ def _from_typed_columns(raw: RawTable) -> Table:
         is_dataframe=raw.file_format == DATAFRAME,
         decimal=raw.options.decimal_mark,
         day_first=raw.options.day_first,
+        year_first=raw.options.dates == "year-first",
     )
 
 
@@ -73,6 +75,7 @@ def _from_text_columns(raw: RawTable, keep_text: Collection[str]) -> Table:
         decimal=raw.options.decimal_mark or (min(shown) if len(shown) == 1 else None),
         default_decimal=None if shown else default,
         day_first=raw.options.day_first,
+        year_first=raw.options.dates == "year-first",
         missing_markers=frozenset(missing_markers),
     )
 
@@ -87,6 +90,8 @@ def _plain_numbers(name: str, cells: pl.Series) -> Column | None:
         if numbers.null_count() > cells.null_count() or cells.str.contains(r"^0\d").any():
             continue
         integers = cells.cast(pl.Int64, strict=False)
+        if integers.null_count() and (numbers.abs() >= 2**53).any() and cells.str.contains(r"^[-+]?\d+$").all():
+            return None  # as floats, long codes would run together
         if integers.null_count() == cells.null_count():
             return Column(name, integers.to_numpy())
         if not cells.str.contains(maybe_thousands).all():
@@ -112,7 +117,7 @@ def _decimal_marks_shown(columns: list[Column]) -> set[str]:
     for column in columns:
         if column.decimal and np.modf(np.nan_to_num(column.values))[0].any():
             marks.add(column.decimal)
-        elif column.spellings is not None and column.holds_numbers():
+        elif column.spellings is not None and not column.holds_durations and column.holds_numbers():
             marks.update(column.parsed_numbers.marks_shown())
     return marks
 
@@ -148,6 +153,9 @@ def to_series(column: Column) -> pl.Series:
             return cells.cast(pl.Enum(column.order), strict=False)  # which makes an empty cell null
         return cells.cast(pl.Categorical) if column.is_categorical else cells
     if column.is_datetime:
-        return pl.Series(column.name, column.values.astype("datetime64[us]"))
+        cells = pl.Series(column.name, column.values.astype("datetime64[us]"))
+        return cells.dt.replace_time_zone(UTC).dt.convert_time_zone(column.zone) if column.zone else cells
+    if column.is_duration:
+        return pl.Series(column.name, np.round(column.values * 1e6).astype("timedelta64[us]"))
     cells = pl.Series(column.name, column.values, nan_to_null=True)
     return cells.cast(pl.Int64) if column.is_integer and cells.dtype.is_float() else cells

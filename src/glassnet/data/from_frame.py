@@ -10,8 +10,10 @@ import numpy as np
 from narwhals.exceptions import DuplicateError
 
 from glassnet.core import Array
+from glassnet.data.dask_order import refuse_varying_order
 from glassnet.data.table import Column, Table
 from glassnet.errors import GlassnetError
+from glassnet.io import time_zones
 
 _LARGEST_EXACT = 2**53  # as floats, which missing values would make them, larger codes and IDs would run together
 
@@ -28,6 +30,7 @@ def as_table(data: Any) -> Table:
     except DuplicateError as error:
         raise GlassnetError(f"give each column its own name: {' '.join(str(error).split())}") from None
     if isinstance(frame, nw.LazyFrame):
+        refuse_varying_order(data)
         frame = frame.collect()
     if isinstance(frame, nw.DataFrame):
         return Table([_from_series(str(series.name), series) for series in frame.iter_columns()], len(frame))
@@ -78,15 +81,19 @@ def as_array(data: Any) -> Array:
 def column_from_array(name: str, cells: Array) -> Column:
     if cells.dtype.kind == "c":
         raise GlassnetError(f"Complex data not supported: column {name!r}")
-    if cells.dtype.kind == "O" and all(type(cell) in (int, float) for cell in cells):
+    if cells.dtype.kind == "O" and all(_is_exact_as_float(cell) for cell in cells):
         cells = np.array(cells.tolist())
     if cells.dtype.kind == "O" and _are_integers_or_none(cells):
         return Column(name, cells.astype(np.float64), is_integer=True)
     if cells.dtype.kind in "iufM":
         return Column(name, cells)
     if cells.dtype.kind == "m":
-        return Column(name, cells / np.timedelta64(1, "s"))
+        return Column(name, cells / np.timedelta64(1, "s"), is_duration=True)
     return Column.from_text(name, cells.astype(str) if cells.dtype.kind == "S" else cells.tolist())
+
+
+def _is_exact_as_float(cell: object) -> bool:
+    return type(cell) is float or (type(cell) is int and abs(cell) < _LARGEST_EXACT)
 
 
 def _are_integers_or_none(cells: Array) -> bool:
@@ -98,7 +105,8 @@ def _from_series(name: str, series: Any) -> Column:
     dtype = series.dtype
     if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128) and not series.null_count():
         return Column(name, series.to_numpy(), is_integer=True)
-    if dtype.is_integer() and (series.drop_nulls().cast(nw.Float64).abs() >= _LARGEST_EXACT).any():
+    is_whole = dtype.is_integer() or (dtype == nw.Decimal and not dtype.scale)
+    if is_whole and (series.drop_nulls().cast(nw.Float64).abs() >= _LARGEST_EXACT).any():
         pairs = zip(series.to_list(), series.is_null().to_list(), strict=True)
         return Column.from_text(name, (None if is_missing else cell for cell, is_missing in pairs))
     if dtype.is_float() and not series.null_count():
@@ -106,7 +114,7 @@ def _from_series(name: str, series: Any) -> Column:
     if dtype.is_numeric():
         return Column(name, series.cast(nw.Float64).to_numpy().astype(np.float64), is_integer=dtype.is_integer())
     if dtype == nw.Datetime:
-        return Column(name, series.dt.replace_time_zone(None).to_numpy())
+        return _from_datetimes(name, series)
     if dtype == nw.Duration:
         return column_from_array(name, series.to_numpy())
     if dtype in (nw.Categorical, nw.Enum):
@@ -114,9 +122,20 @@ def _from_series(name: str, series: Any) -> Column:
     return column_from_array(name, np.fromiter(series.to_list(), object, len(series)))
 
 
+def _from_datetimes(name: str, series: Any) -> Column:
+    zone = series.dtype.time_zone
+    if zone is None:
+        return Column(name, series.to_numpy())
+    instants = series.dt.convert_time_zone(time_zones.UTC).dt.replace_time_zone(None).to_numpy()
+    if not time_zones.is_zone(zone):  # such as a fixed offset, or a zone from dateutil
+        zone = time_zones.find_zone(instants, series.dt.replace_time_zone(None).to_numpy() - instants)
+    return Column(name, instants, zone=zone)
+
+
 def _from_categorical(name: str, series: Any) -> Column:
-    column = Column.from_text(name, series.to_list(), is_categorical=True)
+    categories = series.dtype.categories if series.dtype == nw.Enum else series.cat.get_categories().to_list()
+    own = {category: category for category in categories}  # beside a missing value, pandas makes integers floats
+    column = Column.from_text(name, (own.get(cell, cell) for cell in series.to_list()), is_categorical=True)
     if not nw.is_ordered_categorical(series):
         return column
-    categories = series.dtype.categories if series.dtype == nw.Enum else series.cat.get_categories().to_list()
     return replace(column, order=tuple(dict.fromkeys(map(str, categories))))

@@ -4,17 +4,23 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, counted, listed
-from glassnet.io.dates import parse_dates
+from glassnet.io import time_zones
+from glassnet.io.dates import ParsedDates
+from glassnet.io.durations import SECONDS_IN, ParsedDurations, are_durations
 from glassnet.io.numbers import ParsedNumbers, looks_numeric
 from glassnet.io.text import MISSING, check_names, find_names, no_such_column, normalize
+from glassnet.io.units import PERCENT
 
 _ZERO_PADDED = re.compile(r"0\d+")
+_DIGIT = re.compile(r"\d")
 _TEMPLATE_SPELLINGS = 100
+_FEW_NUMBERS = 12  # distinct ones, which may be grades or sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +33,9 @@ class Column:
     is_categorical: bool = False  # the dataframe's dtype says so
     is_integer: bool = False  # likewise, though missing values may have made its values floats
     decimal: str | None = None  # the mark that its numbers had in a file
-    unit: str = ""  # that followed them, once they have been parsed from text
+    unit: str = ""  # that followed them, once it has been taken off
+    is_duration: bool = False  # the dtype says so, and its numbers are seconds
+    zone: str = ""  # of datetimes that have one. They are then held in UTC
     order: tuple[str, ...] = ()  # an ordered categorical's spellings from lowest to highest, used or not
 
     @classmethod
@@ -43,15 +51,25 @@ class Column:
         first = parts[0]
         if any(part.order != first.order for part in parts):
             first = replace(first, order=())
-        if all(part.spellings is None and part.is_numeric == first.is_numeric for part in parts):
+        if all(part.spellings is None and part._type == first._type for part in parts):
             return replace(first, values=np.concatenate([part.values for part in parts]))
         known: dict[str, int] = {}
         codes = []
         for part in parts:
-            spellings, own_codes = part.text()
+            spellings, own_codes = part._text_with_unit()
             new_codes = np.array([known.setdefault(each, len(known)) for each in spellings], np.intp)
             codes.append(new_codes[own_codes])
-        return replace(first, values=np.concatenate(codes), spellings=list(known))
+        return replace(first, values=np.concatenate(codes), spellings=list(known), is_duration=False, zone="")
+
+    @property
+    def _type(self) -> tuple[bool, bool, bool]:
+        return self.is_numeric, self.is_duration, bool(self.zone)
+
+    def _text_with_unit(self) -> tuple[list[str], Array]:
+        """Return `text` that still shows a duration's unit or a time's zone."""
+        spellings, codes = self.text()
+        suffix = " s" if self.is_duration else "Z" if self.zone else ""
+        return [each if each in MISSING else each + suffix for each in spellings] if suffix else spellings, codes
 
     @property
     def is_datetime(self) -> bool:
@@ -84,45 +102,104 @@ class Column:
         return list(new_codes), np.array([new_codes[key] for key in keys], np.intp)[codes]
 
     def numbers(self, decimal: str | None) -> tuple[Array, Array]:
-        """Return each row's number or NaN, and which rows hold a word instead."""
+        """Return each row's number or NaN, and which rows hold a word instead. Durations are in seconds."""
         if self.is_numeric:
             return self.values.astype(np.float64, copy=False), np.zeros(len(self.values), bool)
         _, codes = self.text()
+        if self.holds_durations:
+            return self.parsed_durations.values()[codes], self.parsed_durations.is_invalid[codes]
         return self.parsed_numbers.values(self.name, decimal)[codes], self.parsed_numbers.is_invalid[codes]
 
-    def dates(self, day_first: bool | None) -> tuple[Array, Array, bool | None]:
-        """Return each row's datetime64[s] or NaT, which rows hold a word instead, and the order of day and month."""
+    def dates(self, day_first: bool | None, year_first: bool = False) -> tuple[Array, Array, bool | None]:
+        """Return each row's datetime on its own clock or NaT, which rows hold a word, and whether the day is first."""
         if self.is_datetime:
-            return self.values.astype("datetime64[s]"), np.zeros(len(self.values), bool), None
-        spellings, codes = self.text()
-        moments, is_invalid, day_first = parse_dates(self.name, spellings, day_first)
+            moments = self.values.astype("datetime64[us]")
+            clock = time_zones.clock_times(moments, self.zone) if self.zone else moments
+            return clock, np.zeros(len(self.values), bool), None
+        _, codes = self.text()
+        moments, is_invalid, day_first = self.parsed_dates.values(self.name, day_first, year_first)
         return moments[codes], is_invalid[codes], day_first
+
+    def has_zone(self) -> Array:
+        """Return which rows of dates have a time zone or an offset from UTC."""
+        if self.is_datetime:
+            return ~np.isnat(self.values) & bool(self.zone)
+        return np.asarray(~np.isnat(self.parsed_dates.offsets)[self.text()[1]])
+
+    def find_zone(self, clock: Array) -> str:
+        """Return the time zone of the `dates`: their own, one that has their offsets, or "" if they have none."""
+        if self.is_datetime or not self.has_zone().any():
+            return self.zone
+        offsets = self.parsed_dates.offsets[self.text()[1]]
+        return time_zones.find_zone(clock - offsets, offsets)
+
+    def instants(self, clock: Array, zone: str | None = None) -> Array:
+        """Return the `dates` in UTC. Those with no zone are on the clock of `zone`, or else of the column's others."""
+        if self.zone:
+            return self.values.astype(clock.dtype)
+        has_zone = self.has_zone()
+        if (has_zone | np.isnat(clock)).all() and not self.is_datetime:
+            local = clock
+        else:
+            local = time_zones.instants_at(clock, zone or self.find_zone(clock) or time_zones.UTC)
+        if not has_zone.any():
+            return local
+        return np.where(has_zone, clock - self.parsed_dates.offsets[self.text()[1]], local)
 
     @cached_property
     def parsed_numbers(self) -> ParsedNumbers:
         """Each spelling as a number."""
         return ParsedNumbers.read(self.text()[0])
 
+    @cached_property
+    def parsed_dates(self) -> ParsedDates:
+        return ParsedDates.read(self.text()[0])
+
+    @cached_property
+    def parsed_durations(self) -> ParsedDurations:
+        return ParsedDurations.read(self.text()[0])
+
     def without_unit(self, unit: str) -> "Column":
-        if self.spellings is None or not unit:
+        if self.spellings is None or unit in ("", PERCENT) or (unit in SECONDS_IN and self.holds_durations):
             return self
-        return replace(self, spellings=[each.strip().removesuffix(unit) for each in self.spellings])
+        return replace(self, spellings=[each.strip().removesuffix(unit) for each in self.spellings], unit=unit)
+
+    @cached_property
+    def holds_durations(self) -> bool:
+        """Whether it has durations or times of day: only those, or many with a few words."""
+        if self.spellings is None:
+            return self.is_duration
+        if not are_durations(self.spellings, self.values):
+            return False
+        is_invalid = self.parsed_durations.is_invalid
+        return bool(not is_invalid.any() or (~is_invalid).sum() > _FEW_NUMBERS)
 
     def holds_numbers(self) -> bool:
-        """Return whether its text is all numbers, or measurements with a few words (unlike 1, 2, 3 and "4+")."""
+        """Return whether its text is all numbers, or measurements with some words (unlike 1, 2, 3 and "4+")."""
+        if self.holds_durations:
+            return True
         spellings, codes = self.text()
-        if not looks_numeric(spellings):
+        if not (looks_numeric(spellings) or _has_numbers_in_most_rows(spellings, codes)):
             return False
         parsed = self.parsed_numbers
         is_invalid = parsed.is_invalid
         is_number = parsed.is_number
+        sizes = np.abs(np.fmax(parsed.point, parsed.comma)[is_number])
+        has_fractions = (np.modf(sizes)[0] > 0).sum() > 2
+        if len(spellings) < 200 and parsed.may_be_grade.any() and sizes.max() <= 20 and not has_fractions:
+            return False
         if not is_invalid.any():
             return bool(is_number.any())
-        fractions, _ = np.modf(np.fmax(parsed.point, parsed.comma))
-        are_measurements = is_number.sum() > 12 or (fractions > 0).sum() > 2
+        if is_number.sum() <= _FEW_NUMBERS and not has_fractions:
+            return False
         has_few_words = is_invalid.sum() <= min(5, is_number.sum() / 2)
-        has_words_in_few_rows = is_invalid[codes].sum() <= is_number[codes].sum() / 20
-        return bool(are_measurements and (has_few_words or has_words_in_few_rows))
+        words_per_number = is_invalid[codes].sum() / max(1, is_number[codes].sum())
+        if has_few_words or words_per_number <= 1 / 20:
+            return True
+        # Codes such as 12a or V57 have digits. Notes have none, or stand among numbers that no code is like.
+        n_with_digits = sum(bool(_DIGIT.search(word)) for word in compress(spellings, is_invalid))
+        are_notes = n_with_digits <= is_invalid.sum() / 2 or has_fractions or self.unit or parsed.symbols
+        return bool(are_notes and words_per_number <= 1 / 2)
 
     def has_leading_zeros(self) -> bool:
         return any(_ZERO_PADDED.fullmatch(spelling.strip()) for spelling in self.spellings or [])
@@ -140,6 +217,7 @@ class Table:
     decimal: str | None = None  # the mark that the user named, or that the file shows
     default_decimal: str | None = "."  # the mark to assume when nothing else settles it
     day_first: bool | None = None  # the user's word on dates such as 03/04/2024
+    year_first: bool = False  # and on those such as 17-03-09
     missing_markers: frozenset[str] = frozenset()  # what its number columns have for a missing value, such as NA
 
     # If these rows are from a streamed table.
@@ -249,6 +327,12 @@ class Table:
             f"column {column.name!r} holds {kind}s, but has something else in {self.count_rows(is_invalid)},"
             f" such as {word!r} in {self.name_first_row(is_invalid)}; {cure}"
         )
+
+
+def _has_numbers_in_most_rows(spellings: list[str], codes: Array) -> bool:
+    """Judge by a sample. A few notes that all differ may outnumber the spellings of the numbers."""
+    cells = [spellings[code] for code in codes[:: max(1, len(codes) // 50)]]
+    return bool(ParsedNumbers.read(cells).is_number.sum() > len(cells) / 2)
 
 
 def _spelling(cell: object) -> str:

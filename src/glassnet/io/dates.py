@@ -1,7 +1,9 @@
-"""Dates as people write them. A time zone is dropped: the hour on the local clock is what predicts."""
+"""Dates as people write them, with any time and its offset from UTC."""
 
 import re
+from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +16,9 @@ _MONTHS = "january february march april may june july august september october n
 _PIVOT = 50  # years of two digits are from 1950 to 2049, as Windows reads them
 _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
 _TIME = (
-    r"(?:,?[ t](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
-    r" ?(?P<am_pm>[ap]m)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
+    r"(?:,?[ t](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r" ?(?P<am_pm>[ap]m)? ?(?P<utc>z|utc|gmt)?"
+    r"(?:(?P<offset_sign>[-+])(?P<offset_hours>\d\d?)(?::?(?P<offset_minutes>\d\d))?)?(?: utc)?)?"
 )
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
@@ -36,27 +39,92 @@ _FORMATS = [
 ]
 
 
-def parse_dates(name: str, spellings: list[str], day_first: bool | None) -> tuple[Array, Array, bool | None]:
-    """Return each spelling as datetime64[s] or NaT, which are words, and the order used if any spelling needed one.
+class _Readings(NamedTuple):
+    """A spelling's date with each field first. They differ only where its format allows that."""
 
-    `name` is the column's. `day_first` is the order to expect, if any; the spellings may show it too.
-    """
-    with_day_first, with_month_first, needs_order = zip(*map(_parse_both_ways, spellings), strict=True)
-    by_day = np.array(with_day_first, "datetime64[s]")
-    by_month = np.array(with_month_first, "datetime64[s]")
-    day_first = _choose_order(name, spellings, by_day, by_month, day_first)
-    moments = by_day if day_first else by_month
-    _refuse_unclear_years(name, spellings, moments[~np.isnat(moments)])
-    is_missing = np.array([is_missing_value(each) for each in spellings], bool)
-    is_invalid = np.isnat(moments) & ~is_missing
-    return moments, is_invalid, day_first if any(needs_order) else None
+    by_day: datetime | None = None
+    by_month: datetime | None = None
+    by_year: datetime | None = None
+    needs_order: bool = False
+    offset: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class ParsedDates:
+    """Each spelling's readings, as datetime64[us] on its own clock, and its offset from UTC. NaT is none."""
+
+    spellings: list[str]
+    by_day: Array
+    by_month: Array
+    by_year: Array
+    needs_order: bool
+    offsets: Array
+
+    @classmethod
+    def read(cls, spellings: list[str]) -> "ParsedDates":
+        readings = [_parse(each) for each in spellings]
+        by_day = np.array([each.by_day for each in readings], "datetime64[us]")
+        needs_order = any(each.needs_order for each in readings)
+        by_month = by_day
+        by_year = by_day
+        if needs_order:
+            by_month = np.array([each.by_month for each in readings], "datetime64[us]")
+            by_year = np.array([each.by_year for each in readings], "datetime64[us]")
+        offsets = np.array([each.offset for each in readings], "timedelta64[s]")
+        return cls(spellings, by_day, by_month, by_year, needs_order, offsets)
+
+    def values(self, name: str, day_first: bool | None, year_first: bool) -> tuple[Array, Array, bool | None]:
+        """Return each spelling's datetime or NaT, which are words, and whether the day is first if any needed that.
+
+        `name` is the column's. `day_first` is the order to expect, if any; the spellings may show it too.
+        """
+        is_missing = np.array([is_missing_value(each) for each in self.spellings], bool)
+        if year_first:
+            return self.by_year, np.isnat(self.by_year) & ~is_missing, None
+        if day_first is None and self._may_have_the_year_first():
+            raise self.year_or_day_first(name)
+        day_first = _choose_order(name, self.spellings, self.by_day, self.by_month, day_first)
+        moments = self.by_day if day_first else self.by_month
+        _refuse_unclear_years(name, self.spellings, moments[~np.isnat(moments)])
+        return moments, np.isnat(moments) & ~is_missing, day_first if self.needs_order else None
+
+    @property
+    def has_other_year(self) -> Array:
+        """Which spellings are like 17-03-09, whose year may be first."""
+        return np.asarray(~np.isnat(self.by_year) & (self.by_year != self.by_day) & (self.by_year != self.by_month))
+
+    def _may_have_the_year_first(self) -> bool:
+        """Return whether the first numbers are unlike days, which spread over a month or stand at one end."""
+        is_date = ~(np.isnat(self.by_day) & np.isnat(self.by_month) & np.isnat(self.by_year))
+        if not self.has_other_year.any() or np.isnat(self.by_year[is_date]).mean() > 0.05:
+            return False
+        if (np.isnat(self.by_day) & np.isnat(self.by_month))[is_date].mean() > 0.05:
+            return True
+        dates = np.unique(self.by_day[self.has_other_year & ~np.isnat(self.by_day)].astype("datetime64[D]"))
+        months = dates.astype("datetime64[M]")
+        if len(np.unique(months)) < 3 and len(np.unique(self.by_year[is_date].astype("datetime64[Y]"))) < 3:
+            return False
+        if not len(dates) or (dates.max() - dates.min()).astype(int) < len(dates) * 2:  # such as the days of one month
+            return False
+        days = (dates - months).astype(int) + 1
+        if days.max() <= 4 or (days.max() >= 28 and not 4 < days.min() < 25):
+            return False
+        chance = len(days) * ((np.ptp(days) + 1) / 28) ** (len(days) - 1)  # of days that lie so close together
+        return bool(chance < 0.01)
+
+    def year_or_day_first(self, name: str) -> GlassnetError:
+        orders = f"{as_typed('dates', 'year-first')} or {as_typed('dates', 'day-first')}"
+        return GlassnetError(
+            f"{self.spellings[self.has_other_year.argmax()]!r} in column {name!r} may have the year or the day first;"
+            f" write years with four digits, or say which with {orders}{_estimators_cure()}"
+        )
 
 
 def date_share(spellings: list[str]) -> float:
     """Return the share of the spellings that are dates, in a sample of those that are not missing values."""
     step = max(1, len(spellings) // 200)
     sample = [each for each in spellings[::step] if not is_missing_value(each)]
-    n_dates = sum(1 for by_day, by_month, _ in map(_parse_both_ways, sample) if by_day or by_month)
+    n_dates = sum(1 for each in map(_parse, sample) if each.by_day or each.by_month or each.by_year)
     return n_dates / max(1, len(sample))
 
 
@@ -65,21 +133,24 @@ def seconds_of(moments: Array) -> Array:
     return np.asarray((moments - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
-def _parse_both_ways(spelling: str) -> tuple[datetime | None, datetime | None, bool]:
-    """Return the date with the day first and with the month first, and whether its format allows both orders."""
+def _parse(spelling: str) -> _Readings:
     spelling = tidy(spelling).lower()
-    for pattern in _FORMATS:
-        match = pattern.fullmatch(spelling)
-        if not match:
-            continue
-        fields = match.groupdict()
-        if "one" in fields:
-            by_day = _to_datetime(fields, day=fields["one"], month=fields["other"])
-            by_month = _to_datetime(fields, day=fields["other"], month=fields["one"])
-            return by_day, by_month, True
-        moment = _to_datetime(fields, fields["day"], fields["month"])
-        return moment, moment, False
-    return None, None, False
+    match = next(filter(None, (pattern.fullmatch(spelling) for pattern in _FORMATS)), None)
+    if not match:
+        return _Readings()
+    fields = match.groupdict()
+    offset = _offset(fields)
+    if "one" in fields:
+        first, month = fields["one"], fields["other"]
+        by_day = _to_datetime(fields, day=first, month=month)
+        by_month = _to_datetime(fields, day=month, month=first)
+    else:
+        first, month = fields["day"], fields["month"]
+        by_day = by_month = _to_datetime(fields, first, month)
+    if len(fields["year"]) == 2 and month.isdigit():
+        by_year = _to_datetime(fields | {"year": first}, day=fields["year"], month=month) if len(first) == 2 else None
+        return _Readings(by_day, by_month, by_year, True, offset)
+    return _Readings(by_day, by_month, None if "one" in fields else by_day, "one" in fields, offset)
 
 
 def _to_datetime(fields: dict[str, str], day: str, month: str) -> datetime | None:
@@ -92,10 +163,19 @@ def _to_datetime(fields: dict[str, str], day: str, month: str) -> datetime | Non
         hour %= 12
     if fields["am_pm"] == "pm":
         hour += 12
+    microsecond = int((fields["fraction"] or "")[:6].ljust(6, "0"))
     try:
-        return datetime(year, _MONTH_NUMBERS.get(month) or int(month), int(day or 1), hour, minute, second)
+        return datetime(year, _MONTH_NUMBERS.get(month) or int(month), int(day or 1), hour, minute, second, microsecond)
     except ValueError:
         return None
+
+
+def _offset(fields: dict[str, str]) -> int | None:
+    """Return the seconds by which a match's clock is ahead of UTC, or None if it does not say."""
+    if not fields["offset_sign"]:
+        return 0 if fields["utc"] else None
+    seconds = 3600 * int(fields["offset_hours"]) + 60 * int(fields["offset_minutes"] or 0)
+    return -seconds if fields["offset_sign"] == "-" else seconds
 
 
 def _choose_order(
@@ -137,15 +217,12 @@ def _estimators_cure() -> str:
 
 
 def _refuse_unclear_years(name: str, spellings: list[str], moments: Array) -> None:
-    """Refuse two-digit years that run on past the pivot, or that are really the days of dates such as 24-03-15."""
+    """Refuse two-digit years that run on past the pivot."""
     years = set((moments.astype("datetime64[Y]").astype(int) + 1970).tolist())
-    days = set(((moments - moments.astype("datetime64[M]")).astype("timedelta64[D]").astype(int) + 1).tolist())
     first_year = 1900 + _PIVOT
     has_earliest = not years.isdisjoint(range(first_year, first_year + 5))
     has_latest = not years.isdisjoint(range(first_year + 95, first_year + 100))
-    years_look_like_days = len(years) > 12 and years <= set(range(2001, 2032))
-    days_look_like_years = len(days) <= 6 and days <= set(range(16, 28))
-    is_unclear = (has_earliest and has_latest) or (years_look_like_days and days_look_like_years)
+    is_unclear = has_earliest and has_latest
     if is_unclear and not any(re.search(r"\d{4}", each) for each in spellings):
         raise GlassnetError(
             f"the years in column {name!r} are unclear, as in {max(spellings)!r}; write them with four digits, or"

@@ -13,6 +13,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 from glassnet import limits
 from glassnet.errors import GlassnetError, Notify, listed, suggestion
 from glassnet.io.csv import read_csv
+from glassnet.io.durations import as_clock
 from glassnet.io.raw_table import RawTable
 from glassnet.io.read_options import ReadOptions
 from glassnet.io.text import normalize
@@ -85,7 +86,7 @@ def _as_text(cell: object) -> str:
     if isinstance(cell, CellError):
         return cell.value
     if isinstance(cell, timedelta):
-        return _as_text(cell / timedelta(hours=1))
+        return as_clock(cell.total_seconds())
     if isinstance(cell, float):  # 1.125 gets a fourth decimal, or it might be taken for thousands
         return re.sub(r"\.\d{3}$", r"\g<0>0", repr(cell).removesuffix(".0"))
     return str(cell).replace("\r", "")

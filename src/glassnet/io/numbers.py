@@ -11,16 +11,20 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, listed
 from glassnet.io.text import FROM_FULL_WIDTH, is_missing_value
+from glassnet.io.units import PERCENT, SYMBOL, is_known_unit, may_be_one
 from glassnet.options import as_typed
 
-_CURRENCY = r"US\$|R\$|[$€£¥₹₩₽]"
-_SYMBOL = rf"\s*(?:{_CURRENCY}|%|\b(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|kr)\b|zł)?\s*"
-_CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
+_CLOCK = re.compile(r"(\d{1,7}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.ASCII)
 _DECORATED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+]?){_SYMBOL}(?P<digits>[-+]?[\d.,].*?){_SYMBOL}(?(open)\))", re.ASCII
+    rf"(?P<open>\()?(?P<sign>[-+]?)\s*(?P<before>{SYMBOL})?\s*"
+    rf"(?P<digits>[-+]?[\d.,].*?)\s*(?P<after>{SYMBOL})?\s*(?(open)\))",
+    re.ASCII,
 )
-_WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d ?([^\d\s.,][^\d]{0,11})")
-_PLAIN_SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
+_SYMBOL = re.compile(SYMBOL)
+_NO_CENTS = re.compile(r"(?<=\d)(?:([.,])[-—]{1,2}|:-)(?!\d)")  # 12,- is a price of 12
+_GRADE = re.compile(r"\s*\d\d?[-−–]\s*")  # 2- may be a grade, or −2 in a ledger
+_WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d ?([^\d\s.,][^\d]{0,11}|m2)")
+_PLAIN_SIGNS = str.maketrans({"−": "-", "–": "-", "￥": "¥", "’": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
 _WORDS = {"true": 1.0, "false": 0.0, "inf": np.inf, "+inf": np.inf, "-inf": -np.inf}
 _WORDS |= {"infinity": np.inf, "-infinity": -np.inf}
 
@@ -61,6 +65,23 @@ class ParsedNumbers:
         is_missing = np.array([is_missing_value(each) for each in self.spellings], bool)
         return np.asarray(~self.is_number & ~is_missing)
 
+    @cached_property
+    def symbols(self) -> list[str]:
+        """The currencies, or the percent sign, that stand with the numbers."""
+        numbers_text = " ".join(compress(self.spellings, self.is_number))
+        return sorted(set(_SYMBOL.findall(numbers_text.translate(FROM_FULL_WIDTH).translate(_PLAIN_SIGNS))))
+
+    @cached_property
+    def is_clock(self) -> Array:
+        """Which spellings are like 14:30. Their values are hours."""
+        has_colon = np.array([":" in each and ":-" not in each for each in self.spellings], bool)
+        return np.asarray(has_colon & self.is_number)
+
+    @cached_property
+    def may_be_grade(self) -> Array:
+        """Which spellings are like 2-, with nothing to show that the minus is a sign."""
+        return np.array([len(each) < 8 and bool(_GRADE.fullmatch(each)) for each in self.spellings], bool)
+
     def marks_shown(self) -> dict[str, str]:
         """Return each decimal mark that some spelling requires, with the first such spelling."""
         requires = {".": self.is_number & np.isnan(self.comma), ",": self.is_number & np.isnan(self.point)}
@@ -73,10 +94,9 @@ class ParsedNumbers:
             raise GlassnetError(
                 f"column {column!r} mixes decimal marks, as in {shown['.']!r} and {shown[',']!r}; use one throughout"
             )
-        numbers_text = "".join(compress(self.spellings, self.is_number))
-        currencies = sorted(set(re.findall(_CURRENCY, numbers_text)))
-        if len(currencies) > 1:
-            raise GlassnetError(f"column {column!r} mixes the currencies {listed(currencies)}; convert them to one")
+        if not may_be_one(self.symbols):
+            what = "units" if PERCENT in self.symbols else "currencies"
+            raise GlassnetError(f"column {column!r} mixes the {what} {listed(self.symbols)}; convert them to one")
 
         mark = next(iter(shown), decimal)
         is_ambiguous = ~np.isnan(self.point) & ~np.isnan(self.comma) & (self.point != self.comma)
@@ -86,12 +106,26 @@ class ParsedNumbers:
                 f"{self.spellings[first]!r} in column {column!r} may be {self.point[first]:g} or {self.comma[first]:g};"
                 f" say which with {as_typed('decimal', 'point')} or {as_typed('decimal', 'comma')}"
             )
-        return self.comma if mark == "," else self.point
+        values = self.comma if mark == "," else self.point
+        if self.symbols == [PERCENT]:
+            self._refuse_fractions_beside_percentages(column, np.abs(values))
+        return values
+
+    def _refuse_fractions_beside_percentages(self, column: str, sizes: Array) -> None:
+        has_sign = np.array([PERCENT in each for each in self.spellings]) & (sizes > 0)
+        is_bare = ~has_sign & (sizes > 0)
+        if is_bare.any() and has_sign.any() and sizes[is_bare].max() <= 1 < np.median(sizes[has_sign]):
+            raise GlassnetError(
+                f"column {column!r} has percentages such as {self.spellings[has_sign.argmax()]!r} beside fractions"
+                f" such as {self.spellings[is_bare.argmax()]!r}; write them all one way"
+            )
 
 
 def _parse_both_ways(spelling: str) -> tuple[float, float]:
     """Return the value with a decimal point and with a decimal comma, or NaN where it is no such number."""
     spelling = spelling.translate(FROM_FULL_WIDTH).translate(_PLAIN_SIGNS).strip()
+    if "-" in spelling or "—" in spelling:
+        spelling = _NO_CENTS.sub(lambda match: match[1] + "00" if match[1] else "", spelling)
     if spelling.endswith("-"):  # as some ledgers write −3
         spelling = "-" + spelling[:-1]
     value = _WORDS.get(spelling.casefold())
@@ -99,7 +133,7 @@ def _parse_both_ways(spelling: str) -> tuple[float, float]:
         return value, value
     clock = _CLOCK.fullmatch(spelling)
     if clock:  # 14:30 is 14.5
-        hours = sum(int(field) / 60**place for place, field in enumerate(clock.groups("0")))
+        hours = sum(float(field) / 60**place for place, field in enumerate(clock.groups("0")))
         return hours, hours
     match = _DECORATED.fullmatch(spelling) if len(spelling) < 60 else None
     if not match:
@@ -112,16 +146,36 @@ def _parse_both_ways(spelling: str) -> tuple[float, float]:
 
 
 def common_unit(spellings: list[str]) -> str:
-    """Return what follows the number in nearly all of the spellings, such as "mm" in "39.1 mm", or else ""."""
-    step = max(1, len(spellings) // 200)
-    sample = [each for each in spellings[::step] if not is_missing_value(each)]
-    words = compress(sample, ParsedNumbers.read(sample).is_invalid)
-    matches = (_WITH_UNIT.fullmatch(word.strip()) for word in words)
-    units = Counter(match[1] for match in matches if match)
+    """Return what follows nearly all of the numbers, such as "mm" in "39.1 mm", or else "". Notes do not count."""
+    sample = _sample(spellings)
+    is_number = ParsedNumbers.read(sample).is_number
+    units = Counter(filter(None, map(unit_of, compress(sample, ~is_number))))
     if not units:
         return ""
     [(unit, count)] = units.most_common(1)
-    return unit if count > max(4, 0.8 * len(sample)) else ""
+    if is_known_unit(unit):  # which some numbers may go without
+        others = sum(n for other, n in units.items() if is_known_unit(other))
+        return unit if count > max(4, 0.8 * others) else ""
+    return unit if count > max(4, 0.8 * (units.total() + is_number.sum()), len(sample) / 10) else ""
+
+
+def mixed_units(spellings: list[str]) -> list[str]:
+    """Return the units of measure, if most of many spellings are numbers with one, and they are not all the same."""
+    sample = _sample(spellings)
+    units = [unit for unit in map(unit_of, sample) if is_known_unit(unit)]
+    distinct = sorted(set(units))
+    return distinct if len(distinct) > 1 and len(units) > max(20, len(sample) / 2) else []
+
+
+def unit_of(spelling: str) -> str:
+    """Return the text that follows a number, or ""."""
+    match = _WITH_UNIT.fullmatch(spelling.strip())
+    return match[1] if match else ""
+
+
+def _sample(spellings: list[str]) -> list[str]:
+    step = max(1, len(spellings) // 200)
+    return [each for each in spellings[::step] if not is_missing_value(each)]
 
 
 def looks_numeric(spellings: list[str]) -> bool:

@@ -11,11 +11,14 @@ from glassnet.data.from_file import to_series, to_table
 from glassnet.data.roles import ColumnRoles
 from glassnet.data.table import Column, Table
 from glassnet.errors import GlassnetError, NoticeCollector, warn
+from glassnet.io.epochs import is_date_name
 from glassnet.io.partitions import Partitions
 from glassnet.io.read_options import ReadOptions
 from glassnet.options import NONE, check_option, document_options, instance
 from glassnet.pipeline.reading import Data, open_data, path_of, read_options_from
+from glassnet.preprocessing.date import DateEncoder
 from glassnet.preprocessing.inference import categorical_names, infer_encoder
+from glassnet.preprocessing.number import NumberEncoder
 
 
 def read_table(data: Data, *, column_kinds: Mapping[str, str] | None = None, **options: Any) -> pl.DataFrame:
@@ -25,8 +28,9 @@ def read_table(data: Data, *, column_kinds: Mapping[str, str] | None = None, **o
     titles, notes and totals, each with a `DataWarning`. Text such as "1.234,5", "$12" or "31/03/2024" becomes numbers
     and dates, and a missing value becomes null. No column is left out. The whole table is read into memory.
 
-    Values are as a model gets them: "40%" is 40, "14:30" is 14.5, and a time is to the second, with no time zone. Codes
-    with leading zeros and IDs too long for Int64 stay text. A Parquet column that is not text keeps its type.
+    Values are as a model gets them: "40%" is 40, "14:30" is 14.5, "1:00:30" is a duration, and a time is to the second.
+    Times with offsets get a time zone. Unix times stay numbers. Codes with leading zeros and IDs too long for Int64
+    stay text. A Parquet column that is not text keeps its type, and codes such as -999 stay as they are.
 
     Parameters
     ----------
@@ -68,10 +72,18 @@ def _typed_series(cells: pl.Series, column: Column, table: Table, kind: str | No
     """Return a column's cells as the numbers, booleans, dates or text that they stand for."""
     if cells.dtype != pl.String and kind != "date":  # a Parquet file has given it a type
         return cells
-    parsed = infer_encoder(column, table, kind).parse(column, table)
+    encoder = infer_encoder(column, table, kind)
+    if kind is None and isinstance(encoder, DateEncoder) and encoder.epoch:
+        is_surely_dates = encoder.epoch == "excel" and is_date_name(column.name)
+        encoder = encoder if is_surely_dates else NumberEncoder.infer(column, table)
+    parsed = encoder.read(column, table) if isinstance(encoder, NumberEncoder) else encoder.parse(column, table)
+    if column.holds_durations and column.parsed_durations.has_explicit and not encoder.is_categorical:
+        parsed = replace(parsed, is_duration=True)
     if parsed.spellings is not None or parsed.values.ndim > 1:  # it is no single number or date, so it stays text
         return cells.replace(["", *table.missing_markers], None)
     series = to_series(parsed).alias(cells.name)  # since Polars takes some names for patterns
+    if parsed.zone or parsed.is_duration:
+        return series
     if parsed.is_datetime:
         dates = series.cast(pl.Date)
         return dates if dates.cast(series.dtype).equals(series) else series

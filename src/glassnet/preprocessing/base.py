@@ -12,7 +12,7 @@ the report then work with it, and ONNX does once it has `split_onnx`.
 `tests/preprocessing/test_new_kind.py` has a whole example of each.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
@@ -22,6 +22,7 @@ from glassnet import limits
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.table import Column, Table
+from glassnet.data.targets import Targets
 from glassnet.errors import CountedNotice, GlassnetError, Notify, ignore
 from glassnet.io.dates import seconds_of
 from glassnet.options import as_typed
@@ -106,8 +107,8 @@ class ColumnEncoder:
             return IgnoredColumn.constant(self.name, table, is_empty=not len(present))
         return None
 
-    def is_row_number(self, parsed: Column, table: Table) -> bool:
-        """Return whether the column only numbers the rows."""
+    def is_row_number(self, parsed: Column, table: Table, targets: Sequence[Targets]) -> bool:
+        """Return whether the column only numbers the rows. `table` is parsed. There may be no `targets`."""
         return False
 
     def sort_keys(self, parsed: Column) -> Array:
@@ -126,6 +127,8 @@ class ColumnEncoder:
         cure = "mend those cells, or empty them"
         if not (self.numeric or self.one_hot):  # so this is training, where the kind can still be set
             cure = f"mend those cells, or read them as missing with {as_typed('column_kinds', {self.name: self.kind})}"
+            if self.kind == "number":
+                cure += f"; if it holds codes, use {as_typed('column_kinds', {self.name: 'category'})}"
         table.refuse_invalid(column, is_invalid, self.kind, cure)
 
     # Encoding
@@ -272,9 +275,11 @@ class IgnoredColumn(ColumnEncoder):
     """A column that the model does not read."""
 
     kind = "ignore"
+    file_keys: ClassVar[dict[str, str]] = {"has_role": "has_role"}
     is_used = False
 
     is_surprising: bool = field(default=False, compare=False)  # it seems to hold something, so the user is told
+    has_role: bool = field(default=False, kw_only=True)  # it held weights or groups, so new rows need not have it
 
     @classmethod
     def infer(cls, column: Column, table: Table) -> None:

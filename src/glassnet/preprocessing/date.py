@@ -1,23 +1,40 @@
 """Columns of dates and times. Each becomes a moment, a day of the year, a date, a weekday and an hour."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.table import Column, Table
-from glassnet.errors import GlassnetError
+from glassnet.data.targets import Targets
+from glassnet.errors import GlassnetError, Notify
 from glassnet.io.dates import date_share, seconds_of
-from glassnet.preprocessing.base import AS_ASKED, Categories, ColumnEncoder, EncoderContext, Parts, trimmed_range
+from glassnet.io.epochs import EPOCHS, epoch_by_size, infer_epoch, is_date_name
+from glassnet.io.text import is_missing_value
+from glassnet.io.time_zones import UTC, clock_times, is_zone, zone_label
+from glassnet.preprocessing.base import (
+    AS_ASKED,
+    Categories,
+    ColumnEncoder,
+    EncoderContext,
+    Extracted,
+    Parts,
+    trimmed_range,
+)
 from glassnet.preprocessing.features import OneHotFeature
+from glassnet.preprocessing.row_numbers import is_sorted_by_a_target
 
 if TYPE_CHECKING:
     from glassnet.onnx_graph import Value
 
 _HOUR = 3600
 _DAY = 24 * _HOUR
+_PLAIN_NUMBER = re.compile(r"\s*[1-9]\d{3,}(?:[.,]\d+)?\s*")
 _GRID_POINTS = 25
+_MOST_YEARS = 20  # from training, of dates that are written another way
 _MISSING_KEY = -(2**40)  # in an ONNX graph
 
 
@@ -26,40 +43,146 @@ class DateEncoder(ColumnEncoder):
     kind = "date"
     numeric_parts = ("seconds", "day_of_year")
     categorical_parts = ("date", "weekday", "hour")
-    file_keys: ClassVar[dict[str, str]] = {"day_first": "day_first", "words_missing": "words_are_missing"}
+    file_keys: ClassVar[dict[str, str]] = {
+        "day_first": "day_first",
+        "words_missing": "words_are_missing",
+        "year_first": "year_first",
+        "zone": "zone",
+        "epoch": "epoch",
+    }
     is_temporal = True
 
     day_first: bool | None = None  # the order in training, for new text that leaves it open
     words_are_missing: bool = False  # otherwise they are an error
+    year_first: bool = False  # in text such as 17-03-09
+    # The time zone in training, or "". A model of format 1 has None, and reads each time on its own clock.
+    zone: str | None = None
+    epoch: str = ""  # one of `EPOCHS`, if training had numbers
 
     @classmethod
     def infer(cls, column: Column, table: Table) -> Self | None:
-        if column.is_categorical:
+        if column.is_categorical or column.is_duration:
             return None
-        if column.spellings is None:
-            is_date = column.is_datetime or _are_compact_dates(column)
-        else:
-            is_date = date_share(column.spellings) > 0.5
-        if not is_date:
-            return None
-        _, _, day_first = column.dates(table.day_first)
-        return cls(column.name, day_first=day_first)
+        if column.is_datetime or _are_written_dates(column):
+            return cls._for_dates(column, table)
+        numbers = _plain_numbers(column)
+        epoch = "" if numbers is None else infer_epoch(column.name, numbers)
+        return cls._for_epoch(column, epoch) if epoch else None
 
     @classmethod
     def as_asked(cls, column: Column, table: Table) -> Self:
-        moments, is_invalid, day_first = column.dates(table.day_first)
+        numbers = _plain_numbers(column)
+        epoch = "" if numbers is None else epoch_by_size(numbers)
+        if epoch:
+            return replace(cls._for_epoch(column, epoch), reason=AS_ASKED, words_are_missing=True)
+        moments, is_invalid, _ = column.dates(table.day_first, table.year_first)
         if is_invalid.any() and np.isnat(moments).all():
             raise GlassnetError(f"nothing in column {column.name!r} reads as a date; write its values like 2024-03-31")
-        return cls(column.name, AS_ASKED, day_first, words_are_missing=True)
+        return replace(cls._for_dates(column, table), reason=AS_ASKED, words_are_missing=True)
+
+    @classmethod
+    def _for_dates(cls, column: Column, table: Table) -> Self:
+        year_first = table.year_first and not column.is_datetime and bool(column.parsed_dates.has_other_year.any())
+        clock, _, day_first = column.dates(table.day_first, year_first)
+        return cls(column.name, day_first=day_first, year_first=year_first, zone=column.find_zone(clock))
+
+    @classmethod
+    def _for_epoch(cls, column: Column, epoch: str) -> Self:
+        return cls(column.name, zone=UTC if EPOCHS[epoch].is_unix else "", epoch=epoch)
 
     def parse(self, column: Column, table: Table) -> Column:
-        moments, is_invalid, _ = column.dates(self.day_first if table.day_first is None else table.day_first)
+        """Return datetime64[s]: in UTC if training had a time zone, and otherwise as they are written."""
+        dated, epoch = self._from_numbers(column, table)
+        year_first = table.year_first or (self.year_first and table.day_first is None)
+        clock, is_invalid, _ = dated.dates(self.day_first if table.day_first is None else table.day_first, year_first)
         if not self.words_are_missing:
             self.refuse_invalid(column, table, is_invalid)
-        return Column(column.name, moments)
+        if self.numeric:
+            self._refuse_other_zones(dated, clock, table)
+            if epoch != self.epoch:
+                self._refuse_other_epochs(clock)
+            if not (dated.is_datetime or year_first) and self.day_first is None and table.day_first is None:
+                self._refuse_other_years(dated, clock)
+        moments = dated.instants(clock, self.zone) if self.zone else clock
+        return Column(column.name, moments.astype("datetime64[s]"), zone=self.zone or "")
+
+    def _from_numbers(self, column: Column, table: Table) -> tuple[Column, str]:
+        """Return a column of Unix times or serial dates as datetimes, with its epoch. Any other stays as it is."""
+        numbers = None if column.is_datetime or _are_written_dates(column) else _plain_numbers(column)
+        if numbers is None:
+            return column, ""
+        epoch = epoch_by_size(numbers) or self.epoch
+        if not epoch:
+            return column, ""
+        moments = EPOCHS[epoch].moments(numbers.astype(np.float64))
+        if not self.words_are_missing:
+            is_word = column.parsed_numbers.is_invalid[column.values] if column.spellings else False
+            self.refuse_invalid(column, table, (np.isnat(moments) & np.isfinite(numbers)) | is_word)
+        return Column(column.name, moments, zone=UTC if EPOCHS[epoch].is_unix else ""), epoch
+
+    def _refuse_other_zones(self, column: Column, clock: Array, table: Table) -> None:
+        """Refuse times with a zone if training had none, since nothing says which clock that was."""
+        if self.zone != "":
+            return
+        has_zone = column.has_zone()
+        had_times = any(set(each.categories) - {"", "0"} for each in self.one_hot if each.part == "hour")
+        is_unclear = has_zone if had_times else has_zone & (clock != clock.astype("datetime64[D]"))
+        if is_unclear.any():
+            raise GlassnetError(
+                f"column {self.name!r} had no time zone in training, but here its times have one, first in"
+                f" {table.name_first_row(is_unclear)}; write them as that clock showed them, with no zone, or train"
+                " on times that have one"
+            )
+
+    def _years_from_training(self, moments: Array) -> float:
+        """Return how far the middle one of these dates lies outside the range in training."""
+        seconds = seconds_of(moments[~np.isnat(moments)])
+        if not len(seconds):
+            return 0
+        quantiles = self.numeric[0].quantiles
+        middle = np.median(seconds)
+        return float(abs(middle - middle.clip(quantiles[0], quantiles[-1])) / (365 * _DAY))
+
+    def _refuse_other_epochs(self, clock: Array) -> None:
+        """Programs count days from 1900, 1960 or 1970, so a number may not be the date that it was taken for."""
+        if self._years_from_training(clock) > _MOST_YEARS:
+            was = EPOCHS[self.epoch].label if self.epoch else "dates"
+            raise GlassnetError(
+                f"column {self.name!r} had {was} in training, and here is written otherwise, as dates far from those;"
+                " write it as in training"
+            )
+
+    def _refuse_other_years(self, column: Column, clock: Array) -> None:
+        """Refuse the likes of 17-03-09, which training did not have, if they are nearer to it with the year first."""
+        dates = column.parsed_dates
+        by_year = dates.by_year[column.text()[1]]
+        if not dates.has_other_year.any() or np.isnat(by_year[~np.isnat(clock)]).any():
+            return
+        if self._years_from_training(by_year) < self._years_from_training(clock):
+            raise dates.year_or_day_first(self.name)
+
+    def extract(self, column: Column, table: Table, notify: Notify) -> Extracted:
+        if self.zone and not (column.zone or self.epoch or column.is_numeric):
+            is_present = ~np.isnat(column.values) if column.is_datetime else ~np.isnat(column.parsed_dates.by_day)
+            if is_present.any() and not column.has_zone().any():
+                notify(
+                    f"Column {self.name!r} has no time zone, so it is read in {zone_label(self.zone)}, as in training."
+                )
+        return super().extract(column, table, notify)
+
+    def is_row_number(self, parsed: Column, table: Table, targets: Sequence[Targets]) -> bool:
+        """A counter may start at a number that is like a date."""
+        if not self.epoch or is_date_name(self.name):
+            return False
+        seconds = seconds_of(parsed.values)
+        rows = np.argsort(seconds)[: np.isfinite(seconds).sum()]
+        return is_sorted_by_a_target(seconds, rows, targets)
+
+    def _on_the_clock(self, parsed: Column) -> Array:
+        return clock_times(parsed.values, parsed.zone) if parsed.zone else parsed.values
 
     def split(self, parsed: Column) -> Parts:
-        moments = parsed.values
+        moments = self._on_the_clock(parsed)
         dates = moments.astype("datetime64[D]")
         seconds = seconds_of(moments)
         day_of_year = (dates - moments.astype("datetime64[Y]")) / np.timedelta64(1, "D")
@@ -80,14 +203,28 @@ class DateEncoder(ColumnEncoder):
                 features.append(OneHotFeature.fit(part, names, codes))
         return features
 
+    def check(self) -> None:
+        super().check()
+        if (self.epoch and self.epoch not in EPOCHS) or (self.zone and not is_zone(self.zone)):
+            raise ValueError(f"column {self.name!r} has no such epoch or time zone")
+
+    def summarize(self, parsed: Column) -> dict[str, Any]:
+        return super().summarize(Column(self.name, self._on_the_clock(parsed)))
+
     def details(self) -> list[str]:
         phrases = super().details()
         if self.day_first is not None:
             phrases.append("day first" if self.day_first else "month first")
+        if self.year_first:
+            phrases.append("year first")
+        if self.epoch:
+            phrases.append(f"from {EPOCHS[self.epoch].label}")
+        elif self.zone:
+            phrases.append(f"in {zone_label(self.zone)}")
         return phrases
 
     def grid(self, parsed: Column) -> Column | None:
-        present = parsed.values[~np.isnat(parsed.values)]
+        present = self._on_the_clock(parsed)[~np.isnat(parsed.values)]
         if not len(present):
             return None
         low, high = trimmed_range(present.astype(np.int64))
@@ -97,6 +234,10 @@ class DateEncoder(ColumnEncoder):
 
     def split_onnx(self, given: "Value") -> "dict[str, Value]":
         seconds = given // 1
+        if self.epoch:
+            epoch = EPOCHS[self.epoch]
+            given = given("IsInf")("Where", np.nan, given)
+            seconds = ((given - epoch.at_1970) * (_DAY / epoch.per_day) + epoch.slack) // 1
         days = seconds // _DAY
         values = {"date": days, "weekday": (days + 3) % 7, "hour": seconds // _HOUR % 24}
         keys = {part: given("IsNaN")("Where", _MISSING_KEY, each).cast(np.int64) for part, each in values.items()}
@@ -111,7 +252,24 @@ class DateEncoder(ColumnEncoder):
         return [*keys, _MISSING_KEY - 1], np.append(np.arange(len(keys)), -1)
 
     def onnx_caveat(self) -> str:
-        return "The graph parses no dates. Give seconds since 1970 on the local clock, with NaN if missing, in {}."
+        if self.epoch:
+            return f"The graph parses no dates. Give {EPOCHS[self.epoch].label}, with NaN if missing, in {{}}."
+        clock = f"the clock of {zone_label(self.zone)}" if self.zone else "the local clock"
+        return f"The graph parses no dates. Give seconds since 1970 on {clock}, with NaN if missing, in {{}}."
+
+
+def _are_written_dates(column: Column) -> bool:
+    return _are_compact_dates(column) if column.spellings is None else date_share(column.spellings) > 0.5
+
+
+def _plain_numbers(column: Column) -> Array | None:
+    """Return the column's numbers, or None if it holds something else. No date has a currency or a thousands mark."""
+    if column.spellings is None:
+        return column.values if column.is_numeric and not column.is_duration else None
+    examples = [each for each in column.spellings[:20] if not is_missing_value(each)]
+    if sum(bool(_PLAIN_NUMBER.fullmatch(each)) for each in examples) <= len(examples) / 2:
+        return None
+    return np.asarray(np.fmax(column.parsed_numbers.point, column.parsed_numbers.comma)[column.values])
 
 
 def _are_compact_dates(column: Column) -> bool:

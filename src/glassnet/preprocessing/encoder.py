@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from glassnet.data.schema import InputSchema
 from glassnet.data.table import Table
 from glassnet.errors import Notify
 from glassnet.io.text import check_names
-from glassnet.preprocessing.base import ColumnEncoder, EncoderContext, Extracted
+from glassnet.preprocessing.base import ColumnEncoder, EncoderContext, Extracted, IgnoredColumn
+from glassnet.preprocessing.familiarity import unfamiliar_share
 from glassnet.preprocessing.features import NumericFeature, OneHotFeature
 from glassnet.rows import Rows, SparseRows
 
@@ -67,7 +68,11 @@ class TableEncoder:
     def schema(self) -> InputSchema:
         used = [column.name for column in self.used]
         categorical = [column.name for column in self.columns if column.is_categorical]
-        return InputSchema(self.names, used, categorical, self.is_named)
+        with_role = [column.name for column in self.columns if isinstance(column, IgnoredColumn) and column.has_role]
+        unfamiliar = partial(unfamiliar_share, {column.name: column for column in self.used})
+        return InputSchema(
+            self.names, used, categorical, self.is_named, with_role=with_role, unfamiliar_share=unfamiliar
+        )
 
     @property
     def numeric_features(self) -> list[NumericFeature]:

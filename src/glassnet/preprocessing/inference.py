@@ -1,17 +1,21 @@
-"""Deciding each column's kind, from its own values. The target plays no part."""
+"""Deciding each column's kind, from its own values. The target only helps to tell a row number from a measurement."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from glassnet.data.table import Column, Table
-from glassnet.errors import GlassnetError, check_choice
+from glassnet.data.targets import Targets
+from glassnet.errors import GlassnetError, check_choice, listed
+from glassnet.io.numbers import mixed_units
+from glassnet.options import as_typed
 from glassnet.preprocessing.base import ColumnEncoder, IgnoredColumn
 from glassnet.preprocessing.category import CategoryEncoder
 from glassnet.preprocessing.date import DateEncoder
+from glassnet.preprocessing.duration import DurationEncoder
 from glassnet.preprocessing.number import NumberEncoder
 
 # A column goes to the first kind whose `infer` takes it, so a new kind belongs before those that would.
-KINDS: list[type[ColumnEncoder]] = [DateEncoder, CategoryEncoder, NumberEncoder, IgnoredColumn]
+KINDS: list[type[ColumnEncoder]] = [DateEncoder, DurationEncoder, CategoryEncoder, NumberEncoder, IgnoredColumn]
 
 
 def kind_named(name: str) -> type[ColumnEncoder]:
@@ -33,6 +37,8 @@ def not_inputs(group: str | None = None, weight: str | None = None) -> dict[str,
 
 def infer_encoder(column: Column, table: Table, kind: str | None = None) -> ColumnEncoder:
     """Return an unfitted encoder of the kind that the user asked for, or else of the first that takes the column."""
+    if kind == NumberEncoder.kind and column.holds_durations:
+        kind = DurationEncoder.kind
     if kind is not None:
         return kind_named(kind).as_asked(column, table)
     return next(filter(None, (each.infer(column, table) for each in KINDS)))
@@ -43,6 +49,7 @@ def infer_encoders(
     kinds: Mapping[str, str] | None = None,
     ignored: Mapping[str, str] | None = None,
     errors: dict[str, str] | None = None,
+    targets: Sequence[Targets] = (),
 ) -> tuple[list[ColumnEncoder], Table]:
     """Return an unfitted encoder for each column, and the table as they parse it.
 
@@ -55,7 +62,7 @@ def infer_encoders(
     for column in table.columns:
         encoder: ColumnEncoder
         if ignored and column.name in ignored and column.name not in asked:
-            encoder = IgnoredColumn(column.name, ignored[column.name])
+            encoder = IgnoredColumn(column.name, ignored[column.name], has_role=True)
             parsed = column
         else:
             try:
@@ -69,10 +76,11 @@ def infer_encoders(
         encoders.append(encoder)
         parsed_columns.append(parsed)
 
+    parsed_table = replace(table, columns=parsed_columns)
     row_numbers = [
         index
         for index, (encoder, parsed) in enumerate(zip(encoders, parsed_columns, strict=True))
-        if encoder.name not in asked and encoder.is_row_number(parsed, table)
+        if encoder.name not in asked and encoder.is_row_number(parsed, parsed_table, targets)
     ]
     if len(row_numbers) < sum(encoder.is_used for encoder in encoders):  # a lone 0, 1, 2, … is the input
         for index in row_numbers:
@@ -85,9 +93,21 @@ def infer_encoders(
 
 def _infer_and_parse(column: Column, table: Table, kind: str | None) -> tuple[ColumnEncoder, Column]:
     encoder = infer_encoder(column, table, kind)
+    if kind is None and encoder.is_categorical and not column.is_categorical:
+        _refuse_mixed_units(column)
     parsed = encoder.parse(column, table)
     if parsed.spellings is not None and not encoder.is_categorical:
         raise TypeError(f"the kind {encoder.kind!r} must parse to numbers, or else subclass CategoryEncoder")
     if kind is None:
         encoder = encoder.why_ignored(parsed, table) or encoder
     return encoder, parsed
+
+
+def _refuse_mixed_units(column: Column) -> None:
+    """As categories, 70.5 kg and 155.4 lb would say next to nothing."""
+    units = mixed_units(column.spellings or [])
+    if units:
+        raise GlassnetError(
+            f"column {column.name!r} mixes the units {listed(units)}; convert them to one, or read the cells as they"
+            f" are written with {as_typed('column_kinds', {column.name: 'category'})}"
+        )

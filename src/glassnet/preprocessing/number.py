@@ -1,26 +1,25 @@
 """Columns of numbers or booleans, also as text such as 1.234,5 or $12 or 39.1 mm."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
 from glassnet.data.table import Column, Table
+from glassnet.data.targets import Targets
 from glassnet.errors import GlassnetError, Notify
-from glassnet.io.numbers import common_unit
-from glassnet.io.text import is_id_name
+from glassnet.io.durations import SECONDS_IN
+from glassnet.io.numbers import ParsedNumbers, common_unit, unit_of
+from glassnet.io.units import PERCENT, is_known_unit, may_be_one, most_specific
 from glassnet.preprocessing.base import AS_ASKED, ColumnEncoder, Extracted, Parts, trimmed_range
 from glassnet.preprocessing.features import FEWEST_PER_CATEGORY
+from glassnet.preprocessing.row_numbers import numbers_the_rows
 
 if TYPE_CHECKING:
     from glassnet.onnx_graph import Value
 
-_FEWEST_DISTINCT = 20  # with fewer rows, values that never repeat are no sign of anything
-_FEWEST_STEPS = 3  # of a counter that has a counter's name
-_INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")  # what pandas's index becomes in a file
-_SERIAL_NAME = re.compile(r"(.*[\W_])?(no|nr|num|number)\.?|#", re.IGNORECASE)
-_TIME_NAME = re.compile(r"(?<![a-z])(year|month|week|day|date|hour|minute|second|time|age)", re.IGNORECASE)
 _GRID_POINTS = 25
 _MOST_DISCRETE = 8  # values, which are then the grid themselves
 
@@ -34,28 +33,32 @@ class NumberEncoder(ColumnEncoder):
         "decimal": "decimal",
         "words_missing": "words_are_missing",
         "missing_codes": "missing_codes",
+        "symbol": "symbol",
     }
 
     unit: str = ""  # may follow each number; any other unit is an error
     decimal: str | None = None  # the mark in training, for new text that leaves it open
     words_are_missing: bool = False  # otherwise they are an error
     missing_codes: list[float] = field(default_factory=list)  # numbers that stand for a missing value, such as -999
+    # The currency or the percent sign in training, or "". A model of format 1 has None, and takes any, or a duration.
+    symbol: str | None = None
 
     @classmethod
     def infer(cls, column: Column, table: Table) -> Self:
         """Take any column, as the last of the kinds. If it has words, `parse` will say where."""
         spellings = column.spellings
         if spellings is None:
-            return cls(column.name, decimal="," if column.decimal == "," else None)
+            return cls(column.name, decimal="," if column.decimal == "," else None, symbol="")
         unit = common_unit(spellings)
-        if not unit and any(each.endswith("%") for each in spellings[:100]):
-            unit = "%"
+        numbers = column.without_unit(unit).parsed_numbers
+        symbol = most_specific(numbers.symbols)
+        if not unit and symbol == PERCENT:
+            unit = PERCENT
         decimal = None
         if any("." in each or "," in each for each in spellings):
-            shown = column.without_unit(unit).parsed_numbers.marks_shown()
-            decimal = next(iter(shown), table.decimal_mark())
+            decimal = next(iter(numbers.marks_shown()), table.decimal_mark())
         is_boolean = {each.casefold() for each in spellings} >= {"true", "false"}
-        return cls(column.name, "true or false" if is_boolean else "", unit, decimal)
+        return cls(column.name, "true or false" if is_boolean else "", unit, decimal, symbol=symbol)
 
     @classmethod
     def as_asked(cls, column: Column, table: Table) -> Self:
@@ -66,7 +69,7 @@ class NumberEncoder(ColumnEncoder):
         return encoder
 
     def parse(self, column: Column, table: Table) -> Column:
-        parsed = column if column.is_numeric else self._parse_text(column, table)
+        parsed = self.read(column, table)
         is_missing = np.isinf(parsed.values)
         for code in self.missing_codes:
             is_missing |= parsed.values == code
@@ -74,48 +77,66 @@ class NumberEncoder(ColumnEncoder):
             return parsed
         return replace(parsed, values=np.where(is_missing, np.nan, parsed.values))
 
-    def _parse_text(self, column: Column, table: Table) -> Column:
-        values, is_invalid = column.without_unit(self.unit).numbers(table.decimal_mark(self.decimal))
+    def read(self, column: Column, table: Table) -> Column:
+        """Return the column as numbers in the unit of training, with any infinity and missing-value code as it is."""
+        if self.unit in SECONDS_IN and (column.is_duration or column.holds_durations):
+            return self._from_durations(column, table)
+        if column.is_duration and self.symbol is not None:
+            raise GlassnetError(
+                f"column {self.name!r} had plain numbers in training, but here has durations; give numbers in the"
+                " same unit as then"
+            )
+        if column.is_numeric:
+            return column
+
+        spellings, codes = column.text()
+        bare = Column(column.name, codes, spellings) if column.is_datetime else column.without_unit(self.unit)
+        numbers = bare.parsed_numbers
+        values = numbers.values(self.name, table.decimal_mark(self.decimal))
+        self._refuse_other_units(numbers)
+        is_invalid = numbers.is_invalid
+        if self.symbol is not None:
+            is_invalid = is_invalid | numbers.is_clock
+        if self.numeric and self.numeric[0].quantiles[0] >= 0:
+            is_invalid = is_invalid | numbers.may_be_grade
         if not self.words_are_missing:
-            self.refuse_invalid(column, table, is_invalid)
-        return Column(column.name, values, unit=self.unit)
+            self.refuse_invalid(column, table, is_invalid[codes])
+        return Column(column.name, np.where(is_invalid, np.nan, values)[codes], unit=self.unit)
 
-    def is_row_number(self, parsed: Column, table: Table) -> bool:
-        """In a file sorted by its target, a row number predicts the target perfectly, and says nothing of new rows."""
-        is_present = np.isfinite(parsed.values)
-        values = parsed.values[is_present].astype(np.float64, copy=False)
-        if self.unit or (values % 1).any():
-            return False
-        n_distinct = len(np.unique(values))
-        if _INDEX_NAME.fullmatch(self.name) and n_distinct >= min(len(values), _FEWEST_DISTINCT):
-            return True
+    def _from_durations(self, column: Column, table: Table) -> Column:
+        """Read durations where training had the likes of "5 days"."""
+        seconds = column.values
+        if not column.is_duration:
+            durations = column.parsed_durations
+            self.refuse_invalid(column, table, (durations.is_invalid | ~np.isnan(durations.short))[column.values])
+            seconds = durations.explicit[column.values]
+        return Column(column.name, seconds / SECONDS_IN[self.unit], unit=self.unit)
 
-        # A counter may start again. It either counts the rows that were left out or does not.
-        steps = np.diff(values)
-        is_counting = (steps == np.diff(table.positions[is_present])) | ((steps == 1) & (not table.is_sample))
-        counts_up = is_counting.sum() >= max(_FEWEST_STEPS, 0.95 * len(steps))
-        if counts_up and (is_id_name(self.name) or _SERIAL_NAME.fullmatch(self.name)):
-            return True
+    def _refuse_other_units(self, numbers: ParsedNumbers) -> None:
+        """Refuse another currency or unit than training's, even where words are read as missing."""
+        known = self.unit or self.symbol
+        others = [each for each in numbers.symbols if known and not may_be_one([known, each])]
+        if self.words_are_missing:
+            others += filter(is_known_unit, map(unit_of, compress(numbers.spellings, numbers.is_invalid)))
+        if known and others:
+            raise GlassnetError(
+                f"column {self.name!r} is in {known}, but has values in {others[0]}; convert them to {known}"
+            )
+        had_fractions = self.numeric and np.abs(self.numeric[0].quantiles).max() <= 2
+        if not known and had_fractions and numbers.symbols == [PERCENT]:
+            raise GlassnetError(
+                f"column {self.name!r} had fractions in training, such as {self.numeric[0].median:g}, but here has"
+                " percentages; write them as then, with 0.4 for 40%"
+            )
 
-        # A sample has both of two equal values only so often.
-        if len(values) < _FEWEST_DISTINCT or n_distinct < (1 - 0.05 / table.sampling_ratio) * len(values):
-            return False
-        if is_id_name(self.name):
-            return True
-
-        # Measurements that filled so much of their range would repeat. The quartiles pass over a mistyped number.
-        lower, upper = np.quantile(values, [0.25, 0.75])
-        is_in_order = abs(np.sign(steps).mean()) > 0.8
-        has_many_rows = len(values) >= (50 if is_in_order else 200)
-        most_room = table.sampling_ratio * (2 if has_many_rows else 1.05)
-        fills_its_range = 2 * (upper - lower) < len(values) * most_room
-        return bool(fills_its_range and not _TIME_NAME.search(self.name))
+    def is_row_number(self, parsed: Column, table: Table, targets: Sequence[Targets]) -> bool:
+        return not (parsed.unit or self.symbol) and numbers_the_rows(parsed, table, targets)
 
     def split(self, parsed: Column) -> Parts:
         return {"value": parsed.values.astype(np.float64, copy=False)}, {}
 
     def extract(self, column: Column, table: Table, notify: Notify) -> Extracted:
-        if self.unit == "%" and column.is_numeric and not (column.unit or table.is_partition):
+        if self.unit == PERCENT and column.is_numeric and not (column.unit or table.is_partition):
             self._refuse_fractions(self.parse(column, table))
         return super().extract(column, table, notify)
 
@@ -136,8 +157,8 @@ class NumberEncoder(ColumnEncoder):
 
     def details(self) -> list[str]:
         phrases = super().details()
-        if self.unit:
-            phrases.append(f"in {self.unit}")
+        if self.unit or self.symbol:
+            phrases.append(f"in {self.unit or self.symbol}")
         if self.decimal == ",":
             phrases.append("decimal commas")
         if self.missing_codes:
@@ -152,7 +173,7 @@ class NumberEncoder(ColumnEncoder):
         else:
             low, high = trimmed_range(present)
             values = np.unique(np.linspace(low, high, _GRID_POINTS))
-        return Column(self.name, values, unit=self.unit)
+        return replace(parsed, values=values)
 
     def split_onnx(self, given: "Value") -> "dict[str, Value]":
         is_missing = given("IsInf")
@@ -161,6 +182,6 @@ class NumberEncoder(ColumnEncoder):
         return {"value": is_missing("Where", np.nan, given)}
 
     def onnx_caveat(self) -> str | None:
-        if not (self.reason or self.unit or self.decimal):
+        if not (self.reason or self.unit or self.symbol or self.decimal):
             return None
         return "The graph parses no numbers. Give them bare, with 40 for 40%, 1 for true and NaN if missing, in {}."

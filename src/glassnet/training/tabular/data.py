@@ -161,7 +161,7 @@ def parse_columns(
     dataset: Dataset, kinds: Mapping[str, str] | None, ignored: Mapping[str, str]
 ) -> tuple[Dataset, TableEncoder]:
     """Decide each column's kind, as `infer_encoders` does. Return the dataset parsed, and its unfitted encoder."""
-    columns, parsed = infer_encoders(dataset.table, kinds, ignored)
+    columns, parsed = infer_encoders(dataset.table, kinds, ignored, targets=dataset.targets)
     return replace(dataset, table=parsed), TableEncoder(columns, parsed.is_named)
 
 

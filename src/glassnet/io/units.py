@@ -1,0 +1,62 @@
+"""The currencies and units that are known as such. Any other text after every number is a unit too."""
+
+import re
+from collections.abc import Iterable
+
+PERCENT = "%"
+# Each sign, with the codes of the currencies that are written so.
+_SIGNS = {
+    "US$": "USD",
+    "R$": "BRL",
+    "C$": "CAD",
+    "CA$": "CAD",
+    "A$": "AUD",
+    "AU$": "AUD",
+    "NZ$": "NZD",
+    "HK$": "HKD",
+    "S$": "SGD",
+    "$": "USD CAD AUD NZD HKD SGD MXN ARS CLP TWD",
+    "€": "EUR",
+    "£": "GBP",
+    "¥": "JPY CNY",
+    "₹": "INR",
+    "₩": "KRW",
+    "₽": "RUB",
+    "₺": "TRY",
+    "₪": "ILS",
+    "₫": "VND",
+    "฿": "THB",
+    "₴": "UAH",
+    "₦": "NGN",
+    "zł": "PLN",
+    "Kč": "CZK",
+    "kr": "SEK NOK DKK ISK",
+    "Fr.": "CHF",
+}
+_MEANINGS = {sign: set(codes.split()) for sign, codes in _SIGNS.items()}
+_MEANINGS |= {code: {code} for codes in [*_SIGNS.values(), "HUF ZAR AED SAR IDR MYR"] for code in codes.split()}
+_MEANINGS[PERCENT] = {PERCENT}
+SYMBOL = "|".join(map(re.escape, sorted(_MEANINGS, key=len, reverse=True)))
+
+_UNITS = """
+    mg g kg kgs t oz lb lbs mm cm m km in ft yd mi miles ml cl dl l gal m2 m² sqm sqft ft² ha acres mph km/h kph m/s
+    mpg kmpl km/kg °c °f kb mb gb tb w kw hp bhp kwh mwh hz khz mhz ghz kcal kj psi bar kpa hpa mg/dl mmol/l
+    min mins minutes h hr hrs hours day days week weeks month months year years yrs
+"""
+_KNOWN_UNITS = frozenset(_UNITS.split())
+
+
+def is_known_unit(text: str) -> bool:
+    """Return whether it is a unit of measure. A capital alone is more often part of a code, as in the seat 12L."""
+    return text.lower() in _KNOWN_UNITS and not (len(text) == 1 and text.isupper())
+
+
+def may_be_one(symbols: Iterable[str]) -> bool:
+    """Return whether one currency could be written with each of these symbols, as with $ and USD."""
+    meanings = [_MEANINGS.get(symbol, {symbol}) for symbol in symbols]
+    return not meanings or bool(set.intersection(*meanings))
+
+
+def most_specific(symbols: Iterable[str]) -> str:
+    """Return the symbol that stands for the fewest currencies, or "" if there is none."""
+    return min(sorted(symbols), key=lambda symbol: len(_MEANINGS[symbol]), default="")
