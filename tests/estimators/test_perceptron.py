@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import linear_model
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, load_wine, make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
 import glassnet
@@ -98,6 +98,25 @@ def test_on_large_data_it_keeps_weights_that_beat_every_epochs_last(shuffle):
     fitted = Perceptron(max_iter=8, shuffle=shuffle, random_state=0).fit(X, y)
     assert fitted.updates_ == stream.updates_
     assert fitted.score(X, y) > max(scores)
+
+
+@quiet
+@pytest.mark.parametrize("load", [load_iris, load_wine])
+def test_classes_in_file_order_do_as_well_as_shuffled_ones_and_repeatably(load):
+    X, y = load(return_X_y=True)
+    fitted = Perceptron().fit(X, y)
+    assert fitted.score(X, y) > 0.92
+    assert_array_equal(fitted.coef_, Perceptron().fit(X, y).coef_)
+    assert Perceptron(shuffle=False).fit(X, y).score(X, y) < 0.7
+
+
+@quiet
+def test_two_classes_keep_their_order_unless_a_large_sorted_table_fails_in_it():
+    X, y = load_iris(return_X_y=True)
+    for data in [(X[50:], y[50:]), noisy(2000)]:
+        assert_array_equal(Perceptron().fit(*data).coef_, Perceptron(shuffle=False).fit(*data).coef_)
+    X, y = make_blobs(6000, centers=[[3, 3], [5, 5]], shuffle=False, random_state=1)
+    assert Perceptron(max_iter=50).fit(X, y).score(X, y) > 0.9
 
 
 @quiet

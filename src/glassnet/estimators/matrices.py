@@ -10,10 +10,12 @@ from sklearn.utils.multiclass import type_of_target, unique_labels
 from sklearn.utils.validation import assert_all_finite, check_array, check_is_fitted, validate_data
 
 from glassnet.core import Array
+from glassnet.data.dask_order import refuse_varying_order
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
 from glassnet.errors import GlassnetError, check_count, listed
 from glassnet.estimators.base import GlassnetEstimator
+from glassnet.evaluation.row_hashes import hash_matrix, spread_rows
 from glassnet.model import Model
 from glassnet.preprocessing.matrix import MatrixEncoder
 from glassnet.scaling import Scaling
@@ -24,6 +26,14 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 class MatrixEstimator(GlassnetEstimator):
     """The base of the MLPs and the perceptron."""
 
+    _training_rows: tuple[int, list[int]] = (0, [])  # how many there were, and the hashes of a few
+
+    def _remember_rows(self, X: Any) -> None:
+        """Note the training rows, so that `report` can tell them from test rows. A stream's are not noted."""
+        self._training_rows = (0, [])
+        if isinstance(X, np.ndarray):
+            self._training_rows = len(X), hash_matrix(X[spread_rows(len(X))]).tolist()
+
     def _validated(self, X: Any, defer_finite_check: bool = False) -> Any:
         """Return X as an array or a CSR matrix of floats.
 
@@ -31,6 +41,7 @@ class MatrixEstimator(GlassnetEstimator):
         """
         if self._is_plain(X, reset=False) and (defer_finite_check or is_finite_floats(X)):
             return X
+        refuse_varying_order(X)
         return validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False)
 
     def _check_finite(self, rows: Any) -> None:
@@ -41,6 +52,7 @@ class MatrixEstimator(GlassnetEstimator):
         is_vector = type(y) is np.ndarray and y.ndim == 1 and (y.dtype.kind in "iubU" or is_finite_floats(y))
         if is_vector and self._is_plain(X, reset) and len(X) == len(y) and is_finite_floats(X):
             return X, y
+        refuse_varying_order(X)
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS, reset=reset, multi_output=multi_output)
         return X, y
 

@@ -25,7 +25,7 @@ from glassnet.estimators.matrices import (
 )
 from glassnet.lessons.problem import ModelInfo
 from glassnet.model import Model, block_rows, perceptron_classes, perceptron_logits, row_slices, wanted_outputs
-from glassnet.options import BOOLEAN, document_options, integer, number, option, validate
+from glassnet.options import BOOLEAN, among, document_options, integer, number, option, validate
 from glassnet.rows import Rows
 from glassnet.serialization.keys import is_of
 from glassnet.serialization.model_file import ModelFile
@@ -35,6 +35,9 @@ from glassnet.training.separability import is_separable
 
 if TYPE_CHECKING:
     from glassnet.engines.compiled.perceptron import CompiledPerceptron
+
+# With so few rows, the weights after every update are tried, and their order matters little.
+_MOST_TEXTBOOK_ROWS = 300
 
 
 @dataclass(eq=False, repr=False)
@@ -75,7 +78,12 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
     eta0: float = option(1.0, number(ends="()"), "The learning rate η.")
     max_iter: int = option(1000, integer(), "The most epochs.")
     fit_intercept: bool = option(True, BOOLEAN, "Whether the bias learns.")
-    shuffle: bool = option(False, BOOLEAN, "Take the rows in a new order each epoch, and not as given.")
+    shuffle: bool | str = option(
+        "auto",
+        among("auto") | BOOLEAN,
+        'Take the rows in a new order each epoch, and not as given. With "auto", `fit` does so for more than two'
+        " classes, and for a large table that is sorted by class and does not converge in that order.",
+    )
     random_state: int | np.random.RandomState | None = common_options.random_state()
 
     def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None) -> Self:
@@ -163,8 +171,13 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
             positives = [1] if len(classes) == 2 else list(range(len(classes)))  # each neuron's class
             coef = earlier.get("coef_") if coef is None else coef
             intercept = earlier.get("intercept_") if intercept is None else intercept
-            neurons = self._new_neurons(X, positions, positives, coef, intercept, keeps_best=not is_partial)
-            updates, unconverged = self._train(neurons, len(all_updates), 1 if is_partial else self.max_iter)
+            for shuffles in self._orders_to_try(positions, len(classes), is_partial):
+                neurons = self._new_neurons(X, positions, positives, coef, intercept, keeps_best=not is_partial)
+                updates, unconverged = self._train(
+                    neurons, shuffles, len(all_updates), 1 if is_partial else self.max_iter
+                )
+                if not unconverged:
+                    break
         except BaseException:
             self._restore(before)
             raise
@@ -173,6 +186,7 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         self.coef_ = weights[:, :-1].copy()
         self.intercept_ = weights[:, -1].copy()
         self.classes_ = classes
+        self._remember_rows(None if is_partial else X)
         all_updates += updates  # in place, or a long stream would take quadratic time
         self.updates_ = all_updates
         self.n_iter_ = len(updates)
@@ -182,7 +196,23 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         if is_partial or self.converged_:
             return None
         worst = max(unconverged, key=lambda index: neurons[index].pocket_mistakes)
-        return self._convergence_warning(X, positions, positives[worst], neurons[worst].pocket_mistakes)
+        warning = self._convergence_warning(X, positions, positives[worst], neurons[worst].pocket_mistakes)
+        return warning if shuffles else f"{warning} With shuffle=True it may find better."
+
+    def _orders_to_try(self, positions: Array, n_classes: int, is_partial: bool) -> list[bool]:
+        """Return whether to shuffle, for each attempt until one converges.
+
+        A long run of one class drags the weights toward that class alone. Two classes still get the textbook's order.
+        """
+        if self.shuffle != "auto":
+            return [bool(self.shuffle)]
+        if is_partial:
+            return [False]
+        if n_classes > 2:
+            return [True]
+        n_changes = np.count_nonzero(np.diff(positions))
+        is_sorted = 10 * n_changes < np.bincount(positions).min()
+        return [False, True] if is_sorted and len(positions) > _MOST_TEXTBOOK_ROWS else [False]
 
     def _new_neurons(
         self, X: Any, positions: Array, positives: list[int], coef: Any, intercept: Any, keeps_best: bool
@@ -199,17 +229,20 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         ]
 
     def _train(
-        self, neurons: list["CompiledPerceptron"], epochs_before: int, max_epochs: int
+        self, neurons: list["CompiledPerceptron"], shuffles: bool, epochs_before: int, max_epochs: int
     ) -> tuple[list[int], list[int]]:
         """Return each epoch's number of updates, and which neurons still make mistakes."""
-        seed = check_random_state(self.random_state).randint(2**31) if self.shuffle else 0
+        seed = 0
+        if shuffles:
+            is_unasked = self.shuffle == "auto" and self.random_state is None  # the default model is always the same
+            seed = check_random_state(0 if is_unasked else self.random_state).randint(2**31)
         updates: list[int] = []
         unconverged = list(range(len(neurons)))
         while unconverged and len(updates) < max_epochs:
             n_updates = 0
             remaining = []
             for index in unconverged:
-                random = np.random.default_rng([seed, epochs_before + len(updates)]) if self.shuffle else None
+                random = np.random.default_rng([seed, epochs_before + len(updates)]) if shuffles else None
                 count, has_converged = neurons[index].epoch(random)
                 n_updates += count
                 if not has_converged:
@@ -231,11 +264,10 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
             cause = f"a line does separate {what}, so raise max_iter or standardise X"
         else:
             cause = f"it may be that no line separates {what}"
-        message = (
+        return (
             f"The perceptron did not converge in {counted(self.n_iter_, 'epoch')}: {cause}. It keeps its best weights,"
             f" which put {n_mistakes:,} of {len(positions):,} rows on the wrong side."
         )
-        return message if self.shuffle else f"{message} With shuffle=True it may find better."
 
     def _to_model_file(self) -> ModelFile:
         check_is_fitted(self)
@@ -244,6 +276,7 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         means = getattr(self, "_target_means", None) or TargetMeans.empty(None, 1, len(self.classes_))
         model = Model(self._encoder(len(weights)), [network], means.summaries(self.classes_))
         history = History(loss="mistakes")
+        history.n_rows, history.row_hashes = self._training_rows
         resume = {"baseline_rows": means.n_rows}
         if means.n_rows:  # and otherwise its weights were set by hand
             history.curves.append(LearningCurve(list(self.updates_), [], len(self.updates_)))
@@ -258,6 +291,7 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         if not isinstance(target, ClassTarget) or layer.biases is None:
             raise TypeError("a perceptron has classes and biases")
         self._adopt_columns(contents.model)
+        self._training_rows = contents.history.n_rows, contents.history.row_hashes
         self.coef_ = layer.weights.T.copy()
         self.intercept_ = np.array(layer.biases)
         self.classes_ = target.labels
