@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from scipy import ndimage, sparse
 from sklearn import neural_network as theirs
-from sklearn.datasets import load_wine
-from sklearn.preprocessing import StandardScaler
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import StandardScaler, minmax_scale
 
 import glassnet
 from glassnet import GlassnetError, MLPClassifier, MLPRegressor
@@ -35,14 +36,14 @@ def test_it_equals_scikit_learn_on_standardised_data(factor, shift):
 @pytest.mark.parametrize("side", [0, 1])
 def test_auto_judges_each_side_by_its_largest_column(side, size, is_scaled):
     data = list(problem("multioutput"))
-    data[side][:, 0] /= 1000
+    data[side] = np.sign(data[side]) * [0.9, *[1] * (data[side].shape[1] - 1)] * np.resize([1, 1, 1, 3], (90, 1))
     data[side] *= size / np.sqrt(np.mean(data[side] ** 2, axis=0)).max()
     auto, never, always = (weights(model("multioutput", scale=each).fit(*data)) for each in ("auto", False, True))
     assert np.array_equal(auto, never) != is_scaled
     assert not np.array_equal(auto, always)
 
 
-def test_it_judges_once():
+def test_later_rows_of_a_moderate_size_start_no_scaling():
     X, y = problem("regression")
     auto, never = (model("regression", scale=each).partial_fit(X, y).partial_fit(X * 99, y) for each in ("auto", False))
     assert_array_equal(weights(auto), weights(never))
@@ -57,12 +58,93 @@ def test_normalised_rows_keep_their_columns_proportions(container):
     assert_allclose(factors, 1 / X.std(axis=0).max(), rtol=0.02)
 
 
-def test_a_stream_that_leaves_its_scaling_behind_is_told():
-    X, y = problem("regression", rows=100)
-    counter = np.c_[np.arange(100), np.zeros((100, 4))]
-    stream = model("regression").partial_fit(X + counter, y).partial_fit(X + counter * 2, y)
-    with pytest.warns(glassnet.DataWarning, match="far outside those of the first call"):
-        stream.partial_fit(X + counter * 20, y)
+@pytest.mark.parametrize(("chunk", "step"), [(50, 50), (1, 10)])
+@pytest.mark.parametrize("trend", [0, 1])
+def test_the_scaling_follows_a_stream_that_leaves_it_behind(chunk, step, trend):
+    X = np.c_[np.random.default_rng(0).normal(size=(15_000, 2)), np.arange(15_000)]
+    y = 100 * X[:, 0] + trend * X[:, 2] / 20
+    stream = MLPRegressor(random_state=0)
+    for start in range(0, 14_700, step):
+        stream.partial_fit(X[start : start + chunk], y[start : start + chunk])
+    assert stream.score(X[-300:], y[-300:]) > 0.9
+
+
+def plane(rows=600):
+    X = np.random.default_rng(0).normal(size=(rows, 2))
+    return X, X[:, 0] + X[:, 1] / 3
+
+
+@pytest.mark.parametrize("container", [np.array, np.float32, sparse.csr_array])
+@pytest.mark.parametrize(("factor", "shift"), [(1e-4, 0), (0.02, 0), (0.01, 5), (0.3, 9), (1, 2000)])
+def test_one_faint_column_is_enough(factor, shift, container):
+    X, y = plane()
+    one_hot = np.eye(6)[np.arange(600) % 6]
+    X = container(np.c_[X * [factor, 1] + [shift, 0], one_hot])
+    auto, always = (MLPClassifier(scale=each, random_state=0).fit(X, y > 0) for each in ("auto", True))
+    assert_array_equal(weights(auto), weights(always))
+    assert auto.score(X, y > 0) > 0.98
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_so_is_a_tiny_column_that_is_mostly_zero_in_a_streams_first_chunk(container):
+    X, _ = plane()
+    y = X[:, 0] > 1.2
+    X = container(np.c_[y * 1e-3, X[:, 1]])
+    stream = MLPClassifier(batch_size=10, random_state=0)
+    for start in [0, 200, 400] * 5:
+        stream.partial_fit(X[start : start + 200], y[start : start + 200], classes=[False, True])
+    assert stream.score(X, y) == 1
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(1e-4, 0), (0.01, 5)])
+def test_so_is_one_faint_target(factor, shift):
+    X, y = plane()
+    Y = np.c_[y * factor + shift, X[:, 1]]
+    assert MLPRegressor(random_state=0).fit(X, Y).score(X, Y) > 0.99
+
+
+def well_scaled():
+    random = np.random.default_rng(0)
+    pixels = load_digits().data[:300] / 16
+    measurements = load_breast_cancer().data[:300]
+    words = sparse.csr_array(random.poisson(300 / np.arange(1, 401) ** 1.5, (300, 400)))
+    return {
+        "pixels": pixels,
+        "white pixels": 1 - pixels,
+        "smooth pixels": ndimage.zoom(pixels.reshape(-1, 8, 8), (1, 3, 3), order=1).reshape(300, -1),
+        "one-hot": np.eye(100)[random.zipf(1.5, 300) % 100],
+        "standardised": StandardScaler().fit_transform(measurements),
+        "min-max": minmax_scale(measurements),
+        "tf-idf": TfidfTransformer().fit_transform(words),
+    }
+
+
+@pytest.mark.parametrize("name", well_scaled())
+def test_well_scaled_data_still_gives_scikit_learns_weights(name):
+    X, y = well_scaled()[name], np.arange(300) % 2
+    assert_allclose(weights(model("binary").fit(X, y)), weights(model("binary", theirs).fit(X, y)), atol=1e-9)
+
+
+@pytest.mark.parametrize("wild", [999, 1e6, -1e300])
+@pytest.mark.parametrize("side", ["column 0 of X", "y"])
+def test_a_wild_value_is_left_out_and_named(side, wild):
+    X, y = plane()
+    spoilt_X, spoilt_y = X.copy(), y.copy()
+    (spoilt_y if side == "y" else spoilt_X[:, 0])[7] = wild
+    with pytest.warns(glassnet.DataWarning, match=f"Left out row 8, where {side} is far beyond"):
+        fitted = MLPRegressor(random_state=0).fit(spoilt_X, spoilt_y)
+    assert fitted.score(X, y) > 0.99
+
+
+def test_a_heavy_tail_is_kept():
+    X, y = plane(2000)
+    assert model("regression", max_iter=1).fit(np.exp(3 * X), np.exp(3 * y)).t_ == 2000
+
+
+def test_large_counts_are_learned():
+    X, y = plane(300)
+    counts = np.random.default_rng(0).poisson(1e5 * np.exp(y / 2))
+    assert MLPRegressor(loss="poisson", random_state=0).fit(X, counts).score(X, counts) > 0.99
 
 
 def test_weights_alone_are_enough_to_predict():

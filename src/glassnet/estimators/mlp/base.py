@@ -18,7 +18,7 @@ from glassnet.core import Array
 from glassnet.core.layers import Layer, Parameters
 from glassnet.data.targets import ClassTarget
 from glassnet.display import progress_bar
-from glassnet.errors import DataWarning, GlassnetError, counted
+from glassnet.errors import GlassnetError, counted, warn
 from glassnet.estimators.arguments import sample_weights
 from glassnet.estimators.base import loaded_params, saved_params
 from glassnet.estimators.blocks import map_in_threads
@@ -34,8 +34,9 @@ from glassnet.training.mlp import descent, lbfgs
 from glassnet.training.mlp.config import MLPConfig, activations, check_config
 from glassnet.training.mlp.context import FitContext
 from glassnet.training.mlp.data import MatrixData, Task
-from glassnet.training.mlp.standardising import for_scaled_data, scaled
+from glassnet.training.mlp.standardising import for_scaled_data, loss_unit, makes_dense, scaled
 from glassnet.training.mlp.state import TrainingState
+from glassnet.training.mlp.wild_rows import without_wild_rows
 
 ATTRIBUTES = """coefs_, intercepts_ : list of ndarray
         Each layer's weights, as [from][to], and its biases, for raw data. They may be assigned to or edited in place.
@@ -56,10 +57,6 @@ ATTRIBUTES = """coefs_, intercepts_ : list of ndarray
 _CHECKPOINT_SECONDS = 0.25
 _CHECKPOINT_SECONDS_PER_WEIGHT = 2e-7
 
-_DRIFT = (
-    "These rows lie far outside those of the first call, which fixed the model's scaling, so training may go badly."
-    " Begin with rows that are typical of all, or scale the data yourself and set scale=False."
-)
 _LOSS_OF_OUTPUT = {"softmax": "cross_entropy", "sigmoid": "binary_cross_entropy", "exp": "poisson"}
 
 
@@ -134,8 +131,6 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
         checkpoint: list[TrainingState] = []  # the last one, if there is any
         try:
             context = self._prepare(training, validation, classes, continues, is_partial)
-            if continues and context.has_drifted:
-                warnings.warn(_DRIFT, DataWarning, stacklevel=3)
             warning = self._solve(context, checkpoint)
         except BaseException as error:
             if checkpoint and isinstance(error, KeyboardInterrupt):
@@ -164,6 +159,10 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
         X, y, weights = self._checked(*training, reset=not continues)
         self._fit_targets(y, classes, continues, is_partial)
         data = MatrixData(X, self._encode_targets(y, "y"), weights)
+        if self.scale == "auto":
+            has_numeric_targets = not hasattr(self, "classes_") and self.loss != "poisson"
+            data = without_wild_rows(data, has_numeric_targets, warn)
+        self._remember_rows(None if is_partial else X)
         validation_data = self._validation_data(*validation, data)
         task = self._task(data, is_partial)
 
@@ -341,7 +340,7 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
             logits = forward_logits(network, scaled(X, input_scaling, dtype))
         else:
             # A block's inputs take no room of their own unless scaling makes a dense copy of them.
-            copies_inputs = input_scaling and (input_scaling.offset.any() or not sparse.issparse(X))
+            copies_inputs = input_scaling and (makes_dense(input_scaling) or not sparse.issparse(X))
             step = block_rows(network.sizes if copies_inputs else network.sizes[1:])
             logits = forward_in_blocks(
                 [network],
@@ -350,7 +349,13 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
                 first_product=lambda rows, weights: self._first_product(X[rows], weights),
                 map_blocks=partial(map_in_threads, n_threads=thread_count(self.n_jobs)),
             )
-        return output_scaling.undo(logits).astype(dtype, copy=False) if output_scaling else logits
+        if not output_scaling:
+            return logits
+        values = output_scaling.undo(logits)
+        limits = np.finfo(dtype)
+        size = (np.abs(output_scaling.offset) + output_scaling.spread).max()
+        can_hold = float(limits.tiny) ** 0.75 < size < float(limits.max) ** 0.75  # which float32 may not
+        return values.astype(dtype, copy=False) if can_hold else values
 
     def _first_product(self, rows: Any, weights: Array) -> Array:
         """Return a block of raw rows, scaled, times the first layer's weights. Refuse any NaN or infinity."""
@@ -381,7 +386,8 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
         if state and state.class_weights:  # which the loss has, and so must its baseline
             totals = np.multiply(priors[0], state.class_weights)
             priors = [(totals / totals.sum()).tolist()]
-        history = mlp_history(params, priors, output_scaling.spread if output_scaling else None)
+        history = mlp_history(params, priors, np.sqrt([loss_unit(output_scaling)]) if output_scaling else None)
+        history.n_rows, history.row_hashes = self._training_rows
         values: dict[str, Any] = {}
         arrays: dict[str, Array] = {}
         if state:
@@ -402,6 +408,7 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
         if any(biases is None for biases in model.networks[0].biases):
             raise TypeError("an MLP has biases")
         self._adopt_columns(model)
+        self._training_rows = contents.history.n_rows, contents.history.row_hashes
         self._load_targets(contents)
         self._target_means = TargetMeans.of(model.targets, contents.resume["baseline_rows"])
         if contents.history.curves:

@@ -79,8 +79,8 @@ class MLPConfig:
     scale: str | bool = option(
         "auto",
         among("auto") | BOOLEAN,
-        'Standardise inside the model. "auto" does so for X, and for y, if its largest column\'s root mean square is'
-        " above 10 or below 0.1 in the first call.",
+        'Standardise inside the model. "auto" does so for X, and for y, if in the first call any column is large, tiny'
+        " or far from 0 for its range. It also leaves out a row with a wild value.",
     )
     dropout: float | Sequence[float] = common_options.dropout(0.0)
     leaky_slope: float = common_options.leaky_slope()

@@ -1,7 +1,7 @@
 """One call of `fit` or `partial_fit`, made ready for a solver."""
 
 import zlib
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -12,6 +12,7 @@ from glassnet.core.layers import Parameters, PerGroup
 from glassnet.core.updates import OptimiserState
 from glassnet.engines.contract import Engine, Loss, Member
 from glassnet.errors import GlassnetError
+from glassnet.scaling import Scaling
 from glassnet.training.callbacks import LEAST_START
 from glassnet.training.growth import widened
 from glassnet.training.mlp import standardising
@@ -20,6 +21,8 @@ from glassnet.training.mlp.data import MatrixData, Task
 from glassnet.training.mlp.shuffles import Shuffles, generator_at, state_of
 from glassnet.training.mlp.state import TrainingState
 from glassnet.training.mlp.validation import ValidationSet, can_spare_rows, split
+
+Scalings: TypeAlias = tuple[Scaling | None, Scaling | None]  # of the inputs and the outputs
 
 
 class FitContext:
@@ -65,6 +68,8 @@ class FitContext:
         self.rows, validation_rows = self._split()
         if "scaling" in changed:
             self._standardise(is_new=not (earlier or assigned))
+        elif config.scale:
+            self._follow_drift()
         self._begin_call(is_new_schedule="schedule" in changed)
 
         # L-BFGS compares losses that differ by less than float32 can show.
@@ -82,13 +87,6 @@ class FitContext:
         # Dividing the class weights by their mean would otherwise strengthen the penalty.
         l2 = float(self.config.alpha) / (self.state.counters.mean_class_weight or 1)
         return Objective(self.task.loss, "mean", self.task.label_smoothing, PerGroup(weights=l2))
-
-    @property
-    def has_drifted(self) -> bool:
-        """Whether these rows are unlike those that the scaling was measured on."""
-        if self.state.input_scaling and standardising.has_drifted(self.examples.rows.dense):
-            return True
-        return bool(self.state.output_scaling) and standardising.has_drifted(self.examples.targets)
 
     def record_epoch(self, engine: Engine, member: Member, loss: Loss) -> tuple[float, float | None]:
         """Add a finished epoch to the curve. Return its training and validation loss, for the scaled data."""
@@ -214,13 +212,36 @@ class FitContext:
 
         if is_new:  # with no gradient these would stay random, and act on any other value in a new row
             state.latest.weights[0][is_constant] = 0
+            last_biases = state.latest.biases[-1]
+            if self.task.output_activation == "exp" and last_biases is not None and not has_few_rows:
+                last_biases += standardising.starting_log_means(data.targets, weights, self.config.scale)
         else:
-            raw = standardising.for_raw_data(state.network, *state.scalings)
-            state.restart_from(standardising.for_scaled_data(raw, input_scaling, output_scaling))
-            state.optimiser = OptimiserState.at_rest(state.latest)
-            state.counters.start_loss = LEAST_START
+            self._convert_weights(state.scalings, (input_scaling, output_scaling))
         state.input_scaling = input_scaling
         state.output_scaling = output_scaling
+
+    def _follow_drift(self) -> None:
+        """Widen the scalings if these rows lie far outside them, as when a stream has a column that counts up."""
+        state = self.state
+        data = self._data
+        inputs, outputs = state.scalings
+        rows = self.rows if data.weights is None else self.rows[data.weights[self.rows] > 0]
+        # The weights stay as they are, since what they would make of such rows is of no use.
+        state.input_scaling = standardising.widened_for(data.inputs, rows, inputs) or inputs
+        if self.task.output_activation != "identity":
+            return
+        wider_outputs = standardising.widened_for(data.targets, rows, outputs)
+        if wider_outputs:
+            self._convert_weights((None, outputs), (None, wider_outputs))
+            state.output_scaling = wider_outputs
+
+    def _convert_weights(self, old: Scalings, new: Scalings) -> None:
+        """Make the network compute with the new scalings what it does with the old."""
+        state = self.state
+        raw = standardising.for_raw_data(state.network, *old)
+        state.restart_from(standardising.for_scaled_data(raw, *new))
+        state.optimiser = OptimiserState.at_rest(state.latest)
+        state.counters.start_loss = LEAST_START
 
     def _begin_call(self, is_new_schedule: bool) -> None:
         """Give the state this call's schedule, class weights and activations."""

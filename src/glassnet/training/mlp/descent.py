@@ -22,8 +22,9 @@ _AUTO_BATCH_SIZE = 200
 _ADAPTIVE_DIVISOR = 5
 _LEAST_ADAPTIVE_RATE = 1e-6
 # A few neurons cross long plateaus. In epochs of a step or two, growth would take those for the end of learning.
-_FEWEST_GROWTH_STEPS = 50
 _FEWEST_UNVALIDATED_STEPS = 250
+_FEWEST_VALIDATED_STEPS = 50  # at the usual rate; a higher one needs fewer, and would overfit between validations
+_USUAL_RATE = 0.001
 _FITTED_SCORE = 0.999  # accuracy or R² on the training rows
 
 
@@ -92,8 +93,7 @@ def _new_run(context: FitContext) -> Run:
 
     n_passes = 1
     if config.grow_to:
-        fewest_steps = _FEWEST_GROWTH_STEPS if context.validation else _FEWEST_UNVALIDATED_STEPS
-        n_passes = math.ceil(fewest_steps / member.steps_for(rows))
+        n_passes = math.ceil(_fewest_growth_steps(context) / member.steps_for(rows))
         member.batch_size = min(member.batch_size, len(rows))
 
     def repeated(order: Array) -> Array:
@@ -115,6 +115,13 @@ def _new_run(context: FitContext) -> Run:
             " epochs of all calls together, or choose another learning_rate"
         )
     return run
+
+
+def _fewest_growth_steps(context: FitContext) -> float:
+    """Return how many steps an epoch of growth must have. It passes over the rows as often as that takes."""
+    if not context.validation:
+        return _FEWEST_UNVALIDATED_STEPS
+    return _FEWEST_VALIDATED_STEPS * min(1, _USUAL_RATE / float(context.config.learning_rate_init))
 
 
 def _batch_size(config: MLPConfig, n_rows: int) -> int:

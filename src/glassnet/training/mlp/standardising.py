@@ -1,5 +1,6 @@
 """When to standardise inside the model, by how much, and the weights that do the same for raw data."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,14 +11,24 @@ from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.scaling import Scaling
 
-# "auto" leaves data alone if its largest column's root mean square is between these.
+# "auto" leaves data alone if its largest column's root mean square is between these, and no column is faint.
 TINY = 0.1
 LARGE = 10.0
+# A column is faint if its range is under this share of 1, or of its median if that is larger.
+_FAINT_RANGE = 0.4
+_SAMPLE_ROWS = 1000
+# So many columns between 0 and 1 may be pixels. Those may have a smaller range, and if mostly blank, of one shade.
+_FEWEST_PIXELS = 64
+_LEAST_BACKGROUND = 0.05
+_LEAST_PIXEL = 1 / 256
 # A stream's first rows show little of its spread when there are fewer than this.
 FEW_ROWS = 32
+_WIDENING_PER_ROW = 1.1
 # Rows this long with tiny columns are small only for being many, as in TF-IDF or an embedding. Those columns share a
 # unit, and their sizes mean something, so one factor serves them all.
 _NORMALISED_LENGTH = 0.5
+_FEWEST_NORMALISED = 20  # columns
+_LARGEST_SQUARED = 1e140
 _BLOCK_NUMBERS = 2**16
 
 
@@ -35,7 +46,7 @@ def choose_scaling(matrix: Any, weights: Array, scale: str | bool, has_few_rows:
     if has_few_rows:
         # One value in twelve from a standard normal is under 0.1, but few in a row are, and hardly any is under 10⁻⁵.
         tiny = min(TINY, 1e-5 ** (1 / np.count_nonzero(weights)))
-    if tiny**2 <= np.max(squares) <= LARGE**2:
+    if tiny**2 <= np.max(squares) <= LARGE**2 and not _has_faint_column(matrix, weights):
         return unscaled
     scaling, is_constant = _measure(matrix, weights, has_few_rows)
     if scaling and np.max(squares) < TINY**2 and np.sum(squares) >= _NORMALISED_LENGTH**2:
@@ -54,12 +65,85 @@ def _mean_squares(matrix: Any, weights: Array) -> Any:
     return sum(share.astype(rows.dtype) @ np.square(rows) for rows, share in _blocks(matrix, weights))
 
 
-def has_drifted(scaled_matrix: Array) -> bool:
-    """Return whether most rows have a column far outside what the scaling was measured on."""
-    if len(scaled_matrix) < FEW_ROWS:
+def _has_faint_column(matrix: Any, weights: Array) -> bool:
+    """Return whether a column varies too little for a network to learn from it, by being tiny or by a large offset.
+
+    The limit is lower the fewer rows a column varies in, since a rare value is no sign of a small unit.
+    """
+    rows = np.flatnonzero(weights)
+    sample = matrix[rows[:: math.ceil(len(rows) / _SAMPLE_ROWS)]]
+    n_rows = sample.shape[0]
+    if n_rows < 2 or _has_unit_rows(sample):
         return False
-    sample = scaled_matrix[:: len(scaled_matrix) // FEW_ROWS]
-    return bool(((np.abs(sample) > LARGE).mean(axis=0) > 0.5).any())
+    lows, highs = (_as_vector(ends) for ends in (sample.min(axis=0), sample.max(axis=0)))
+    ranges = highs - lows
+    sizes = np.maximum(highs, -lows)
+    # A few rows of an ordinary column may lie close by chance.
+    least_range = min(_FAINT_RANGE, 1e-5 ** (1 / (n_rows - 1)))
+    is_rounding = ranges <= 8 * np.finfo(sample.dtype).eps * sizes
+    suspects = np.flatnonzero((ranges < least_range * sizes.clip(1)) & ~is_rounding)
+
+    medians, n_varying = _medians_and_departures(sample[:, suspects])
+    limits = least_range * np.abs(medians).clip(1) * (n_varying - 1) / n_rows
+    if len(ranges) >= _FEWEST_PIXELS and lows.min() >= 0 and highs.max() <= 1:
+        limits = np.minimum(limits, np.where(2 * n_varying < n_rows, _LEAST_PIXEL, _LEAST_BACKGROUND))
+    return bool((ranges[suspects] < limits).any())
+
+
+def _has_unit_rows(sample: Any) -> bool:
+    """Return whether many columns were normalised together, as in TF-IDF, so that their sizes mean something."""
+    if sample.shape[1] < _FEWEST_NORMALISED:
+        return False
+    squares = sample.multiply(sample).sum(axis=1) if sparse.issparse(sample) else np.einsum("ij,ij->i", sample, sample)
+    lengths = _as_vector(squares)
+    return bool((np.isclose(lengths, 1, 1e-3) | (lengths == 0)).all())
+
+
+def _medians_and_departures(sample: Any) -> tuple[Array, Array]:
+    """Return each column's median, and how many rows differ from it."""
+    if not sparse.issparse(sample):
+        medians = np.median(sample, axis=0)
+        return medians, (sample != medians).sum(axis=0)
+    medians = np.zeros(sample.shape[1])
+    counts = _as_vector((sample != 0).sum(axis=0))
+    filled = np.flatnonzero(counts >= sample.shape[0] / 2)
+    medians[filled], counts[filled] = _medians_and_departures(sample[:, filled].toarray())
+    return medians, counts
+
+
+def _as_vector(values: Any) -> Array:
+    return np.asarray(values.toarray() if sparse.issparse(values) else values, float).ravel()
+
+
+def widened_for(matrix: Any, rows: Array, scaling: Scaling | None) -> Scaling | None:
+    """Return a scaling that covers these rows too, if most of them lie far outside this one in some column."""
+    if sparse.issparse(matrix):
+        return None
+    sample = matrix[rows[:: max(1, len(rows) // FEW_ROWS)]]
+    if scaling is None:
+        if np.abs(sample).max(initial=0) <= LARGE**2:
+            return None
+        # Data that began at unit scale is left alone for longer, to stay with scikit-learn.
+        is_far_out = np.median(np.abs(sample), axis=0) > LARGE**2
+        sample = sample * is_far_out
+        scaling = Scaling(np.zeros(matrix.shape[1]), np.ones(matrix.shape[1]))
+    distances = np.abs(sample - scaling.offset)
+    has_drifted = 2 * (distances / LARGE > scaling.spread).sum(axis=0) > len(distances)
+    if not has_drifted.any():
+        return None
+    wider = np.median(distances, axis=0)
+    if len(rows) < FEW_ROWS:  # which may be outliers, so it takes many such calls to widen it much
+        wider = np.minimum(wider, scaling.spread * _WIDENING_PER_ROW ** len(rows))
+    return Scaling(scaling.offset, np.where(has_drifted, wider, scaling.spread))
+
+
+def starting_log_means(counts: Array, weights: Array, scale: str | bool) -> Array | float:
+    """Return what to add to a new Poisson network's last biases. They start near 0, which stands for a count of 1."""
+    means = weights @ counts
+    is_usual = ((means >= TINY) & (means <= LARGE)).all()
+    if not scale or (scale == "auto" and is_usual):
+        return 0.0
+    return np.asarray(np.log(np.where(means > 0, means, 1)))
 
 
 def _measure(matrix: Any, weights: Array, has_few_rows: bool) -> tuple[Scaling | None, Array]:
@@ -90,7 +174,8 @@ def _dense_moments(matrix: Array, weights: Array) -> tuple[Array, Array, Array]:
 def _sparse_moments(matrix: Any, weights: Array) -> tuple[Array, Array, Array]:
     """Return each column's largest size, an offset of 0, and the root mean square of its entries that are not 0.
 
-    Counting the zeros would make rare columns huge once scaled.
+    Counting the zeros would make rare columns huge once scaled. A column with no zeros is measured as a dense one,
+    since centring it costs no room.
     """
     entries = matrix.tocoo()
     columns = matrix.shape[1]
@@ -102,7 +187,14 @@ def _sparse_moments(matrix: Any, weights: Array) -> tuple[Array, Array, Array]:
     np.maximum.at(size, places, np.abs(values))
     squares = np.bincount(places, shares * np.square(values / size[places]), columns)
     totals = np.bincount(places, shares, columns)
-    return size, np.zeros(columns), size * np.sqrt(squares / np.where(totals > 0, totals, 1))
+    offset = np.zeros(columns)
+    spread = size * np.sqrt(squares / np.where(totals > 0, totals, 1))
+
+    n_rows = np.count_nonzero(weights)
+    full = np.flatnonzero(np.bincount(places, minlength=columns) == n_rows)
+    if len(full) and n_rows >= FEW_ROWS:
+        _, offset[full], spread[full] = _dense_moments(matrix[:, full].toarray(), weights)
+    return size, offset, spread
 
 
 def _blocks(matrix: Array, weights: Array) -> Iterator[tuple[Array, Array]]:
@@ -123,10 +215,31 @@ def scaled(matrix: Any, scaling: Scaling | None, dtype: np.dtype[Any]) -> Any:
         return matrix.astype(dtype, copy=False)
     if not sparse.issparse(matrix):
         return scaling.apply(matrix, dtype)
-    if scaling.offset.any():  # the model began on dense rows
+    if makes_dense(scaling):
         return scaling.apply(matrix.toarray(), dtype)
+    centred = np.flatnonzero(scaling.offset)
+    if len(centred):
+        n_rows = matrix.shape[0]
+        entries = (
+            np.tile(scaling.offset[centred], n_rows),
+            np.tile(centred, n_rows),
+            np.arange(n_rows + 1) * len(centred),
+        )
+        matrix = sparse.csr_array(matrix) - sparse.csr_array(entries, matrix.shape)
     values = (matrix.data / scaling.spread[matrix.indices]).astype(dtype)
     return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def makes_dense(scaling: Scaling) -> bool:
+    """Return whether it centres most columns, as when a model began on dense rows."""
+    return bool(2 * np.count_nonzero(scaling.offset) > len(scaling.offset))
+
+
+def loss_unit(output_scaling: Scaling | None) -> float:
+    """Return the factor from a loss on scaled targets to one in their own units, or 1 if no float could hold that."""
+    if output_scaling is None or not 1 / _LARGEST_SQUARED < output_scaling.spread.max() < _LARGEST_SQUARED:
+        return 1.0
+    return float(np.square(output_scaling.spread).mean())
 
 
 def for_raw_data(inner: Parameters, inputs: Scaling | None, outputs: Scaling | None) -> Parameters:

@@ -15,7 +15,7 @@ from glassnet.scaling import Scaling
 from glassnet.training.growth import Growth
 from glassnet.training.history import LearningCurve
 from glassnet.training.mlp.shuffles import Shuffles
-from glassnet.training.mlp.standardising import for_raw_data
+from glassnet.training.mlp.standardising import for_raw_data, loss_unit
 from glassnet.training.plateau import Plateau
 
 
@@ -91,10 +91,7 @@ class TrainingState:
     @property
     def loss_unit(self) -> float:
         """The factor from a loss on scaled targets to one in their own units."""
-        if self.output_scaling is None:
-            return 1.0
-        with np.errstate(over="ignore"):
-            return float(np.square(self.output_scaling.spread).mean())
+        return loss_unit(self.output_scaling)
 
     def export(self) -> Parameters:
         """Return a copy of the weights that predict, for raw data. `matches_export` tells whether it was edited."""

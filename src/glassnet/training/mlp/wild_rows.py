@@ -1,0 +1,63 @@
+"""Rows with one wild value, which would set its column's scale and leave the other rows all but equal."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from glassnet.core import Array
+from glassnet.data.outliers import find_outliers, name_rows
+from glassnet.data.table import Column, Table
+from glassnet.errors import Notify
+from glassnet.training.mlp.data import MatrixData
+from glassnet.training.mlp.standardising import FEW_ROWS, LARGE
+
+_SAMPLE_ROWS = 100
+
+
+def without_wild_rows(data: MatrixData, has_numeric_targets: bool, notify: Notify) -> MatrixData:
+    """Return the data without them, and name them."""
+    if len(data) < FEW_ROWS:
+        return data
+    is_wild = np.zeros(len(data), bool)
+    no_inputs = Table([], len(data))
+    is_dense = not sparse.issparse(data.inputs)
+    if is_dense:
+        for column in _suspects(data.inputs):
+            is_wild |= _outliers(f"column {column} of X", data.inputs[:, column], data.weights, no_inputs, notify)
+
+    for column in _suspects(data.targets) if has_numeric_targets else []:
+        # A target that an input accounts for is no mistake.
+        columns = [Column(str(index), values) for index, values in enumerate(data.inputs.T)] if is_dense else []
+        targets = np.where(is_wild, np.nan, data.targets[:, column])
+        is_wild |= _outliers("y", targets, data.weights, Table(columns, len(data)), notify)
+
+    if not is_wild.any():
+        return data
+    rows = np.flatnonzero(~is_wild)
+    return MatrixData(data.inputs[rows], data.targets[rows], None if data.weights is None else data.weights[rows])
+
+
+def _suspects(matrix: Array) -> list[int]:
+    """Return the columns in which one value calls for scaling, and has more variance than all the usual ones."""
+    root = math.sqrt(len(matrix))
+    if max(matrix.max(), -matrix.min()) <= LARGE * root:
+        return []
+    lows = matrix.min(axis=0).astype(float) / root
+    highs = matrix.max(axis=0).astype(float) / root
+    usual_lows, usual_highs = np.quantile(matrix[:: math.ceil(len(matrix) / _SAMPLE_ROWS)] / root, [0.1, 0.9], axis=0)
+    usual_ranges = usual_highs - usual_lows
+    is_suspect = (np.maximum(highs, -lows) > LARGE) & (usual_ranges > 0) & ((highs - lows) / root > usual_ranges)
+    return [int(column) for column in np.flatnonzero(is_suspect)]
+
+
+def _outliers(name: str, values: Array, weights: Array | None, inputs: Table, notify: Notify) -> Array:
+    found = find_outliers(values.astype(float), weights, inputs)
+    if found is None or not found.are_few:
+        return np.zeros(len(values), bool)
+    example = values[found.is_outlier.argmax()]
+    notify(
+        f"Left out {name_rows(inputs, found.is_outlier)}, where {name} is far beyond its other values ({example:g})."
+        " To train on every row, set scale=True."
+    )
+    return found.is_outlier
