@@ -1,10 +1,12 @@
 """The task that a target column suggests, and its labels."""
 
+import numpy as np
 import pytest
 
 from glassnet.data.table import Table
 from glassnet.data.targets import read_targets
 from glassnet.data.task import infer_task
+from glassnet.errors import GlassnetError, ignore
 from tests.tables import MEASURED, N_ROWS, column
 
 
@@ -43,3 +45,62 @@ def test_labels_keep_their_spelling(cells, missing_markers, labels, positions):
     table = Table([], len(cells), missing_markers=frozenset(missing_markers))
     targets = read_targets(column(cells), table, "classification", lambda notice: None)
     assert (list(map(repr, targets.labels.tolist())), targets.values.tolist()) == (list(map(repr, labels)), positions)
+
+
+def numbered(name, n_rows, lowest=0):
+    return column(np.arange(lowest, lowest + len(n_rows)).repeat(n_rows), name)
+
+
+@pytest.mark.parametrize(
+    ("target", "task"),
+    [
+        (numbered("y", [900, 80, 14, 4, 1, 1]), "regression"),
+        (numbered("y", [50, 150, 225, 225, 170, 100, 50, 20, 8, 2]), "regression"),
+        (numbered("y", [800, 60, 65, 40, 20, 8]), "regression"),
+        (numbered("claims", [900, 90, 10]), "regression"),
+        (numbered("NumVisits", [300, 300, 300]), "regression"),
+        (numbered("label", [900, 80, 14, 4, 1, 1]), "classification"),
+        (numbered("claims_class", [900, 90, 10]), "classification"),
+        (numbered("y", [700, 200, 100]), "classification"),
+        (numbered("y", [840, 20, 140]), "classification"),
+        (numbered("y", [100, 50, 80, 200, 570], lowest=1), "classification"),
+        (numbered("quality", [10, 53, 681, 638, 199, 18], lowest=3), "classification"),
+        (column(np.repeat([0, 1, 2, 3, 4, -999], [900, 80, 14, 4, 1, 20])), "regression"),
+    ],
+)
+def test_counts_are_told_from_class_numbers(target, task):
+    assert infer_task(target, Table([], len(target.values)))[0] == task
+
+
+@pytest.mark.parametrize("n_rows", [[900, 90, 10], [700, 200, 70, 30], [900, 20, 20, 20, 20, 20]])
+def test_an_unclear_task_is_asked_for(n_rows):
+    with pytest.raises(GlassnetError, match="may be counts or classes; say which with task='regression' or"):
+        infer_task(numbered("y", n_rows), Table([], sum(n_rows)))
+
+
+def test_weights_count_as_rows():
+    assert infer_task(numbered("y", [1] * 3), Table([], 3), np.full(3, 100))[0] == "classification"
+    names = column([f"name {n}" for n in range(30)])
+    notices = []
+    assert read_targets(names, Table([], 30), "classification", notices.append, np.full(30, 9)).n_classes == 30
+    assert not notices
+
+
+@pytest.mark.parametrize(
+    ("others", "n_na", "is_class"),
+    [(["EU", "APAC"], 40, True), (["male", "female"], 4, False), (["YES", "NO"], 40, False)],
+)
+def test_na_beside_an_na_among_numbers(others, n_na, is_class):
+    cells = others * 50 + ["NA"] * n_na
+    table = Table([], len(cells), missing_markers=frozenset({"NA"}))
+    assert ("NA" in read_targets(column(cells), table, "classification", ignore).labels) == is_class
+
+
+@pytest.mark.parametrize(("others", "n_na"), [(["NY", "CA"], 4), (["Europe", "Asia"], 40)])
+def test_an_unclear_na_is_asked_about(others, n_na):
+    cells = column(others * 50 + ["NA"] * n_na)
+    table = Table([], 100 + n_na, missing_markers=frozenset({"NA"}))
+    with pytest.raises(GlassnetError, match=r"missing with missing_values=\{'c': \['NA'\]\}, or a class with"):
+        read_targets(cells, table, "classification", ignore)
+    assert read_targets(cells, table, "classification", ignore, missing_words=["NA"]).n_classes == 2
+    assert read_targets(cells, table, "classification", ignore, missing_words=[]).n_classes == 3

@@ -8,6 +8,7 @@ from glassnet.core import Array
 from glassnet.io.text import normalize
 
 _PLAIN_TYPES = str, int, float, bool
+_INTERVAL = re.compile(r"[(\[]\S+, \S+[)\]]")
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.0+)?")
 
 
@@ -28,7 +29,9 @@ def plain_labels(labels: Array) -> Array:
 
 
 def label_key(spelling: str, keep_case: bool = False) -> str:
-    """Return the form that the spellings of one label share. Libraries write one date in several ways."""
+    """Return the form that a label's spellings share. Libraries write a date or an interval in several ways."""
+    if _INTERVAL.fullmatch(spelling):
+        spelling = re.sub(r"\.0\b", "", spelling)
     if moment := _MOMENT.fullmatch(spelling):
         spelling = f"{moment[1]} {moment[2]}".removesuffix(" 00:00:00")
     return normalize(spelling, keep_case)

@@ -1,6 +1,7 @@
 """Numbers that stand for a missing value, such as -999: those that the user lists, and those that a column shows."""
 
 import math
+import shlex
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
@@ -8,8 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.errors import listed
 from glassnet.io.text import find_names, no_such_column
-from glassnet.options import Constraint, as_typed
+from glassnet.options import COMMAND, Constraint, as_typed
 
 Codes: TypeAlias = Sequence[float | str] | float | str
 MissingValues: TypeAlias = Codes | Mapping[str, Codes] | None  # the option
@@ -78,7 +80,17 @@ def check_column_names(missing_values: MissingValues, names: list[str]) -> None:
 
 def as_option(name: str, codes: Sequence[float | str]) -> str:
     """Return the option that gives a column these codes, or none, as the user would type it."""
-    return as_typed("missing_values", {name: code_text(codes[0]) if codes else "none"})
+    if COMMAND.get():
+        by_code = [f"{name}={code_text(code)}" for code in codes or ["none"]]
+        return as_typed("missing_values", shlex.quote(",".join(by_code)))
+    shown = [int(code) if isinstance(code, float) and code.is_integer() else code for code in codes]
+    return as_typed("missing_values", {name: shown or "none"})
+
+
+def codes_notice(names: list[str], codes: Sequence[float]) -> str:
+    """Return the notice that some columns' codes were found, and not listed by the user."""
+    found = " and ".join(map(code_text, codes))
+    return f"Read {found} in {listed(names)} as a missing value. If it is real, set {as_option(names[0], [])}."
 
 
 def code_text(code: float | str) -> str:

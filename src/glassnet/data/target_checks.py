@@ -12,6 +12,7 @@ from glassnet.data.missing_codes import (
     as_option,
     check_column_names,
     code_text,
+    codes_notice,
     find_codes,
     listed_codes,
 )
@@ -59,8 +60,9 @@ def _without_codes(targets: Targets, data: Dataset, missing_values: MissingValue
                 f" is real with {as_option(name, codes)}"
             )
         if codes:
-            found = " and ".join(map(code_text, codes))
-            notify(f"Read {found} in {name!r} as a missing value. If it is real, set {as_option(name, [])}.")
+            notify(codes_notice([name], codes))
+        elif targets.labels is None and listed.words is None:
+            return replace(targets, missing_values=None)
     return targets.without([*codes, *(listed.words or [])])
 
 
@@ -78,6 +80,9 @@ def _without_outliers(
             f"{subject}, the first being {example}; if those are mistakes, leave them out with"
             f" {as_typed('outliers', 'drop')}, or if they are real, set {as_typed('outliers', 'keep')}"
         )
-    which = "which has" if found.is_outlier.sum() == 1 else "of which the first has"
-    notify(f"{subject}, {which} {example}. That is read as missing. If it is real, set {as_typed('outliers', 'keep')}.")
+    keep = as_typed("outliers", "keep")
+    if found.is_outlier.sum() == 1:
+        notify(f"{subject}, which has {example}. That is read as a missing value. If it is real, set {keep}.")
+    else:
+        notify(f"{subject}, the first being {example}. Those are read as missing values. If they are real, set {keep}.")
     return targets.within(found.usual_range)

@@ -12,7 +12,7 @@ import numpy as np
 from glassnet import limits
 from glassnet.core import Array
 from glassnet.data.labels import label_key, plain_labels
-from glassnet.data.missing_codes import as_option, code_text
+from glassnet.data.missing_codes import as_option, code_text, find_codes
 from glassnet.data.outliers import find_outliers, name_rows
 from glassnet.data.table import Column, Table
 from glassnet.errors import CountedNotice, GlassnetError, Notify, listed
@@ -44,7 +44,8 @@ class NumericTarget:
     # No prediction goes beyond these, such as 0 for a target that was never negative.
     lower: float = -math.inf
     upper: float = math.inf
-    missing_values: list[float | str] = field(default_factory=list)
+    # None if training looked for codes and found none, so that other rows may still have some.
+    missing_values: list[float | str] | None = field(default_factory=list)
     usual_range: tuple[float, float] = _ANY_NUMBER  # training leaves out the rows beyond it; it is not saved
 
 
@@ -59,7 +60,7 @@ class Targets:
     values: Array
     labels: Array | None = None
     # What has been read as missing, so that other rows can be read likewise.
-    missing_values: list[float | str] = field(default_factory=list)
+    missing_values: list[float | str] | None = field(default_factory=list)
     usual_range: tuple[float, float] = _ANY_NUMBER
 
     @property
@@ -85,7 +86,7 @@ class Targets:
     def take(self, rows: Array) -> "Targets":
         return replace(self, values=self.values[rows])
 
-    def without(self, missing_values: list[float | str]) -> "Targets":
+    def without(self, missing_values: list[float | str] | None) -> "Targets":
         """Return it with the codes among these missing, and any labels among their words."""
         if not missing_values:
             return self
@@ -122,7 +123,7 @@ class Targets:
     def summarize(self, weights: Array | None) -> TargetSummary:
         if self.labels is not None:
             totals = np.bincount(self.values, weights, self.n_classes)
-            return ClassTarget(self.name, self.labels, (totals / totals.sum()).tolist(), self.missing_values)
+            return ClassTarget(self.name, self.labels, (totals / totals.sum()).tolist(), self.missing_values or [])
         means, _ = mean_and_deviation(self.values[:, None], weights)
         lower, upper = _bounds(self.values)
         return NumericTarget(self.name, float(means[0]), lower, upper, self.missing_values, self.usual_range)
@@ -302,9 +303,7 @@ def _typed_labels(names: list[str], may_be_numbers: bool) -> Array:
 def read_known_targets(target: TargetSummary, column: Column, table: Table, notify: Notify) -> Targets:
     """Read a model's target in new rows. A label that it has never seen gets a code past its own."""
     if isinstance(target, NumericTarget):
-        targets = read_known_numbers(target, column, table)
-        _notify_of_outliers(targets, table.without(column), notify)
-        return targets
+        return _read_test_numbers(target, column, table, notify)
     names = [str(label) for label in plain_labels(target.labels)]
     keep_case = len({label_key(name) for name in names}) < len(names)
     code_of = {label_key(name, keep_case): code for code, name in enumerate(names)}
@@ -340,18 +339,24 @@ def read_known_targets(target: TargetSummary, column: Column, table: Table, noti
 
 def read_known_numbers(target: NumericTarget, column: Column, table: Table) -> Targets:
     """Read a model's numeric target in other rows, with training's codes for a missing value."""
-    return read_numeric_targets(without_words(column, target.missing_values), table).without(target.missing_values)
+    return read_numeric_targets(without_words(column, target.missing_values or []), table).without(
+        target.missing_values
+    )
 
 
-def _notify_of_outliers(targets: Targets, inputs: Table, notify: Notify) -> None:
-    """Name the outliers among test rows. To leave them out would be to choose the rows by their errors."""
-    found = find_outliers(targets.values, None, inputs)
-    if found and found.are_few:
-        rest = (
-            f" far beyond its others, in {name_rows(inputs, found.is_outlier)}. The scores count every row, so mend or"
-            " empty any mistake."
-        )
+def _read_test_numbers(target: NumericTarget, column: Column, table: Table, notify: Notify) -> Targets:
+    """Read test rows' numbers. Outliers are only named, since to leave them out is to choose rows by their errors."""
+    targets = read_known_numbers(target, column, table)
+    codes = find_codes(targets.values).certain if target.missing_values is None else []
+    if codes:
+        notify(f"Read {' and '.join(map(code_text, codes))} in {column.name!r} as a missing value.")
+        targets = targets.without([*codes])
+    found = find_outliers(targets.values, None, table.without(column))
+    if found:
+        rows = name_rows(table, found.is_outlier)
+        rest = f" far beyond its others, in {rows}. The scores count every row, so mend or empty any mistake."
         notify(CountedNotice(f"{targets.name!r} has", found.is_outlier.sum(), "value", rest))
+    return targets
 
 
 def too_many_classes(name: str) -> GlassnetError:

@@ -204,7 +204,7 @@ class FitArguments:
         part = replace(part, table=part.table.as_partition_of(template, schema.categorical))
         if part.times and time_template:
             part = replace(part, times=part.times.as_partition_of(time_template, ()))
-        missing_values = {each.name: each.missing_values for each in known}
+        missing_values = {each.name: each.missing_values or [] for each in known}
         data = part.dataset(isinstance(known[0], ClassTarget), missing_values)
         return replace(data, targets=[_as_in_sample(*pair) for pair in zip(known, data.targets, strict=True)])
 

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from glassnet.data.dataset import Dataset
-from glassnet.data.missing_codes import MissingValues, as_option, code_text, find_codes, listed_codes
-from glassnet.errors import listed
+from glassnet.data.missing_codes import MissingValues, codes_notice, find_codes, listed_codes
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.number import NumberEncoder
 
@@ -36,13 +35,10 @@ def with_missing_codes(
 
 def missing_code_notices(encoder: TableEncoder, missing_values: MissingValues) -> list[str]:
     """Return notices of the codes that the user did not list."""
-    names_by_codes: dict[str, list[str]] = {}
+    names_by_codes: dict[tuple[float, ...], list[str]] = {}
     for each in encoder.columns:
         if not (isinstance(each, NumberEncoder) and each.missing_codes):
             continue
         if listed_codes(missing_values, each.name).numbers is None:
-            names_by_codes.setdefault(" and ".join(map(code_text, each.missing_codes)), []).append(each.name)
-    return [
-        f"Read {codes} in {listed(names)} as a missing value. If it is real, set {as_option(names[0], [])}."
-        for codes, names in names_by_codes.items()
-    ]
+            names_by_codes.setdefault(tuple(each.missing_codes), []).append(each.name)
+    return [codes_notice(names, codes) for codes, names in names_by_codes.items()]
