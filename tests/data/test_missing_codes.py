@@ -29,6 +29,8 @@ COUNTS = RANDOM.poisson(0.8, 1000)
         (AGES, [99], False),
         (RANDOM.integers(1, 6, 1000), [-9, -8], False),
         (INCOMES, [9999], False),
+        (AMOUNTS, [-200], False),
+        (AGES, [-3.4e38], False),
     ],
 )
 def test_codes_that_stand_apart(values, codes, is_certain, n_coded):
@@ -49,6 +51,7 @@ def test_minus_one_below_counts_is_a_code():
         RANDOM.normal(0, 60, 5000).round(),
         RANDOM.choice([-1, 0, 1], 1000),
         RANDOM.choice([-1, 1], 1000),
+        np.append(1000 + AMOUNTS, [0] * 500),
         RANDOM.choice([9, 19, 29, 99, 999], 1000),
         RANDOM.choice([4.99, 9.99, 99.99], 1000),
         np.minimum(RANDOM.normal(80, 15, 1000).round(), 99),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.data.outliers import FEW_ROWS, MOST_SHARE_OF_MISTAKES
 from glassnet.errors import listed
 from glassnet.io.text import find_names, no_such_column
 from glassnet.options import COMMAND, Constraint, as_typed
@@ -102,10 +103,32 @@ class FoundCodes(NamedTuple):
     likely: list[float]  # such as -1 or 99, which real values can look like
 
 
+@np.errstate(over="ignore")  # a distance too great for a float is still greater than any other
 def find_codes(values: Array, row_counts: Array | None = None) -> FoundCodes:
-    """Return the customary codes that stand apart from a column's other values."""
+    """Return the codes that stand apart from a column's other values."""
     is_present = np.isfinite(values)
-    distinct = np.unique(values[is_present]).astype(float)
+    distinct, counts = np.unique(values[is_present].astype(float), return_counts=True)
+    if row_counts is not None:
+        counts = np.bincount(np.searchsorted(distinct, values[is_present]), row_counts[is_present])
+    found = _customary_codes(distinct, counts)
+    is_left = ~np.isin(distinct, found.certain + found.likely)
+    return FoundCodes(found.certain, sorted(found.likely + _other_codes(distinct[is_left], counts[is_left])))
+
+
+def _other_codes(distinct: Array, counts: Array) -> list[float]:
+    """Return the lowest or highest value, such as -200, if many rows have it and all others are far from it."""
+    if len(distinct) <= _NEIGHBOURS:
+        return []
+    most_outliers = max(FEW_ROWS, MOST_SHARE_OF_MISTAKES * counts.sum())
+    spread = distinct[-2] - distinct[1]
+    return [
+        float(distinct[end])
+        for end, neighbour in ((0, 1), (-1, -2))
+        if distinct[end] and counts[end] > most_outliers and abs(distinct[end] - distinct[neighbour]) > 2 * spread
+    ]
+
+
+def _customary_codes(distinct: Array, counts: Array) -> FoundCodes:
     is_code = np.isin(distinct, _CODES)
     if not is_code.any():
         return FoundCodes([], [])
@@ -113,8 +136,6 @@ def find_codes(values: Array, row_counts: Array | None = None) -> FoundCodes:
     is_other = ~is_code & ~is_companion
     if is_other.sum() < 2:
         return FoundCodes([], [])
-    positions = np.searchsorted(distinct, values[is_present])
-    counts = np.bincount(positions, None if row_counts is None else row_counts[is_present])
     others = _OtherValues(distinct[is_other], counts[is_other])
 
     certain = []

@@ -16,9 +16,9 @@ from glassnet.io.dates import seconds_of
 MOST_SHARE = 0.05  # of the rows; more are a part of the distribution
 REFERENCE_RANKS = 50  # after a gap, which show the tail's own spacing
 _FEWEST_REFERENCE_RANKS = 3
-_FEW_ROWS = 5  # may be outliers even in a small table,
+FEW_ROWS = 5  # may be outliers even in a small table,
 _MOST_SHARE_OF_FEW = 0.2  # up to this share of it
-_MOST_SHARE_OF_MISTAKES = 0.01
+MOST_SHARE_OF_MISTAKES = 0.01
 _CHANCE = 0.003  # of so wide a gap at the first rank; it is shared out among the later ones
 # The least ratio of distances across a gap. Rows that agree are likelier to be real, so it grows with their root.
 _LEAST_RATIO = 5
@@ -46,7 +46,7 @@ def find_outliers(values: Array, weights: Array | None, inputs: Table) -> Outlie
 
     ranked = rows[np.argsort(-distances[rows], kind="stable")]
     ranked = ranked[distances[ranked] > 0]  # the zeros of a zero-inflated target say nothing of its tail
-    most_weight = max(MOST_SHARE * len(rows), min(_FEW_ROWS, _MOST_SHARE_OF_FEW * len(rows)))
+    most_weight = max(MOST_SHARE * len(rows), min(FEW_ROWS, _MOST_SHARE_OF_FEW * len(rows)))
     most_ranks = int(np.searchsorted(np.cumsum(weights[ranked]), most_weight, "right"))
     n_outliers = _count_beyond_gap(distances[ranked], most_ranks)
     if not n_outliers:
@@ -60,15 +60,15 @@ def find_outliers(values: Array, weights: Array | None, inputs: Table) -> Outlie
     if not is_outlier.any():
         return None
     reach = 2 * np.sqrt(farthest_kept) * np.sqrt(distances[is_outlier].min())  # to the middle of the gap
-    are_few = weights[is_outlier].sum() <= max(_FEW_ROWS, _MOST_SHARE_OF_MISTAKES * len(rows))
+    are_few = weights[is_outlier].sum() <= max(FEW_ROWS, MOST_SHARE_OF_MISTAKES * len(rows))
     return Outliers(is_outlier, (float(median - reach), float(median + reach)), bool(are_few))
 
 
 def name_rows(table: Table, is_row: Array) -> str:
     """Return the numbers of the first few such rows, counting from 1, as in "rows 3, 17 and 20"."""
-    numbers = [str(position + 1) for position in table.positions[is_row][:_FEW_ROWS]]
-    if is_row.sum() > _FEW_ROWS:
-        numbers.append("others" if table.is_sample else f"{is_row.sum() - _FEW_ROWS:,} more")
+    numbers = [str(position + 1) for position in table.positions[is_row][:FEW_ROWS]]
+    if is_row.sum() > FEW_ROWS:
+        numbers.append("others" if table.is_sample else f"{is_row.sum() - FEW_ROWS:,} more")
     *others, last = numbers
     return f"rows {', '.join(others)} and {last}" if others else f"row {last}"
 
