@@ -163,9 +163,11 @@ def read_times(column: Column, table: Table) -> Array:
     """Return numbers that rise with time, from dates, numbers or periods such as 2024Q1. NaN is missing."""
     spellings = column.spellings
     if column.is_datetime or (spellings and date_share(spellings) > 0.5):
-        moments, is_invalid, _ = column.dates(table.day_first)
+        clock, is_invalid, _ = column.dates(table.day_first, table.year_first)
         table.refuse_invalid(column, is_invalid, "date", "mend those cells")
-        return seconds_of(moments)
+        return seconds_of(column.instants(clock))
+    if column.is_numeric and column.values.dtype == np.int64 and not table.is_streamed:
+        return column.values  # as floats, nanoseconds would run together
     if spellings is None or (column.holds_numbers() and not column.has_leading_zeros()):  # 01022020 is in no order
         values, is_invalid = column.numbers(table.decimal_mark())
         table.refuse_invalid(column, is_invalid, "number", "mend those cells")
