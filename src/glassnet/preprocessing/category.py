@@ -63,19 +63,19 @@ class CategoryEncoder(ColumnEncoder):
     @classmethod
     def infer(cls, column: Column, table: Table) -> Self | None:
         if column.is_categorical:
-            return cls._for(column, "")
+            return cls._for(column, table, "")
         if _are_long_codes(column):
-            return cls._for(column, "codes too long to be numbers")
+            return cls._for(column, table, "codes too long to be numbers")
         if column.spellings is None:
             return None
         if _has_long_postcodes(column.spellings) and _are_postcodes(column):
-            return cls._for(column, "postcodes")
+            return cls._for(column, table, "postcodes")
         bare = column.without_unit(common_unit(column.spellings))
         if not bare.holds_numbers():
             word = _stray_word_among_numbers(bare)
-            encoder = replace(cls._for(column, word and _STRAY_WORD.format(listed([word]))), stray_word=word)
+            encoder = replace(cls._for(column, table, word and _STRAY_WORD.format(listed([word]))), stray_word=word)
         elif bare.has_leading_zeros():
-            encoder = cls._for(column, "codes with leading zeros")
+            encoder = cls._for(column, table, "codes with leading zeros")
         else:
             return None
         # Measurements with many words among them are no names, though they repeat as seldom.
@@ -85,12 +85,12 @@ class CategoryEncoder(ColumnEncoder):
 
     @classmethod
     def as_asked(cls, column: Column, table: Table) -> Self:
-        return replace(cls._for(column, AS_ASKED), learns_personal_data=True)
+        return replace(cls._for(column, table, AS_ASKED), learns_personal_data=True)
 
     @classmethod
-    def _for(cls, column: Column, reason: str) -> Self:
+    def _for(cls, column: Column, table: Table, reason: str) -> Self:
         spellings, codes = column.text()
-        not_missing = _words_that_are_values(spellings, np.bincount(codes, minlength=len(spellings)))
+        not_missing = _words_that_are_values(spellings, np.bincount(codes, minlength=len(spellings)), table)
         return cls(column.name, reason, case_matters(spellings), not_missing, _are_postcodes(column))
 
     def categories(self, column: Column) -> Categories:
@@ -274,7 +274,7 @@ def _without_personal_data(categories: list[str], feature: OneHotFeature) -> lis
     return [RARE if each in feature.written and is_personal(each) else each for each in categories]
 
 
-def _words_that_are_values(spellings: list[str], n_rows: Array) -> list[str]:
+def _words_that_are_values(spellings: list[str], n_rows: Array, table: Table) -> list[str]:
     """Return the words such as NA that cannot mean a missing value, since the column writes that in another way."""
     counts: Counter[str] = Counter()
     for code in [code for code, spelling in enumerate(spellings) if spelling.strip() in MISSING]:
@@ -285,7 +285,8 @@ def _words_that_are_values(spellings: list[str], n_rows: Array) -> list[str]:
     words = sorted(word for word in _MAY_BE_VALUES if counts[word] >= fewest)
     if len({each.casefold() for each in +counts}) > 1:
         return words
-    return words if words == ["NA"] and not _REGIONS.isdisjoint(spellings) else []
+    is_region = words == ["NA"] and "NA" not in table.missing_markers and not _REGIONS.isdisjoint(spellings)
+    return words if is_region else []
 
 
 def _are_postcodes(column: Column) -> bool:

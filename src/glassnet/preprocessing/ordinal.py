@@ -34,7 +34,7 @@ class OrdinalEncoder(CategoryEncoder):
 
     @classmethod
     def infer(cls, column: Column, table: Table) -> Self | None:
-        return cls._in_order(column, "") if len(column.order) >= _FEWEST_GRADES else None
+        return cls._in_order(column, table, "") if len(column.order) >= _FEWEST_GRADES else None
 
     @classmethod
     def as_asked(cls, column: Column, table: Table) -> Self:
@@ -42,11 +42,11 @@ class OrdinalEncoder(CategoryEncoder):
             raise GlassnetError(
                 f"column {column.name!r} has no order; make it an ordered categorical, or write it as numbers"
             )
-        return cls._in_order(column, AS_ASKED)
+        return cls._in_order(column, table, AS_ASKED)
 
     @classmethod
-    def _in_order(cls, column: Column, reason: str) -> Self:
-        encoder = cls._for(Column.from_text(column.name, column.order), reason)
+    def _in_order(cls, column: Column, table: Table, reason: str) -> Self:
+        encoder = cls._for(Column.from_text(column.name, column.order), table, reason)
         encoder = replace(encoder, not_missing=sorted(MISSING.intersection(column.order) - {""}))
         return replace(encoder, grades=Vocabulary([*dict.fromkeys(["", *encoder.normalized(column.order)])]))
 
