@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from glassnet import DataWarning, GlassnetError, MLPClassifier, TabularClassifier, TabularRegressor
 from glassnet.training.streaming.records import SPLIT_KEY
 from glassnet.training.streaming.sharded_data import ShardedData
+from tests.conftest import extra
 from tests.dask_tables import INPUTS, NEW, QUICK, TABLE, da, partitioned
 
 
@@ -121,3 +122,40 @@ def test_a_missing_extra_is_named(penguins_csv, tmp_path, option, words):
     code = "import sys; sys.modules.update(dask=None, distributed=None, torch=None); import glassnet.__main__"
     arguments = [sys.executable, "-c", code, "train", penguins_csv, "--target", "species", option]
     assert words in subprocess.run(arguments, capture_output=True, text=True, cwd=tmp_path).stderr
+
+
+def reordered(how):
+    table = partitioned(TABLE.head(3000))
+    if how == "merge":
+        return table.merge(partitioned(TABLE[["shop"]].drop_duplicates().assign(n=1), 2), on="shop", broadcast=False)
+    if how == "reset_index":
+        return table.shuffle("shop").reset_index(drop=True)
+    return table.set_index("shop", drop=False) if how == "set_index" else table.shuffle("shop", ignore_index=True)
+
+
+@pytest.mark.parametrize("how", ["merge", "set_index", "reset_index", "ignore_index"])
+def test_rows_whose_order_varies_keep_their_own_predictions_or_are_refused(how):
+    model = TabularRegressor(**QUICK).fit(TABLE[["a"]], TABLE["cost"])
+    table = reordered(how)
+    for predict in model.predict, model.predict_interval:
+        with pytest.raises(GlassnetError, match="a new order each time"):
+            predict(table).compute()
+    expected = model.score(TABLE.head(3000), TABLE["cost"].head(3000))
+    assert model.score(table[["a"]], table["cost"]) == pytest.approx(expected)
+
+    with extra("dask").config.set({"dataframe.shuffle.method": "tasks"}):
+        table = reordered(how)
+        beside = table.assign(guess=model.predict(table))[["a", "guess"]].compute()
+    assert_allclose(beside["guess"], model.predict(beside))
+
+
+def test_rows_whose_order_varies_are_not_paired_with_values_from_elsewhere():
+    table = reordered("merge")
+    model = TabularRegressor(**QUICK).fit(TABLE[["a"]], TABLE["cost"])
+    for call in TabularRegressor(**QUICK).fit, model.score:
+        for y in table["cost"].compute(), table["cost"].to_dask_array():
+            with pytest.raises(GlassnetError, match="a new order each time"):
+                call(table[["a"]], y)
+    for call in MLPClassifier().fit, model.diagnose:
+        with pytest.raises(GlassnetError, match="a new order each time"):
+            call(table[["a"]], table["cost"])

@@ -57,6 +57,11 @@ def assert_same_in_partitions(path, content, monkeypatch, characters=1000, **opt
         (PLAIN.replace("Town 2,", "Town 2,3,"), {"ragged": "skip"}),
         (PLAIN.partition("\n")[2], {}),
         ("mass\n" + "1.5\n\n\n2.5\n3\n\n4\n" * 400, {}),
+        (
+            "Towns,\nmass;town;count,\n"
+            + PLAIN.partition("\n")[2].replace(",", ";").replace(".", ",").replace("0,5;Town 0;0", "1;Town 0;0,"),
+            {},
+        ),
         (PLAIN + "Total,,30000\n", {}),
         (PLAIN + "\n".join(PLAIN_ROWS * 49) + f"\n{SUMS}\n", {}),
         (PLAIN.replace(".5,", "x,") + "Total,All,30000\n", {}),

@@ -5,8 +5,11 @@ import io
 import tempfile
 from pathlib import Path
 
+import pytest
+
+from glassnet import GlassnetError
 from tests.commands import QUICK
-from tests.tables import PLAIN, contents, read
+from tests.tables import PLAIN, as_command, cells, contents, read
 
 
 def test_another_encoding_can_be_named():
@@ -29,3 +32,39 @@ def test_standard_input(run, monkeypatch):
     assert piped(f"train {{}} --target sex --json {QUICK}").json()["model"] == "model-2.glassnet"
     for command in ("predict model.glassnet {}", "evaluate model.glassnet {} --json", "columns {} --json"):
         assert piped(command).out == run(command.format("penguins.csv")).out != ""
+
+
+def towns(words, n_before):
+    return "town,n\n" + "Rome,1.5\n" * n_before + "".join(f"{word},2.5\n" for word in words.split())
+
+
+@pytest.mark.parametrize("n_before", [1, 3000])
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        ("Москва", "cp1251"),
+        ("да нет", "cp1251"),
+        ("Αθήνα", "cp1253"),
+        ("Łódź Kraków Gdańsk Wrocław", "cp1250"),
+        ("İzmir Muğla Eskişehir", "cp1254"),
+        ("東京 大阪", "cp932"),
+        ("北京 上海", "gb18030"),
+    ],
+)
+@as_command()
+def test_another_encoding_is_refused_and_suggested(words, encoding, n_before, tmp_path, streamed):
+    (path := tmp_path / "data").write_bytes(towns(words, n_before).encode(encoding))
+    with pytest.raises(GlassnetError, match=f"--encoding {encoding}"):
+        contents(path)
+    streamed()
+    with pytest.raises(GlassnetError, match=f"--encoding {encoding}"):
+        contents(path)
+
+
+@pytest.mark.parametrize("n_before", [1, 3000])
+@pytest.mark.parametrize(
+    "words",
+    ["Rêve", "café", "Málaga España Muñoz", "Göteborg Malmö", "città perché", "£5 £7", "20°C µg", "Ä Ö", "it’s –"],
+)
+def test_windows_1252_with_few_accents(words, n_before):
+    assert cells(read(towns(words, n_before).encode("cp1252")).columns[0])[n_before:] == words.split()

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from glassnet import GlassnetError
-from tests.tables import CLEAN, as_command, read
+from tests.tables import CLEAN, as_command, read, workbook
 
 NUMBERS = "".join(f"{n}.5,{7 * n % 11}.25,{'ab'[n % 2]}\n" for n in range(12))
 WORDS_ONLY = "".join(f"{['low', 'high'][n % 2]},{['x', 'y', 'z'][n % 3]},{['no', 'yes'][n > 5]}\n" for n in range(12))
@@ -115,3 +115,60 @@ def test_a_category_that_is_called_average_is_no_total():
     content = "quality,area\nGood,50\nPoor,70\nAverage,{}\n"
     assert [read(content.format(area)).n_rows for area in (55, 60, 95)] == [3, 2, 3]
     assert read(content.format(60), known_categories={"average"}).n_rows == 3
+
+
+FIGURES = [[f"town {n % 3}", n + 0.5, n * 7, n % 4, n * 3] for n in range(8)]
+JOINED = ["town", "Sales 2022", "Sales 2023", "Cost 2022", "Cost 2023"]
+
+
+def as_csv(rows):
+    return "".join(",".join("" if cell is None else str(cell) for cell in row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("save", [as_csv, lambda rows: workbook(figures=rows)])
+@pytest.mark.parametrize("title", [[], [["Figures"], []]])
+@pytest.mark.parametrize(
+    ("upper", "first_below"),
+    [
+        (["town", "Sales", None, "Cost", None], None),
+        (["town", "Sales", None, "Cost", None], "town"),
+        (["town", "Sales", "Sales", "Cost", "Cost"], None),
+        ([None, "Sales", None, "Cost", None], "town"),
+    ],
+)
+def test_a_header_with_a_second_row_of_years(save, title, upper, first_below):
+    content = save([*title, upper, [first_below, 2022, 2023, 2022, 2023], *FIGURES])
+    for expected_names in [], ["town"], ["Cost 2023"], JOINED:
+        table = read(content, expected_names=expected_names)
+        assert (table.names, table.n_rows) == (JOINED, 8)
+
+
+@as_command()
+def test_years_under_whole_names_are_refused_unless_they_are_like_the_data():
+    content = as_csv([["town", "a", "b", "c", "d"], [None, 2020, 2020, 2021, 2021], *FIGURES])
+    with pytest.raises(GlassnetError, match=r"line 2 may be a second row of the header.*--header 1"):
+        read(content)
+    assert read(content, header=1).n_rows == 9
+    assert read("built,sold\n1990,2005\n1961,2011\n1975,1999\n").n_rows == 3
+    assert read("town,area,price\nRome,1900,2000\nOslo,70,350\nBern,90,510\n").n_rows == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "n_rows"),
+    [
+        ("1990,2005\n1961,1950\n1975,1999\n", 3),
+        ("a,b\nNone,None\n1,2\n3,4\n", 3),
+        ("a,b\n-,-\n1,2\n3,4\n", 3),
+        ("a,b\n<5,<10\n1,2\n3,4\n", 3),
+        ("a,b,c\n-,kg,1/s\n1,2,3\n3,4,5\n", 2),
+        ("text,label\nnice day,\nso so,\n#winning today,\n", 3),
+        ("text,label\nnice day,\nso so,\nNote to self: buy more,\n", 3),
+    ],
+)
+def test_data_is_not_taken_for_a_header_units_or_notes(content, n_rows):
+    assert read(content).n_rows == n_rows
+
+
+def test_a_first_row_that_happens_to_count_up_is_not_dropped():
+    with pytest.raises(GlassnetError, match="line 1 may be a header or data"):
+        read("10,20,30,40\n7,3,9,4\n25,1,8,6\n")

@@ -33,6 +33,12 @@ def parquet(text):
     return buffer.getvalue()
 
 
+def padded(text):
+    """Return it as a spreadsheet saves it, after splitting it at its commas."""
+    most = max(line.count(",") for line in text.splitlines())
+    return "".join(line + "," * (most - line.count(",")) + "\n" for line in text.splitlines())
+
+
 SAME_AS_CLEAN = {
     "clean": CLEAN,
     "parquet": parquet(CLEAN),
@@ -51,6 +57,10 @@ SAME_AS_CLEAN = {
     "decimal commas": SEMICOLONS,
     "thousands points": SEMICOLONS.replace("3750", "3.750").replace("4250", "4.250").replace("1200", "1.200"),
     "thousands commas": CLEAN.replace("3750", '"3,750"').replace("4250", '"4,250"'),
+    "padded with commas": padded(SEMICOLONS),
+    "padded with commas, under a title": padded("Birds, 2024\n\n" + SEMICOLONS + "\n"),
+    "padded with commas, with tabs": padded("Birds\n" + SEMICOLONS.replace(";", "\t")),
+    "commas after every line": SEMICOLONS.replace("\n", ",,,\n"),
     "sep line": "sep=;\n" + SEMICOLONS,
     "title": "Birds of 2024\n\n" + CLEAN,
     "padded title": "Birds,,\n,,\n" + CLEAN,
@@ -182,3 +192,8 @@ def test_the_same_model_and_the_same_predictions(run, birds, write, rows):
     assert run("predict theirs.xlsx.glassnet clean.csv").rows() == expected
     assert run("predict theirs.xlsx.glassnet theirs.xlsx").rows() == expected
     assert run(f"evaluate clean.csv.glassnet theirs.xlsx --target {target} --json").json()["rows"] == len(birds)
+
+
+def test_semicolons_in_a_column_do_not_make_its_commas_padding():
+    table = read("tags,n,note\n" + "a;b,1,\nc;d,2,\n" * 9)
+    assert (table.names, cells(table.columns[0])[0]) == (["tags", "n", "note"], "a;b")

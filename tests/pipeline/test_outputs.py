@@ -1,12 +1,16 @@
 """No output replaces another kind of file."""
 
+import errno
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import glassnet
+from glassnet.pipeline import outputs
 from glassnet.report.report import Report
-from tests.commands import QUICK, SMALL, in_a_process, posix_only
+from tests.commands import GLASSNET, QUICK, SMALL, in_a_process, posix_only
 
 TRAIN = "--target species --out model.glassnet"
 
@@ -84,3 +88,76 @@ def test_predictions_replace_only_earlier_ones(run, name):
         Path(name).write_bytes(content)
         assert "holds no out-of-fold predictions" in run(command).err
         assert Path(name).read_bytes() == content
+
+
+@pytest.mark.parametrize("options", ["", "--seed 1"])
+def test_two_runs_at_once_give_two_models_and_two_reports(run, monkeypatch, options):
+    command = f"train penguins.csv --target sex {SMALL}"
+    save_model = outputs.save_model
+
+    def after_another_run(*arguments):
+        monkeypatch.setattr(outputs, "save_model", save_model)
+        assert in_a_process_anywhere(f"{command} {options}").returncode == 0
+        assert b"another run is training" in in_a_process_anywhere(f"{command} --out penguins.glassnet").stderr
+        save_model(*arguments)
+
+    monkeypatch.setattr(outputs, "save_model", after_another_run)
+    assert run(command).status == 0
+    made = {path.name for path in Path().iterdir()} - {"model.glassnet", "penguins.csv"}
+    assert made == {"penguins.glassnet", "penguins.html", "penguins-2.glassnet", "penguins-2.html"}
+
+
+def in_a_process_anywhere(command):
+    return subprocess.run([*GLASSNET, *command.split()], capture_output=True)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("options", "names"), [("", ["m.html"]), ("--report r.html --predictions p.csv", ["r.html", "p.csv"])]
+)
+def test_a_kill_after_the_model_leaves_no_earlier_report_and_frees_the_name(run, options, names):
+    command = f"train penguins.csv --out m.glassnet {SMALL} {options} --target"
+    run(f"{command} sex")
+    assert all(Path(name).exists() for name in names)
+    prelude = """
+from glassnet.pipeline import outputs
+save_model = outputs.save_model
+outputs.save_model = lambda *arguments: (save_model(*arguments), os.kill(os.getpid(), 9))
+"""
+    assert in_a_process(prelude, f"{command} island").returncode == -9
+    assert glassnet.load("m.glassnet").model_.targets[0].name == "island"
+    assert not any(Path(name).exists() for name in names)
+    assert run(f"{command} island").status == 0
+
+
+def test_an_earlier_report_goes_with_its_model_and_not_before(run, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    run(f"train penguins.csv --target sex --out m.glassnet {SMALL}")
+    command = f"train penguins.csv --target island --out m.glassnet {QUICK}"
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full_disk)
+        assert (run(command).status, Path("m.html").exists()) == (1, True)
+    assert "Removed m.html" in run(command).err
+    assert not Path("m.html").exists()
+
+
+def test_a_tilde_is_the_home_folder(run, monkeypatch, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(home))
+    Path("penguins.csv").rename(home / "birds.csv")
+    for command in (
+        f"train ~/birds.csv --target sex --out ~/m --report ~/r.html --predictions ~/p.csv {SMALL}",
+        "predict ~/m ~/birds.csv --out ~/new.csv",
+        "evaluate ~/m ~/birds.csv --report ~/e.html",
+        "export ~/m --out ~/m.onnx",
+        "explain backpropagation --out ~/steps.html",
+    ):
+        assert run(command).status == 0
+    glassnet.load("~/m").save("~/copy")
+    assert len(list(home.iterdir())) == 9
+    assert "also an input" in run("predict ~/m ~/birds.csv --out home/birds.csv").err
+    (home / "birds.csv").rename("~$birds.csv")
+    assert len(glassnet.read_table("~$birds.csv")) == 344
