@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from glassnet.data.from_frame import column_from_array
 from glassnet.data.table import Table
-from glassnet.data.targets import read_targets
+from glassnet.data.targets import read_known_targets, read_targets
 from glassnet.data.task import infer_task
 from glassnet.errors import GlassnetError, ignore
 from tests.tables import MEASURED, N_ROWS, column
@@ -104,3 +105,25 @@ def test_an_unclear_na_is_asked_about(others, n_na):
         read_targets(cells, table, "classification", ignore)
     assert read_targets(cells, table, "classification", ignore, missing_words=["NA"]).n_classes == 2
     assert read_targets(cells, table, "classification", ignore, missing_words=[]).n_classes == 3
+
+
+DAYS = [f"{n} days" for n in range(N_ROWS)]
+DURATIONS = np.arange(N_ROWS).astype("timedelta64[D]")
+
+
+def read_after_training(trained_on, given):
+    table = Table([], N_ROWS)
+    target = read_targets(column_from_array("y", np.array(trained_on)), table, "regression", ignore).summarize(None)
+    return read_known_targets(target, column_from_array("y", np.array(given)), table, ignore).values
+
+
+def test_test_rows_are_read_in_the_unit_of_training():
+    assert read_after_training(DAYS, DURATIONS)[2] == 2
+    assert read_after_training(DURATIONS, DAYS)[2] == 2 * 86_400
+    assert read_after_training([f"{n} kg" for n in range(N_ROWS)], ["3 kg", "4 kg"]).tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(("trained_on", "given"), [("{} kg", "{} lb"), ("${}", "¥{}")])
+def test_test_rows_in_another_unit_are_refused(trained_on, given):
+    with pytest.raises(GlassnetError, match="in training, but here is in"):
+        read_after_training([*map(trained_on.format, range(N_ROWS))], [*map(given.format, range(N_ROWS))])

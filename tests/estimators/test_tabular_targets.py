@@ -30,7 +30,8 @@ def test_rare_classes_get_their_true_chances():
 )
 def test_weights_set_the_chances(class_weight, weight, chance):
     X, y = np.ones((100, 1)), np.repeat([0, 1], [90, 10])
-    fitted = TabularClassifier(class_weight=class_weight, random_state=0).fit(X, y, np.where(y, weight, 1))
+    fitted = TabularClassifier(class_weight=class_weight, column_kinds={"x0": "number"}, random_state=0)
+    fitted.fit(X, y, np.where(y, weight, 1))
     assert fitted.predict_proba(X[:1])[0, 1] == pytest.approx(chance, abs=0.02)
 
 

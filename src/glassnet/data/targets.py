@@ -17,7 +17,9 @@ from glassnet.data.outliers import find_outliers, name_rows
 from glassnet.data.table import Column, Table
 from glassnet.errors import CountedNotice, GlassnetError, Notify, listed
 from glassnet.io import text
-from glassnet.io.numbers import common_unit
+from glassnet.io.durations import SECONDS_IN
+from glassnet.io.numbers import common_unit, unit_of
+from glassnet.io.units import may_be_one, most_specific
 from glassnet.options import as_typed
 
 TASKS = ("classification", "regression")
@@ -47,6 +49,7 @@ class NumericTarget:
     # None if training looked for codes and found none, so that other rows may still have some.
     missing_values: list[float | str] | None = field(default_factory=list)
     usual_range: tuple[float, float] = _ANY_NUMBER  # training leaves out the rows beyond it; it is not saved
+    unit: str = ""  # or currency, if training had one; "s" for durations
 
 
 TargetSummary: TypeAlias = ClassTarget | NumericTarget  # what a model keeps of a target
@@ -62,6 +65,7 @@ class Targets:
     # What has been read as missing, so that other rows can be read likewise.
     missing_values: list[float | str] | None = field(default_factory=list)
     usual_range: tuple[float, float] = _ANY_NUMBER
+    unit: str = ""
 
     @property
     def task(self) -> str:
@@ -126,7 +130,7 @@ class Targets:
             return ClassTarget(self.name, self.labels, (totals / totals.sum()).tolist(), self.missing_values or [])
         means, _ = mean_and_deviation(self.values[:, None], weights)
         lower, upper = _bounds(self.values)
-        return NumericTarget(self.name, float(means[0]), lower, upper, self.missing_values, self.usual_range)
+        return NumericTarget(self.name, float(means[0]), lower, upper, self.missing_values, self.usual_range, self.unit)
 
 
 def _as_numbers(labels: Array) -> Array:
@@ -187,8 +191,10 @@ def read_targets(
     return targets
 
 
-def read_numeric_targets(column: Column, table: Table) -> Targets:
-    column = without_unit(column)
+def read_numeric_targets(column: Column, table: Table, known_unit: str = "") -> Targets:
+    """Read numbers. A few rows may not show their unit, so `known_unit` is that of the others."""
+    unit = common_unit(column.spellings or []) or _if_written(known_unit, column)
+    column = column.without_unit(unit)
     spellings = column.spellings
     if column.is_datetime:
         raise GlassnetError(f"regression needs numbers, but {column.name!r} holds dates; predict a number of days")
@@ -199,7 +205,17 @@ def read_numeric_targets(column: Column, table: Table) -> Targets:
     if np.isinf(values).any():
         row = table.name_first_row(np.isinf(values))
         raise GlassnetError(f"{column.name!r} is infinite in {row}; mend or empty that")
-    return Targets(column.name, values)
+    if not unit and column.holds_durations:
+        unit = "s"
+    elif not unit and spellings is not None:
+        unit = most_specific(column.parsed_numbers.symbols)
+    return Targets(column.name, values, unit=unit)
+
+
+def _if_written(unit: str, column: Column) -> str:
+    """Return the unit if it follows every number in a column's text, or else nothing."""
+    present = [each for each in column.spellings or [] if not text.is_missing_value(each)]
+    return unit if unit and present and all(unit_of(each) == unit for each in present) else ""
 
 
 def without_unit(column: Column) -> Column:
@@ -338,9 +354,16 @@ def read_known_targets(target: TargetSummary, column: Column, table: Table, noti
 
 
 def read_known_numbers(target: NumericTarget, column: Column, table: Table) -> Targets:
-    """Read a model's numeric target in other rows, with training's codes for a missing value."""
-    return read_numeric_targets(without_words(column, target.missing_values or []), table).without(
-        target.missing_values
+    """Read a model's numeric target in other rows, in training's unit and with its codes for a missing value."""
+    column = without_words(column, target.missing_values or [])
+    targets = read_numeric_targets(column, table, target.unit).without(target.missing_values)
+    if not (target.unit and targets.unit) or may_be_one([target.unit, targets.unit]):
+        return targets
+    if target.unit in SECONDS_IN and targets.unit in SECONDS_IN:
+        factor = SECONDS_IN[targets.unit] / SECONDS_IN[target.unit]
+        return replace(targets, values=targets.values * factor, unit=target.unit)
+    raise GlassnetError(
+        f"{column.name!r} was in {target.unit} in training, but here is in {targets.unit}; convert it to {target.unit}"
     )
 
 
