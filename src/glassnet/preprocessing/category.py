@@ -64,7 +64,7 @@ class CategoryEncoder(ColumnEncoder):
     def infer(cls, column: Column, table: Table) -> Self | None:
         if column.is_categorical:
             return cls._for(column, table, "")
-        if _are_long_codes(column):
+        if are_long_codes(column):
             return cls._for(column, table, "codes too long to be numbers")
         if column.spellings is None:
             return None
@@ -302,7 +302,7 @@ def _has_long_postcodes(spellings: list[str]) -> bool:
     return any(len(each) >= 10 and _POSTCODE.fullmatch(each.strip()) for each in spellings)
 
 
-def _are_long_codes(column: Column) -> bool:
+def are_long_codes(column: Column) -> bool:
     """Return whether these are whole numbers past a float's precision that repeat, or would run together as floats."""
     if column.spellings is not None:
         filled = (each.strip() for each in column.spellings if each not in MISSING)
