@@ -39,7 +39,8 @@ def test_groups_widen_the_range_and_caveats_reach_the_page(run):
         assert "a class that training never saw" in page
         return [float(each) for each in re.search(r"confidence interval is (.+?)% to (.+?)%", page).groups()]
 
-    pd.read_csv("penguins.csv").query("species != 'Chinstrap'").to_csv("two.csv", index=False)
+    rows = pd.read_csv("penguins.csv").query("species != 'Chinstrap'")
+    rows.assign(body_mass_g=rows["body_mass_g"] + 1).to_csv("two.csv", index=False)
     grouped = ends(f"train two.csv --target species --out m --test penguins.csv --group island {SMALL}")
     assert grouped == ends("evaluate m penguins.csv --group island")
     assert np.ptp(grouped) > 3 * np.ptp(ends("evaluate m penguins.csv"))

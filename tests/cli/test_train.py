@@ -71,7 +71,7 @@ def test_several_targets(run):
     for report in (trained.json(), run("evaluate m two.csv --json").json()):
         assert (report["target"], report["rows"]) == (["species", "sex"], 333)
         assert report["metrics"]["species"]["accuracy"] > report["metrics"]["sex"]["accuracy"] > 0.85
-    assert "Scores for 'sex' on 333 test rows" in run("evaluate m two.csv").out
+    assert "Scores for 'sex' on 333 rows" in run("evaluate m two.csv").out
     header, first, *_ = run("predict m two.csv").rows()
     assert header[:3] == ["prediction_species", "prediction_sex", "probability_species_Adelie"]
     assert (first[:2], sum(map(float, first[2:]))) == (["Adelie", "'=male"], pytest.approx(2))

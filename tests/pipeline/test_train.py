@@ -202,7 +202,7 @@ def test_notices_point_at_the_caller_in_pythons_terms_and_are_kept():
         result = glassnet.train(frame, "late", **QUICK)
     assert result.notices == [str(each.message) for each in caught]
     assert {each.filename for each in caught} == {__file__}
-    assert [words in " ".join(result.notices) for words in ("time='day'", "column_kinds", "--")] == [True, True, False]
+    assert [words in " ".join(result.notices) for words in ("column_kinds", "--")] == [True, False]
 
 
 def test_too_few_rows_give_a_model_and_no_scores():

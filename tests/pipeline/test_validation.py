@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import glassnet
-from glassnet.pipeline import train as pipeline
+from glassnet.pipeline import fits as pipeline
 from glassnet.training.tabular import fit
 from glassnet.training.tabular.fit import TabularFit
 from tests.commands import QUICK
@@ -57,8 +57,8 @@ def copied_tables():
 def test_customers_who_repeat(run, validation_rows):
     (frame := customers()).to_csv("visits.csv", index=False, float_format="%.4f")
     plain = run("train visits.csv --target y --json --effort fast")
-    assert plain.json()["metrics"]["accuracy"] > 0.95
-    assert "Values of 'customer_id' repeat" in plain.err
+    assert plain.json()["metrics"]["accuracy"] < 0.7
+    assert plain.json()["other_scores"][0]["metrics"]["accuracy"] > 0.95
     validation_rows.clear()
     grouped = run("train visits.csv --target y --group customer_id --out m --json").json()
     assert grouped["metrics"]["accuracy"] < 0.7
@@ -112,8 +112,8 @@ def test_duplicates_never_lift_random_labels_above_chance(run, frame, options):
 def test_rows_that_are_dated(run, validation_rows):
     (frame := drifting()).to_csv("days.csv", index=False, date_format="%d/%m/%Y")
     plain = run("train days.csv --target y --json --effort fast")
-    assert plain.json()["metrics"]["r2"] > 0.8
-    assert "score that with --time" in plain.err
+    assert plain.json()["metrics"]["r2"] < 0.1
+    assert plain.json()["other_scores"][0]["metrics"]["r2"] > 0.8
     validation_rows.clear()
     timed = run("train days.csv --target y --time day --out m --json").json()
     assert (timed["metrics"]["r2"] < 0.1, timed["scoring"]) == (True, {"method": "'day' from 30/04/2024", "rows": 120})
@@ -216,8 +216,8 @@ def test_duplicates_do_not_flatter_the_score(run):
     assert run("train copies.csv --target x0 --json --effort fast").json()["metrics"]["r2"] < 0.05
 
 
-@pytest.mark.parametrize(("rows", "fits", "scored"), [(100, 5, 100), (2000, 1, 400)])
-def test_no_scoring_fit_sees_the_rows_that_it_is_scored_on(rows, fits, scored, monkeypatch):
+@pytest.mark.parametrize(("rows", "n_fits", "scored"), [(100, 5, 100), (2000, 1, 400)])
+def test_no_scoring_fit_sees_the_rows_that_it_is_scored_on(rows, n_fits, scored, monkeypatch):
     learned = []
 
     def watched(data, *others):
@@ -227,7 +227,7 @@ def test_no_scoring_fit_sees_the_rows_that_it_is_scored_on(rows, fits, scored, m
     monkeypatch.setattr(pipeline, "TabularFit", watched)
     values = np.arange(rows) + 0.5
     result = glassnet.train({"x": values, "y": values}, "y", hidden_layer_sizes=(), epochs=1, n_members=1)
-    assert (result.n_test_rows, len(learned)) == (scored, 1 + fits)
+    assert (result.n_test_rows, len(learned)) == (scored, 1 + n_fits)
     for fold, (inputs, targets) in enumerate(learned[1:]):
         tested = result.predictions.filter(fold=fold)["row"]
         assert inputs.tolist() == targets.tolist() == sorted(set(range(rows)) - set(tested))

@@ -212,7 +212,7 @@ def test_a_kind_that_uses_the_targets_leaks_none(run, streamed, monkeypatch, is_
     def r2(target, **more):
         other = "y" if target == "noise" else "noise"
         kinds = {"shop": "target_mean", other: "ignore"}
-        return glassnet.train("data.csv", target, column_kinds=kinds, effort="fast", **more).metrics["r2"]
+        return glassnet.train("data.csv", target, column_kinds=kinds, group=False, effort="fast", **more).metrics["r2"]
 
     assert r2("y", out="m") > (0.4 if is_streamed else 0.7)  # a streamed table learns from its sample
     assert glassnet.evaluate("m", "data.csv").metrics["r2"] > 0.5

@@ -61,8 +61,8 @@ def test_a_new_kind_is_plotted_as_far_as_it_can_be(monkeypatch, kind):
     monkeypatch.setattr(inference, "KINDS", [kind, *inference.KINDS])
     x, y, size = np.random.default_rng(0).normal(size=(3, 400))
     rows = pd.DataFrame({"place": [f"@{a} {b}" for a, b in zip(x, y, strict=True)], "size": size, "cost": 3 * x + size})
-    result = glassnet.train(rows, "cost", n_members=2, epochs=10)
-    for report in (result.report(), result.model.report(rows[["place", "size"]], rows["cost"])):
+    result = glassnet.train(rows[:300], "cost", n_members=2, epochs=10)
+    for report in (result.report(), result.model.report(rows[300:], rows["cost"][300:])):
         assert list(report.importance()) == ["place", "size"]
         assert "<td>point</td>" in report.html()
         can_be_plotted = kind is AbscissaWithGrid

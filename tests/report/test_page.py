@@ -124,8 +124,9 @@ def test_it_holds_no_rows():
     def page(rows):
         X = table(2, rows).assign(name=[f"secret {n}" for n in range(rows)])
         X = X.assign(town=X["name"].where(X.index < 20, np.where(X.index % 2, "north", "south")), x0=X["x0"] + 12345)
-        model = TabularRegressor(**QUICK).fit(X, y := X["x0"] + X["x1"] + X.index % 2)
-        return model.report(X, y).html(), X
+        y = X["x0"] + X["x1"] + X.index % 2
+        is_test = X.index % 4 < 2
+        return TabularRegressor(**QUICK).fit(X[~is_test], y[~is_test]).report(X[is_test], y[is_test]).html(), X
 
     (small, X), (large, _) = page(2000), page(20_000)
     assert ("north" in small, "secret" in small) == (True, False)

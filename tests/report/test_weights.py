@@ -151,4 +151,4 @@ def test_test_rows_may_have_other_classes(class_weight, classes):
     model = glassnet.TabularClassifier(class_weight=class_weight, random_state=0, **QUICK).fit(
         rows[list("abc")], rows.y
     )
-    assert "nan" not in repr(model.report(rows[list("abc")], np.resize(classes, 300)))
+    assert "nan" not in repr(model.report(rows[list("abc")] + 0.01, np.resize(classes, 300)))

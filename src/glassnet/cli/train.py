@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from glassnet.pipeline.result import Result
 
 SCORING = Parameter(group=Group.create_ordered("Validation"))
-_GENERAL = "effort", "time_limit", "n_jobs", "device"
+_GENERAL = "missing_values", "outliers", "effort", "time_limit", "n_jobs", "device"
 _NOT_FLAGS = "column_kinds", "progress", "random_state"
 _NETWORK = [each.name for each in fields(TabularConfig) if each.name not in _GENERAL + _NOT_FLAGS]
 GeneralFlags: Any = flags_for(TabularConfig, _GENERAL)
@@ -40,7 +40,9 @@ def train(
     no_report: bool = False,
     resume: bool = False,
     group: Annotated[Column, SCORING] = None,
+    no_group: Annotated[bool, SCORING] = False,
     time: Annotated[Column, SCORING] = None,
+    no_time: Annotated[bool, SCORING] = False,
     test: Annotated[Path | None, SCORING, Parameter(metavar="FILE")] = None,
     predictions: Annotated[Path | None, SCORING, Parameter(metavar="FILE")] = None,
     kind: Kinds = None,
@@ -74,9 +76,15 @@ def train(
     resume
         Go on from the checkpoint that this same command left when it was stopped.
     group
-        Keep rows that share this column's value, such as a customer's, on one side of every split.
+        Keep rows that share this column's value, such as a customer's, on one side of every split. Default:
+        found from the data.
+    no_group
+        Look for no related rows.
     time
-        Test on the latest rows by this column, after training on the earlier ones.
+        Test on the latest rows by this column, after training on the earlier ones. Default: where rows are dated,
+        do that too.
+    no_time
+        Do not test on later rows.
     test
         Score on this file, in place of cross-validation or a test split.
     predictions
@@ -84,8 +92,9 @@ def train(
     """
     from glassnet.pipeline import train as pipeline
 
-    if report and no_report:
-        raise GlassnetError("--report and --no-report contradict each other; give one")
+    for name, value, is_refused in (("report", report, no_report), ("group", group, no_group), ("time", time, no_time)):
+        if value and is_refused:
+            raise GlassnetError(f"--{name} and --no-{name} contradict each other; give one")
     if scheduler is not None:  # Dask logs with tracebacks what then reaches the user as an error
         for name in ("distributed", "distributed.client", "asyncio", "tornado"):
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
@@ -94,8 +103,8 @@ def train(
             data,
             target,
             task=task,
-            group=group,
-            time=time,
+            group=False if no_group else group,
+            time=False if no_time else time,
             weight=weight,
             class_weight=class_weight,
             test=test,
@@ -126,6 +135,7 @@ def _print(result: "Result", as_json: bool) -> None:
         "task": result.task,
         "target": result.target,
         "scoring": {"method": result.method, "rows": result.n_test_rows} if result.metrics else None,
+        **({"other_scores": result.other_scores} if result.other_scores else {}),
         "rows": result.n_rows,
         **({"growth": result.growth} if result.growth else {}),
         "columns": result.columns,

@@ -2,7 +2,6 @@
 
 import inspect
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,11 +12,13 @@ from glassnet.data.table import Table
 from glassnet.data.targets import read_known_targets
 from glassnet.errors import GlassnetError, warn
 from glassnet.estimators.arguments import column_argument, target_vectors_for
+from glassnet.evaluation import row_hashes
 from glassnet.evaluation.metrics import FoldPredictions
 from glassnet.inspection.attributions import Reasons, find_reasons
 from glassnet.inspection.diagnosis import Finding
 from glassnet.inspection.inspector import Inspector, diagnose_without_data
 from glassnet.serialization import model_file, onnx
+from glassnet.serialization.destinations import as_path, check_report_destination
 from glassnet.serialization.model_file import ModelFile
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         >>> import glassnet
         >>> glassnet.TabularClassifier().fit([["cat"], ["dog"]], ["miaow", "woof"]).save("pets.glassnet")
         """
-        model_file.write(self._to_model_file(), Path(path))
+        model_file.write(self._to_model_file(), as_path(path))
 
     def to_onnx(self, path: str | os.PathLike[str] | None = None) -> Any:
         """Export the whole model as an `onnx.ModelProto`, and write it to any `path`. It needs the onnx extra.
@@ -54,7 +55,7 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         >>> [each.name for each in model.to_onnx("pay.onnx").graph.input]
         ['hours']
         """
-        return onnx.export(self._to_model_file().model, None if path is None else Path(path), warn)
+        return onnx.export(self._to_model_file().model, None if path is None else as_path(path), warn)
 
     def reasons(self, X: Any, target: str | None = None) -> Reasons:
         """Return feature attributions: how far each column pushed each row's prediction. Of several targets, name one.
@@ -87,14 +88,16 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         """
         if (X is None) != (y is None):
             raise GlassnetError("diagnose takes both X and y, or neither")
-        if X is not None:
-            return self._inspect(X, y).findings
         contents = self._to_model_file()
-        return diagnose_without_data(contents.model, contents.history)
+        if X is None:
+            return diagnose_without_data(contents.model, contents.history)
+        predictions = self._predict_test_rows(contents, X, y)
+        return Inspector(contents.model, contents.history, predictions.data, [predictions]).findings
 
     def report(self, X: Any, y: Any, path: str | os.PathLike[str] | None = None, *, groups: Any = None) -> "Report":
         """Return scores, plots and a diagnosis from test rows, and write them to any `path` as one HTML page.
 
+        Rows that the model was trained on are an error.
         `groups`, a column's name or a value for each row, widens the confidence interval where rows err together.
 
         Examples
@@ -108,13 +111,25 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         """
         from glassnet.report.report import Report  # loads matplotlib
 
-        report = Report(self._inspect(X, y, groups), "given by the caller", " ".join(repr(self).split()))
+        if path is not None:
+            check_report_destination(as_path(path), [], "path")
+        contents = self._to_model_file()
+        predictions = self._predict_test_rows(contents, X, y, groups)
+        history = contents.history
+        share = row_hashes.trained_share(contents.model.encoder, history.n_rows, history.row_hashes, predictions.data)
+        if share >= row_hashes.MANY_TRAINED:
+            raise GlassnetError(
+                "the model was trained on many of these rows, so their scores would flatter it; give other rows, or"
+                " use glassnet.train(...).report(), which cross-validates"
+            )
+        notices = [row_hashes.SOME_TRAINED_NOTICE] if share >= row_hashes.SOME_TRAINED else []
+        inspector = Inspector(contents.model, history, predictions.data, [predictions])
+        report = Report(inspector, "given by the caller", " ".join(repr(self).split()), notices)
         if path is not None:
             report.save(path)
         return report
 
-    def _inspect(self, X: Any, y: Any, groups: Any = None) -> Inspector:
-        contents = self._to_model_file()
+    def _predict_test_rows(self, contents: ModelFile, X: Any, y: Any, groups: Any = None) -> FoldPredictions:
         table = self._as_table(X)
         known = contents.model.targets
         vectors = target_vectors_for(known, y, table.n_rows)
@@ -124,8 +139,7 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         ]
         group = column_argument("groups", groups, table)
         data = Dataset(table, targets, groups=read_groups(group, table) if group else None)
-        predictions = FoldPredictions.of(contents.model, data, warn)
-        return Inspector(contents.model, contents.history, predictions.data, [predictions])
+        return FoldPredictions.of(contents.model, data, warn)
 
 
 def saved_params(estimator: Any, kind: type) -> dict[str, Any]:

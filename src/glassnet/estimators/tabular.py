@@ -11,18 +11,20 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from glassnet.core import Array
 from glassnet.data.from_frame import as_table, is_dask_collection
 from glassnet.data.sampling import Sample, draw_sample
 from glassnet.data.table import Table
+from glassnet.data.target_checks import training_rows
 from glassnet.data.targets import ClassTarget
 from glassnet.display import progress_bar
 from glassnet.errors import GlassnetError, needing_extra, warn
-from glassnet.estimators.arguments import FitArguments, sample_weights, target_vectors_for
+from glassnet.estimators.arguments import FitArguments
 from glassnet.estimators.base import GlassnetEstimator, loaded_params, saved_params
+from glassnet.estimators.scoring import score_predictions
+from glassnet.evaluation.grouping import group_rows
 from glassnet.model import Model
 from glassnet.options import document_options
 from glassnet.preprocessing.inference import not_inputs
@@ -33,7 +35,7 @@ from glassnet.training.devices import check_device, engine_for
 from glassnet.training.history import History, LearningCurve
 from glassnet.training.streaming.backend import open_backend
 from glassnet.training.tabular.config import TabularConfig, check_config
-from glassnet.training.tabular.data import TrainingData, parse_columns, prepare
+from glassnet.training.tabular.data import TrainingData, check_has_inputs, parse_columns, prepare
 from glassnet.training.tabular.fit import TabularFit
 
 _ATTRIBUTES = """columns_ : dict
@@ -54,7 +56,8 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
         """Train on a dataframe, an array or a list of rows. Rows where `y` is missing are left out.
 
         `groups` and `times` each name a column of `X`, or have a value for each row. The validation rows, which choose
-        epochs and calibrate, are then whole groups or whole periods.
+        epochs and calibrate, are then whole groups or whole periods. With neither, related rows are found from the
+        data, unless `groups` is False.
 
         A Dask dataframe or array is never gathered. It trains on the current client's cluster, or else streams here.
 
@@ -84,18 +87,25 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
         return self._adopt(model, history)
 
     def _training_data(self, X: Any, lifetime: ExitStack, **arguments: Any) -> TrainingData[Any]:
+        finds_groups = arguments["groups"] is not False
+        if not finds_groups:
+            arguments["groups"] = None
         backend = open_backend(self, lifetime, is_dask_collection(X))
         if is_dask_collection(X):
             partitions = _dask().partitions_of(X, _partition_arguments, **arguments)
             source = draw_sample(partitions, FitArguments.target_table, warn, backend.map)
         else:
             source = Sample.whole(FitArguments.of(_nonempty_table(X), **arguments))
-        block = source.block if is_classifier(self) else source.random_rows
-        block = replace(block, table=source.marked(block.table))
-        dataset = block.dataset(is_classifier(self)).for_training(source.for_counts(warn))
-        sample, encoder = parse_columns(dataset, self.column_kinds, not_inputs(group=block.group_name))
+        block = replace(source.block, table=source.marked(source.block.table))
+        dataset = block.dataset(is_classifier(self), self.missing_values)
+        dataset = training_rows(dataset, source, self.missing_values, self.outliers, warn)
+        sample, encoder = parse_columns(
+            dataset, self.column_kinds, not_inputs(group=block.group_name), self.missing_values
+        )
+        check_has_inputs(encoder, "X")
+        sample, grouping = group_rows(dataset.table, sample, encoder, finds_groups)
         read_partition = partial(FitArguments.read_partition, block.templates())
-        return prepare(source, sample, encoder, read_partition, self, backend, warn)
+        return prepare(source, sample, encoder, grouping, read_partition, self, backend, warn)
 
     def predict(self, X: Any) -> Any:
         """Return a value for each row. Columns are matched by name, and others are ignored.
@@ -119,23 +129,12 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
         >>> glassnet.TabularClassifier(random_state=0).fit(X, y).score(X, y)
         1.0
         """
-        predictions = self.predict(X)
+        check_is_fitted(self)
         if is_dask_collection(X):
             predictions, y, sample_weight = _dask().gather_predictions(self.model_, X, y, sample_weight)
-        vectors = target_vectors_for(self.model_.targets, y, len(predictions))
-        is_missing = np.any([vector.is_missing for vector in vectors], axis=0)
-        actual = [vector._replace(is_missing=is_missing).present for vector in vectors]
-        predicted = predictions.reshape(len(is_missing), -1)[~is_missing]
-        weights = sample_weights(sample_weight, len(is_missing), "sample_weight")
-        if weights is not None:
-            weights = weights[~is_missing]
-
-        if not is_classifier(self):
-            return float(r2_score(np.column_stack(actual), predicted, sample_weight=weights))
-        if len(actual) == 1:  # scikit-learn also refuses labels of another type
-            return float(accuracy_score(actual[0], predicted[:, 0], sample_weight=weights))
-        is_right = [ours == theirs for ours, theirs in zip(predicted.T, actual, strict=True)]
-        return float(np.average(np.all(is_right, axis=0), weights=weights))
+        else:
+            predictions = self.predict(X)
+        return score_predictions(self.model_.targets, y, predictions, sample_weight)
 
     def _to_model_file(self) -> ModelFile:
         check_is_fitted(self)
@@ -174,7 +173,8 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
 
     def _as_table(self, X: Any) -> Table:
         table = _nonempty_table(X)
-        if not table.is_named and len(table.columns) != self.n_features_in_:  # in scikit-learn's words
+        widths = self.n_features_in_, len(self.model_.encoder.schema.without_roles)
+        if not table.is_named and len(table.columns) not in widths:  # in scikit-learn's words
             raise GlassnetError(
                 f"X has {len(table.columns)} features, but {type(self).__name__} is expecting"
                 f" {self.n_features_in_} features as input"

@@ -19,15 +19,13 @@ from glassnet.data.table import Table
 from glassnet.preprocessing.encoder import TableEncoder
 
 _CHANCE_MATCHES = 0.8  # for each row: if chance would give so many, most of the rows that there can be are there
-_FEW_DISTINCT = 50  # rows
 _MANY_DISAGREEING = 0.25  # rows with a second class, for each distinct row of inputs
 _FEW_VALUES = 4
 
 
 class Duplicates(NamedTuple):
     n_rows: int  # that repeat an earlier one, targets and all
-    groups: Array | None = None  # a number for each row, which its duplicates share; None if they repeat by chance
-    often_disagree: bool = False
+    groups: Array | None = None  # a number for each row, which its duplicates share; None if they are no copies
 
 
 def find_duplicates(data: Dataset, encoder: TableEncoder) -> Duplicates:
@@ -41,15 +39,20 @@ def find_duplicates(data: Dataset, encoder: TableEncoder) -> Duplicates:
     has_classes = bool(data.targets[0].n_classes)
     hashes = input_hashes if has_classes else row_hashes
     _, first_rows, codes = np.unique(hashes, return_index=True, return_inverse=True)
-    often_disagree = n_distinct / len(first_rows) - 1 > _MANY_DISAGREEING
-    are_few = often_disagree and len(first_rows) < min(_FEW_DISTINCT, len(data) / 5)
     # Each row that a sample has only once stands for others that it missed.
     n_in_table = len(first_rows) + float((np.bincount(codes) == 1).sum()) * (data.table.sampling_ratio - 1)
     columns = ((keys, column.is_categorical) for keys, column in encoder.sort_keys(data.table))
     numeric_targets = [] if has_classes else [(each.values, False) for each in data.targets]
-    if are_few or _would_repeat_by_chance(first_rows, n_in_table, chain(columns, numeric_targets)):
+    if often_disagree(n_distinct, len(first_rows)) or _would_repeat_by_chance(
+        first_rows, n_in_table, chain(columns, numeric_targets)
+    ):
         return Duplicates(len(data) - n_distinct)
-    return Duplicates(len(data) - n_distinct, first_rows[codes], often_disagree)
+    return Duplicates(len(data) - n_distinct, first_rows[codes])
+
+
+def often_disagree(n_distinct_rows: int, n_distinct_inputs: int) -> bool:
+    """Return whether rows with the same inputs often have other targets. Those are fresh evidence, and no copies."""
+    return n_distinct_rows > (1 + _MANY_DISAGREEING) * n_distinct_inputs
 
 
 def _would_repeat_by_chance(distinct_rows: Array, n_in_table: float, columns: Iterable[tuple[Array, bool]]) -> bool:
@@ -65,11 +68,11 @@ def _would_repeat_by_chance(distinct_rows: Array, n_in_table: float, columns: It
 
 
 def with_duplicates_grouped(data: Dataset, encoder: TableEncoder) -> Dataset:
-    """Make groups of duplicates, for validation folds. Those that often differ in class are fresh evidence, and not."""
+    """Make groups of duplicates, for validation folds."""
     if data.has_groups_or_times:
         return data
     found = find_duplicates(data, encoder)
-    return data if found.groups is None or found.often_disagree else replace(data, groups=found.groups)
+    return data if found.groups is None else replace(data, groups=found.groups)
 
 
 def merge_duplicates(data: Dataset, encoder: TableEncoder) -> Dataset:
@@ -111,3 +114,9 @@ def _value_counts(values: Array) -> Array:
 
 def _chance_of_a_match(counts: Array) -> float:
     return float(np.square(counts / counts.sum()).sum())
+
+
+def count_matches(keys: Array) -> float:
+    """Return how many ordered pairs of rows have the same key."""
+    counts = _value_counts(keys).astype(float)
+    return float((counts * (counts - 1)).sum())

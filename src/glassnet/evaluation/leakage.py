@@ -1,12 +1,11 @@
-"""What may flatter a score: a column that predicts the target alone, an ID that repeats, or a test set's overlap."""
+"""What may flatter a score: a column that predicts the target alone, or a test set's overlap."""
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
-from glassnet.data.table import Column, Table
+from glassnet.data.table import Column
 from glassnet.data.targets import Targets
-from glassnet.io.text import is_id_name
 from glassnet.preprocessing.encoder import TableEncoder
 
 _SAMPLE_CELLS = 2_000_000
@@ -16,7 +15,6 @@ _MOST_SAMPLED = 50_000
 _CLASS_SHARE = 0.03
 _RANK_SHARE = 0.003
 _LEAST_EVIDENCE = 7  # changes that noise would give
-_FEWEST_GROUPS = 20
 
 
 def leaking_columns(data: Dataset, encoder: TableEncoder) -> dict[str, list[str]]:
@@ -60,14 +58,6 @@ def _neighbours_agree(keys: Array, is_categorical: bool, targets: Targets) -> bo
     borders = 0 if is_categorical else np.count_nonzero(counts) - 1
     by_chance = (1 - np.square(counts / counts.sum()).sum()) * len(steps) - borders
     return bool(by_chance >= _LEAST_EVIDENCE and np.count_nonzero(steps) - borders <= _CLASS_SHARE * by_chance)
-
-
-def repeating_id(table: Table) -> str | None:
-    """Return the first column that is named like an ID and whose values repeat, as a customer's would."""
-    for column in table.columns:
-        if is_id_name(column.name) and _FEWEST_GROUPS <= len(np.unique(column.values)) < 0.7 * table.n_rows:
-            return column.name
-    return None
 
 
 def shares_group(test: Column, train: Column) -> Array:

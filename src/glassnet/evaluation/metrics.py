@@ -5,6 +5,7 @@ scikit-learn has these metrics, but takes longer to import than a small table ta
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from glassnet.model import Model
 
 LEAST_PROBABILITY = 1e-15
 _PERIODS = 10
+_LEAST_WORSE = 1.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +72,34 @@ class TargetPredictions:
             metrics["auc"] = 0.5  # of any constant; pooling the folds' slightly different ones would blur it
         return metrics
 
+    def losses(self) -> Array:
+        """Return each row's log loss, or the size of its error."""
+        actual = self.targets.values
+        if not self.targets.n_classes:
+            return np.asarray(np.abs(actual - self.outputs))
+        return np.asarray(-np.log(self.outputs[np.arange(len(actual)), actual].clip(LEAST_PROBABILITY)))
+
     def _metrics_of(self, outputs: Array) -> dict[str, Any]:
         if self.targets.labels is None:
             return _regression_metrics(self.targets.values, outputs, self.weights)
         return _classification_metrics(self.targets.values, outputs, self.targets.labels, self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The predictions for test rows that stand for one kind of new rows, such as later ones."""
+
+    new_rows: str  # that kind in words, if there is a choice
+    method: str  # how the rows were chosen
+    folds: list[FoldPredictions]
+
+    @property
+    def n_rows(self) -> int:
+        return sum(len(fold.data) for fold in self.folds)
+
+    @cached_property
+    def pooled(self) -> list[TargetPredictions]:
+        return pool_folds(self.folds) if self.folds else []
 
 
 def pool_folds(folds: Sequence[FoldPredictions]) -> list[TargetPredictions]:
@@ -100,6 +126,24 @@ def pool_folds(folds: Sequence[FoldPredictions]) -> list[TargetPredictions]:
             baseline = np.pad(baseline, unknown_classes)
         pooled.append(TargetPredictions(targets, outputs, baseline, weights, groups, first.model.gives_probabilities))
     return pooled
+
+
+def is_clearly_worse(first: TargetPredictions, second: TargetPredictions) -> bool:
+    """Return whether the first rows' log loss or RMSE is higher than the second's, by more than chance or a trifle."""
+    both = [first.losses(), second.losses()]
+    margin = _LEAST_WORSE
+    if not first.targets.n_classes:
+        size = max(each.max() for each in both) or 1  # so that squares neither overflow nor vanish
+        both = [(each / size) ** 2 for each in both]
+        margin **= 2
+    means = []
+    variance = 0.0
+    for losses, predictions in zip(both, (first, second), strict=True):
+        shares = np.ones(len(losses)) if predictions.weights is None else predictions.weights
+        shares = shares / shares.sum()
+        means.append((shares * losses).sum())
+        variance += np.square(shares * (losses - means[-1])).sum()
+    return bool(means[0] > max(margin * means[1], means[1] + 2 * variance**0.5))
 
 
 def _baseline(target: TargetSummary, n_rows: int) -> Array:

@@ -44,9 +44,25 @@ def scoring_splits(data: Dataset, duplicates: Array | None, seed: int) -> list[S
         splits = [Split(np.flatnonzero(data.times < data.times[latest].min()), latest)]
     elif len(data) >= CROSS_VALIDATE_BELOW and _is_representative(grouped, splits[0].test):
         splits = splits[:1]
-    if duplicates is not None:  # which may lie in different groups or periods
-        splits = [Split(train[~np.isin(duplicates[train], duplicates[test])], test) for train, test in splits]
+    splits = [_without_duplicates_of_test(split, duplicates) for split in splits]
     return [split for split in splits if len(split.train)]
+
+
+def later_rows_split(data: Dataset, times: Array, duplicates: Array | None) -> Split | None:
+    """Return the split that tests on about the latest fifth of the rows, if these times allow. NaN is never late."""
+    dated = replace(data, groups=None, times=np.where(np.isnan(times), -np.inf, times))
+    folds = assign_folds(dated, N_FOLDS, np.random.default_rng(0))
+    is_late = folds == folds.max()
+    if not FEWEST_TO_SCORE <= is_late.sum() <= len(data) / 2:
+        return None
+    return _without_duplicates_of_test(Split(np.flatnonzero(~is_late), np.flatnonzero(is_late)), duplicates)
+
+
+def _without_duplicates_of_test(split: Split, duplicates: Array | None) -> Split:
+    """Leave out the training rows that repeat a test row, as they may in another group or period."""
+    if duplicates is None:
+        return split
+    return Split(split.train[~np.isin(duplicates[split.train], duplicates[split.test])], split.test)
 
 
 def _is_representative(data: Dataset, rows: Array) -> bool:

@@ -3,7 +3,6 @@
 import os
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from glassnet.data.dataset import Dataset
@@ -11,11 +10,14 @@ from glassnet.data.new_rows import NewRowReader
 from glassnet.data.roles import ColumnRoles, check_is_name
 from glassnet.data.table import Table
 from glassnet.errors import GlassnetError, Notify, prefixing_errors
+from glassnet.evaluation import row_hashes
+from glassnet.evaluation.metrics import Scores
 from glassnet.io.raw_table import RawTable
 from glassnet.options import NONE, PATH, as_typed, check_option
 from glassnet.pipeline import outputs, reading
 from glassnet.pipeline.reading import Data
 from glassnet.pipeline.result import Result, describe_call, warn_and_keep, write_report
+from glassnet.serialization.destinations import as_path
 
 if TYPE_CHECKING:
     from glassnet.estimators import Estimator
@@ -34,7 +36,8 @@ def evaluate(
 ) -> Result:
     """Score a trained model on a table that has its target. It is the `evaluate` command.
 
-    Rows that the model was trained on will flatter it. A large file is streamed.
+    If the model was trained on many of the rows, the result and the report say that they are no test. A large file is
+    streamed.
 
     Parameters
     ----------
@@ -76,7 +79,7 @@ def evaluate(
     roles = ColumnRoles.given([], group=group, weight=weight)
     model_path = reading.path_of(model)
     if report:
-        outputs.check_report_path(Path(report), [path for path in (model_path, reading.path_of(data)) if path])
+        outputs.check_report_path(as_path(report), [path for path in (model_path, reading.path_of(data)) if path])
     notices: list[str] = []
     caveats: list[str] = []  # those that go into the report, which must quote no single row
     notify = warn_and_keep(notices)
@@ -101,10 +104,16 @@ def evaluate(
         sample = read(source.block, source.for_counts(caution), None)
         predictions = reading.predict_test_rows(trained, source, sample, read, notify, progress)
 
-    result = Result(contents, predictions.sample, [predictions], name, call, notices, caveats)
+    history = contents.history
+    share = row_hashes.trained_share(trained.encoder, history.n_rows, history.row_hashes, predictions.sample)
+    has_training_rows = share >= row_hashes.MANY_TRAINED
+    if share >= row_hashes.SOME_TRAINED and not has_training_rows:
+        caution(row_hashes.SOME_TRAINED_NOTICE)
+    scores = [Scores("", name, [predictions])]
+    result = Result(contents, predictions.sample, scores, call, notices, caveats, has_training_rows)
     result.model_path = model_path
     if model_path is None:
         result.model = model  # type: ignore[assignment]
     if report:
-        write_report(result, Path(report))
+        write_report(result, as_path(report))
     return result

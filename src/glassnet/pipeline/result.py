@@ -4,7 +4,7 @@ import html
 import inspect
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
@@ -15,8 +15,9 @@ import polars as pl
 from glassnet.data.dataset import Dataset
 from glassnet.display import aligned, metric_rows, printable
 from glassnet.errors import Notify, counted, listed, warn
-from glassnet.evaluation.metrics import FoldPredictions, pool_folds
+from glassnet.evaluation.metrics import Scores
 from glassnet.options import COMMAND
+from glassnet.serialization.destinations import as_path
 from glassnet.serialization.model_file import ModelFile
 
 if TYPE_CHECKING:
@@ -40,6 +41,9 @@ class Result:
         one's are under its name. It is None if there were too few rows to score.
     baseline : dict or None
         The same metrics for always predicting the training rows' class priors or mean.
+    other_scores : list of dict
+        Where the score depends on what new rows will be, `metrics` is the cautious one, and these are the others: what
+        rows each is "for", and its "method", "rows", "metrics" and "baseline".
     predictions : polars.DataFrame or None
         For each test row: its "row" number in the table from 0, its "fold", the "actual" value, the "prediction" and
         each "probability_LABEL". From `train`, these are out of fold: no model predicts a row that it learned from.
@@ -74,35 +78,48 @@ class Result:
         self,
         contents: ModelFile,
         sample: Dataset,
-        folds: list[FoldPredictions],
-        method: str,
+        scores: list[Scores],
         call: str,
         notices: list[str],
         caveats: list[str],
+        has_training_rows: bool = False,
     ) -> None:
-        """`sample` is rows for the report to look inside the model with, and `caveats` are the notices it shows."""
+        """`sample` is rows for the report to look inside the model with, and `caveats` are the notices it shows.
+
+        The first of the `scores` lead.
+        """
+        leading, *others = scores
         self._contents = contents
         self._sample = sample
-        self._folds = folds
+        self._scores = scores
+        self._folds = leading.folds
+        self._has_training_rows = has_training_rows
         self._call = call
         self._caveats = caveats
         self._names = [each.name for each in sample.targets]
-        pooled = pool_folds(folds) if folds else []
-        self._metrics = [each.metrics() for each in pooled]
-        self._baselines = [each.baseline_metrics() for each in pooled]
 
-        self.method = method
+        self.method = leading.method
         self.notices = notices
         self.task = sample.task
         self.target = self._names[0] if len(self._names) == 1 else self._names
-        self.metrics = self._by_target(self._metrics)
-        self.baseline = self._by_target(self._baselines)
-        self.n_test_rows = sum(len(fold.data) for fold in folds)
+        self.metrics = self._by_target([each.metrics() for each in leading.pooled])
+        self.baseline = self._by_target([each.baseline_metrics() for each in leading.pooled])
+        self.other_scores = [self._entries(each) for each in others]
+        self.n_test_rows = leading.n_rows
         self.n_rows = self.n_test_rows
         self.columns = contents.model.encoder.describe()
         self.growth = contents.history.curves[0].growth if contents.history.curves else []
         self.model_path: Path | None = None
         self.report_path: Path | None = None
+
+    def _entries(self, scores: Scores) -> dict[str, Any]:
+        return {
+            "for": scores.new_rows,
+            "method": scores.method,
+            "rows": scores.n_rows,
+            "metrics": self._by_target([each.metrics() for each in scores.pooled]),
+            "baseline": self._by_target([each.baseline_metrics() for each in scores.pooled]),
+        }
 
     def _by_target(self, scores: list[dict[str, Any]]) -> Any:
         if len(scores) > 1:
@@ -133,7 +150,7 @@ class Result:
         """
         if path is not None:
             self._report.save(path)
-            self.report_path = Path(path)
+            self.report_path = as_path(path)
         return self._report
 
     @cached_property
@@ -142,19 +159,27 @@ class Result:
         from glassnet.report.report import Report  # loads matplotlib
 
         inspector = Inspector(self._contents.model, self._contents.history, self._sample, self._folds)
-        return Report(inspector, self.method, self._call, self._caveats)
+        return Report(inspector, self.method, self._call, self._caveats, self._scores, self._has_training_rows)
 
-    def _score_rows(self, index: int, most_classes: int | None = None) -> list[tuple[str, str, str]]:
-        metrics = self._metrics[index]
-        baseline = self._baselines[index]
-        rows = metric_rows(metrics, baseline)
-        for label, recall in list(metrics.get("recall", {}).items())[:most_classes]:
-            rows.append((f"recall of {label}", f"{recall:.3f}", f"{baseline['recall'][label]:.3f}"))
-        return rows
+    def _tables(self, most_classes: int | None = None) -> Iterator[tuple[str, list[tuple[str, str, str]]]]:
+        """Yield the heading and the rows of each table of scores."""
+        for scores in self._scores:
+            for name, predictions in zip(self._names, scores.pooled, strict=False):
+                metrics = predictions.metrics()
+                baseline = predictions.baseline_metrics()
+                rows = metric_rows(metrics, baseline)
+                if scores is self._scores[0]:
+                    for label, recall in list(metrics.get("recall", {}).items())[:most_classes]:
+                        rows.append((f"recall of {label}", f"{recall:.3f}", f"{baseline['recall'][label]:.3f}"))
+                yield self._heading(name, scores), rows
 
-    def _heading(self, index: int) -> str:
-        subject = f" for {listed([self._names[index]])}" if len(self._names) > 1 else ""
-        return f"Scores{subject} on {counted(self.n_test_rows, 'test row')} ({self.method})"
+    def _heading(self, target: str, scores: Scores) -> str:
+        subject = f" for {listed([target])}" if len(self._names) > 1 else ""
+        rows = counted(scores.n_rows, "test row")
+        if self._has_training_rows:
+            rows = f"{counted(scores.n_rows, 'row')} that include its training rows, and so are no test"
+        heading = f"{subject} on {rows} ({scores.method})"
+        return f"For {scores.new_rows}, scores{heading}" if scores.new_rows else f"Scores{heading}"
 
     def _footnote(self) -> str:
         if not self._folds:
@@ -165,9 +190,9 @@ class Result:
 
     def __repr__(self) -> str:
         lines = []
-        for index in range(len(self._metrics)):
-            lines.append(f"{printable(self._heading(index))}:")
-            lines.append(aligned([("", "model", "baseline"), *self._score_rows(index)], numbers=True))
+        for heading, rows in self._tables():
+            lines.append(f"{printable(heading)}:")
+            lines.append(aligned([("", "model", "baseline"), *rows], numbers=True))
         return "\n".join([*lines, self._footnote()])
 
     def _repr_html_(self) -> str:
@@ -176,10 +201,10 @@ class Result:
             return html.escape(printable(words)).replace("$", "<span>$</span>")
 
         parts = [f"<p><strong>{self.task.capitalize()} of {text(listed(self._names))}</strong></p>"]
-        for index in range(len(self._metrics)):
-            parts.append(f"<p>{text(self._heading(index))}</p>")
+        for heading, score_rows in self._tables(_MOST_SHOWN_CLASSES):
+            parts.append(f"<p>{text(heading)}</p>")
             parts.append("<table><thead><tr><th></th><th>model</th><th>baseline</th></tr></thead><tbody>")
-            for name, ours, baseline in self._score_rows(index, _MOST_SHOWN_CLASSES):
+            for name, ours, baseline in score_rows:
                 name_cell = f'<th style="text-align:left;font-weight:normal">{text(name)}</th>'
                 parts.append(f"<tr>{name_cell}<td><strong>{ours}</strong></td><td>{baseline}</td></tr>")
             parts.append("</tbody></table>")

@@ -3,13 +3,12 @@
 import inspect
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import fields, replace
-from functools import partial
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,33 +17,26 @@ from glassnet.data.roles import ColumnRoles
 from glassnet.data.sampling import FEWEST_STREAMED, Mapper, Sample, map_here
 from glassnet.data.targets import TASKS
 from glassnet.display import aligned, progress_bar
-from glassnet.engines.contract import Engine
 from glassnet.errors import GlassnetError, Interrupted, Notify, OutputError
-from glassnet.evaluation.metrics import FoldPredictions
+from glassnet.evaluation.grouping import group_rows
+from glassnet.evaluation.metrics import Scores
 from glassnet.io.partitions import Partitions
 from glassnet.io.raw_table import RawTable
 from glassnet.io.read_options import ReadOptions
-from glassnet.model import Model
 from glassnet.options import BOOLEAN, NONE, PATH, TEXT, among, as_typed, check_option
 from glassnet.pipeline import checkpoints, outputs, reading, validation
+from glassnet.pipeline.fits import Fits
 from glassnet.pipeline.reading import Data
 from glassnet.pipeline.result import Result, describe_call, warn_and_keep, write_predictions, write_report
-from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.inference import not_inputs
-from glassnet.serialization import model_file
-from glassnet.serialization.destinations import STANDARD, first_free
-from glassnet.serialization.model_file import ModelFile
+from glassnet.serialization.destinations import STANDARD, as_path, first_free
 from glassnet.training.callbacks import deadline_after
 from glassnet.training.common_options import CLASS_WEIGHT, SEED
 from glassnet.training.devices import check_device, engine_for
-from glassnet.training.history import History
 from glassnet.training.streaming.backend import Backend, open_backend
 from glassnet.training.tabular.config import TabularConfig, check_config
-from glassnet.training.tabular.data import TrainingData, ValidationPlan, parse_columns, prepare
-from glassnet.training.tabular.fit import TabularFit, check_class_weight
-
-if TYPE_CHECKING:
-    from glassnet.training.tabular.checkpointer import Checkpointer
+from glassnet.training.tabular.data import check_has_inputs, parse_columns, prepare
+from glassnet.training.tabular.fit import check_class_weight
 
 logger = logging.getLogger("glassnet")
 
@@ -52,7 +44,6 @@ _MODEL_OPTIONS = tuple(each.name for each in fields(TabularConfig) if each.name 
 _RUN_OPTIONS = "progress", "n_jobs", "device"  # which are not saved, so that the file is the same wherever it is made
 _REPORT_SECONDS = 2  # of a time limit are left for the report,
 _REPORT_SHARE = 0.25  # but at most this share
-_SCORING_SHARE = 0.8  # of a scoring fit's time, which must leave some to predict
 
 
 def train(
@@ -60,8 +51,8 @@ def train(
     target: str | Sequence[str],
     *,
     task: str | None = None,
-    group: str | None = None,
-    time: str | None = None,
+    group: str | Literal[False] | None = None,
+    time: str | Literal[False] | None = None,
     weight: str | None = None,
     class_weight: Mapping[Any, float] | str | None = None,
     test: Data | None = None,
@@ -86,10 +77,12 @@ def train(
         The column or columns to predict. Here and below, a column may also be given by its position from 1, or "last".
     task : "classification" or "regression", optional
         Default: inferred from the target.
-    group : str, optional
-        A column, such as a customer's ID, whose rows stay on one side of every split. It is no input.
-    time : str, optional
-        A column that dates the rows. The scores are then on the latest ones, after training on the earlier.
+    group : str or False, optional
+        A column, such as a customer's ID, whose rows stay on one side of every split. It is no input. Default: related
+        rows are found from the data, and both new and known groups are scored. False looks for none.
+    time : str or False, optional
+        A column that dates the rows. The scores are then on the latest ones, after training on the earlier. Default:
+        where rows are dated, both later rows and the same period are scored. False scores no later rows.
     weight : str, optional
         A column of sample weights, for training and for the scores. It is no input.
     class_weight : dict or "balanced", optional
@@ -128,7 +121,8 @@ def train(
     call = describe_call(train, locals())
     began = monotonic()
     config, read_options = _check_options(options, task, class_weight, seed, scheduler)
-    roles = ColumnRoles.given(target, config.column_kinds, group=group, time=time, weight=weight)
+    named = {role: name for role, name in (("group", group), ("time", time)) if name is not False}
+    roles = ColumnRoles.given(target, config.column_kinds, config.missing_values, weight=weight, **named)
     if not roles.targets:
         raise GlassnetError("target must name at least one column")
     _check_paths(data, test, out, resume, report, predictions)
@@ -146,37 +140,43 @@ def train(
 
         # 2. Take the targets, weights, groups and times from the inputs.
         roles = roles.found_in(source.block)
-        dataset, read_partition, task_summary = reading.read_dataset(source, roles, task, notify)
+        dataset, read_partition, task_summary = reading.read_dataset(source, roles, task, notify, config.outliers)
         check_class_weight(class_weight, dataset)
 
         # 3. Infer each column's kind.
-        parsed, encoder = parse_columns(dataset, roles.kinds, not_inputs(roles.group, roles.weight))
-        _check_has_inputs(encoder, reading.name_of(data))
+        parsed, encoder = parse_columns(
+            dataset, roles.kinds, not_inputs(roles.group, roles.weight), config.missing_values
+        )
+        check_has_inputs(encoder, reading.name_of(data))
 
-        # 4. Choose the rows to score on.
-        splits = []
+        # 4. Find the rows that belong together, and choose the rows to score on.
+        parsed, grouping = group_rows(dataset.table, parsed, encoder, finds_groups=group is not False)
+        choice = validation.SplitChoice()
         predict_test = None
         if test is None:
-            splits = validation.choose_splits(dataset, parsed, encoder, roles, seed, caution)
+            choice = validation.choose_splits(parsed, encoder, grouping, time is not False, seed, caution)
         else:
             test_options = replace(read_options, expected_names=roles.expected_names)
             test_rows = reading.open_new_rows(test, test_options, lifetime, notify, config.progress)
             test_name = reading.name_of(test)
             predict_test = validation.prepare_test_table(test_rows, test_name, dataset, parsed, encoder, roles, caution)
         logger.info(task_summary)
+        if len(parsed) > len(dataset):
+            logger.info(f"The weights are counts, so the {len(dataset):,} rows are written out as {len(parsed):,}.")
 
         # 5. Make the rows ready for training: in memory, or shuffled into shards.
-        training_data = prepare(source, parsed, encoder, read_partition, config, backend, caution)
-        plan = training_data.plan_validation(splits)
-        method = test_name if predict_test else validation.describe_splits(splits, plan, dataset, roles)
+        training_data = prepare(source, parsed, encoder, grouping, read_partition, config, backend, caution)
+        plan = training_data.plan_validation(choice.main)
+        tests = validation.describe_tests(choice, plan, training_data, dataset, roles, grouping.related)
         del table, source, dataset  # whose text may be large
 
         params = _saved_params(config, roles, seed, class_weight)
-        fingerprint = checkpoints.fingerprint(params, training_data, splits) if out else ""
-        model_path, report_path = _output_paths(data, out, report, fingerprint)
+        fingerprint = checkpoints.fingerprint(params, training_data, choice.every_split) if out else ""
+        model_path, report_path = _output_paths(data, out, report, fingerprint, lifetime)
+        predictions_path = as_path(predictions) if predictions else None
         engine = engine_for(config.device, config.n_jobs, ready_for=np.float32)
         deadline = deadline_after(_seconds_for_fits(config.time_limit, report_path), began)
-        fits = _Fits(training_data, plan, params, config, engine, deadline)
+        fits = Fits(training_data, tests, plan.refits, params, config, engine, deadline)
         with checkpoints.checkpointing(model_path, fingerprint, resume, fits.best_so_far) as checkpointer:
             with progress_bar(config.progress) as progress:
                 # 6. Fit the model.
@@ -185,25 +185,25 @@ def train(
                 # 7. Predict the test rows.
                 try:
                     if predict_test:
-                        folds = [predict_test(contents.model, notify, config.progress)]
+                        scores = [Scores("", test_name, [predict_test(contents.model, notify, config.progress)])]
                     else:
-                        folds = fits.predict_holdouts(contents.model, checkpointer, progress)
+                        scores = fits.score(contents.model, checkpointer, progress)
                 except GlassnetError as error:  # which is no reason to lose the model
-                    folds = []
+                    scores = [Scores("", tests[0].method, [])]
                     fits.notices.append(f"No scores: {error}.")
 
             # 8. Save the model.
             if model_path:
-                model_file.write(contents, model_path)
+                outputs.save_model(contents, model_path, report_path, predictions_path)
 
     # 9. Pool the scores, and write the other files.
-    result = Result(contents, parsed, folds, method, call, notices, caveats)
+    result = Result(contents, parsed, scores, call, notices, caveats)
     result.n_rows = training_data.statistics.n_rows
     result.model_path = model_path
     _log_model(result, fits)
     for notice in fits.notices:
         caution(notice)
-    _write_outputs(result, report_path, Path(predictions) if predictions else None)
+    _write_outputs(result, report_path, predictions_path)
     return result
 
 
@@ -235,17 +235,17 @@ def _check_paths(data: Data, test: Data, out: Any, resume: bool, report: Any, pr
     if paths.count(STANDARD) > 1:
         raise GlassnetError(f"only one table can come from standard input; give {as_typed('test')} a file")
     if out:
-        model = first_free(outputs.default_model_path(reading.path_of(data))) if out is True else Path(out)
+        model = first_free(outputs.default_model_path(reading.path_of(data))) if out is True else as_path(out)
         outputs.check_model_path(model, paths)
         paths.append(model)
     elif resume or report is True:
         needing = "resume=True" if resume else "report=True"
         raise GlassnetError(f"{needing} goes by where the model is saved; give out a path too")
     if report and report is not True:
-        outputs.check_report_path(Path(report), paths)
-        paths.append(Path(report))
+        outputs.check_report_path(as_path(report), paths)
+        paths.append(as_path(report))
     if predictions:
-        outputs.check_out_of_fold_path(Path(predictions), paths)
+        outputs.check_out_of_fold_path(as_path(predictions), paths)
 
 
 def _sample(
@@ -270,12 +270,6 @@ def _sample(
     return source
 
 
-def _check_has_inputs(encoder: TableEncoder, name: str) -> None:
-    if not encoder.used:
-        reasons = "".join(f"; {column.name!r}: {column.reason}" for column in encoder.columns[:3])
-        raise GlassnetError(f"{name} has no column to learn from besides the target{reasons}")
-
-
 def _saved_params(config: TabularConfig, roles: ColumnRoles, seed: int, class_weight: Any) -> dict[str, Any]:
     """Return the parameters of the estimator that would fit the same model."""
     params = {name: getattr(config, name) for name in _MODEL_OPTIONS if name not in _RUN_OPTIONS}
@@ -286,13 +280,17 @@ def _saved_params(config: TabularConfig, roles: ColumnRoles, seed: int, class_we
     return params
 
 
-def _output_paths(data: Data, out: Any, report: Any, fingerprint: str) -> tuple[Path | None, Path | None]:
-    """Return where the model and the report go."""
+def _output_paths(
+    data: Data, out: Any, report: Any, fingerprint: str, lifetime: ExitStack
+) -> tuple[Path | None, Path | None]:
+    """Return where the model and the report go. No other run can take the model's name until `lifetime` closes."""
     if out is True:
-        out = checkpoints.choose_model_path(outputs.default_model_path(reading.path_of(data)), fingerprint)
+        out = checkpoints.reserve_default_path(outputs.default_model_path(reading.path_of(data)), fingerprint, lifetime)
+    elif out:
+        out = checkpoints.reserve_given_path(as_path(out), lifetime)
     if report is True:
-        report = outputs.report_beside(Path(out))
-    return Path(out) if out else None, Path(report) if report else None
+        report = outputs.report_beside(out)
+    return out or None, as_path(report) if report else None
 
 
 def _seconds_for_fits(time_limit: float | None, report: Path | None) -> float | None:
@@ -301,81 +299,7 @@ def _seconds_for_fits(time_limit: float | None, report: Path | None) -> float | 
     return time_limit - min(_REPORT_SECONDS, _REPORT_SHARE * time_limit)
 
 
-class _Fits:
-    """The fit whose model is kept, and then those that score it. An interrupted run has spent its time on the first."""
-
-    def __init__(
-        self,
-        data: TrainingData[Any],
-        plan: ValidationPlan[Any],
-        params: dict[str, Any],
-        config: TabularConfig,
-        engine: Engine,
-        deadline: float,
-    ) -> None:
-        self.model_data = data if plan.refits else data.without(plan.holdouts[0])
-        self.notices: list[str] = []
-        self.is_cut_short = False
-        self._data = data
-        self._plan = plan
-        self._params = params
-        self._config = config
-        self._engine = engine
-        self._deadline = deadline
-        self._n_fits = 1 + len(plan.holdouts) if plan.refits else 1
-        self._model_fit: TabularFit | None = None
-        self._contents: ModelFile | None = None
-
-    def fit_model(self, checkpointer: "Checkpointer | None", progress: Callable[[float], None]) -> ModelFile:
-        """Return the model that is kept."""
-        self._model_fit = self._new_fit(self.model_data, 0, checkpointer)
-        model, history = self._model_fit.run(self._engine, partial(self._show_progress, progress, 0))
-        self._contents = self._model_file(model, history)
-        self.notices += self._model_fit.notices
-        self.is_cut_short = self._model_fit.is_cut_short
-        self._model_fit = None  # which frees its inputs
-        return self._contents
-
-    def predict_holdouts(
-        self, model: Model, checkpointer: "Checkpointer | None", progress: Callable[[float], None]
-    ) -> list[FoldPredictions]:
-        """Predict each holdout with a fit that has not seen it. That is the `model` itself, if it has not."""
-        if not self._plan.holdouts:
-            raise GlassnetError(f"{len(self._data.sample)} rows are too few, or too alike, to test on any")
-        folds = []
-        for number, holdout in enumerate(self._plan.holdouts, 1):
-            if self._plan.refits:
-                fit = self._new_fit(self._data.without(holdout), number, checkpointer)
-                model, _ = fit.run(self._engine, partial(self._show_progress, progress, number))
-                del fit  # which frees its inputs
-            folds.append(self._data.predict(model, holdout))
-        return folds
-
-    def _new_fit(self, data: TrainingData[Any], number: int, checkpointer: "Checkpointer | None") -> TabularFit:
-        """Return a fit that has an equal share of the time that is left."""
-        now = monotonic()
-        seconds = (self._deadline - now) / (self._n_fits - number)
-        if number:
-            seconds *= _SCORING_SHARE
-        seed = self._params["random_state"]
-        class_weight = self._params.get("class_weight")
-        return TabularFit(data, self._config, seed, class_weight, now + seconds, checkpointer, number)
-
-    def _show_progress(self, progress: Callable[[float], None], number: int, share: float) -> None:
-        progress((number + share) / self._n_fits)
-
-    def best_so_far(self) -> ModelFile | None:
-        """Return the model as it stands after an interruption, or None if no epoch had ended."""
-        if self._contents is None and self._model_fit and (unfinished := self._model_fit.best_so_far()):
-            return self._model_file(*unfinished)
-        return self._contents
-
-    def _model_file(self, model: Model, history: History) -> ModelFile:
-        estimator = "TabularClassifier" if model.class_counts else "TabularRegressor"
-        return ModelFile(model, estimator, self._params, history)
-
-
-def _log_model(result: Result, fits: _Fits) -> None:
+def _log_model(result: Result, fits: Fits) -> None:
     logger.info("Columns:\n" + aligned(list(result.columns.items())))
     if result.growth:
         rows = [("neurons", "from epoch", "validation error", "")]

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,54 +15,151 @@ from glassnet.data.sampling import Sample
 from glassnet.data.table import Table
 from glassnet.errors import Notify, counted, ignore, listed, prefixing_errors
 from glassnet.evaluation import leakage, splits
-from glassnet.evaluation.duplicates import Duplicates, find_duplicates, hash_rows
-from glassnet.evaluation.metrics import FoldPredictions
+from glassnet.evaluation.duplicates import Duplicates, hash_rows
+from glassnet.evaluation.grouping import Grouping
+from glassnet.evaluation.metrics import FoldPredictions, Scores, is_clearly_worse
+from glassnet.evaluation.related_rows import RelatedRows
 from glassnet.evaluation.splits import Split
 from glassnet.io.raw_table import RawTable
 from glassnet.model import Model
-from glassnet.options import as_typed
 from glassnet.pipeline.reading import predict_test_rows
 from glassnet.preprocessing.base import EncoderContext
 from glassnet.preprocessing.encoder import TableEncoder
-from glassnet.training.tabular.data import ValidationPlan
+from glassnet.training.tabular.data import TrainingData, ValidationPlan
+
+_MOST_UNDATED = 0.2  # of the rows
+
+
+@dataclass(frozen=True, eq=False)
+class SplitChoice:
+    """The splits to score on. Where the score depends on what new rows will be, there are splits for each kind."""
+
+    main: list[Split] = field(default_factory=list)  # which keep any groups whole
+    across_groups: list[Split] = field(default_factory=list)  # if those were found, and not given
+    later: Split | None = None
+    date_column: str = ""  # that `later` goes by
+
+    @property
+    def every_split(self) -> list[Split]:
+        return [*self.main, *self.across_groups, *([self.later] if self.later else [])]
+
+
+class Test(NamedTuple):
+    """Holdouts that stand for one kind of new rows."""
+
+    new_rows: str  # that kind, in words
+    method: str
+    holdouts: list[Any]
+    date_column: str = ""
 
 
 def choose_splits(
-    dataset: Dataset, parsed: Dataset, encoder: TableEncoder, roles: ColumnRoles, seed: int, caution: Notify
-) -> list[Split]:
-    """Return the splits to score on. `dataset` is the rows as they were read, and `parsed` is the same rows."""
-    duplicates = find_duplicates(parsed, encoder)
-    chosen = splits.scoring_splits(parsed, duplicates.groups, seed)
-    if chosen:
-        for notice in [*_split_notices(parsed, chosen, duplicates), *_suggestions(dataset.table, encoder, roles)]:
-            caution(notice)
-    return chosen
+    parsed: Dataset, encoder: TableEncoder, grouping: Grouping, finds_dates: bool, seed: int, caution: Notify
+) -> SplitChoice:
+    duplicates = grouping.duplicates
+    main = splits.scoring_splits(parsed, duplicates.groups, seed)
+    if not main:
+        return SplitChoice()
+    for notice in _split_notices(parsed, main, duplicates):
+        caution(notice)
+    choice = SplitChoice(main)
+    if grouping.related:
+        across_groups = splits.scoring_splits(replace(parsed, groups=None), duplicates.groups, seed)
+        choice = replace(choice, across_groups=across_groups)
+    if finds_dates and parsed.times is None:
+        for name, times in _dates_by_recency(parsed.table, encoder):
+            if later := splits.later_rows_split(parsed, times, duplicates.groups):
+                return replace(choice, later=later, date_column=name)
+    return choice
 
 
-def describe_splits(chosen: list[Split], plan: ValidationPlan[Any], dataset: Dataset, roles: ColumnRoles) -> str:
-    """Return how the test rows were chosen, in words."""
-    if chosen and roles.time and dataset.times is not None:
-        test_rows = chosen[0].test
-        first_row = test_rows[dataset.times[test_rows].argmin()]
-        spellings, codes = dataset.table.column(roles.time).text()
-        first_time = re.sub(r"(T00:00:00|(?<=:\d\d))(\.0+)?$", "", spellings[codes[first_row]])
-        method = f"{roles.time!r} from {first_time}"
-        return f"{method}, in new {roles.group!r} groups" if roles.group else method
-    if len(plan.holdouts) > 1:
-        method = f"{len(plan.holdouts)}-fold cross-validation"
-    elif plan.test_share:
-        method = f"a {100 * plan.test_share:.2g}% test split"
+def _dates_by_recency(table: Table, encoder: TableEncoder) -> list[tuple[str, Array]]:
+    """Return the date columns that most rows have. The latest comes first: an order's date, before a date of birth."""
+    dates = [(each.name, each.sort_keys(table.column(each.name))) for each in encoder.used if each.is_temporal]
+    usable = [(name, times) for name, times in dates if np.isnan(times).mean() <= _MOST_UNDATED]
+    return sorted(usable, key=lambda each: -np.nanmedian(each[1]))
+
+
+def describe_tests(
+    choice: SplitChoice,
+    plan: ValidationPlan[Any],
+    data: TrainingData[Any],
+    dataset: Dataset,
+    roles: ColumnRoles,
+    related: RelatedRows | None,
+) -> list[Test]:
+    """Return the main test, whose holdouts are the `plan`'s, and then the others. `dataset` is the rows as read."""
+    method = _describe_holdouts(len(plan.holdouts), plan.test_share)
+    new_rows = "rows from the same period" if choice.later else ""
+    if choice.main and roles.time:
+        method = _describe_latest(choice.main[0], dataset, roles.time)
+        if roles.group:
+            method += f", in new {roles.group!r} groups"
+    elif roles.group:
+        method += f", grouped by {roles.group!r}"
+    if not (related and choice.across_groups):
+        tests = [Test(new_rows, method, plan.holdouts)]
     else:
-        method = "a test split"
-    return f"{method}, grouped by {roles.group!r}" if roles.group else method
+        known_method = _describe_holdouts(
+            len(choice.across_groups), None if data.sample.table.is_sample else 1 / splits.N_FOLDS
+        )
+        if related.name is None:
+            method += ", with near duplicates together"
+            new_rows = "rows unlike any in training"
+            known_rows = "near duplicates of training rows"
+        else:
+            method += f", grouped by {related.name!r}"
+            new_rows = f"rows with a new {related.name!r}"
+            known_rows = f"rows with a known {related.name!r}"
+        tests = [
+            Test(new_rows, method, plan.holdouts),
+            Test(known_rows, known_method, data.across_groups(choice.across_groups)),
+        ]
+    if choice.later:
+        name = choice.date_column
+        method = f"the latest {len(choice.later.test) / len(data.sample):.0%} by {name!r}"
+        tests.append(Test("later rows", method, [data.later_rows(choice.later, name)], name))
+    return tests
+
+
+def _describe_holdouts(count: int, test_share: float | None) -> str:
+    if count > 1:
+        return f"{count}-fold cross-validation"
+    return f"a {100 * test_share:.2g}% test split" if test_share else "a test split"
+
+
+def _describe_latest(split: Split, dataset: Dataset, time: str) -> str:
+    assert dataset.times is not None
+    first_row = split.test[dataset.times[split.test].argmin()]
+    spellings, codes = dataset.table.column(time).text()
+    first_time = re.sub(r"(T00:00:00|(?<=:\d\d))(\.0+)?$", "", spellings[codes[first_row]])
+    return f"{time!r} from {first_time}"
+
+
+def scores_for(test: Test, folds: list[FoldPredictions], encoder: TableEncoder) -> Scores:
+    """Return a test's scores. Later rows get their times, since those of one period err together."""
+    [first, *_] = folds
+    if test.date_column and first.data.table.columns:
+        column = encoder.columns[encoder.names.index(test.date_column)]
+        times = column.sort_keys(first.data.table.column(test.date_column))
+        folds = [replace(first, data=replace(first.data, times=times))]
+    return Scores(test.new_rows, test.method, folds)
+
+
+def cautious_first(all_scores: list[Scores]) -> list[Scores]:
+    """Lead with the main scores, unless others are clearly worse."""
+    for other in all_scores[1:]:
+        if any(map(is_clearly_worse, other.pooled, all_scores[0].pooled)):
+            return [other, *(each for each in all_scores if each is not other)]
+    return all_scores
 
 
 def _split_notices(parsed: Dataset, chosen: list[Split], duplicates: Duplicates) -> Iterator[str]:
     is_sample = parsed.table.is_sample
-    if duplicates.n_rows:
+    if duplicates.n_rows and (duplicates.groups is not None or parsed.groups is None):
         found = counted(duplicates.n_rows, "duplicate row") + (" in the sample" if is_sample else "")
         if duplicates.groups is None:
-            done = "The columns have so few values that new rows will repeat too, so these are split like any others."
+            done = "They repeat by chance, as new rows will, so they are split like any others."
         else:
             done = "Duplicates stay on one side of each split."
         yield f"Found {found}. {done}"
@@ -74,19 +171,6 @@ def _split_notices(parsed: Dataset, chosen: list[Split], duplicates: Duplicates)
         for labels in splits.classes_only_in_test(parsed, chosen):
             if len(labels):
                 yield f"Counted as wrong: {listed(labels, 3)}, where only the test rows have it."
-
-
-def _suggestions(table: Table, encoder: TableEncoder, roles: ColumnRoles) -> Iterator[str]:
-    """A random split cannot be known to flatter, but some columns make it likely."""
-    if roles.time:
-        return
-    name = None if roles.group else leakage.repeating_id(table)
-    if name:
-        yield f"Values of {name!r} repeat. If new rows will have new ones, score that with {as_typed('group', name)}."
-    dates = [column.name for column in encoder.columns if column.is_temporal]
-    if dates:
-        option = as_typed("time", dates[0])
-        yield f"Rows are dated by {listed(dates, 2)}. If the model is for later rows, score that with {option}."
 
 
 def prepare_test_table(

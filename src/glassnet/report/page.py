@@ -2,7 +2,7 @@
 
 import math
 import platform
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.metadata import version
 from itertools import islice
@@ -16,7 +16,7 @@ from glassnet import __version__
 from glassnet.data.targets import ClassTarget
 from glassnet.display import metric_rows, printable
 from glassnet.errors import counted
-from glassnet.evaluation.metrics import TargetPredictions
+from glassnet.evaluation.metrics import Scores, TargetPredictions
 from glassnet.inspection.confidence_intervals import ScoreInterval, balanced_accuracy_interval, effective_sample_size
 from glassnet.inspection.diagnosis import FEWEST_TO_DIAGNOSE, decay_prunes
 from glassnet.inspection.inspector import Inspector
@@ -24,7 +24,7 @@ from glassnet.inspection.permutation_importance import MOST_SHUFFLED
 from glassnet.model import Model
 from glassnet.report import model_plots, prediction_plots
 from glassnet.report.style import Plot, as_svg
-from glassnet.report.verdict import format_score, verdict
+from glassnet.report.verdict import Verdict, format_score
 
 _SIZE = (3.7, 2.9)  # of a plot, in inches
 _MOST_NARROW_CLASSES = 12  # in a confusion matrix of that size
@@ -70,8 +70,15 @@ class Card(NamedTuple):
     is_wide: bool
 
 
-def render(inspector: Inspector, method: str, call: str, notices: Sequence[str]) -> str:
-    """Return the page. The arguments are those of `Report`."""
+def render(
+    inspector: Inspector,
+    verdict: Callable[[int], Verdict],
+    method: str,
+    call: str,
+    notices: Sequence[str],
+    others: Sequence[Scores],
+) -> str:
+    """Return the page. `verdict` gives each target's, and `others` are the scores for other kinds of new rows."""
     model = inspector.model
     n_targets = min(len(model.targets), _MOST_LISTED_TARGETS)
     weights = inspector.predictions[0].weights if inspector.predictions else None
@@ -82,7 +89,8 @@ def render(inspector: Inspector, method: str, call: str, notices: Sequence[str])
         method=method,
         call=call,
         notices=notices,
-        targets=[_target_section(inspector, index) for index in range(n_targets)],
+        others=others,
+        targets=[_target_section(inspector, index, verdict(index), others) for index in range(n_targets)],
         n_test_rows=inspector.n_test_rows,
         n_effective_rows=None if weights is None else round(effective_sample_size(weights)),
         class_weights=_describe_class_weights(inspector),
@@ -101,17 +109,17 @@ def render(inspector: Inspector, method: str, call: str, notices: Sequence[str])
     )
 
 
-def _target_section(inspector: Inspector, target: int) -> dict[str, Any]:
+def _target_section(inspector: Inspector, target: int, result: Verdict, others: Sequence[Scores]) -> dict[str, Any]:
     """Return all that the page shows of one target."""
     model = inspector.model
-    result = verdict(inspector, target)
     is_plotted = target < _MOST_PLOTTED_TARGETS
     lists_classes = is_plotted and inspector.has_enough_test_rows and model.class_counts
     return {
         "name": model.targets[target].name,
         "verdict": result,
         "bars": _bars(model, result.interval) if result.interval else None,
-        "scores": _score_rows(inspector, target) if inspector.predictions else [],
+        "scores": _score_rows(inspector, inspector.predictions[target]) if inspector.predictions else [],
+        "other_scores": [(each.new_rows, _score_rows(inspector, each.pooled[target])) for each in others],
         "classes": _class_rows(inspector.predictions[target]) if lists_classes else [],
         "prediction_cards": _prediction_cards(inspector, target) if is_plotted else [],
         "column_cards": _column_cards(inspector, target) if is_plotted else [],
@@ -175,8 +183,7 @@ def _bars(model: Model, interval: ScoreInterval) -> dict[str, str]:
     }
 
 
-def _score_rows(inspector: Inspector, target: int) -> list[tuple[str, str, str]]:
-    predictions = inspector.predictions[target]
+def _score_rows(inspector: Inspector, predictions: TargetPredictions) -> list[tuple[str, str, str]]:
     rows = metric_rows(predictions.metrics(), predictions.baseline_metrics())
     if inspector.class_weights is not None:
         balanced = balanced_accuracy_interval(predictions)

@@ -3,18 +3,18 @@
 import html
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from matplotlib.axes import Axes
 
 from glassnet.errors import GlassnetError, check_choice, listed
+from glassnet.evaluation.metrics import Scores
 from glassnet.inspection.diagnosis import Finding
 from glassnet.inspection.inspector import Inspector
 from glassnet.io.text import no_such_column
 from glassnet.report import model_plots, prediction_plots
 from glassnet.report.style import Plot
-from glassnet.report.verdict import verdict
-from glassnet.serialization.destinations import check_report_destination, replacing
+from glassnet.report.verdict import Verdict, format_score, verdict
+from glassnet.serialization.destinations import as_path, check_report_destination, replacing
 
 _SAME_FOR_ALL_TARGETS = ("training", "validation", "gradients")
 
@@ -41,7 +41,18 @@ class Report:
     '5-fold cross-validation'
     """
 
-    def __init__(self, inspector: Inspector, method: str, call: str, notices: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        inspector: Inspector,
+        method: str,
+        call: str,
+        notices: Sequence[str] = (),
+        scores: Sequence[Scores] = (),
+        has_training_rows: bool = False,
+    ) -> None:
+        """Where there are several `scores`, the inspector has the first's rows."""
+        self._scores = scores
+        self._has_training_rows = has_training_rows
         self._inspector = inspector
         self.method = method
         self.call = call
@@ -58,8 +69,25 @@ class Report:
         >>> print(report.verdict)  # doctest: +ELLIPSIS
         It predicts “species” with ...% accuracy. The 95% confidence interval is ...
         """
-        verdicts = [verdict(self._inspector, index) for index in range(len(self._inspector.model.targets))]
+        verdicts = [self._verdict(index) for index in range(len(self._inspector.model.targets))]
         return "\n".join(f"{each.headline} {each.detail}" for each in verdicts)
+
+    def _verdict(self, target: int) -> Verdict:
+        """Return the verdict on the leading scores, with what rows those are for, and how other rows fare."""
+        leading = verdict(self._inspector, target)
+        if self._has_training_rows:
+            detail = "It was trained on many of these rows, so that says nothing of how it does on new ones."
+            return Verdict(leading.headline, detail)
+        if len(self._scores) < 2:
+            return leading
+        sentences = [f"That is for {self._scores[0].new_rows}.", leading.detail]
+        for scores in self._scores[1:]:
+            metrics = scores.pooled[target].metrics()
+            name, key = ("accuracy", "accuracy") if "accuracy" in metrics else ("RMSE", "rmse")
+            sentences.append(
+                f"For {scores.new_rows}, its {name} is {format_score(self._inspector.model, metrics[key])}."
+            )
+        return leading._replace(detail=" ".join(sentences))
 
     @property
     def findings(self) -> list[Finding]:
@@ -160,7 +188,7 @@ class Report:
         """
         from glassnet.report.page import render  # loads Jinja
 
-        return render(self._inspector, self.method, self.call, self.notices)
+        return render(self._inspector, self._verdict, self.method, self.call, self.notices, self._scores[1:])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the HTML page to a file. It replaces nothing but an earlier report or another .html file.
@@ -170,9 +198,9 @@ class Report:
         >>> import glassnet
         >>> glassnet.train("examples/penguins.csv", "species", effort="fast").report().save("penguins.html")
         """
-        check_report_destination(Path(path), [], "path")
+        check_report_destination(as_path(path), [], "path")
         text = self.html()
-        with replacing(Path(path)) as file:
+        with replacing(as_path(path)) as file:
             file.write(text.encode())
 
     def _repr_html_(self) -> str:

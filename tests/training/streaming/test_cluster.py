@@ -138,7 +138,7 @@ def test_the_command_gives_the_model_that_it_gives_alone(cluster, tmp_path, monk
         monkeypatch.setattr("glassnet.io.raw_table.PARTITION_CELLS", 10_000)
     with distributed.Client(cluster, set_as_default=False) as client, distributed.get_task_stream(client) as stream:
         assert cli.run([*command, "--out", "together", "--scheduler", cluster.scheduler_address]) == 0
-    assert sum("train_on_shard" in str(task["key"]) for task in stream.data) == 96
+    assert sum("train_on_shard" in str(task["key"]) for task in stream.data) == 2 * 96  # and again, for later rows
     assert float(capsys.readouterr().out.rpartition("accuracy")[2].split()[0]) > 0.8
     assert kind == "small" or Path("together").read_bytes() == Path("alone").read_bytes()
 
@@ -165,8 +165,8 @@ def test_train_and_evaluate_take_a_dask_dataframe(request, where):
     if where == "cluster":
         request.getfixturevalue("client")
     options = {"hidden_layer_sizes": 16, "epochs": 6, "n_members": 2}
-    with pytest.warns(DataWarning, match="Rows are dated"):
-        result = glassnet.train(partitioned(TABLE.drop(columns="cost")), "late", **options)
+    result = glassnet.train(partitioned(TABLE.drop(columns="cost")), "late", **options)
+    assert [each["for"] for each in result.other_scores] == ["later rows"]
     assert (result.n_rows, result.method, result.metrics["accuracy"] > 0.8) == (12_000, "a 5% test split", True)
     assert result.predictions["actual"].to_list() == TABLE["late"].iloc[result.predictions["row"]].tolist()
     scored = glassnet.evaluate(result.model, partitioned(NEW))

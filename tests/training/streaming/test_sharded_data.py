@@ -20,7 +20,7 @@ from tests.orders import orders
 ROWS = 12_000
 
 
-QUICK = {"hidden_layer_sizes": 8, "epochs": 2, "n_members": 4}
+QUICK = {"hidden_layer_sizes": 8, "epochs": 2, "n_members": 4, "time": False}
 
 
 @pytest.fixture

@@ -152,7 +152,7 @@ def test_long_codes_are_the_same_in_parts_with_missing_values_and_without(run, s
     frame = pl.DataFrame({"code": pl.Series(10**17 + codes).scatter(range(6000, ROWS, 500), None), "y": codes % 2})
     frame.write_parquet("data.parquet")
     streamed()
-    result = run(f"train data.parquet --target y --kind code=category --json {QUICK}").json()
+    result = run(f"train data.parquet --target y --kind code=category --no-group --json {QUICK}").json()
     assert (result["metrics"]["accuracy"] > 0.99, "40 categories" in result["columns"]["code"]) == (True, True)
 
 

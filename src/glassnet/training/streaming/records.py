@@ -34,7 +34,9 @@ class RecordLayout:
     has_weights: bool
 
     @classmethod
-    def for_sample(cls, sample: Dataset, encoder: TableEncoder, spellings: dict[str, dict[str, str]]) -> "RecordLayout":
+    def for_sample(
+        cls, sample: Dataset, encoder: TableEncoder, spellings: dict[str, dict[str, str]], found: duplicates.Duplicates
+    ) -> "RecordLayout":
         """`spellings` has one for each category of each categorical column."""
         no_rows = np.arange(0)
         columns = []
@@ -47,7 +49,6 @@ class RecordLayout:
 
         split_by = "group"
         if sample.groups is None:
-            found = duplicates.find_duplicates(sample, encoder)
             split_by = "row" if found.n_rows and found.groups is None else "values"
         targets = [each.take(no_rows) for each in sample.targets]
         used = replace(encoder, columns=encoder.used)
@@ -75,7 +76,7 @@ class RecordLayout:
         for encoder, column, fields in zip(self.encoder.columns, parsed, self.column_fields(records), strict=True):
             if isinstance(encoder, CategoryEncoder):
                 known = self.category_codes[encoder.name]
-                categories, codes = column.categories(encoder.keep_case)
+                categories, codes = encoder.categories(column)
                 fields[...] = np.array([known.get(each, len(known)) for each in categories])[codes]
             else:
                 fields[...] = seconds_of(column.values) if column.is_datetime else column.values
@@ -98,6 +99,11 @@ class RecordLayout:
         for column in self.columns:
             yield records[:, start] if column.values.ndim == 1 else records[:, start : start + _width(column)]
             start += _width(column)
+
+    def field_of(self, name: str) -> int:
+        """Return the position of a column's first field."""
+        before = self.columns[: [column.name for column in self.columns].index(name)]
+        return _N_FIRST_FIELDS + len(self.targets) + sum(map(_width, before))
 
     def unpack_columns(self, records: Array) -> list[Column]:
         """Return the parsed columns that are used. A categorical one keeps its codes, with all of their spellings."""
@@ -140,6 +146,7 @@ class RowFilter:
     share: float | None = None  # of the split keys
     time_boundaries: Array | None = None  # a period begins at the first, ends at the second, and so on
     most_tested: float = math.inf  # rows; past this, an even share of them is predicted
+    time_field: int = TIME
 
     @classmethod
     def for_periods(cls, times: Array, rows: Array) -> "RowFilter":
@@ -165,5 +172,5 @@ class RowFilter:
         if self.share is not None:
             picks.append(records[:, SPLIT_KEY] < self.share * 2**_KEY_BITS)
         if self.time_boundaries is not None:
-            picks.append(np.searchsorted(self.time_boundaries, records[:, TIME], "right") % 2 == 1)
+            picks.append(np.searchsorted(self.time_boundaries, records[:, self.time_field], "right") % 2 == 1)
         return picks

@@ -17,15 +17,17 @@ from glassnet.data.table import Column, Table
 from glassnet.engines.contract import Engine, Loss
 from glassnet.errors import GlassnetError, ignore
 from glassnet.evaluation.duplicates import combine_hashes
+from glassnet.evaluation.grouping import Grouping
 from glassnet.evaluation.metrics import FoldPredictions
+from glassnet.evaluation.related_rows import RelatedRows
 from glassnet.evaluation.splits import N_FOLDS, Split
 from glassnet.io.partitions import B, Partition
 from glassnet.model import Model
-from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, Extracted
+from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, ColumnEncoder, Extracted
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.training.streaming.backend import Backend, RunTasks, Shards
 from glassnet.training.streaming.categories import find_categories
-from glassnet.training.streaming.records import ROW_NUMBER, SPLIT_KEY, RecordLayout, RowFilter, without_padding
+from glassnet.training.streaming.records import ROW_NUMBER, SPLIT_KEY, WEIGHT, RecordLayout, RowFilter, without_padding
 from glassnet.training.streaming.tasks import EncodedShard, ShardTask
 from glassnet.training.tabular.config import ResolvedConfig, TabularConfig
 from glassnet.training.tabular.data import ReadPartition, TrainEpoch, TrainingData, ValidationPlan
@@ -56,6 +58,7 @@ class ShardedData(TrainingData[RowFilter]):
     shards: Shards
     holdout: RowFilter = field(default_factory=RowFilter)
     class_weights: Array | None = None
+    group_column: str | None = None
 
     @classmethod
     def shuffle(
@@ -63,13 +66,23 @@ class ShardedData(TrainingData[RowFilter]):
         source: Sample[B],
         sample: Dataset,
         encoder: TableEncoder,
+        grouping: Grouping,
         read_partition: ReadPartition[B],
         config: TabularConfig,
         backend: Backend,
     ) -> "ShardedData":
         """Read every partition, and shuffle its rows into shards."""
-        read = partial(read_partition, encoder.schema, [each.summarize(None) for each in sample.targets])
-        layout = RecordLayout.for_sample(sample, encoder, find_categories(source, sample, encoder, read, backend.map))
+        schema = encoder.schema
+        related = grouping.related
+        if related and related.name is not None and related.name not in schema.used:
+            schema = replace(schema, used=[*schema.used, related.name])
+        read: Callable[[B], Dataset] = partial(
+            read_partition, schema, [each.summarize(None) for each in sample.targets]
+        )
+        categories = find_categories(source, sample, encoder, read, backend.map)
+        layout = RecordLayout.for_sample(sample, encoder, categories, grouping.duplicates)
+        if related:
+            read = partial(_read_with_groups, read, related)
         n_shards = _count_shards(sum(source.n_labelled), encoder.learn(sample).n_numeric_parts, config)
         arguments = []
         shapes = []
@@ -88,15 +101,18 @@ class ShardedData(TrainingData[RowFilter]):
     def statistics(self) -> DatasetStats:
         categorical = [column for column in self.layout.columns if column.spellings is not None]
         counts = {each.name: (each.text()[0], np.zeros(len(each.text()[0]))) for each in categorical}
+        weights = {name: np.zeros(len(spellings)) for name, (spellings, _) in counts.items()}
         parts = []
         for part, part_counts in self.shards.map(
             partial(_shard_statistics, self.layout, self.holdout, self.class_weights)
         ):
             if part:
                 parts.append(part)
-            for name, (codes, n_rows) in part_counts.items():
+            for name, (codes, n_rows, sums) in part_counts.items():
                 counts[name][1][codes] += n_rows
-        return replace(DatasetStats.merge(parts), category_counts=counts)
+                weights[name][codes] += sums
+        category_weights = weights if self.layout.has_weights else None
+        return replace(DatasetStats.merge(parts), category_counts=counts, category_weights=category_weights)
 
     def with_class_weights(self, class_weight: Mapping[Any, float] | str) -> tuple[Self, Array]:
         [targets] = self.sample.targets
@@ -121,13 +137,13 @@ class ShardedData(TrainingData[RowFilter]):
             return RowFilter.for_periods(sample.times, rows)
         # A row is best known by its values, since a Dask collection may give its rows in another order each time.
         keys = self.sample_records[:, SPLIT_KEY]
-        if sample.groups is not None or len(np.unique(keys)) > _MOSTLY_DISTINCT * len(keys):
+        are_single_rows = self.layout.split_by != "group" and len(np.unique(keys)) > _MOSTLY_DISTINCT * len(keys)
+        if sample.groups is not None or are_single_rows:
             return RowFilter(split_keys=np.unique(keys[rows]))
         return RowFilter(row_numbers=self.sample_records[rows, ROW_NUMBER])
 
     def plan_validation(self, sample_splits: list[Split]) -> ValidationPlan[RowFilter]:
-        n_outputs = sum(each.n_classes or 1 for each in self.sample.targets)
-        most_tested = min(MOST_TESTED, MOST_TESTED_OUTPUTS // n_outputs)
+        most_tested = self._most_tested
         n_keys = len(np.unique(self.sample_records[:, SPLIT_KEY]))
         # With times, the test rows must be the latest, and the model cannot do without those.
         may_test_any_share = n_keys >= FEWEST_SPLIT_KEYS and len(sample_splits) == 1 and not self.layout.has_times
@@ -154,6 +170,20 @@ class ShardedData(TrainingData[RowFilter]):
         first_time = sample.times[split.test].min(keepdims=True)
         return RowFilter(None, None if sample.groups is None else keys, None, first_time, most_tested)
 
+    def across_groups(self, sample_splits: list[Split]) -> list[RowFilter]:
+        return [RowFilter(row_numbers=self.sample_records[split.test, ROW_NUMBER]) for split in sample_splits]
+
+    def later_rows(self, sample_split: Split, column: str) -> RowFilter:
+        time_field = self.layout.field_of(column)
+        first_time = self.sample_records[sample_split.test, time_field].min()
+        boundaries = np.array([first_time, np.inf])  # a missing date sorts after both
+        return RowFilter(time_boundaries=boundaries, most_tested=self._most_tested, time_field=time_field)
+
+    @property
+    def _most_tested(self) -> int:
+        n_outputs = sum(each.n_classes or 1 for each in self.sample.targets)
+        return min(MOST_TESTED, MOST_TESTED_OUTPUTS // n_outputs)
+
     def without(self, holdout: RowFilter) -> Self:
         rows = np.flatnonzero(holdout.allows_training(self.sample_records))
         return replace(self, sample=self.sample.take(rows), sample_records=self.sample_records[rows], holdout=holdout)
@@ -166,6 +196,11 @@ class ShardedData(TrainingData[RowFilter]):
 
     def digest(self) -> bytes:
         return hashlib.sha256(b"".join([super().digest(), *self.shards.map(_digest)])).digest()
+
+
+def _read_with_groups(read: Callable[[B], Dataset], related: RelatedRows, block: B) -> Dataset:
+    data = read(block)
+    return replace(data, groups=related.groups(data.table))
 
 
 def _cross_fitting_folds(records: Array) -> Array:
@@ -221,24 +256,29 @@ class ShardEncoder:
         self.layout = data.layout
         self.holdout = data.holdout
         self._class_weights = data.class_weights
-        self._statistics = replace(data.statistics, category_counts=None)
+        self._statistics = replace(data.statistics, category_counts=None, category_weights=None)
         self._folds = folds
         self._encoder = inputs.encoder
         self._n_bins = inputs.n_bins
         self._whitening = inputs.whitening
         # What each code of a categorical column stands for is worked out once, and then looked up.
         self._by_code: dict[str, Extracted] = {}
-        for encoder, column in zip(self._encoder.used, self.layout.columns, strict=True):
+        for encoder, column in self._with_encoders(self.layout.columns):
             if encoder.is_categorical and not encoder.uses_targets:
                 every_code = replace(column, values=np.arange(len(column.text()[0])))
                 self._by_code[column.name] = encoder.extract(every_code, Table([], len(every_code.values)), ignore)
+
+    def _with_encoders(self, columns: list[Column]) -> list[tuple[ColumnEncoder, Column]]:
+        """Pair each encoder with its column. A fit for new groups reads one column fewer than the records have."""
+        by_name = {column.name: column for column in columns}
+        return [(encoder, by_name[encoder.name]) for encoder in self._encoder.used]
 
     def __call__(self, records: Array) -> EncodedShard:
         records = records[self.holdout.allows_training(records)]
         data = _training_targets(self.layout, self._class_weights, records)
         folds = _cross_fitting_folds(records) if self._encoder.uses_targets else None
         extracted = []
-        for encoder, column in zip(self._encoder.used, self.layout.unpack_columns(records), strict=True):
+        for encoder, column in self._with_encoders(self.layout.unpack_columns(records)):
             if column.name in self._by_code:
                 values, positions = self._by_code[column.name]
                 extracted.append(
@@ -261,15 +301,16 @@ def _training_targets(layout: RecordLayout, class_weights: Array | None, records
 def _shard_statistics(
     layout: RecordLayout, holdout: RowFilter, class_weights: Array | None, records: Array
 ) -> tuple[DatasetStats | None, dict[str, Any]]:
-    """Return the statistics of a shard's training rows, and each categorical column's codes with their counts."""
+    """Return the statistics of a shard's training rows, and each categorical column's codes, counts and weights."""
     records = records[holdout.allows_training(records)]
     data = _training_targets(layout, class_weights, records)
     has_weight = len(data) and (data.weights is None or data.weights.any())
-    counts = {
-        column.name: np.unique(codes.astype(np.int32), return_counts=True)
-        for column, codes in zip(layout.columns, layout.column_fields(records), strict=True)
-        if column.spellings is not None
-    }
+    counts = {}
+    for column, fields in zip(layout.columns, layout.column_fields(records), strict=True):
+        if column.spellings is not None:
+            codes = fields.astype(np.int32)
+            present, n_rows = np.unique(codes, return_counts=True)
+            counts[column.name] = present, n_rows, np.bincount(codes, records[:, WEIGHT])[present]
     return DatasetStats.of(data) if has_weight else None, counts
 
 

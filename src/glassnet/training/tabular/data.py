@@ -12,18 +12,22 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset, compute_class_weights, unlabelled_notice
+from glassnet.data.missing_codes import MissingValues
 from glassnet.data.sampling import Sample
 from glassnet.data.schema import InputSchema
 from glassnet.data.targets import TargetSummary
 from glassnet.engines.contract import Engine, Loss
-from glassnet.errors import Notify, ignore, listed
+from glassnet.errors import GlassnetError, Notify, ignore, listed
 from glassnet.evaluation import duplicates, leakage, splits
+from glassnet.evaluation.grouping import Grouping
 from glassnet.evaluation.metrics import FoldPredictions
+from glassnet.evaluation.related_rows import RelatedRows
 from glassnet.evaluation.splits import Split
 from glassnet.io.partitions import B
 from glassnet.model import Model
 from glassnet.options import as_typed
 from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, IgnoredColumn
+from glassnet.preprocessing.coded_inputs import missing_code_notices, with_missing_codes
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.inference import infer_encoders
 from glassnet.training.loop import train_epoch
@@ -59,6 +63,7 @@ class TrainingData(ABC, Generic[H]):
 
     sample: Dataset  # parsed; all of the rows, if they are in memory
     encoder: TableEncoder  # not yet fitted
+    group_column: str | None  # an input that names the sample's groups, so that a model can tell a new one
 
     @property
     def n_shards(self) -> int:
@@ -95,11 +100,31 @@ class TrainingData(ABC, Generic[H]):
         """Extend splits of the sample to all of the rows."""
 
     @abstractmethod
+    def across_groups(self, sample_splits: list[Split]) -> list[H]:
+        """Return holdouts for splits that part the sample's groups."""
+
+    @abstractmethod
+    def later_rows(self, sample_split: Split, column: str) -> H:
+        """Return the holdout for a split of the sample by this column's dates."""
+
+    @abstractmethod
     def without(self, holdout: H) -> Self:
         """Return the rows that a model may learn from if it is to be tested on this holdout."""
 
     @abstractmethod
     def predict(self, model: Model, holdout: H) -> FoldPredictions: ...
+
+    def for_known_groups(self) -> Self:
+        """Return it to be validated on single rows, with the `group_column` as an input."""
+        return replace(self, sample=replace(self.sample, groups=None), group_column=None)  # type: ignore[type-var]
+
+    def for_new_groups(self) -> Self:
+        """Return it to be validated on whole groups, without any `group_column`."""
+        columns = [
+            IgnoredColumn(each.name, "it names the groups") if each.name == self.group_column else each
+            for each in self.encoder.columns
+        ]
+        return replace(self, encoder=replace(self.encoder, columns=columns), group_column=None)  # type: ignore[type-var]
 
     def digest(self) -> bytes:
         """Return a hash of every value that training reads."""
@@ -117,6 +142,7 @@ class TrainingData(ABC, Generic[H]):
 class InMemoryData(TrainingData[Split]):
     sample: Dataset
     encoder: TableEncoder
+    group_column: str | None = None
 
     @cached_property
     def statistics(self) -> DatasetStats:
@@ -150,6 +176,12 @@ class InMemoryData(TrainingData[Split]):
     def plan_validation(self, sample_splits: list[Split]) -> ValidationPlan[Split]:
         return ValidationPlan(sample_splits, test_share=1 / splits.N_FOLDS)
 
+    def across_groups(self, sample_splits: list[Split]) -> list[Split]:
+        return sample_splits
+
+    def later_rows(self, sample_split: Split, column: str) -> Split:
+        return sample_split
+
     def without(self, holdout: Split) -> Self:
         return replace(self, sample=self.sample.take(holdout.train))
 
@@ -158,17 +190,18 @@ class InMemoryData(TrainingData[Split]):
 
 
 def parse_columns(
-    dataset: Dataset, kinds: Mapping[str, str] | None, ignored: Mapping[str, str]
+    dataset: Dataset, kinds: Mapping[str, str] | None, ignored: Mapping[str, str], missing_values: MissingValues = None
 ) -> tuple[Dataset, TableEncoder]:
     """Decide each column's kind, as `infer_encoders` does. Return the dataset parsed, and its unfitted encoder."""
     columns, parsed = infer_encoders(dataset.table, kinds, ignored, targets=dataset.targets)
-    return replace(dataset, table=parsed), TableEncoder(columns, parsed.is_named)
+    return with_missing_codes(replace(dataset, table=parsed), TableEncoder(columns, parsed.is_named), missing_values)
 
 
 def prepare(
     source: Sample[B],
     sample: Dataset,
     encoder: TableEncoder,
+    grouping: Grouping,
     read_partition: ReadPartition[B],
     config: TabularConfig,
     backend: "Backend",
@@ -176,24 +209,46 @@ def prepare(
 ) -> TrainingData[Any]:
     """Return a table as training data. `train` and the estimators' `fit` both come through here.
 
-    `sample` and `encoder` are what `parse_columns` made of the usable rows of the source's block.
+    `sample` and `encoder` are what `parse_columns` and `group_rows` made of the usable rows of the source's block.
     """
-    for notice in [*_left_out_notices(encoder), *leakage_notices(sample, encoder)]:
+    related = grouping.related
+    code_notices = missing_code_notices(encoder, config.missing_values)
+    for notice in [*_left_out_notices(encoder), *code_notices, *leakage_notices(sample, encoder)]:
         notify(notice)
+    if related:
+        notify(_related_rows_notice(related))
+    group_column = related.name if related and related.is_named_by_input else None
 
     data: TrainingData[Any]
     if source.is_streamed:
         from glassnet.training.streaming.sharded_data import ShardedData
 
-        data = ShardedData.shuffle(source, sample, encoder, read_partition, config, backend)
+        data = ShardedData.shuffle(source, sample, encoder, grouping, read_partition, config, backend)
+        data = replace(data, group_column=group_column)
     else:
-        data = InMemoryData(sample, encoder)
+        data = InMemoryData(sample, encoder, group_column)
 
     if not source.is_whole:  # so the unlabelled rows have not been counted yet
         n_labelled = data.statistics.n_rows if sample.weights is None else sum(source.n_labelled)
         if n_labelled < source.n_rows:
             notify(unlabelled_notice(source.n_rows - n_labelled, [each.name for each in sample.targets]))
     return data
+
+
+def check_has_inputs(encoder: TableEncoder, name: str) -> None:
+    if not encoder.used:
+        reasons = "".join(f"; {column.name!r}: {column.reason}" for column in encoder.columns[:3])
+        raise GlassnetError(f"{name} has no column to learn from besides the target{reasons}")
+
+
+def _related_rows_notice(related: RelatedRows) -> str:
+    if related.name is not None:
+        subject = f"Rows with the same {related.name!r} have"
+    else:
+        subject = "Many rows are near duplicates of others, and have"
+    if related.is_named_by_input:
+        return f"{subject} like targets, so the model has a second ensemble, for rows with a new one."
+    return f"{subject} like targets, so those are groups, which stay on one side of each split."
 
 
 def _left_out_notices(encoder: TableEncoder) -> list[str]:

@@ -16,6 +16,7 @@ from glassnet.data.dataset import Dataset
 from glassnet.engines.contract import Engine
 from glassnet.errors import GlassnetError, counted
 from glassnet.evaluation import duplicates, splits
+from glassnet.evaluation.row_hashes import hash_training_rows
 from glassnet.model import Model
 from glassnet.options import as_typed
 from glassnet.preprocessing.base import EncoderContext
@@ -57,7 +58,10 @@ class TabularFit:
         self._notices: list[str] = []
         self._cuts: list[str] = []  # what was done to keep the time limit
 
+        if data.group_column:
+            data = data.for_known_groups()
         self._target_summaries = data.statistics.targets  # for the baseline, which class weights must not weaken
+        has_sample_weights = data.sample.weights is not None
         self._class_weights: list[float] | None = None
         if class_weight is not None:
             check_class_weight(class_weight, data.sample)
@@ -71,13 +75,21 @@ class TabularFit:
 
         sample = data.sample
         statistics = data.statistics
+        self._row_hashes = hash_training_rows(sample.table, data.encoder)
         self._targets = TargetTransform(sample, statistics)
         folds = data.cross_fitting_folds() if data.encoder.uses_targets else None
         encoder = data.encoder.learn(sample, folds)
         n_outputs = self._targets.n_outputs
         self._config = ResolvedConfig(config, statistics.n_rows, encoder.n_numeric_parts, n_outputs, data.n_shards)
 
-        context = EncoderContext(self._config.n_bins, sample.times is not None, statistics.category_counts, folds)
+        context = EncoderContext(
+            self._config.n_bins,
+            sample.times is not None,
+            statistics.category_counts,
+            folds,
+            self._sample_weights(sample) if has_sample_weights else None,
+            statistics.category_weights,
+        )
         encoder = encoder.fit(sample.table, context)
         self._n_inputs = encoder.dense_width + encoder.sparse_width
         limits.PARAMETERS.check(self._config.most_parameters(self._n_inputs), "the model")
@@ -95,6 +107,12 @@ class TabularFit:
     def is_cut_short(self) -> bool:
         return bool(self._cuts)
 
+    def _sample_weights(self, sample: Dataset) -> Array | None:
+        """Return the rows' weights without their classes', which are no counts."""
+        if sample.weights is None or self._class_weights is None:
+            return sample.weights
+        return np.asarray(sample.weights / np.array(self._class_weights)[sample.targets[0].values])
+
     def _choose_validation_rows(self, sample: Dataset) -> tuple[Dataset, list[Array]]:
         """Return the sample with the groups or times that were kept whole, and each fold's validation rows."""
         grouped = duplicates.with_duplicates_grouped(sample, self._data.encoder)
@@ -107,16 +125,12 @@ class TabularFit:
                     "The groups or periods are too few or too uneven to validate on whole ones, so the networks are"
                     " validated on single rows. Probabilities and intervals may be too sure for new ones."
                 )
-        if self._config.given.grow_to and not len(validation_rows[0]):
-            raise GlassnetError(f"growth needs validation rows, and {len(sample)} are too few; choose a fixed size")
         return grouped, validation_rows
 
     def _validation_folds(self, data: Dataset) -> list[Array]:
         """Return the validation rows for each pair of members."""
         fewest = FEWEST_FOR_VALIDATION
-        if self._config.given.grow_to:
-            fewest = 0
-        elif len(data) < TINY and duplicates.is_truth_table(data, self._data.encoder):
+        if len(data) < TINY and duplicates.is_truth_table(data, self._data.encoder):
             fewest = TINY
         n_pairs = math.ceil(self._config.n_members / len(ARCHITECTURES))
         n_folds = replace(self._config, n_rows=len(data)).n_folds  # of a sample, a fold must be a larger share
@@ -237,6 +251,7 @@ class TabularFit:
             learning_rate_option="learning_rate",
             is_calibrated=True,
         )
+        history.n_rows, history.row_hashes = self._row_hashes
         if not scaling:
             history.loss = "log_loss"
             history.validation_metric = "brier_score"

@@ -1,0 +1,73 @@
+"""Which of a table's rows must stay on one side of a split, and which may be parted though they are one row."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glassnet.data.dataset import Dataset
+from glassnet.data.table import Table
+from glassnet.evaluation.duplicates import Duplicates, combine_hashes, find_duplicates, hash_rows, is_truth_table
+from glassnet.evaluation.related_rows import RelatedRows, find_related_rows
+from glassnet.preprocessing.encoder import TableEncoder
+
+_MOSTLY_DISTINCT = 0.9  # of the rows, as counting them up would leave
+_MANY_SHARING_INPUTS = 0.25  # of the rows
+_MOST_COUNTED = 100_000  # rows
+_USUAL_COUNT = 20  # where the weights are only proportions
+_ROWS_PER_COUNTED_ROW = 10  # at most, once a table has
+_FEWEST_WRITTEN = 2000  # rows; larger counts are shared among so many
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    duplicates: Duplicates
+    related: RelatedRows | None = None
+
+
+def group_rows(table: Table, parsed: Dataset, encoder: TableEncoder, finds_groups: bool) -> tuple[Dataset, Grouping]:
+    """Return the dataset with any counts written out, and with any related rows as its groups.
+
+    `table` has the same rows as they were read. Groups or times that the user gave settle what new rows will be.
+    """
+    if _is_table_of_counts(parsed, encoder):
+        table, parsed = _written_out(table, parsed)
+    duplicates = find_duplicates(parsed, encoder)
+    related = None
+    if finds_groups and not parsed.has_groups_or_times:
+        related = find_related_rows(table, parsed, encoder, duplicates)
+    if related is None:
+        return parsed, Grouping(duplicates)
+
+    groups = related.groups(table)
+    if duplicates.groups is not None:
+        groups = np.where(groups < 0, groups[duplicates.groups], groups)
+    return replace(parsed, groups=groups), Grouping(duplicates, related)
+
+
+def _is_table_of_counts(data: Dataset, encoder: TableEncoder) -> bool:
+    """Return whether each row stands for all that had its values, as with a "yes" and a "no" row for each shop.
+
+    To validate on such a row whole would leave training with only the other answer.
+    """
+    if data.weights is None or data.has_groups_or_times or data.table.is_streamed or len(data) > _MOST_COUNTED:
+        return False
+    if (data.weights == 1).all():
+        return False
+    inputs = hash_rows(data.table, encoder)
+    rows = combine_hashes(inputs, (each.values for each in data.targets))
+    if len(np.unique(rows)) < _MOSTLY_DISTINCT * len(data):
+        return False
+    _, counts = np.unique(inputs, return_counts=True)
+    return bool(counts[counts > 1].sum() > _MANY_SHARING_INPUTS * len(data)) or is_truth_table(data, encoder)
+
+
+def _written_out(table: Table, data: Dataset) -> tuple[Table, Dataset]:
+    """Repeat each row by its count, and share its weight among the copies."""
+    assert data.weights is not None
+    shares = data.weights / data.weights.max()
+    shares /= shares.sum()
+    n_rows = min(data.weights.sum(), 1e18) if (data.weights % 1 == 0).all() else _USUAL_COUNT * len(data)
+    n_rows = min(n_rows, max(_FEWEST_WRITTEN, _ROWS_PER_COUNTED_ROW * len(data)))
+    n_copies = np.rint(shares * n_rows).astype(np.intp).clip(1)
+    rows = np.arange(len(data)).repeat(n_copies)
+    return table.take(rows), replace(data, weights=data.weights / n_copies).take(rows)
