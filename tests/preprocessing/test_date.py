@@ -103,6 +103,7 @@ def test_a_saved_model_keeps_its_zone_for_any_file(run, monkeypatch, is_streamed
         (UNIX - 700_000_000, "x"),
         (UNIX[:5] - 10**9, "timestamp"),
         (UNIX + 0.5, "createdAt"),
+        (UNIX.where(UNIX.index % 9 > 0, 0), "last_login_time"),
     ],
 )
 def test_numbers_that_are_dates(cells, name):
@@ -118,6 +119,7 @@ def test_numbers_that_are_dates(cells, name):
         (np.random.default_rng(0).integers(10**8, 4 * 10**9, 300), "revenue"),
         (SERIALS.repeat(3), "zip"),
         (UNIX.repeat(2), "account_no"),
+        (np.random.default_rng(0).integers(12 * 10**11, 18 * 10**11, 30).repeat(9), "product"),
         (np.arange(300) % 31 + 1, "date"),
     ],
 )
@@ -138,7 +140,7 @@ def test_days_since_another_year_are_not_taken_for_a_spreadsheets():
             extracted(fitted(training, "date"), cells)
 
 
-@pytest.mark.parametrize("cells", [SERIALS + 1 / 3, UNIX, UNIX * 10**9])
+@pytest.mark.parametrize("cells", [SERIALS + 1 / 3, UNIX.where(UNIX.index % 9 > 0, 0), UNIX * 10**9])
 def test_a_graph_takes_the_numbers_of_training(cells):
     runtime = pytest.importorskip("onnxruntime")
     X = pd.DataFrame({"date": cells})
@@ -162,7 +164,7 @@ YEARS = pd.Series(pd.date_range("2017-01-01", "2024-12-31", freq="11D"))
         pd.Series(pd.date_range("2024-03-01", periods=31)),
     ],
 )
-@pytest.mark.parametrize("form", ["%y-%m-%d", "%y/%m/%d %H:%M"])
+@pytest.mark.parametrize("form", ["%y-%m-%d", "%y/%m/%d %H:%M", "%y-%b-%d"])
 @as_command()
 def test_a_short_year_that_may_be_first_must_be_settled(dates, form):
     text = dates.dt.strftime(form)

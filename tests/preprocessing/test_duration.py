@@ -107,6 +107,7 @@ def test_words_among_durations():
     for kind in ("duration", "number"):
         assert_array_equal(extracted(fitted(cells, kind=kind), cells[-2:]), [[SECONDS[-1], np.nan]])
     assert fitted(["1 day", "1 week", "never"] * 9).kind == "category"
+    assert fitted(["1d", "1w", "1m", "3m"] * 9).kind == "category"
 
 
 @pytest.mark.parametrize("is_streamed", [False, True])

@@ -33,6 +33,11 @@ def test_grades_are_categories(grades):
     assert fitted(grades * 9).one_hot[0].categories == sorted(grades)
 
 
+def test_a_bare_dash_beside_cents_is_unclear():
+    with pytest.raises(GlassnetError, match="may be a price with no cents, or negative"):
+        fitted(written("{}-") + written("{},50"))
+
+
 def test_a_ledgers_minus_follows_the_number():
     encoder = fitted(["120.50", "3-", "1,200.00-", "75"])
     assert_array_equal(extracted(encoder, ["3-", "12.50-"]), [[-3, -12.5]])
@@ -47,7 +52,9 @@ def test_a_ledgers_minus_follows_the_number():
         ("${}", "¥{}"),
         ("USD {}", "{} €"),
         ("{} SEK", "{} NOK"),
-        ("US${}", "C${}"),
+        ("${}", "C${}"),
+        ("${} USD", "${} CAD"),
+        ("{} euros", "{} dollars"),
         ("{} kr", "{} zł"),
         ("${}", "{}%"),
         ("{} kg", "{} lb"),
@@ -68,7 +75,7 @@ def test_two_currencies_or_units_are_an_error(forms):
 def test_one_currency_has_several_spellings_or_none():
     encoder = fitted(written("${}") + written("{} USD"))
     assert_array_equal(extracted(encoder, ["US$5", "$6", "7"]), [[5, 6, 7]])
-    with pytest.raises(GlassnetError, match="is in USD, but has values in CAD"):
+    with pytest.raises(GlassnetError, match=r"is in \$, but has values in CAD"):
         extracted(encoder, ["5 CAD"])
 
 

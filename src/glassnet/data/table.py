@@ -186,7 +186,8 @@ class Column:
         is_number = parsed.is_number
         sizes = np.abs(np.fmax(parsed.point, parsed.comma)[is_number])
         has_fractions = (np.modf(sizes)[0] > 0).sum() > 2
-        if len(spellings) < 200 and parsed.may_be_grade.any() and sizes.max() <= 20 and not has_fractions:
+        highest_grade = 99 if len(sizes) <= _FEW_NUMBERS else 20
+        if sizes.max(initial=0) <= highest_grade and not has_fractions and parsed.may_be_grade.any():
             return False
         if not is_invalid.any():
             return bool(is_number.any())

@@ -147,7 +147,8 @@ def _parse(spelling: str) -> _Readings:
     else:
         first, month = fields["day"], fields["month"]
         by_day = by_month = _to_datetime(fields, first, month)
-    if len(fields["year"]) == 2 and month.isdigit():
+    is_day_before_month = "one" in fields or match.start("day") < match.start("month")
+    if len(fields["year"]) == 2 and is_day_before_month:
         by_year = _to_datetime(fields | {"year": first}, day=fields["year"], month=month) if len(first) == 2 else None
         return _Readings(by_day, by_month, by_year, True, offset)
     return _Readings(by_day, by_month, None if "one" in fields else by_day, "one" in fields, offset)

@@ -99,9 +99,10 @@ def are_durations(spellings: list[str], codes: Array) -> bool:
         if spelling.strip() != "0" and not np.isnan(_parse(spelling)).all():
             term = _TERM.fullmatch(spelling.strip().removeprefix("-"))
             units.add(term[2] if term else "")
-            if len(units) > 1 or not term or term[2].lower() not in SECONDS_IN:
+            if not term or term[2].lower() not in SECONDS_IN:
                 return True
-    return False
+    may_be_months = "m" in units and units.isdisjoint({"h", "s"})
+    return len(units) > 1 and not may_be_months
 
 
 def as_clock(seconds: float) -> str:

@@ -17,7 +17,11 @@ _DATE_NAME = re.compile(
     r"\b(\w*date(?<!candidate)(?<!mandate)|\w*datum|fecha|datetime|\w*timestamp|dob|birthday|dt)\b|\w (at|on)$"
 )
 _TIME_NAME = re.compile(r"\b(\w*time|unix\w*|epoch|ts|utc|created|updated|modified|when|day|week|month|period)\b")
-_CODE_NAME = re.compile(r"\b(no|nr|num|number|code|zip\w*|post\w*code|plz|\w*phone|account|serial$|sku|population)\b")
+_OTHER_NAME = re.compile(
+    r"\b(no|nr|num|number|code|zip\w*|post\w*code|plz|\w*phone|account|serial$|sku"
+    r"|population|amount|price|cost|revenue|sales|salary|income|bytes|size)\b"
+)
+PLACEHOLDERS = (0, -1)  # for a date that is missing
 
 
 class Epoch(NamedTuple):
@@ -51,9 +55,16 @@ EPOCHS = {
 }
 
 
+def is_present(numbers: Array) -> Array:
+    is_number = np.isfinite(numbers)
+    for placeholder in PLACEHOLDERS:
+        is_number &= numbers != placeholder
+    return np.asarray(is_number)
+
+
 def epoch_by_size(numbers: Array) -> str:
     """Return the epoch in which all of these numbers are likely dates, or "". No two overlap."""
-    present = numbers[np.isfinite(numbers)]
+    present = numbers[is_present(numbers)]
     if not len(present):
         return ""
     ends = np.array([present.min(), present.max()], np.float64)
@@ -69,7 +80,7 @@ def infer_epoch(name: str, numbers: Array) -> str:
     if not found or is_id_name(name):
         return ""
     epoch = EPOCHS[found]
-    seconds = epoch.seconds(numbers[np.isfinite(numbers)].astype(np.float64))
+    seconds = epoch.seconds(numbers[is_present(numbers)].astype(np.float64))
     if np.ptp(seconds) < 60:  # dates are read to the second
         return ""
     words = _words(name)
@@ -77,7 +88,7 @@ def infer_epoch(name: str, numbers: Array) -> str:
         return found
     if _TIME_NAME.search(words) and (epoch.is_unix or _are_between(seconds, 1995, 2040)):
         return found
-    return found if not _CODE_NAME.search(words) and _look_like_dates(seconds, epoch) else ""
+    return found if not _OTHER_NAME.search(words) and _look_like_dates(seconds, epoch) else ""
 
 
 def is_date_name(name: str) -> bool:
@@ -101,7 +112,7 @@ def _look_like_dates(seconds: Array, epoch: Epoch) -> bool:
     distinct = np.unique(seconds.round())
     if len(distinct) < _FEWEST_DISTINCT:
         return False
-    if epoch.is_unix and _are_between(seconds, 2005, 2035):
+    if epoch.is_unix and _are_between(seconds, 2005, 2035) and len(distinct) > len(seconds) / 2:  # codes repeat
         return True
     gaps = np.diff(distinct)
     is_on_the_beat = gaps % 60 == 0 if epoch.is_unix else np.isin(gaps, _BEATS)

@@ -21,7 +21,10 @@ _DECORATED = re.compile(
     re.ASCII,
 )
 _SYMBOL = re.compile(SYMBOL)
+_DOLLAR_BESIDE_CODE = re.compile(r"\$(.*[A-Z]{3})")  # in $12 CAD, the code says which
 _NO_CENTS = re.compile(r"(?<=\d)(?:([.,])[-—]{1,2}|:-)(?!\d)")  # 12,- is a price of 12
+_WHOLE_WITH_DASH = re.compile(r"\d+[-–]")
+_WITH_CENTS = re.compile(r"\d+[.,]\d\d")
 _GRADE = re.compile(r"\s*\d\d?[-−–]\s*")  # 2- may be a grade, or −2 in a ledger
 _WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d ?([^\d\s.,][^\d]{0,11}|m2)")
 _PLAIN_SIGNS = str.maketrans({"−": "-", "–": "-", "￥": "¥", "’": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
@@ -68,8 +71,8 @@ class ParsedNumbers:
     @cached_property
     def symbols(self) -> list[str]:
         """The currencies, or the percent sign, that stand with the numbers."""
-        numbers_text = " ".join(compress(self.spellings, self.is_number))
-        return sorted(set(_SYMBOL.findall(numbers_text.translate(FROM_FULL_WIDTH).translate(_PLAIN_SIGNS))))
+        text = "\n".join(compress(self.spellings, self.is_number)).translate(FROM_FULL_WIDTH).translate(_PLAIN_SIGNS)
+        return sorted(set(_SYMBOL.findall(_DOLLAR_BESIDE_CODE.sub(r"\1", text))))
 
     @cached_property
     def is_clock(self) -> Array:
@@ -107,9 +110,22 @@ class ParsedNumbers:
                 f" say which with {as_typed('decimal', 'point')} or {as_typed('decimal', 'comma')}"
             )
         values = self.comma if mark == "," else self.point
+        if (values < 0).any() and not np.modf(values[values < 0])[0].any():
+            self._refuse_dashes_for_cents(column)
         if self.symbols == [PERCENT]:
             self._refuse_fractions_beside_percentages(column, np.abs(values))
         return values
+
+    def _refuse_dashes_for_cents(self, column: str) -> None:
+        """Refuse 12- beside 12,50. A ledger would write 12,00-, and a price list may drop the comma of 12,-."""
+        numbers = [each.strip() for each in compress(self.spellings, self.is_number)]
+        dashed = [each for each in numbers if _WHOLE_WITH_DASH.fullmatch(each)]
+        with_cents = [each for each in numbers if _WITH_CENTS.fullmatch(each)]
+        if min(len(dashed), len(with_cents)) > 2 and len(dashed) + len(with_cents) == len(numbers):
+            raise GlassnetError(
+                f"{dashed[0]!r} beside {with_cents[0]!r} in column {column!r} may be a price with no cents, or"
+                " negative; drop the dash, or put it in front"
+            )
 
     def _refuse_fractions_beside_percentages(self, column: str, sizes: Array) -> None:
         has_sign = np.array([PERCENT in each for each in self.spellings]) & (sizes > 0)

@@ -15,7 +15,7 @@ _SIGNS = {
     "NZ$": "NZD",
     "HK$": "HKD",
     "S$": "SGD",
-    "$": "USD CAD AUD NZD HKD SGD MXN ARS CLP TWD",
+    "$": "USD",
     "€": "EUR",
     "£": "GBP",
     "¥": "JPY CNY",
@@ -32,9 +32,14 @@ _SIGNS = {
     "Kč": "CZK",
     "kr": "SEK NOK DKK ISK",
     "Fr.": "CHF",
+    "Rs": "INR",
+    "Rs.": "INR",
+    "Rp": "IDR",
 }
 _MEANINGS = {sign: set(codes.split()) for sign, codes in _SIGNS.items()}
-_MEANINGS |= {code: {code} for codes in [*_SIGNS.values(), "HUF ZAR AED SAR IDR MYR"] for code in codes.split()}
+_MEANINGS |= {
+    code: {code} for codes in [*_SIGNS.values(), "MXN ARS CLP TWD HUF ZAR AED SAR IDR MYR"] for code in codes.split()
+}
 _MEANINGS[PERCENT] = {PERCENT}
 SYMBOL = "|".join(map(re.escape, sorted(_MEANINGS, key=len, reverse=True)))
 
@@ -42,6 +47,8 @@ _UNITS = """
     mg g kg kgs t oz lb lbs mm cm m km in ft yd mi miles ml cl dl l gal m2 m² sqm sqft ft² ha acres mph km/h kph m/s
     mpg kmpl km/kg °c °f kb mb gb tb w kw hp bhp kwh mwh hz khz mhz ghz kcal kj psi bar kpa hpa mg/dl mmol/l
     min mins minutes h hr hrs hours day days week weeks month months year years yrs
+    kilo kilos grams pounds ounces stone inch inches feet metres meters litres liters
+    eur usd gbp chf jpy euro euros dollar dollars yen cents k mn bn million billion cr dr
 """
 _KNOWN_UNITS = frozenset(_UNITS.split())
 

@@ -12,7 +12,7 @@ from glassnet.data.table import Column, Table
 from glassnet.data.targets import Targets
 from glassnet.errors import GlassnetError, Notify
 from glassnet.io.dates import date_share, seconds_of
-from glassnet.io.epochs import EPOCHS, epoch_by_size, infer_epoch, is_date_name
+from glassnet.io.epochs import EPOCHS, PLACEHOLDERS, epoch_by_size, infer_epoch, is_date_name, is_present
 from glassnet.io.text import is_missing_value
 from glassnet.io.time_zones import UTC, clock_times, is_zone, zone_label
 from glassnet.preprocessing.base import (
@@ -114,7 +114,8 @@ class DateEncoder(ColumnEncoder):
         epoch = epoch_by_size(numbers) or self.epoch
         if not epoch:
             return column, ""
-        moments = EPOCHS[epoch].moments(numbers.astype(np.float64))
+        numbers = np.where(is_present(numbers), numbers.astype(np.float64), np.nan)
+        moments = EPOCHS[epoch].moments(numbers)
         if not self.words_are_missing:
             is_word = column.parsed_numbers.is_invalid[column.values] if column.spellings else False
             self.refuse_invalid(column, table, (np.isnat(moments) & np.isfinite(numbers)) | is_word)
@@ -163,8 +164,8 @@ class DateEncoder(ColumnEncoder):
 
     def extract(self, column: Column, table: Table, notify: Notify) -> Extracted:
         if self.zone and not (column.zone or self.epoch or column.is_numeric):
-            is_present = ~np.isnat(column.values) if column.is_datetime else ~np.isnat(column.parsed_dates.by_day)
-            if is_present.any() and not column.has_zone().any():
+            is_dated = ~np.isnat(column.values) if column.is_datetime else ~np.isnat(column.parsed_dates.by_day)
+            if is_dated.any() and not column.has_zone().any():
                 notify(
                     f"Column {self.name!r} has no time zone, so it is read in {zone_label(self.zone)}, as in training."
                 )
@@ -237,6 +238,8 @@ class DateEncoder(ColumnEncoder):
         if self.epoch:
             epoch = EPOCHS[self.epoch]
             given = given("IsInf")("Where", np.nan, given)
+            for placeholder in PLACEHOLDERS:
+                given = given("Equal", placeholder)("Where", np.nan, given)
             seconds = ((given - epoch.at_1970) * (_DAY / epoch.per_day) + epoch.slack) // 1
         days = seconds // _DAY
         values = {"date": days, "weekday": (days + 3) % 7, "hour": seconds // _HOUR % 24}
