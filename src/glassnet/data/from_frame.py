@@ -25,12 +25,14 @@ def is_dask_collection(data: Any) -> bool:
 
 def as_table(data: Any) -> Table:
     """Convert any of the things that an estimator takes as `X`."""
+    if is_dask_collection(data):
+        refuse_varying_order(data)
+        data = data.compute()
     try:
         frame = nw.from_native(data, pass_through=True)
     except DuplicateError as error:
         raise GlassnetError(f"give each column its own name: {' '.join(str(error).split())}") from None
     if isinstance(frame, nw.LazyFrame):
-        refuse_varying_order(data)
         frame = frame.collect()
     if isinstance(frame, nw.DataFrame):
         return Table([_from_series(str(series.name), series) for series in frame.iter_columns()], len(frame))

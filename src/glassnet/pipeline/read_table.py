@@ -16,6 +16,7 @@ from glassnet.io.partitions import Partitions
 from glassnet.io.read_options import ReadOptions
 from glassnet.options import NONE, check_option, document_options, instance
 from glassnet.pipeline.reading import Data, open_data, path_of, read_options_from
+from glassnet.preprocessing.category import CategoryEncoder
 from glassnet.preprocessing.date import DateEncoder
 from glassnet.preprocessing.inference import categorical_names, infer_encoder
 from glassnet.preprocessing.number import NumberEncoder
@@ -73,6 +74,8 @@ def _typed_series(cells: pl.Series, column: Column, table: Table, kind: str | No
     if cells.dtype != pl.String and kind != "date":  # a Parquet file has given it a type
         return cells
     encoder = infer_encoder(column, table, kind)
+    if not encoder.is_used:  # personal data, which a model leaves out
+        encoder = infer_encoder(column, table, "number" if column.is_numeric else "category")
     if kind is None and isinstance(encoder, DateEncoder) and encoder.epoch:
         is_surely_dates = encoder.epoch == "excel" and is_date_name(column.name)
         encoder = encoder if is_surely_dates else NumberEncoder.infer(column, table)
@@ -80,7 +83,8 @@ def _typed_series(cells: pl.Series, column: Column, table: Table, kind: str | No
     if column.holds_durations and column.parsed_durations.has_explicit and not encoder.is_categorical:
         parsed = replace(parsed, is_duration=True)
     if parsed.spellings is not None or parsed.values.ndim > 1:  # it is no single number or date, so it stays text
-        return cells.replace(["", *table.missing_markers], None)
+        not_missing = encoder.not_missing if isinstance(encoder, CategoryEncoder) else []
+        return cells.replace(["", *table.missing_markers.difference(not_missing)], None)
     series = to_series(parsed).alias(cells.name)  # since Polars takes some names for patterns
     if parsed.zone or parsed.is_duration:
         return series

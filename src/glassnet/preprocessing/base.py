@@ -20,7 +20,7 @@ import numpy as np
 
 from glassnet import limits
 from glassnet.core import Array
-from glassnet.data.dataset import Dataset
+from glassnet.data.dataset import Dataset, row_counts
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import Targets
 from glassnet.errors import CountedNotice, GlassnetError, Notify, ignore
@@ -99,7 +99,7 @@ class ColumnEncoder:
         """
         return column
 
-    def why_ignored(self, parsed: Column, table: Table) -> "IgnoredColumn | None":
+    def why_ignored(self, parsed: Column, table: Table, weights: Array | None = None) -> "IgnoredColumn | None":
         """Return what replaces this encoder if there is nothing to learn from the column."""
         values = self.sort_keys(parsed).astype(np.float64, copy=False)
         present = values[~np.isnan(values)]
@@ -175,7 +175,8 @@ class ColumnEncoder:
     def fit_one_hot(
         self, parsed: Column, categories: dict[str, Categories], context: EncoderContext
     ) -> list[OneHotFeature]:
-        return [OneHotFeature.fit(part, *values) for part, values in categories.items()]
+        weights = row_counts(context.weights)
+        return [OneHotFeature.fit(part, *values, weights) for part, values in categories.items()]
 
     def extract(self, column: Column, table: Table, notify: Notify) -> Extracted:
         """Return what each feature reads from a column, which need not be parsed. Notify of unfamiliar values."""
@@ -240,7 +241,7 @@ class ColumnEncoder:
 
     def onnx_keys(self, feature: OneHotFeature) -> tuple[list[str] | list[int], Array]:
         """Return the values that a categorical part may have in a graph, and the position of each, or −1."""
-        return feature.categories, np.arange(feature.width)
+        return list(feature.written), np.array(list(feature.written.values()), np.intp)
 
     def onnx_caveat(self) -> str | None:
         """Return what a graph leaves to its caller for this column, with {} for the names of all such columns."""

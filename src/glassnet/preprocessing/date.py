@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.data.dataset import row_counts
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import Targets
 from glassnet.errors import GlassnetError, Notify
@@ -26,6 +27,7 @@ from glassnet.preprocessing.base import (
 )
 from glassnet.preprocessing.features import OneHotFeature
 from glassnet.preprocessing.row_numbers import is_sorted_by_a_target
+from glassnet.preprocessing.vocabulary import near_unique
 
 if TYPE_CHECKING:
     from glassnet.onnx_graph import Value
@@ -34,6 +36,7 @@ _HOUR = 3600
 _DAY = 24 * _HOUR
 _PLAIN_NUMBER = re.compile(r"\s*[1-9]\d{3,}(?:[.,]\d+)?\s*")
 _GRID_POINTS = 25
+_ROWS_OF_A_BIRTHDAY = 5  # at most, in a table with several rows for each person
 _MOST_YEARS = 20  # from training, of dates that are written another way
 _MISSING_KEY = -(2**40)  # in an ONNX graph
 
@@ -201,7 +204,8 @@ class DateEncoder(ColumnEncoder):
             never_recurs = part == "date" and context.predicts_later_rows
             is_constant = len(names) == 1  # such as the hour of dates that have none
             if not (never_recurs or is_constant):
-                features.append(OneHotFeature.fit(part, names, codes))
+                feature = OneHotFeature.fit(part, names, codes, row_counts(context.weights))
+                features.append(_hiding_rare_dates(feature, names, codes) if part == "date" else feature)
         return features
 
     def check(self) -> None:
@@ -249,10 +253,10 @@ class DateEncoder(ColumnEncoder):
     def onnx_keys(self, feature: OneHotFeature) -> tuple[list[int], Array]:
         dtype = "datetime64[D]" if feature.part == "date" else np.int64
         keys = [
-            int(np.array(each).astype(dtype).astype(np.int64)) if each else _MISSING_KEY for each in feature.categories
+            int(np.array(each).astype(dtype).astype(np.int64)) if each else _MISSING_KEY for each in feature.written
         ]
         # A look-up may not be empty, so it gets a key that never occurs.
-        return [*keys, _MISSING_KEY - 1], np.append(np.arange(len(keys)), -1)
+        return [*keys, _MISSING_KEY - 1], np.array([*feature.written.values(), -1])
 
     def onnx_caveat(self) -> str:
         if self.epoch:
@@ -281,6 +285,13 @@ def _are_compact_dates(column: Column) -> bool:
     if not (len(present) and 19e6 < float(present.min()) <= float(present.max()) < 21e6):
         return False
     return date_share(column.text()[0]) == 1
+
+
+def _hiding_rare_dates(feature: OneHotFeature, dates: list[str], codes: Array) -> OneHotFeature:
+    """Keep a date that may be one person's as a hash: of its text, and for a graph, of its days since 1970."""
+    private = near_unique(dates, np.bincount(codes), _ROWS_OF_A_BIRTHDAY) & feature.written.keys()
+    days = {str(np.datetime64(date).astype(np.int64)): feature.written[date] for date in private}
+    return feature.hiding(private, days)
 
 
 def _day_of_year_onnx(days: "Value") -> "Value":

@@ -1,6 +1,6 @@
 """The table encoder: an encoder for each column, and the matrix that they make together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -14,8 +14,10 @@ from glassnet.data.table import Table
 from glassnet.errors import Notify
 from glassnet.io.text import check_names
 from glassnet.preprocessing.base import ColumnEncoder, EncoderContext, Extracted, IgnoredColumn
+from glassnet.preprocessing.category import CategoryEncoder
 from glassnet.preprocessing.familiarity import unfamiliar_share
 from glassnet.preprocessing.features import NumericFeature, OneHotFeature
+from glassnet.preprocessing.vocabulary import KnownWords
 from glassnet.rows import Rows, SparseRows
 
 
@@ -107,10 +109,9 @@ class TableEncoder:
         return np.concatenate([[], *means])
 
     @property
-    def known_categories(self) -> set[str]:
+    def known_categories(self) -> Container[str]:
         """The categories of all categorical columns, in lower case."""
-        features = (feature for column in self.columns if column.is_categorical for feature in column.one_hot)
-        return {category.casefold() for feature in features for category in feature.categories if category}
+        return KnownWords([column.vocabulary for column in self.columns if isinstance(column, CategoryEncoder)])
 
     def describe(self) -> dict[str, str]:
         return {column.name: column.describe() for column in self.columns}

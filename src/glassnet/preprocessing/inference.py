@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from glassnet.core import Array
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import Targets
 from glassnet.errors import GlassnetError, check_choice, listed
@@ -13,9 +14,19 @@ from glassnet.preprocessing.category import CategoryEncoder
 from glassnet.preprocessing.date import DateEncoder
 from glassnet.preprocessing.duration import DurationEncoder
 from glassnet.preprocessing.number import NumberEncoder
+from glassnet.preprocessing.ordinal import OrdinalEncoder
+from glassnet.preprocessing.personal import PersonalColumn
 
 # A column goes to the first kind whose `infer` takes it, so a new kind belongs before those that would.
-KINDS: list[type[ColumnEncoder]] = [DateEncoder, DurationEncoder, CategoryEncoder, NumberEncoder, IgnoredColumn]
+KINDS: list[type[ColumnEncoder]] = [
+    PersonalColumn,
+    DateEncoder,
+    DurationEncoder,
+    OrdinalEncoder,
+    CategoryEncoder,
+    NumberEncoder,
+    IgnoredColumn,
+]
 
 
 def kind_named(name: str) -> type[ColumnEncoder]:
@@ -50,6 +61,7 @@ def infer_encoders(
     ignored: Mapping[str, str] | None = None,
     errors: dict[str, str] | None = None,
     targets: Sequence[Targets] = (),
+    weights: Array | None = None,
 ) -> tuple[list[ColumnEncoder], Table]:
     """Return an unfitted encoder for each column, and the table as they parse it.
 
@@ -66,7 +78,7 @@ def infer_encoders(
             parsed = column
         else:
             try:
-                encoder, parsed = _infer_and_parse(column, table, asked.get(column.name))
+                encoder, parsed = _infer_and_parse(column, table, asked.get(column.name), weights)
             except GlassnetError as error:
                 if errors is None:
                     raise
@@ -91,15 +103,19 @@ def infer_encoders(
     return encoders, replace(table, columns=columns)
 
 
-def _infer_and_parse(column: Column, table: Table, kind: str | None) -> tuple[ColumnEncoder, Column]:
+def _infer_and_parse(
+    column: Column, table: Table, kind: str | None, weights: Array | None
+) -> tuple[ColumnEncoder, Column]:
     encoder = infer_encoder(column, table, kind)
+    if not encoder.is_used:
+        return encoder, column
     if kind is None and encoder.is_categorical and not column.is_categorical:
         _refuse_mixed_units(column)
     parsed = encoder.parse(column, table)
     if parsed.spellings is not None and not encoder.is_categorical:
         raise TypeError(f"the kind {encoder.kind!r} must parse to numbers, or else subclass CategoryEncoder")
     if kind is None:
-        encoder = encoder.why_ignored(parsed, table) or encoder
+        encoder = encoder.why_ignored(parsed, table, weights) or encoder
     return encoder, parsed
 
 
