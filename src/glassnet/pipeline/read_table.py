@@ -16,7 +16,7 @@ from glassnet.io.partitions import Partitions
 from glassnet.io.read_options import ReadOptions
 from glassnet.options import NONE, check_option, document_options, instance
 from glassnet.pipeline.reading import Data, open_data, path_of, read_options_from
-from glassnet.preprocessing.category import CategoryEncoder
+from glassnet.preprocessing.category import CategoryEncoder, are_long_codes
 from glassnet.preprocessing.date import DateEncoder
 from glassnet.preprocessing.inference import categorical_names, infer_encoder
 from glassnet.preprocessing.number import NumberEncoder
@@ -76,6 +76,8 @@ def _typed_series(cells: pl.Series, column: Column, table: Table, kind: str | No
     encoder = infer_encoder(column, table, kind)
     if not encoder.is_used:  # personal data, which a model leaves out
         encoder = infer_encoder(column, table, "number" if column.is_numeric else "category")
+    if kind is None and are_long_codes(column) and not column.has_leading_zeros():  # which Int64 may hold
+        encoder = NumberEncoder.infer(column, table)
     if kind is None and isinstance(encoder, DateEncoder) and encoder.epoch:
         is_surely_dates = encoder.epoch == "excel" and is_date_name(column.name)
         encoder = encoder if is_surely_dates else NumberEncoder.infer(column, table)
