@@ -25,7 +25,7 @@ def _keys(*same: str, **renamed: str) -> dict[str, str]:
 
 KEYS: dict[type, dict[str, str]] = {
     Activation: _keys("name", "slope"),
-    NumericTarget: _keys("name", "mean", "lower", "upper", "missing_values"),
+    NumericTarget: _keys("name", "mean", "lower", "upper", "missing_values", "unit"),
     ColumnEncoder: _keys("name", "reason", "numeric", "one_hot"),
     NumericFeature: _keys(
         "part", "median", "scale", "clip", "quantiles", "means", missing_indicator="has_missing_indicator"
