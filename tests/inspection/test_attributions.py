@@ -44,8 +44,9 @@ def test_contributions_add_up_to_the_change_in_the_output(estimator, X, y):
     gradients = method.mean_gradients(method.products(inputs), chosen, steps=2000)
     exact = method.contributions(inputs, gradients)
     size = np.abs(found.contributions).sum(axis=1).max()
-    assert_allclose(exact.sum(axis=1), found.output - found.neutral, atol=1e-3 * size)
-    assert_allclose(found.contributions, exact, atol=0.03 * size)
+    is_free = found.output != getattr(inner.targets[index], "lower", None)
+    assert_allclose(exact.sum(axis=1)[is_free], (found.output - found.neutral)[is_free], atol=1e-3 * size)
+    assert_allclose(found.contributions[is_free], exact[is_free], atol=0.03 * size)
 
 
 def test_beside_pytorchs_gradients(torch):
@@ -78,3 +79,12 @@ def test_the_usual_category_is_no_great_reason():
 def test_one_of_several_targets_must_be_named():
     with pytest.raises(GlassnetError, match="give one of 'other', 'y'"):
         TabularClassifier(**QUICK).fit(TABLE, BOTH).reasons(TABLE)
+
+
+def test_reasons_add_up_to_a_prediction_that_is_held_at_zero():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    model = TabularRegressor(effort="fast", random_state=0).fit(X, X.sum(axis=1).clip(0))
+    reasons = model.reasons(X)
+    assert (model.predict(X) == 0).any()
+    assert_allclose(reasons.output, model.predict(X), atol=1e-9)
+    assert_allclose(reasons.neutral + reasons.contributions.sum(axis=1), reasons.output, atol=1e-9)

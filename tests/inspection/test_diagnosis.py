@@ -1,9 +1,12 @@
 """Each failure is provoked, and healthy runs on real tables raise none."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import datasets
+from sklearn.base import is_classifier
 from sklearn.model_selection import train_test_split
 
 import glassnet
@@ -58,7 +61,7 @@ def names(estimator, X, y):
         ("rate too low", TabularRegressor(learning_rate=1e-5, n_members=2), WAVY, False),
         ("underfitting", MLPClassifier(activation="identity"), CIRCLES, False),
         ("underfitting", MLPClassifier(1, "tanh", learning_rate_init=0.03, max_iter=400), DIGITS, True),
-        ("overfitting", MLPRegressor(loss="poisson"), datasets.load_diabetes(return_X_y=True), True),
+        ("overfitting", MLPRegressor(loss="poisson", max_iter=3000), datasets.load_diabetes(return_X_y=True), True),
         ("underfitting", Perceptron(), CIRCLES, True),
         ("overfitting", MLPClassifier((200, 200), max_iter=500), NOISY, True),
         (
@@ -176,3 +179,39 @@ def test_the_relative_loss_is_that_of_rows_written_out_by_their_weights():
 
     written_out = relative_test_loss(predictions(np.arange(50).repeat(counts), None))
     assert relative_test_loss(predictions(np.arange(50), counts / 4)) == pytest.approx(written_out)
+
+
+def test_a_format_1_model_keeps_its_class_weights():
+    """Never make this file again. It is an MLPClassifier(8, class_weight={1: 30}) of the first 2,000 rows."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(4000, 4))
+    y = (2 * X[:, 0] + random.logistic(size=4000) > 5).astype(int)
+    model = glassnet.load(Path(__file__).parents[1] / "serialization/format-1/class-weighted.glassnet")
+    assert model.diagnose() == model.diagnose(X[2000:], y[2000:]) == []
+    assert "class-weighted accuracy" in model.report(X[2000:], y[2000:]).verdict
+
+
+@pytest.mark.parametrize(
+    ("estimator", "n_rows"),
+    [
+        (MLPClassifier(), 160),
+        (MLPRegressor(), 160),
+        (MLPRegressor(), 3000),
+        (TabularClassifier(n_members=2, n_jobs=1), 30_000),
+    ],
+)
+def test_noise_is_blamed_on_neither_the_neurons_nor_the_rate(estimator, n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 4))
+    y = X[:, 0] > 0 if is_classifier(estimator) else X[:, 0]
+    with_rows, without = names(estimator, X[:, 1:], y)
+    assert with_rows in (["underfitting"], ["overfitting"])
+    assert "dead ReLUs" not in without
+
+
+@pytest.mark.parametrize(("name", "rows", "shift"), [("outliers", 7, 1e6), ("distribution shift", slice(None), 30)])
+def test_test_rows_that_differ_are_not_taken_for_overfitting(name, rows, shift):
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    model = MLPRegressor(random_state=0).fit(X[:300], X[:300, 0])
+    y = X[300:, 0].copy()
+    y[rows] += shift
+    assert [each.name for each in model.diagnose(X[300:], y)] == [name]

@@ -42,18 +42,21 @@ class MatrixEstimator(GlassnetEstimator):
         if self._is_plain(X, reset=False) and (defer_finite_check or is_finite_floats(X)):
             return X
         refuse_varying_order(X)
-        return validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False)
+        with np.errstate(invalid="ignore"):  # it looks for infinity by a sum, which the largest floats overflow
+            return validate_data(self, X, accept_sparse="csr", dtype=_FLOATS, reset=False)
 
     def _check_finite(self, rows: Any) -> None:
         if type(rows) is np.ndarray and not is_finite_floats(rows):
-            assert_all_finite(rows, estimator_name=type(self).__name__, input_name="X")
+            with np.errstate(invalid="ignore"):
+                assert_all_finite(rows, estimator_name=type(self).__name__, input_name="X")
 
     def _validated_pair(self, X: Any, y: Any, reset: bool, multi_output: bool = False) -> tuple[Any, Any]:
         is_vector = type(y) is np.ndarray and y.ndim == 1 and (y.dtype.kind in "iubU" or is_finite_floats(y))
         if is_vector and self._is_plain(X, reset) and len(X) == len(y) and is_finite_floats(X):
             return X, y
         refuse_varying_order(X)
-        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS, reset=reset, multi_output=multi_output)
+        with np.errstate(invalid="ignore"):
+            X, y = validate_data(self, X, y, accept_sparse="csr", dtype=_FLOATS, reset=reset, multi_output=multi_output)
         return X, y
 
     def _is_plain(self, X: Any, reset: bool) -> bool:

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 # With so few rows, the weights after every update are tried, and their order matters little.
 _MOST_TEXTBOOK_ROWS = 300
+_LARGEST_WEIGHT = 1e150  # the inputs are about as large, and their products must be finite
 
 
 @dataclass(eq=False, repr=False)
@@ -249,8 +250,8 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
                     remaining.append(index)
             updates.append(n_updates)
             unconverged = remaining
-        if not all(np.isfinite(neuron.weights).all() for neuron in neurons):
-            raise GlassnetError("the perceptron's weights are no longer finite; scale X down, or lower eta0")
+        if not all((np.abs(neuron.weights) < _LARGEST_WEIGHT).all() for neuron in neurons):
+            raise GlassnetError("the perceptron's sums are no longer finite; scale X down, or lower eta0")
         return updates, unconverged
 
     def _convergence_warning(self, X: Any, positions: Array, positive: int, n_mistakes: int) -> str:

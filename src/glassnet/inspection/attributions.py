@@ -13,6 +13,7 @@ from glassnet.core import Array
 from glassnet.core.layers import Layer, Parameters
 from glassnet.core.propagation import backward, forward
 from glassnet.data.table import Table
+from glassnet.data.targets import NumericTarget
 from glassnet.errors import check_count, counted, ignore
 from glassnet.model import Model, sigmoid_count
 from glassnet.rows import Rows
@@ -157,7 +158,17 @@ class IntegratedGradients:
 
         # What a finite number of steps leaves over is shared out by size.
         corrections = remainders / np.where(sizes > 0, sizes, 1)
-        return contributions + np.abs(contributions) * corrections[:, None], neutral, output
+        contributions += np.abs(contributions) * corrections[:, None]
+
+        target = self._model.targets[self._target]
+        if not isinstance(target, NumericTarget):
+            return contributions, neutral, output
+        # Where the target's bounds cut a prediction short, its contributions all shrink alike.
+        bounded_neutral = neutral.clip(target.lower, target.upper)
+        bounded_output = output.clip(target.lower, target.upper)
+        changes = output - neutral
+        shares = np.divide(bounded_output - bounded_neutral, changes, out=np.ones(len(rows)), where=changes != 0)
+        return contributions * shares[:, None], bounded_neutral, bounded_output
 
     def products(self, rows: Rows) -> list[Array]:
         """Return each network's first product, less the neutral row's."""

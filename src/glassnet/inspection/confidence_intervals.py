@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.data.targets import Targets
+from glassnet.data.targets import Targets, mean_and_deviation
 from glassnet.evaluation.metrics import LEAST_PROBABILITY, TargetPredictions
 from glassnet.preprocessing.features import LARGEST
 
@@ -23,7 +23,11 @@ class ScoreInterval:
     high: float
     baseline: float
     comparison: int  # 1 if it is significantly better than the baseline, −1 if worse, and otherwise 0
-    has_better_log_loss: bool = False
+    # The baseline is learned from the training rows, where an outlier or a drift can make it too easy to beat.
+    best_constant: float  # the score of the test rows' own mean, or most frequent class
+    constant_comparison: int
+    has_better_log_loss: bool = False  # significantly, than either of those
+    has_worse_loss: bool = False  # its log loss or mean absolute error is above the baseline's
     has_outliers: bool = False  # a few large errors make up the RMSE, so the interval may be too narrow
 
 
@@ -37,6 +41,41 @@ def row_losses(targets: Targets, outputs: Array, use_log_loss: bool = False) -> 
     probabilities = outputs[np.arange(len(outputs)), targets.values.clip(0, n_known - 1)]
     probabilities = np.where(targets.values < n_known, probabilities, 0)
     return np.asarray(-np.log(probabilities.clip(LEAST_PROBABILITY)))
+
+
+def unit_of(*arrays: Array) -> float:
+    """Return a power of two near the largest size in these. In that unit, squares neither overflow nor vanish."""
+    size = max(float(np.abs(array).max(initial=0)) for array in arrays)
+    return math.ldexp(0.5, math.frexp(size)[1])
+
+
+def divided(targets: Targets, unit: float) -> Targets:
+    """Return numeric targets in another unit, and classes as they are."""
+    return targets if targets.n_classes else replace(targets, values=targets.values / unit)
+
+
+def in_own_unit(predictions: TargetPredictions) -> tuple[TargetPredictions, float]:
+    """Return the predictions divided by `unit_of` them, and that unit. For classes it is 1."""
+    targets = predictions.targets
+    if targets.n_classes:
+        return predictions, 1.0
+    unit = unit_of(targets.values, predictions.outputs, predictions.baseline)
+    outputs = predictions.outputs / unit
+    return replace(
+        predictions, targets=divided(targets, unit), outputs=outputs, baseline=predictions.baseline / unit
+    ), unit
+
+
+def against_best_constant(predictions: TargetPredictions) -> TargetPredictions:
+    """Return the predictions with the test rows' own mean, or class frequencies, as their baseline."""
+    targets = predictions.targets
+    constant: Array
+    if targets.n_classes:
+        totals = np.bincount(targets.values, predictions.weights, targets.n_classes)
+        constant = totals / totals.sum()
+    else:
+        constant, _ = mean_and_deviation(targets.values[:, None], predictions.weights)
+    return replace(predictions, baseline=np.broadcast_to(constant, predictions.baseline.shape))
 
 
 def score_interval(predictions: TargetPredictions) -> ScoreInterval:
@@ -54,7 +93,7 @@ def balanced_accuracy_interval(predictions: TargetPredictions) -> ScoreInterval:
     comparison = 0
     if not interval.low <= baseline <= interval.high and baseline < 1:
         comparison = 1 if interval.score > baseline else -1
-    return ScoreInterval(interval.score, interval.low, interval.high, baseline, comparison)
+    return ScoreInterval(interval.score, interval.low, interval.high, baseline, comparison, baseline, comparison)
 
 
 def _accuracy_interval(predictions: TargetPredictions) -> ScoreInterval:
@@ -70,21 +109,38 @@ def _accuracy_interval(predictions: TargetPredictions) -> ScoreInterval:
         n_rows = min(n_rows, max(n_groups, by_variance))
     low, high = wilson_interval(np.array(1 - error_rate), np.array(n_rows))
 
-    baseline_mistakes = row_losses(predictions.targets, predictions.baseline)
-    baseline = 1 - float(np.average(baseline_mistakes, weights=weights))
-    has_better_log_loss = predictions.has_probabilities and _paired_test(predictions, use_log_loss=True) > 0
-    comparison = _paired_test(predictions)
-    return ScoreInterval(1 - error_rate, float(low), float(high), baseline, comparison, has_better_log_loss)
+    constant = against_best_constant(predictions)
+    interval = ScoreInterval(
+        score=1 - error_rate,
+        low=float(low),
+        high=float(high),
+        baseline=1 - mean_loss(predictions, predictions.baseline),
+        comparison=_paired_test(predictions),
+        best_constant=1 - mean_loss(predictions, constant.baseline),
+        constant_comparison=_paired_test(constant),
+    )
+    if not predictions.has_probabilities:
+        return interval
+    is_better = all(_paired_test(each, use_log_loss=True) > 0 for each in (predictions, constant))
+    log_loss = mean_loss(predictions, predictions.outputs, use_log_loss=True)
+    is_worse = log_loss > mean_loss(predictions, predictions.baseline, use_log_loss=True)
+    return replace(interval, has_better_log_loss=is_better, has_worse_loss=is_worse)
+
+
+def mean_loss(predictions: TargetPredictions, outputs: Array, use_log_loss: bool = False) -> float:
+    """Return the weighted mean of `row_losses` for these outputs."""
+    return float(np.average(row_losses(predictions.targets, outputs, use_log_loss), weights=predictions.weights))
 
 
 def _rmse_interval(predictions: TargetPredictions) -> ScoreInterval:
     """Use a normal interval for the logarithm, so that the lower end stays above 0."""
     weights = predictions.weights
+    _, [deviation] = mean_and_deviation(predictions.targets.values[:, None], weights)
+    predictions, unit = in_own_unit(predictions)
     errors = row_losses(predictions.targets, predictions.outputs)
     mean, margin = mean_and_margin(errors, weights, predictions.groups)
     rmse = mean**0.5
-    baseline_errors = row_losses(predictions.targets, predictions.baseline)
-    baseline = float(np.average(baseline_errors, weights=weights)) ** 0.5
+    baseline = mean_loss(predictions, predictions.baseline) ** 0.5
 
     factor = 1.0
     has_outliers = False
@@ -95,8 +151,18 @@ def _rmse_interval(predictions: TargetPredictions) -> ScoreInterval:
         has_outliers = n_errors < min(_MANY_ERRORS, _count_draws(len(errors), weights, None) / 6)
     low = rmse / factor
     high = rmse * factor
-    comparison = 0 if low < baseline < high else _paired_test(predictions)
-    return ScoreInterval(rmse, low, high, baseline, comparison, has_outliers=has_outliers)
+    baseline_errors = np.abs(predictions.baseline - predictions.targets.values)
+    return ScoreInterval(
+        score=rmse * unit,
+        low=low * unit,
+        high=high * unit,
+        baseline=baseline * unit,
+        comparison=0 if low < baseline < high else _paired_test(predictions),
+        best_constant=float(deviation),
+        constant_comparison=_paired_test(against_best_constant(predictions)),
+        has_worse_loss=bool(np.average(np.sqrt(errors) - baseline_errors, weights=weights) > 0),
+        has_outliers=has_outliers,
+    )
 
 
 def _paired_test(predictions: TargetPredictions, use_log_loss: bool = False) -> int:

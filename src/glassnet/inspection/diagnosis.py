@@ -3,14 +3,24 @@
 Every loss here is relative: 0 is a perfect fit, and 1 is the baseline's.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.targets import Targets
+from glassnet.display import amount
+from glassnet.errors import counted
 from glassnet.evaluation.metrics import TargetPredictions
-from glassnet.inspection.confidence_intervals import row_losses
+from glassnet.inspection.confidence_intervals import (
+    against_best_constant,
+    divided,
+    in_own_unit,
+    mean_loss,
+    row_losses,
+    unit_of,
+)
 from glassnet.inspection.layer_stats import LayerStats
 from glassnet.options import as_typed
 from glassnet.rows import Rows
@@ -19,6 +29,7 @@ from glassnet.training.history import History, LearningCurve
 FEWEST_TO_DIAGNOSE = 30  # rows
 _FEWEST_EPOCHS = 6  # for a learning curve to have a shape
 _N_NEIGHBOURS = 5
+_FARTHEST = 1e6  # input, so that one wild row leaves the others' distances their precision
 
 _POOR_LOSS = 0.5
 _NEARLY_BASELINE_LOSS = 0.85
@@ -28,6 +39,8 @@ _BASELINE_LOSS = 0.97
 _OVERFIT_DIFFERENCE = 0.3
 _OVERFIT_FACTOR = 2.5
 _WORSE_FACTOR = 1.3  # which is enough once the test loss is above the baseline's
+
+_OUTLIER_SHARE = 0.01  # of the test rows
 
 _VANISHED_RATIO = 0.01
 _MOST_SATURATED = 0.6
@@ -41,7 +54,8 @@ class Finding:
     Attributes
     ----------
     name : str
-        "overfitting", "underfitting", "rate too high", "rate too low", "vanishing gradients" or "dead ReLUs".
+        "overfitting", "underfitting", "rate too high", "rate too low", "vanishing gradients", "dead ReLUs",
+        "outliers" or "distribution shift".
     sign : str
         What was observed.
     cure : str
@@ -71,16 +85,21 @@ def diagnose(
     n_rows: int,
     test_loss: float | None = None,
     neighbours_ratio: float | None = None,
+    unlike_rows: Finding | None = None,
 ) -> list[Finding]:
     """Return what went wrong, if anything.
 
-    The layers were measured on `n_rows`. The last two are from `relative_test_loss` and `neighbours_error_ratio`.
+    The layers were measured on `n_rows`. The last three are from `relative_test_loss`, `neighbours_error_ratio` and
+    `find_unlike_rows`.
     """
     loss = _training_loss(history, test_loss)
     has_enough_rows = n_rows >= FEWEST_TO_DIAGNOSE
     neighbours_do_better = neighbours_ratio is not None
-    fits = loss < _BASELINE_LOSS and not neighbours_do_better
-    expects_dead_neurons = fits and decay_prunes(history) and not _is_rate_high(history)
+    # Decay switches off spare neurons. Where there is nothing to learn, all are spare, and any penalty does so.
+    seems_noise = test_loss is not None and loss > _BASELINE_LOSS
+    may_prune = decay_prunes(history) or seems_noise
+    expects_dead_neurons = may_prune and not (neighbours_do_better or _is_rate_high(history))
+    is_no_better = has_enough_rows and test_loss is not None and test_loss >= 1
 
     rate_too_high = _rate_too_high(history, loss)
     findings = [rate_too_high]
@@ -88,13 +107,23 @@ def diagnose(
         findings.append(_dead_relus(architectures))
     if loss > _POOR_LOSS or neighbours_do_better:
         findings.append(_vanishing_gradients(architectures))
-    if not rate_too_high:
+    if unlike_rows and has_enough_rows:
+        findings.append(unlike_rows)
+    elif not rate_too_high:
         findings.append(_overfitting(history, loss, test_loss if has_enough_rows else None))
-    if not any(findings):
-        findings.append(_rate_too_low(history, loss))
+    # A loss that falls on the training rows alone is noise being memorised, which a higher rate would only hasten.
+    is_memorising = is_no_better and not (neighbours_do_better or _is_rate_low(history))
+    if not (any(findings) or is_memorising):
+        findings.append(_rate_too_low(history, loss, is_tested=test_loss is not None))
     if not any(findings):
         has_hidden_layer = len(architectures[0]) > 1
         findings.append(_underfitting(loss, test_loss, neighbours_ratio, has_hidden_layer))
+    if is_no_better and not any(findings):
+        name = "underfitting" if loss > _NEARLY_BASELINE_LOSS else "overfitting"
+        sign = "On the test rows, the model does no better than the baseline."
+        findings.append(
+            Finding(name, sign, "The columns may say nothing of the target. If they should, get more rows.")
+        )
     return [finding for finding in findings if finding]
 
 
@@ -166,7 +195,7 @@ def _share_of_jumps(losses: Array) -> float:
     return float((np.diff(losses) > np.maximum(0.1, 0.15 * losses[:-1])).mean())
 
 
-def _rate_too_low(history: History, loss: float) -> Finding | None:
+def _rate_too_low(history: History, loss: float, is_tested: bool) -> Finding | None:
     if history.learning_rate is None or not history.curves or loss <= _POOR_LOSS:
         return None
     if np.mean([_is_still_falling(curve, _is_rate_low(history)) for curve in history.curves]) <= 0.5:
@@ -174,6 +203,8 @@ def _rate_too_low(history: History, loss: float) -> Finding | None:
     rate = max(10 * history.learning_rate, 1e-3)
     sign = "The training loss was still high, and falling slowly, when training ended."
     cure = f"Try a {as_typed(history.learning_rate_option)} of {rate:.1g}, or more epochs."
+    if not (is_tested or _is_rate_low(history)):
+        cure = f"Noise is memorised in the same way, so diagnose on test rows first. If they agree: {cure}"
     return Finding("rate too low", sign, cure)
 
 
@@ -259,10 +290,39 @@ def _overfitting(history: History, loss: float, test_loss: float | None) -> Find
     return Finding("overfitting", sign, cure)
 
 
+def find_unlike_rows(predictions: TargetPredictions) -> Finding | None:
+    """Return a finding if a numeric target's test rows, or a few of them, are unlike the training rows.
+
+    Either spoils the test loss as overfitting would, but needs another cure.
+    """
+    if predictions.targets.n_classes:
+        return None
+    name = predictions.targets.name
+    scaled, unit = in_own_unit(predictions)
+    constant = against_best_constant(scaled).baseline
+    constant_loss = mean_loss(scaled, constant)
+    if mean_loss(scaled, scaled.outputs) < _BASELINE_LOSS * constant_loss:
+        return None
+    if mean_loss(scaled, scaled.baseline) > 2 * constant_loss:
+        means = [amount(float(each.mean()) * unit) for each in (scaled.baseline, constant)]
+        sign = f"The mean of “{name}” is {means[0]} in the training rows, but {means[1]} in the test rows."
+        return Finding("distribution shift", sign, "Look for outliers among the training targets, or for a drift.")
+
+    n_worst = math.ceil(_OUTLIER_SHARE * len(scaled.outputs))
+    others = np.argsort(np.abs(scaled.outputs - scaled.targets.values))[:-n_worst]
+    weights = None if predictions.weights is None else predictions.weights[others]
+    targets = replace(predictions.targets, values=predictions.targets.values[others])
+    trimmed = TargetPredictions(targets, predictions.outputs[others], predictions.baseline[others], weights)
+    if not len(others) or (relative_test_loss([trimmed]) or 1) > _POOR_LOSS:
+        return None
+    sign = f"Without the {counted(n_worst, 'test row')} that it misses most, the model predicts “{name}” well."
+    return Finding("outliers", sign, "Look for a wild target or input in the test rows.")
+
+
 def relative_test_loss(all_predictions: list[TargetPredictions]) -> float | None:
     """Return the model's loss over the baseline's, averaged over the targets."""
     ratios = []
-    for predictions in all_predictions:
+    for predictions, _ in map(in_own_unit, all_predictions):
         targets = predictions.targets
         weights = np.ones(len(targets.values)) if predictions.weights is None else predictions.weights
         if targets.n_classes:  # rows of a class that training never saw say nothing of the fit
@@ -280,6 +340,10 @@ def neighbours_error_ratio(rows: Rows, targets: Targets, outputs: Array, weights
     if len(rows) < 2 * FEWEST_TO_DIAGNOSE:
         return None
     weights = np.ones(len(rows)) if weights is None else weights / weights.mean()
+    if not targets.n_classes:
+        unit = unit_of(targets.values, outputs)
+        targets = divided(targets, unit)
+        outputs = outputs / unit
     nearest = _nearest_neighbours(rows)
     if targets.n_classes:
         is_class = targets.values[nearest, None] == np.arange(targets.n_classes)
@@ -300,7 +364,8 @@ def neighbours_error_ratio(rows: Rows, targets: Targets, outputs: Array, weights
 
 def _nearest_neighbours(rows: Rows) -> Array:
     """Return (rows, neighbours): the indices of each row's nearest others, by Euclidean distance."""
-    products = rows.dense @ rows.dense.T
+    dense = rows.dense.clip(-_FARTHEST, _FARTHEST)
+    products = dense @ dense.T
     sparse = rows.sparse
     if sparse:
         used, columns = np.unique(sparse.columns, return_inverse=True)

@@ -1,5 +1,6 @@
 """All that the report needs to know of one model. Each part is worked out when it is first asked for."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,7 +12,13 @@ from glassnet.data.targets import ClassTarget, Targets, mean_and_deviation
 from glassnet.evaluation.metrics import FoldPredictions, TargetPredictions, pool_folds
 from glassnet.evaluation.splits import FEWEST_TO_SCORE
 from glassnet.inspection.column_swapper import ColumnSwapper, sample_rows
-from glassnet.inspection.diagnosis import Finding, diagnose, neighbours_error_ratio, relative_test_loss
+from glassnet.inspection.diagnosis import (
+    Finding,
+    diagnose,
+    find_unlike_rows,
+    neighbours_error_ratio,
+    relative_test_loss,
+)
 from glassnet.inspection.layer_stats import LayerStats, layer_stats
 from glassnet.inspection.partial_dependence import (
     DecisionSurface,
@@ -64,8 +71,8 @@ class Inspector:
         if self.model.class_counts or self._data.times is not None:
             return False
         tested = self.predictions[target]
-        whole_variance = _variance(self._data.targets[target], self._data.weights)
-        return whole_variance > 3 * _variance(tested.targets, tested.weights)
+        whole_deviation = _deviation(self._data.targets[target], self._data.weights)
+        return whole_deviation / 3**0.5 > _deviation(tested.targets, tested.weights)
 
     # Class weights
 
@@ -73,7 +80,7 @@ class Inspector:
     def class_weights(self) -> Array | None:
         """Each class's weight in training, unless they were all the same."""
         weights = self._whole_history.class_weights
-        return None if weights is None or min(weights) == max(weights) else np.array(weights)
+        return None if weights is None or math.isclose(min(weights), max(weights)) else np.array(weights)
 
     @property
     def has_balanced_classes(self) -> bool:
@@ -160,14 +167,21 @@ class Inspector:
         """The history of the networks that the model kept. Where it lacks a baseline, the rows may give one."""
         history = _without_dropped_members(self._whole_history)
         if history.baseline_loss is None and history.loss == "squared_error" and not self.model.class_counts:
-            variance = np.mean([_variance(targets, self.sample.weights) for targets in self.sample.targets])
+            deviations = [_deviation(targets, self.sample.weights) for targets in self.sample.targets]
+            variance = np.square(np.minimum(deviations, LARGEST)).mean()
             history.baseline_loss = float(variance) / 2 or None
+        if history.baseline_loss is None and history.loss == "poisson":
+            history.baseline_loss = (
+                sum(_poisson_loss(targets, self.sample.weights) for targets in self.sample.targets) or None
+            )
         return history
 
     @cached_property
     def findings(self) -> list[Finding]:
         test_loss = relative_test_loss(self.class_weighted_predictions)
-        return diagnose(self.history, self.architectures, len(self.sample), test_loss, self._neighbours_ratio())
+        unlike_rows = next(filter(None, map(find_unlike_rows, self.predictions)), None)
+        neighbours_ratio = self._neighbours_ratio()
+        return diagnose(self.history, self.architectures, len(self.sample), test_loss, neighbours_ratio, unlike_rows)
 
     def _neighbours_ratio(self) -> float | None:
         if self.sample.has_groups_or_times:  # where neighbours would give each other away
@@ -188,9 +202,16 @@ def _without_dropped_members(history: History) -> History:
     return replace(history, curves=[curve for curve in history.curves if curve.ensemble_weight])
 
 
-def _variance(targets: Targets, weights: Array | None) -> float:
-    _, [deviation] = mean_and_deviation(targets.values.clip(-LARGEST, LARGEST)[:, None], weights)
-    return float(deviation**2)
+def _deviation(targets: Targets, weights: Array | None) -> float:
+    _, [deviation] = mean_and_deviation(targets.values[:, None], weights)
+    return float(deviation)
+
+
+def _poisson_loss(targets: Targets, weights: Array | None) -> float:
+    """Return the loss of always predicting the mean count."""
+    counts = targets.values.clip(0, LARGEST)
+    ratios = counts / (np.average(counts, weights=weights) or 1)
+    return float(np.average(counts * np.log(np.where(ratios > 0, ratios, 1)), weights=weights))
 
 
 def _synthetic_rows(model: Model) -> Rows:

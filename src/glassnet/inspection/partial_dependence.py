@@ -38,6 +38,7 @@ def plottable_grid(swapper: ColumnSwapper, index: int) -> Column | None:
     return grid if grid is not None and grid.values.ndim == 1 else None
 
 
+@np.errstate(over="ignore", invalid="ignore")  # what overflows is not drawn
 def partial_dependence(swapper: ColumnSwapper, weights: Array | None, index: int, grid: Column) -> PartialDependence:
     """Return one column's partial dependence over a grid, averaged over the swapper's rows."""
     values = grid.values
@@ -50,6 +51,7 @@ def partial_dependence(swapper: ColumnSwapper, weights: Array | None, index: int
     return PartialDependence(swapper.names[index], values, means)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def decision_surface(swapper: ColumnSwapper) -> DecisionSurface | None:
     """Return None unless the model reads just two columns, and each can be plotted as one number."""
     if len(swapper.used) != 2:

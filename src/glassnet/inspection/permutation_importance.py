@@ -7,7 +7,7 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.evaluation.metrics import FoldPredictions
 from glassnet.inspection.column_swapper import ColumnSwapper, sample_rows
-from glassnet.inspection.confidence_intervals import row_losses
+from glassnet.inspection.confidence_intervals import divided, row_losses, unit_of
 
 MOST_SHUFFLED = 40  # columns
 _MOST_ROWS = 1500
@@ -35,6 +35,11 @@ def permutation_importance(folds: list[FoldPredictions]) -> list[dict[str, float
         weights = np.concatenate([np.asarray(sample.weights) for sample in repeated_samples])
         weights /= weights.max()  # so that no sum overflows
 
+    units = np.ones(len(model.targets))
+    if not model.class_counts:
+        for index in range(len(units)):
+            units[index] = unit_of(*(sample.targets[index].values for sample in repeated_samples))
+
     def errors(shuffled: int | None) -> Array:
         """Return each target's error with one column shuffled, or none."""
         losses = []
@@ -44,14 +49,16 @@ def permutation_importance(folds: list[FoldPredictions]) -> list[dict[str, float
                 outputs = swapper.outputs_shuffled(shuffled, orders)
             else:
                 outputs = swapper.outputs(n_repeats)
-            pairs = zip(sample.targets, model.by_target(outputs), strict=True)
-            losses.append([row_losses(targets, part, model.gives_probabilities) for targets, part in pairs])
+            parts = zip(sample.targets, model.by_target(outputs), units, strict=True)
+            losses.append(
+                [row_losses(divided(each, unit), part / unit, model.gives_probabilities) for each, part, unit in parts]
+            )
         means = np.average(np.concatenate(losses, axis=1), axis=1, weights=weights)
         return np.asarray(means if model.class_counts else np.sqrt(means))
 
     unshuffled = errors(None)
     names = swappers[0].names
-    rises = {names[index]: errors(index) - unshuffled for index in _columns_to_shuffle(swappers)}
+    rises = {names[index]: (errors(index) - unshuffled) * units for index in _columns_to_shuffle(swappers)}
 
     by_target = []
     for target in range(len(model.targets)):

@@ -31,6 +31,7 @@ from glassnet.report.style import (
     Plot,
     bin_edges,
     format_ticks,
+    is_drawable,
     label,
     legend,
     line_style,
@@ -52,13 +53,14 @@ def of_columns(inspector: Inspector, target: int) -> dict[str, Plot]:
     """Return the plots of how the columns bear on one target, by name."""
     model = inspector.model
     plots: dict[str, Plot] = {}
-    if inspector.importances[target]:
+    if inspector.importances[target] and is_drawable(list(inspector.importances[target].values())):
         plots["importance"] = partial(_importance, inspector.importances[target], _error_name(model))
     dependence = next(partial_dependences(inspector, target), None)
     if dependence:
         plots["effect"] = partial_dependence_plot(model, dependence, target)
-    if inspector.decision_surface:
-        plots["regions"] = partial(_decision_surface, inspector.decision_surface, inspector.sample, target)
+    surface = inspector.decision_surface
+    if surface and is_drawable(*surface.axes, surface.outputs[target]):
+        plots["regions"] = partial(_decision_surface, surface, inspector.sample, target)
     return plots
 
 
@@ -71,7 +73,7 @@ def partial_dependences(inspector: Inspector, target: int, least: float = -math.
         names = inspector.used_columns[:_MOST_BARS]
     for name in names:
         dependence = inspector.partial_dependence(name)
-        if dependence:
+        if dependence and is_drawable(dependence.values, dependence.outputs[target]):
             yield dependence
 
 
@@ -167,7 +169,7 @@ def _decision_surface(surface: DecisionSurface, sample: Dataset, target: int, ax
     outputs = surface.outputs[target]
     if targets.labels is None:
         levels = MaxNLocator(8).tick_values(*bin_edges(outputs.ravel(), 1))
-        filled = ax.contourf(x, y, outputs, levels, cmap=COUNT_COLOURS, alpha=0.7, extend="both")
+        filled = ax.contourf(x, y, outputs.clip(levels[0], levels[-1]), levels, cmap=COUNT_COLOURS, alpha=0.7)
         ax.figure.colorbar(filled, ax=ax, label=f"predicted {label(targets.name, 18)}", aspect=25)
         marks = _mark_rows(ax, surface, [np.ones(len(sample), bool)], sample.weights, [INK])
         legend(ax, marks, ["rows"])

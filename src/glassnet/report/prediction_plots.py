@@ -14,6 +14,8 @@ from glassnet.core import Array
 from glassnet.evaluation.metrics import TargetPredictions, area_under_roc
 from glassnet.inspection.confidence_intervals import binomial_sample_size, wilson_interval
 from glassnet.inspection.inspector import Inspector
+from glassnet.preprocessing.personal import may_be_personal
+from glassnet.preprocessing.vocabulary import FEWEST_WRITTEN
 from glassnet.report.style import (
     BLUE,
     COUNT_COLOURS,
@@ -23,6 +25,7 @@ from glassnet.report.style import (
     Plot,
     bin_edges,
     format_ticks,
+    is_drawable,
     label,
     legend,
     line_style,
@@ -41,6 +44,8 @@ def available(inspector: Inspector, target: int) -> dict[str, Plot]:
         return {}
     predictions = inspector.predictions[target]
     if not predictions.targets.n_classes:
+        if not is_drawable(predictions.targets.values, predictions.outputs):
+            return {}
         return {"predicted": partial(_predicted, predictions), "residuals": partial(_residuals, predictions)}
     plots: dict[str, Plot] = {"confusion": partial(_confusion_matrix, predictions)}
     if predictions.has_probabilities and np.ptp(predictions.targets.values):
@@ -50,8 +55,14 @@ def available(inspector: Inspector, target: int) -> dict[str, Plot]:
 
 
 def class_names(predictions: TargetPredictions) -> list[str]:
+    """Return the labels as text. A rare one that only the test rows have may be anything, so it gets a number."""
     assert predictions.targets.labels is not None
-    return [str(each) for each in predictions.targets.labels]
+    names = [str(each) for each in predictions.targets.labels]
+    n_rows = np.bincount(predictions.targets.values, minlength=len(names))
+    for number, code in enumerate(np.flatnonzero(~predictions.baseline.any(axis=0)), 1):
+        if n_rows[code] < FEWEST_WRITTEN or may_be_personal(names[code]):
+            names[code] = f"new class {number}"
+    return names
 
 
 def shown_classes(predictions: TargetPredictions) -> Array:

@@ -85,6 +85,15 @@ def legend(ax: Axes, lines: list[Line2D], labels: list[str]) -> None:
     )
 
 
+def is_drawable(*arrays: Any) -> bool:
+    """Return whether matplotlib can lay an axis over each of these. At the very ends of a float's range it cannot."""
+    for array in map(np.asarray, arrays):
+        size = np.abs(array).max(initial=0) if array.dtype.kind == "f" else 0
+        if size and not 1e-280 < size < 1e304:
+            return False
+    return True
+
+
 def bin_edges(values: Array, n_bins: int) -> Array:
     """Return edges that leave out a few outliers, which would squeeze all the other values into one bin."""
     low, high = np.quantile(values, [0.002, 0.998])

@@ -60,14 +60,26 @@ def verdict(inspector: Inspector, target: int) -> Verdict:
 
     low = format_score(model, interval.low)
     high = format_score(model, interval.high)
-    sentences = [
-        f"The 95% confidence interval is {low} to {high}.",
-        f"{baseline}, {_COMPARISONS[interval.comparison]}.",
-    ]
-    if interval.comparison < 1 and interval.has_better_log_loss:
+    sentences = [f"The 95% confidence interval is {low} to {high}.", f"{baseline}{_comparison(model, interval)}."]
+    if interval.comparison == 0 and interval.has_better_log_loss:
         sentences.append("Its log loss does clearly beat the baseline's, so use its probabilities, or a threshold.")
     if interval.has_outliers or inspector.test_rows_lack_outliers(target):
         sentences.append("A few outliers weigh heavily, so the true error may be above that interval.")
     if predictions.weights is not None:
         sentences.append("Rows count by their sample weights.")
     return Verdict(headline, " ".join(sentences), interval)
+
+
+def _comparison(model: Model, interval: ScoreInterval) -> str:
+    """Return what follows the baseline's score. It praises only a model that no constant beats, by any score."""
+    if interval.comparison < 1:
+        return f", {_COMPARISONS[interval.comparison]}"
+    if interval.constant_comparison < 1:
+        constant = "most frequent class" if model.class_counts else "mean"
+        score = format_score(model, interval.best_constant)
+        return f". But the test rows' own {constant} gets {score}, {_COMPARISONS[interval.constant_comparison]}"
+    if not interval.has_worse_loss:
+        return f", {_COMPARISONS[1]}"
+    if model.class_counts:
+        return ". But the model's log loss is worse than the baseline's, so do not trust its probabilities"
+    return ". But the model's mean absolute error is worse than the baseline's"

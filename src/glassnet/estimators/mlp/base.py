@@ -173,6 +173,8 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
             raw = self._raw_network()
             _check_can_continue(raw, X.shape[1], task.n_outputs)
             if not (earlier and earlier.matches_export(raw)):
+                if not all(np.isfinite(array).all() for array in raw.arrays()):
+                    raise GlassnetError("coefs_ and intercepts_ must be finite for training to continue from them")
                 assigned = raw.map(np.copy)
         config = copy.copy(self) if self.callback else self  # whatever a callback sets waits for the next call
         context = FitContext(config, task, data, validation_data, is_partial, earlier, assigned)
@@ -479,8 +481,6 @@ def _check_can_continue(network: Parameters, n_inputs: int, n_outputs: int) -> N
             f"the network has {sizes[0]} inputs and {sizes[-1]} outputs, but this X and y need {n_inputs} and"
             f" {n_outputs}"
         )
-    if not all(np.isfinite(array).all() for array in network.arrays()):
-        raise GlassnetError("coefs_ and intercepts_ must be finite for training to continue from them")
 
 
 def _progress_label(state: TrainingState) -> str:

@@ -13,6 +13,7 @@ from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.errors import GlassnetError
 from glassnet.estimators.mlp.base import ATTRIBUTES, MLPEstimator, has_partial_fit
+from glassnet.estimators.scoring import r_squared
 from glassnet.options import among, document_options, option
 from glassnet.training.mlp.data import MatrixData, Task
 
@@ -84,6 +85,18 @@ class MLPRegressor(RegressorMixin, MLPEstimator, _LossFirst):  # type: ignore[mi
         logits = self._logits(X)
         values = Activation(self._output_activation.replace("logistic", "sigmoid"))(logits)
         return values[:, 0] if values.shape[1] == 1 else values
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R² or, for several targets, its mean.
+
+        Examples
+        --------
+        >>> import glassnet
+        >>> model = glassnet.MLPRegressor(hidden_layer_sizes=(), solver="lbfgs", random_state=0)
+        >>> round(model.fit([[0], [1], [2]], [1, 3, 5]).score([[3], [4]], [7, 9]), 2)
+        1.0
+        """
+        return r_squared(y, self.predict(X), sample_weight)
 
     def _default_output_activation(self) -> str:
         return "exp" if self.loss == "poisson" else "identity"

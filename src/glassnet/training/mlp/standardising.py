@@ -155,7 +155,7 @@ def _measure(matrix: Any, weights: Array, has_few_rows: bool) -> tuple[Scaling |
     if has_few_rows:
         spread = np.maximum(spread, size / np.count_nonzero(weights))
     # Should a constant column vary later, the likeliest spread is its own size, or failing that the others'.
-    guess = np.where(size > 0, size, np.median(size[size > 0]))
+    guess = np.where(size > 0, size, 2 * np.median(size[size > 0] / 2))
     return Scaling(offset, np.where(is_constant, guess, spread)), is_constant & (not has_few_rows)
 
 
