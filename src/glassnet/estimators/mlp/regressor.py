@@ -13,7 +13,7 @@ from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.errors import GlassnetError
 from glassnet.estimators.mlp.base import ATTRIBUTES, MLPEstimator, has_partial_fit
-from glassnet.estimators.scoring import r_squared
+from glassnet.estimators.r_squared import r_squared
 from glassnet.options import among, document_options, option
 from glassnet.training.mlp.data import MatrixData, Task
 
