@@ -143,6 +143,25 @@ def test_a_header_with_a_second_row_of_years(save, title, upper, first_below):
         assert (table.names, table.n_rows) == (JOINED, 8)
 
 
+@pytest.mark.parametrize(
+    ("lower", "names"),
+    [
+        (["name", 2022, 2023, 2022, 2023], ["town name", *JOINED[1:]]),
+        ([None, 2022.0, 2023.0, 2022.0, 2023.0], JOINED),
+        ([None, "2022/23", "2023/24", "2022/23", "2023/24"], ["town", "Sales 2022/23", "Sales 2023/24"]),
+    ],
+)
+def test_other_second_rows_under_merged_names(lower, names):
+    table = read(as_csv([["town", "Sales", None, "Cost", None], lower, *FIGURES]))
+    assert (table.names[: len(names)], table.n_rows) == (names, 8)
+
+
+@pytest.mark.parametrize("periods", [[1, 2], ["2024-01-01", "2024-02-01"]])
+def test_other_values_under_merged_names_are_refused(periods):
+    with pytest.raises(GlassnetError, match="line 2 may be a second row of the header"):
+        read(as_csv([["town", "Sales", None, "Cost", None], [None, *periods, *periods], *FIGURES]))
+
+
 @as_command()
 def test_years_under_whole_names_are_refused_unless_they_are_like_the_data():
     content = as_csv([["town", "a", "b", "c", "d"], [None, 2020, 2020, 2021, 2021], *FIGURES])
@@ -172,3 +191,5 @@ def test_data_is_not_taken_for_a_header_units_or_notes(content, n_rows):
 def test_a_first_row_that_happens_to_count_up_is_not_dropped():
     with pytest.raises(GlassnetError, match="line 1 may be a header or data"):
         read("10,20,30,40\n7,3,9,4\n25,1,8,6\n")
+    with pytest.raises(GlassnetError, match="line 1 may be a header or data"):
+        read("red,huge\nblue,small\n", known_categories={"red", "blue", "small"})

@@ -60,6 +60,7 @@ SAME_AS_CLEAN = {
     "padded with commas": padded(SEMICOLONS),
     "padded with commas, under a title": padded("Birds, 2024\n\n" + SEMICOLONS + "\n"),
     "padded with commas, with tabs": padded("Birds\n" + SEMICOLONS.replace(";", "\t")),
+    "only the header padded": SEMICOLONS.replace("length", "length,,"),
     "commas after every line": SEMICOLONS.replace("\n", ",,,\n"),
     "sep line": "sep=;\n" + SEMICOLONS,
     "title": "Birds of 2024\n\n" + CLEAN,

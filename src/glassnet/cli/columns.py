@@ -4,10 +4,12 @@ import json as json_text
 from pathlib import Path
 from typing import Any
 
-from glassnet.cli.flags import Columns, Kinds, ReadFlags, Task, as_options, parse_kinds
+from glassnet.cli.flags import Columns, Kinds, ReadFlags, Task, as_options, flags_for, parse_kinds
 from glassnet.display import aligned, printable
 from glassnet.errors import GlassnetError, counted
+from glassnet.training.tabular.config import TabularConfig
 
+CheckFlags: Any = flags_for(TabularConfig, ("missing_values", "outliers"))
 _EXAMPLE_WIDTH = 14
 
 
@@ -18,6 +20,7 @@ def columns(
     target: Columns = None,
     task: Task = None,
     json: bool = False,
+    checks: CheckFlags = None,
     kind: Kinds = None,
     reading: ReadFlags = None,
 ) -> None:
@@ -26,7 +29,7 @@ def columns(
     Parameters
     ----------
     data
-        A CSV, Parquet or Excel file, a folder of Parquet files, or - for standard input.
+        A CSV, Parquet, Excel or ARFF file, a folder of Parquet files, or - for standard input.
     target
         Also show how this column would be predicted, and any target leakage.
     json
@@ -35,7 +38,7 @@ def columns(
     from glassnet.pipeline.columns import describe_columns
     from glassnet.pipeline.reading import name_of
 
-    description = describe_columns(data, target or [], task, parse_kinds(kind), **as_options(reading))
+    description = describe_columns(data, target or [], task, parse_kinds(kind), **as_options(reading, checks))
     if json:
         print(json_text.dumps(description, indent=2))
     else:

@@ -28,6 +28,8 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?.*\n', re.IGNORECASE)  # Excel's way to name
 # A spreadsheet that has split a file at its decimal commas saves each line with commas up to one number of cells.
 _PADDING = re.compile(r",+$", re.MULTILINE)
 _PADDED_DELIMITERS = "\t;|"
+_DIGIT = re.compile(r"\d")
+_DECIMAL_COMMA = re.compile(r"\d,\d")
 _ALIGNED_CELL = re.compile(r'"[^"\n]*"|\S+')
 
 # Unicode keeps these two free for a program's own use.
@@ -150,7 +152,7 @@ def _detect_delimiter(text: str) -> str:
     regularity = {delimiter: _regularity(text, delimiter) for delimiter in DELIMITERS}
     best = max(regularity, key=regularity.__getitem__)
     if best == ",":
-        best = next((each for each in _PADDED_DELIMITERS if regularity[each] and _is_padded_table(text, each)), best)
+        best = next((each for each in _PADDED_DELIMITERS if _is_padded_table(text, each)), best)
     may_be_aligned = best == "\t" or regularity[best] < 0.5
     if may_be_aligned and _is_aligned(text, has_regular_tabs=regularity["\t"] == 1):
         return " "
@@ -168,26 +170,28 @@ def _regularity(text: str, delimiter: str) -> float:
 
 
 def _is_padded(text: str) -> bool:
-    """Return whether the first lines all end in a comma, or some do and all have as many."""
+    """Return whether the first line ends in a comma, or another does and all have as many."""
     lines = _sample_lines(text)
-    n_padded = sum(line.endswith(",") for line in lines)
-    has_as_many = len({line.count(",") for line in lines}) == 1
-    return n_padded > 0 and (n_padded == len(lines) or has_as_many)
+    if not any(line.endswith(",") for line in lines):
+        return False
+    return lines[0].endswith(",") or len({line.count(",") for line in lines}) == 1
 
 
 def _is_padded_table(text: str, delimiter: str) -> bool:
     """Return whether commas only pad a table that has another delimiter, and do not cut one that has it in a column.
 
-    Then the table's header has no comma but its padding, or else no line without that delimiter has.
+    Then the first line with that delimiter is a header, or else no line without it has a comma but its padding.
     """
     if not _is_padded(text):
         return False
-    lines = [line.rstrip(",") for line in _sample_lines(text)]
-    [(usual, n_usual)] = Counter(line.count(delimiter) for line in lines).most_common(1)
-    if not usual or n_usual <= len(lines) / 2:
+    lines = [line.rstrip(",") for line in _sample_lines(text) if line.strip(",")]
+    counts = Counter(line.count(delimiter) for line in lines)
+    usual = max(counts, key=counts.__getitem__, default=0)
+    if not usual or counts[usual] <= len(lines) / 2:
         return False
     first = next(line for line in lines if line.count(delimiter) == usual)
-    return "," not in first or all(delimiter in line for line in lines if "," in line)
+    is_header = "," not in first or (not _DIGIT.search(first) and any(map(_DECIMAL_COMMA.search, lines)))
+    return is_header or all(delimiter in line for line in lines if "," in line)
 
 
 def _sample_lines(text: str) -> list[str]:

@@ -27,7 +27,7 @@ _COPIED_BYTES = 2**22  # at a time
 _DETECTION_BYTES = 2**20  # of a file, which show its encoding
 _WORD = re.compile(rb"[@-~\x80-\xff]+")  # in any encoding but UTF-16
 
-_READ_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_UNICODE_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 # A table has too few words to tell these from one another for certain, so they are only suggested.
 _SUGGESTED_ENCODINGS = ("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "gb18030", "cp949")
 # How far another encoding's confidence must pass that of Windows-1252. Spanish looks much like Czech or Hungarian.
@@ -102,18 +102,18 @@ def read_bytes(file: File) -> bytes:
 def detect_encoding(file: File) -> str:
     """Return a file's encoding. Raise UnicodeError if it is not text in UTF-8, UTF-16 or Windows-1252."""
     sample = _encoding_sample(file)
-    candidates = _READ_ENCODINGS + _SUGGESTED_ENCODINGS
+    candidates = *_UNICODE_ENCODINGS, "cp1252", *_SUGGESTED_ENCODINGS
     ranking = chardet.detect_all(sample, ignore_threshold=True, compat_names=False, include_encodings=candidates)
     confidence = {each["encoding"]: each["confidence"] for each in ranking}
     best = ranking[0]["encoding"]
     if best is None:
         raise UnicodeError("not text")
-    if best in _READ_ENCODINGS:
+    if best in _UNICODE_ENCODINGS:
         return best
     is_clear = confidence[best] > _CLEAR_FACTORS.get(best, 1) * confidence.get("cp1252", 0) + _CLEAR_MARGIN
     if is_clear and sample.decode(best, "replace") != sample.decode("cp1252", "replace"):
         raise OtherEncodingError(best)
-    return "cp1252"
+    return "Windows-1252"
 
 
 def _encoding_sample(file: File) -> bytes:

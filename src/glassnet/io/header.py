@@ -22,6 +22,7 @@ _MOST_NOTES = 30  # rows between the first that is as wide as the table and the 
 _VOTING_COLUMNS = 60  # at each end of a row
 _VOTING_CELLS = 20  # of a column, which show whether it holds numbers or dates
 _YEARS = range(1800, 2101)
+_YEAR = re.compile(r"(\d{4})(\.0|[/–-]\d\d|[/–-]\d{4})?")  # or a season, such as 2023/24
 
 _FOOTNOTE_CHARACTERS = 5000  # at the end of a file, in which to look for footnotes
 _FOOTNOTE_BEGINS = re.compile(r"(sources?|notes?|quelle)\b.*:|[#*©]", re.IGNORECASE)
@@ -69,8 +70,7 @@ def find_first_row(rows: list[Row], options: ReadOptions, notify: Notify) -> tup
     if not options.no_header and (joined := _two_row_header(rows, n_above, has_header)):
         n_above, first_row = joined
         has_header = True
-        example = next(name for name in first_row.cells if _is_year(name[-4:]))
-        notify(f"Joined the header's two rows, into names such as {listed([example])}.")
+        notify(f"Joined the header's two rows, into the names {listed(first_row.cells, 4)}.")
     if n_above:
         notify(f"Skipped {counted(n_above, 'line')} above the {'header' if has_header else 'table'}.")
     if not has_header and not options.no_header:
@@ -150,11 +150,14 @@ def _two_row_header(rows: list[Row], start: int, has_header: bool) -> tuple[int,
     `start` is where the table seemed to begin, which may be either row. It is an error if the years may be data.
     """
     first = rows[start]
-    if has_header and _is_row_of_years(rows[start + 1 :], first):
-        second = rows[start + 1]
-        if _has_spanning_name(first, second):
+    below = rows[start + 1 :]
+    if has_header and len(below) > 1:
+        second = below[0]
+        has_only_years = _is_row_of_years(below, first)
+        are_years_unlike_data = _differ_from_columns(below)
+        if _has_spanning_name(first, second) and (has_only_years or (are_years_unlike_data and _has_no_value(second))):
             return start, _join(first, second)
-        if _differ_from_columns(rows[start + 1 :]):
+        if (has_only_years and are_years_unlike_data) or _only_divides_names(below, first):
             raise GlassnetError(
                 f"line {second.line} may be a second row of the header, or data; make the header one row, or if that"
                 f" line is data, pass {as_typed('header', first.line)}"
@@ -167,8 +170,30 @@ def _two_row_header(rows: list[Row], start: int, has_header: bool) -> tuple[int,
 
 
 def _is_year(cell: str) -> bool:
-    cell = cell.strip()
-    return len(cell) == 4 and cell.isdecimal() and int(cell) in _YEARS
+    year = _YEAR.fullmatch(cell.strip())
+    return year is not None and int(year[1]) in _YEARS
+
+
+def _has_no_value(row: Row) -> bool:
+    """Return whether a row has no number or date but years."""
+    return not any(_share_of_values([cell]) for cell in row.cells if not _is_year(cell))
+
+
+def _only_divides_names(rows: list[Row], above: Row) -> bool:
+    """Return whether the first row has values, such as months, under merged names, and is blank under all others."""
+    names = [name.strip() for name in above.cells]
+    is_merged = [False] * len(names)
+    for position in range(1, min(len(names), rows[0].width)):
+        if not names[position] and (names[position - 1] or is_merged[position - 1]):
+            is_merged[position - 1] = True
+            is_merged[position] = True
+    if not any(is_merged):
+        return False
+    cells = dict(enumerate(cell.strip() for cell in rows[0].cells))
+    merged = [cells.get(position, "") for position in range(len(names)) if is_merged[position]]
+    others = [position for position, name in enumerate(names) if name and not is_merged[position]]
+    are_others_blank = all(cells.get(each, "") in ("", names[each]) and _column_under(rows, each) for each in others)
+    return bool(others) and are_others_blank and all(merged) and _share_of_values(merged) == 1
 
 
 def _column_under(rows: list[Row], position: int) -> list[str]:
@@ -216,6 +241,7 @@ def _join(upper: Row, lower: Row) -> Row:
     last_name = ""
     for name, cell in zip_longest(map(str.strip, upper.cells), map(str.strip, lower.cells), fillvalue=""):
         last_name = name or last_name
+        cell = cell.removesuffix(".0")
         prefix = last_name if _is_year(cell) else name
         names.append(cell if prefix == cell else f"{prefix} {cell}".strip())
     return Row(lower.line, names)
@@ -261,6 +287,8 @@ def _is_header(rows: list[Row], options: ReadOptions) -> bool:
     if n_categories and n_categories + votes["value"] > first.width / 2:
         return False
     if not votes["value"] and votes["recurring"] <= votes["new"]:
+        if n_categories:  # it may be a row to predict, with new categories beside those
+            raise _header_or_data_error(first)
         return True
 
     for_header = votes["word"] + votes["new"]
@@ -275,7 +303,11 @@ def _is_header(rows: list[Row], options: ReadOptions) -> bool:
             return False
     elif not for_header or (not votes["word"] and votes["recurring"] and for_data >= 3 * for_header):
         return False
-    raise GlassnetError(
+    raise _header_or_data_error(first)
+
+
+def _header_or_data_error(first: Row) -> GlassnetError:
+    return GlassnetError(
         f"line {first.line} may be a header or data;"
         f" say which with {as_typed('header', first.line)} or {as_typed('no_header', True)}"
     )

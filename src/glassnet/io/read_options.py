@@ -1,6 +1,6 @@
 """The options for reading a file, which settle what its text leaves open."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from dataclasses import dataclass
 
 from glassnet.errors import GlassnetError
@@ -48,7 +48,7 @@ class ReadOptions:
 
     # These are not the user's, but what the caller knows. The first two help to find the header.
     expected_names: Collection[str] = ()  # of columns that the file should have
-    known_categories: Collection[str] = ()  # words that a model knows as data, in lower case
+    known_categories: Container[str] = ()  # words that a model knows as data, in lower case
     is_workbook: bool = False
 
     def check(self, owner: str) -> None:
