@@ -38,11 +38,6 @@ def fingerprint(params: dict[str, Any], data: TrainingData[Any], splits: list[Sp
     return digest.hexdigest()
 
 
-def choose_model_path(default: Path, fingerprint: str) -> Path:
-    with contextlib.ExitStack() as lifetime:
-        return reserve_default_path(default, fingerprint, lifetime)
-
-
 def reserve_default_path(default: Path, fingerprint: str, lifetime: contextlib.ExitStack) -> Path:
     """Reserve and return the name that this same run had when it was stopped, or else a free one."""
     for path in _paths_with_checkpoint(default, fingerprint):
