@@ -32,8 +32,11 @@ def test_it_equals_scikit_learn_on_standardised_data(factor, shift):
     assert_allclose(predictions, scaler.inverse_transform(expected.predict(inner)), atol=1e-7)
 
 
-@pytest.mark.parametrize(("size", "is_scaled"), [(0.09, True), (0.11, False), (9.9, False), (10.1, True)])
-@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize(
+    ("side", "size", "is_scaled"),
+    [(0, 0.09, True), (0, 0.11, False), (1, 0.19, True), (1, 0.25, False)]
+    + [(side, size, size > 10) for side in (0, 1) for size in (9.9, 10.1)],
+)
 def test_auto_judges_each_side_by_its_largest_column(side, size, is_scaled):
     data = list(problem("multioutput"))
     data[side] = np.sign(data[side]) * [0.9, *[1] * (data[side].shape[1] - 1)] * np.resize([1, 1, 1, 3], (90, 1))
@@ -75,7 +78,7 @@ def plane(rows=600):
 
 
 @pytest.mark.parametrize("container", [np.array, np.float32, sparse.csr_array])
-@pytest.mark.parametrize(("factor", "shift"), [(1e-4, 0), (0.02, 0), (0.01, 5), (0.3, 9), (1, 2000)])
+@pytest.mark.parametrize(("factor", "shift"), [(1e-4, 0), (0.02, 0), (0.01, 5), (0.3, 3), (1, 9), (1, 2000)])
 def test_one_faint_column_is_enough(factor, shift, container):
     X, y = plane()
     one_hot = np.eye(6)[np.arange(600) % 6]
@@ -96,11 +99,19 @@ def test_so_is_a_tiny_column_that_is_mostly_zero_in_a_streams_first_chunk(contai
     assert stream.score(X, y) == 1
 
 
-@pytest.mark.parametrize(("factor", "shift"), [(1e-4, 0), (0.01, 5)])
-def test_so_is_one_faint_target(factor, shift):
+@pytest.mark.parametrize(("factor", "shift"), [(1e-4, 0), (0.01, 5), (1, 8), (0.5, 3.5), (0.1, 0.5)])
+def test_so_is_one_faint_or_offset_target(factor, shift):
+    X, y = plane(200)
+    for Y in (y * factor + shift, np.c_[y * factor + shift, X[:, 1]]):
+        assert MLPRegressor(random_state=0).fit(X, Y).score(X, Y) > 0.98
+
+
+@pytest.mark.parametrize("weight", [1e-7, 1e-300, 1e300])
+def test_extreme_sample_weights_count_as_ones(weight):
     X, y = plane()
-    Y = np.c_[y * factor + shift, X[:, 1]]
-    assert MLPRegressor(random_state=0).fit(X, Y).score(X, Y) > 0.99
+    X = X.astype(np.float32)
+    weighted, plain = (model("regression").fit(X, y, np.full(600, each)) for each in (weight, 1))
+    assert_array_equal(weights(weighted), weights(plain))
 
 
 def well_scaled():

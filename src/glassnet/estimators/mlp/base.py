@@ -161,7 +161,7 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
         data = MatrixData(X, self._encode_targets(y, "y"), weights)
         if self.scale == "auto":
             has_numeric_targets = not hasattr(self, "classes_") and self.loss != "poisson"
-            data = without_wild_rows(data, has_numeric_targets, warn)
+            data = without_wild_rows(data, has_numeric_targets, warn).with_usual_weights()
         self._remember_rows(None if is_partial else X)
         validation_data = self._validation_data(*validation, data)
         task = self._task(data, is_partial)

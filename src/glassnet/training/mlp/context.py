@@ -208,7 +208,7 @@ class FitContext:
         input_scaling, is_constant = standardising.choose_scaling(data.inputs, weights, self.config.scale, has_few_rows)
         output_scaling = None
         if self.task.output_activation == "identity":
-            output_scaling, _ = standardising.choose_scaling(data.targets, weights, self.config.scale, has_few_rows)
+            output_scaling = standardising.choose_target_scaling(data.targets, weights, self.config.scale, has_few_rows)
 
         if is_new:  # with no gradient these would stay random, and act on any other value in a new row
             state.latest.weights[0][is_constant] = 0

@@ -1,7 +1,7 @@
 """One call's rows, and the task to learn from them."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,10 @@ from glassnet.engines.contract import Examples
 from glassnet.rows import Rows
 from glassnet.scaling import Scaling
 from glassnet.training.mlp.standardising import scaled
+
+# Of the heaviest row.
+_LEAST_WEIGHT = 1e-4
+_MOST_WEIGHT = 1e20
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +48,13 @@ class MatrixData:
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    def with_usual_weights(self) -> "MatrixData":
+        """Return the data with any extreme weights scaled to a mean of 1. The penalty would swamp tiny ones."""
+        if self.weights is None or _LEAST_WEIGHT <= self.weights.max() <= _MOST_WEIGHT:
+            return self
+        weights = self.weights / self.weights.max()
+        return replace(self, weights=weights / weights.mean())
 
     def fingerprint(self, is_whole: bool) -> int:
         """Return a number that tells new data from the same again. Unless `is_whole`, it samples the inputs."""

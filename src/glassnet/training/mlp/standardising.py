@@ -14,8 +14,13 @@ from glassnet.scaling import Scaling
 # "auto" leaves data alone if its largest column's root mean square is between these, and no column is faint.
 TINY = 0.1
 LARGE = 10.0
-# A column is faint if its range is under this share of 1, or of its median if that is larger.
+# A column is faint if its range is under this, or its mean is over so many deviations and it is no fraction.
 _FAINT_RANGE = 0.4
+_MOST_INPUT_OFFSET = 8
+_LARGEST_FRACTION = 1.001
+# The outputs start near 0, and a small table's few steps move them only so far. So a target is held to more.
+_LEAST_TARGET_DEVIATION = 0.2
+_MOST_TARGET_OFFSET = 1.5  # deviations
 _SAMPLE_ROWS = 1000
 # So many columns between 0 and 1 may be pixels. Those may have a smaller range, and if mostly blank, of one shade.
 _FEWEST_PIXELS = 64
@@ -54,6 +59,18 @@ def choose_scaling(matrix: Any, weights: Array, scale: str | bool, has_few_rows:
     return scaling, is_constant
 
 
+def choose_target_scaling(targets: Array, weights: Array, scale: str | bool, has_few_rows: bool) -> Scaling | None:
+    """Return the same for numeric targets."""
+    if scale == "auto" and not has_few_rows:
+        _, means, deviations = _dense_moments(targets, weights)
+        is_narrow = deviations < _LEAST_TARGET_DEVIATION
+        is_offset = (np.abs(means) - _LEAST_TARGET_DEVIATION) / _MOST_TARGET_OFFSET > deviations
+        if (is_narrow | is_offset).any():
+            scale = True
+    scaling, _ = choose_scaling(targets, weights, scale, has_few_rows)
+    return scaling
+
+
 @np.errstate(over="ignore", under="ignore")
 def _mean_squares(matrix: Any, weights: Array) -> Any:
     """Return each column's weighted mean square."""
@@ -66,28 +83,32 @@ def _mean_squares(matrix: Any, weights: Array) -> Any:
 
 
 def _has_faint_column(matrix: Any, weights: Array) -> bool:
-    """Return whether a column varies too little for a network to learn from it, by being tiny or by a large offset.
-
-    The limit is lower the fewer rows a column varies in, since a rare value is no sign of a small unit.
-    """
+    """Return whether a column varies too little for a network to learn from it, by being tiny or by a large offset."""
     rows = np.flatnonzero(weights)
     sample = matrix[rows[:: math.ceil(len(rows) / _SAMPLE_ROWS)]]
     n_rows = sample.shape[0]
     if n_rows < 2 or _has_unit_rows(sample):
         return False
-    lows, highs = (_as_vector(ends) for ends in (sample.min(axis=0), sample.max(axis=0)))
+    lows = _as_vector(sample.min(axis=0))
+    highs = _as_vector(sample.max(axis=0))
     ranges = highs - lows
     sizes = np.maximum(highs, -lows)
+    varies = ranges > 8 * np.finfo(sample.dtype).eps * sizes  # by more than rounding
     # A few rows of an ordinary column may lie close by chance.
-    least_range = min(_FAINT_RANGE, 1e-5 ** (1 / (n_rows - 1)))
-    is_rounding = ranges <= 8 * np.finfo(sample.dtype).eps * sizes
-    suspects = np.flatnonzero((ranges < least_range * sizes.clip(1)) & ~is_rounding)
+    caution = min(1, 1e-5 ** (1 / (n_rows - 1)) / _FAINT_RANGE)
 
-    medians, n_varying = _medians_and_departures(sample[:, suspects])
-    limits = least_range * np.abs(medians).clip(1) * (n_varying - 1) / n_rows
-    if len(ranges) >= _FEWEST_PIXELS and lows.min() >= 0 and highs.max() <= 1:
+    is_one_sided = np.sign(lows) == np.sign(highs)
+    offset = _as_matrix(sample[:, np.flatnonzero(varies & is_one_sided & (sizes > _LARGEST_FRACTION))])
+    if (_MOST_INPUT_OFFSET * offset.std(axis=0) < caution * np.abs(offset.mean(axis=0))).any():
+        return True
+
+    # A rare value is no sign of a small unit, so the limit is lower the fewer rows a column varies in.
+    narrow = np.flatnonzero(varies & (ranges < _FAINT_RANGE))
+    n_varying = _count_varying(sample[:, narrow])
+    limits = caution * _FAINT_RANGE * (n_varying - 1) / n_rows
+    if len(ranges) >= _FEWEST_PIXELS and lows.min() >= 0 and highs.max() <= _LARGEST_FRACTION:
         limits = np.minimum(limits, np.where(2 * n_varying < n_rows, _LEAST_PIXEL, _LEAST_BACKGROUND))
-    return bool((ranges[suspects] < limits).any())
+    return bool((ranges[narrow] < limits).any())
 
 
 def _has_unit_rows(sample: Any) -> bool:
@@ -99,20 +120,22 @@ def _has_unit_rows(sample: Any) -> bool:
     return bool((np.isclose(lengths, 1, 1e-3) | (lengths == 0)).all())
 
 
-def _medians_and_departures(sample: Any) -> tuple[Array, Array]:
-    """Return each column's median, and how many rows differ from it."""
+def _count_varying(sample: Any) -> Array:
+    """Return how many rows differ from each column's median."""
     if not sparse.issparse(sample):
-        medians = np.median(sample, axis=0)
-        return medians, (sample != medians).sum(axis=0)
-    medians = np.zeros(sample.shape[1])
+        return np.asarray((sample != np.median(sample, axis=0)).sum(axis=0))
     counts = _as_vector((sample != 0).sum(axis=0))
     filled = np.flatnonzero(counts >= sample.shape[0] / 2)
-    medians[filled], counts[filled] = _medians_and_departures(sample[:, filled].toarray())
-    return medians, counts
+    counts[filled] = _count_varying(sample[:, filled].toarray())
+    return counts
+
+
+def _as_matrix(values: Any) -> Array:
+    return np.asarray(values.toarray() if sparse.issparse(values) else values, float)
 
 
 def _as_vector(values: Any) -> Array:
-    return np.asarray(values.toarray() if sparse.issparse(values) else values, float).ravel()
+    return _as_matrix(values).ravel()
 
 
 def widened_for(matrix: Any, rows: Array, scaling: Scaling | None) -> Scaling | None:
