@@ -50,6 +50,17 @@ def test_a_wild_target_is_named_and_does_no_harm():
     assert regressor(outliers="keep").fit(X, wild).model_.targets[0].mean == pytest.approx(wild.mean())
 
 
+def test_large_values_that_an_input_explains_are_learned_with_no_notice():
+    rows = X.assign(plan=np.where(ROW % 200 == 0, "enterprise", "basic"))
+    y = Y.mask(ROW % 200 == 0, Y + 20_000)
+    assert regressor().fit(rows, y).score(rows, y) > 0.95
+
+
+@pytest.mark.parametrize("size", [1e-300, 1e300])
+def test_the_score_does_not_depend_on_the_size_of_the_target(size):
+    assert 0.75 < regressor().fit(X[:300], size * Y[:300]).score(X, size * Y) < 0.85
+
+
 def test_many_wild_targets_are_asked_about():
     wild = Y.mask(ROW % 40 == 0, 1000 * Y)
     with pytest.raises(GlassnetError, match=r"rows 1, 41, 81, 121, 161 and 45 more.*outliers='drop'"):

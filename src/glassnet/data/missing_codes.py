@@ -84,7 +84,7 @@ def as_option(name: str, codes: Sequence[float | str]) -> str:
     if COMMAND.get():
         by_code = [f"{name}={code_text(code)}" for code in codes or ["none"]]
         return as_typed("missing_values", shlex.quote(",".join(by_code)))
-    shown = [int(code) if isinstance(code, float) and code.is_integer() else code for code in codes]
+    shown = [int(code) if isinstance(code, float) and repr(code).endswith(".0") else code for code in codes]
     return as_typed("missing_values", {name: shown or "none"})
 
 
@@ -95,7 +95,8 @@ def codes_notice(names: list[str], codes: Sequence[float]) -> str:
 
 
 def code_text(code: float | str) -> str:
-    return code if isinstance(code, str) else f"{code:.12g}"
+    """Return a code with every digit that is needed to read it back."""
+    return str(code).removesuffix(".0")
 
 
 class FoundCodes(NamedTuple):
