@@ -73,6 +73,7 @@ LABELS = st.one_of(
 @settings(max_examples=40)
 @given(st.dictionaries(st.text(max_size=4), COLUMNS, min_size=1, max_size=3), st.none() | LABELS)
 def test_any_table_and_labels_come_back_from_a_file(tmp_path_factory, X, labels):
+    X = X | {"always used": np.arange(16) / 3}
     kinds = {name: "category" for name, cells in X.items() if any(isinstance(cell, str) for cell in cells)}
     kind, y = (TabularClassifier, (labels * 8)[:16]) if labels else (TabularRegressor, np.arange(16) ** 2)
     fitted = kind(3, epochs=2, n_members=2, column_kinds=kinds, random_state=0).fit(X, y)

@@ -193,7 +193,7 @@ def parse_columns(
     dataset: Dataset, kinds: Mapping[str, str] | None, ignored: Mapping[str, str], missing_values: MissingValues = None
 ) -> tuple[Dataset, TableEncoder]:
     """Decide each column's kind, as `infer_encoders` does. Return the dataset parsed, and its unfitted encoder."""
-    columns, parsed = infer_encoders(dataset.table, kinds, ignored, targets=dataset.targets)
+    columns, parsed = infer_encoders(dataset.table, kinds, ignored, targets=dataset.targets, weights=dataset.weights)
     return with_missing_codes(replace(dataset, table=parsed), TableEncoder(columns, parsed.is_named), missing_values)
 
 

@@ -82,15 +82,16 @@ class TabularFit:
         n_outputs = self._targets.n_outputs
         self._config = ResolvedConfig(config, statistics.n_rows, encoder.n_numeric_parts, n_outputs, data.n_shards)
 
+        originals, rows = _without_copies(sample)
         context = EncoderContext(
             self._config.n_bins,
             sample.times is not None,
             statistics.category_counts,
-            folds,
-            self._sample_weights(sample) if has_sample_weights else None,
+            None if folds is None else folds[rows],
+            self._sample_weights(originals) if has_sample_weights else None,
             statistics.category_weights,
         )
-        encoder = encoder.fit(sample.table, context)
+        encoder = encoder.fit(originals.table, context)
         self._n_inputs = encoder.dense_width + encoder.sparse_width
         limits.PARAMETERS.check(self._config.most_parameters(self._n_inputs), "the model")
         extracted = encoder.extract_training_rows(sample.table, folds)
@@ -258,6 +259,18 @@ class TabularFit:
             smoothing = self._targets.objective.label_smoothing
             history.least_loss, history.baseline_loss = log_loss_range(self._data.statistics.priors, smoothing)
         return model, history
+
+
+def _without_copies(data: Dataset) -> tuple[Dataset, Array]:
+    """Return each row that was written out once, with its whole weight, and which rows those are.
+
+    The encoder must not take one row's copies for many people who share a value.
+    """
+    if data.weights is not None:
+        _, rows, codes = np.unique(data.table.positions, return_index=True, return_inverse=True)
+        if len(rows) < len(data):
+            return replace(data.take(rows), weights=np.bincount(codes, data.weights)), rows
+    return data, np.arange(len(data))
 
 
 def check_class_weight(class_weight: Mapping[Any, float] | str | None, data: Dataset) -> None:
