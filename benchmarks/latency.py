@@ -77,7 +77,8 @@ def prediction():
 def perceptron():
     for rows, columns, classes in [(200, 4, 2), (50_000, 20, 2), (20_000, 784, 10)]:
         X, y = make_data(rows, columns, classes, "float32", 1)
-        models = glassnet.Perceptron(max_iter=5), linear_model.Perceptron(max_iter=5, tol=None, shuffle=False)
+        settings = {"max_iter": 5, "shuffle": False}
+        models = glassnet.Perceptron(**settings), linear_model.Perceptron(tol=None, **settings)
         _, lead = against_peer(*(lambda m=model, X=X, y=y: m.fit(X, y) for model in models), repeats=4)
         yield f"Perceptron, five epochs of {rows:,} × {columns}, {classes} classes", lead, "× scikit-learn", 1, None
 

@@ -33,7 +33,7 @@ def test_it_reaches_rare_values_that_matter(shops):
     X["b"] = np.where(X.index % 100, 0, 90 + X["b"])
     y = X["b"] / 10 + amount
     model = TabularRegressor(effort="fast", random_state=0).fit(X, y)
-    assert model.report(X, y)._inspector.partial_dependence("b").values.max() > 85
+    assert model._inspect(X, y).partial_dependence("b").values.max() > 85
 
 
 @pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
@@ -41,6 +41,6 @@ def test_the_decision_surface_is_the_models_predictions(shops):
     X, y = shops
     X = X[["a", "b"]].assign(constant=1)
     model = TabularRegressor(effort="fast", random_state=0).fit(X, y)
-    surface = model.report(X, y)._inspector.decision_surface
+    surface = model._inspect(X, y).decision_surface
     a, b = np.meshgrid(*surface.axes)
     assert_allclose(surface.outputs[0].ravel(), model.predict({"a": a.ravel(), "b": b.ravel()}), atol=1e-9)

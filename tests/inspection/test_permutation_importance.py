@@ -41,7 +41,7 @@ def test_with_sample_weights_too(shops, kind, scoring):
 
 
 def test_the_few_that_matter_are_found_among_many():
-    X = np.random.default_rng(0).normal(size=(600, 3 * MOST_SHUFFLED))
+    X = np.random.default_rng(0).normal(size=(900, 3 * MOST_SHUFFLED))
     y = X[:, 100] + X[:, 7] / 2
-    model = MLPRegressor(hidden_layer_sizes=16, alpha=1, random_state=0).fit(X, y)
-    assert list(model.report(X, y).importance())[:2] == ["x100", "x7"]
+    model = MLPRegressor(hidden_layer_sizes=16, alpha=1, random_state=0).fit(X[:600], y[:600])
+    assert list(model.report(X[600:], y[600:]).importance())[:2] == ["x100", "x7"]

@@ -137,6 +137,7 @@ class IntegratedGradients:
             self._offsets.append(offsets)
             self._networks.append(Parameters([Layer(np.eye(len(biases)), biases, first.activation), *others]))
 
+    @np.errstate(over="ignore")  # near the largest float, the contributions' total size may be infinite
     def explain(self, rows: Rows, classes: Array) -> tuple[Array, Array, Array]:
         """Return the contributions, the neutral row's output, and each row's own."""
         products = self.products(rows)

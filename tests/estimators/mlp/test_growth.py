@@ -89,3 +89,10 @@ def test_a_tiny_regression_grows_on_all_its_rows(seed):
 def test_growth_that_gets_nowhere_says_so():
     with pytest.warns(ConvergenceWarning, match="No larger size lowered the training error"):
         MLPClassifier(1, "logistic", solver="sgd", grow_to=8, random_state=0).fit(*parity(2))
+
+
+def test_a_table_model_grows_on_a_truth_table_too():
+    X, y = parity(2)
+    fitted = TabularClassifier(1, "tanh", grow_to=8, n_members=2, random_state=0).fit(X, y)
+    assert fitted.score(X, y) == 1
+    assert fitted.model_.networks[0].sizes[1] > 1

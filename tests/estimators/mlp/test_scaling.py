@@ -126,13 +126,15 @@ def well_scaled():
         "one-hot": np.eye(100)[random.zipf(1.5, 300) % 100],
         "standardised": StandardScaler().fit_transform(measurements),
         "min-max": minmax_scale(measurements),
+        "min-max, skewed": np.c_[random.random(3000), np.insert(random.random(2999) / 20, 1, 1)],
         "tf-idf": TfidfTransformer().fit_transform(words),
     }
 
 
 @pytest.mark.parametrize("name", well_scaled())
 def test_well_scaled_data_still_gives_scikit_learns_weights(name):
-    X, y = well_scaled()[name], np.arange(300) % 2
+    X = well_scaled()[name]
+    y = np.arange(X.shape[0]) % 2
     assert_allclose(weights(model("binary").fit(X, y)), weights(model("binary", theirs).fit(X, y)), atol=1e-9)
 
 

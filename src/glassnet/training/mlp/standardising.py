@@ -108,7 +108,12 @@ def _has_faint_column(matrix: Any, weights: Array) -> bool:
     limits = caution * _FAINT_RANGE * (n_varying - 1) / n_rows
     if len(ranges) >= _FEWEST_PIXELS and lows.min() >= 0 and highs.max() <= _LARGEST_FRACTION:
         limits = np.minimum(limits, np.where(2 * n_varying < n_rows, _LEAST_PIXEL, _LEAST_BACKGROUND))
-    return bool((ranges[narrow] < limits).any())
+    is_faint = ranges[narrow] < limits
+    if not is_faint.any():
+        return False
+    # The sample may have missed the far end of a skewed column, such as the 1 that min-max scaling gave it.
+    columns = matrix[:, narrow[is_faint]][rows]
+    return bool((_as_vector(columns.max(axis=0) - columns.min(axis=0)) < _FAINT_RANGE).any())
 
 
 def _has_unit_rows(sample: Any) -> bool:

@@ -12,7 +12,7 @@ from glassnet.errors import Notify
 from glassnet.training.mlp.data import MatrixData
 from glassnet.training.mlp.standardising import FEW_ROWS, LARGE
 
-_SAMPLE_ROWS = 100
+_SAMPLE_ROWS = 40
 
 
 def without_wild_rows(data: MatrixData, has_numeric_targets: bool, notify: Notify) -> MatrixData:
@@ -45,8 +45,9 @@ def _suspects(matrix: Array) -> list[int]:
         return []
     lows = matrix.min(axis=0).astype(float) / root
     highs = matrix.max(axis=0).astype(float) / root
-    usual_lows, usual_highs = np.quantile(matrix[:: math.ceil(len(matrix) / _SAMPLE_ROWS)] / root, [0.1, 0.9], axis=0)
-    usual_ranges = usual_highs - usual_lows
+    sample = np.sort(matrix[:: math.ceil(len(matrix) / _SAMPLE_ROWS)], axis=0)
+    tenth = len(sample) // 10
+    usual_ranges = sample[-1 - tenth] / root - sample[tenth] / root
     is_suspect = (np.maximum(highs, -lows) > LARGE) & (usual_ranges > 0) & ((highs - lows) / root > usual_ranges)
     return [int(column) for column in np.flatnonzero(is_suspect)]
 
