@@ -98,6 +98,8 @@ def test_a_saved_model_keeps_its_zone_for_any_file(run, monkeypatch, is_streamed
         (SERIALS + 0.25, "OrderDate"),
         (SERIALS.sample(40, random_state=0), "shipped_on"),
         (SERIALS.repeat(3), "x"),
+        (SERIALS.sample(80, random_state=0).sort_values(), "x"),
+        ((UNIX / 86_400 + 25_569).sample(40, random_state=0), "x"),
         (SERIALS - 20_000, "DOB"),
         (UNIX.sample(frac=1, random_state=0), "x"),
         (UNIX - 700_000_000, "x"),
@@ -117,6 +119,7 @@ def test_numbers_that_are_dates(cells, name):
         (np.sort(np.random.default_rng(0).integers(40_000, 48_000, 500)), "salary"),
         (np.random.default_rng(0).integers(5000, 60_000, 300), "time"),
         (np.random.default_rng(0).integers(10**8, 4 * 10**9, 300), "revenue"),
+        (np.random.default_rng(0).uniform(40_000, 48_000, 300).round(2), "x"),
         (SERIALS.repeat(3), "zip"),
         (UNIX.repeat(2), "account_no"),
         (np.random.default_rng(0).integers(12 * 10**11, 18 * 10**11, 30).repeat(9), "product"),
@@ -187,6 +190,7 @@ def test_a_short_year_that_may_be_first_must_be_settled(dates, form):
 def test_a_short_year_that_is_last(dates):
     text = dates.dt.strftime("%d.%m.%y")
     assert_read_alike(fitted(text), text, dates)
+    assert_read_alike(fitted(text), ["23.03.27"], ["2027-03-23"])
 
 
 def test_a_new_row_with_a_short_year_first_is_not_read_day_first():

@@ -112,12 +112,15 @@ def _look_like_dates(seconds: Array, epoch: Epoch) -> bool:
     distinct = np.unique(seconds.round())
     if len(distinct) < _FEWEST_DISTINCT:
         return False
-    if epoch.is_unix and _are_between(seconds, 2005, 2035) and len(distinct) > len(seconds) / 2:  # codes repeat
-        return True
     gaps = np.diff(distinct)
-    is_on_the_beat = gaps % 60 == 0 if epoch.is_unix else np.isin(gaps, _BEATS)
-    has_beat = is_on_the_beat.mean() > 0.7
     steps = np.diff(seconds)
     is_in_order = max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9
+    if _are_between(seconds, 2005, 2035) and len(distinct) > len(seconds) / 2:  # codes repeat more
+        # An amount with two decimals is a multiple of 864 seconds.
+        are_to_the_second = np.allclose(seconds, seconds.round(), rtol=0, atol=0.01) and (seconds.round() % 864).any()
+        if epoch.is_unix or are_to_the_second or (is_in_order and np.median(gaps) <= 7 * _DAY):
+            return True
+    is_on_the_beat = gaps % 60 == 0 if epoch.is_unix else np.isin(gaps, _BEATS)
+    has_beat = is_on_the_beat.mean() > 0.7
     counts = np.unique(seconds, return_counts=True)[1]
     return bool(has_beat and (is_in_order or counts.min() == counts.max()))

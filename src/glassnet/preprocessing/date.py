@@ -57,7 +57,7 @@ class DateEncoder(ColumnEncoder):
 
     day_first: bool | None = None  # the order in training, for new text that leaves it open
     words_are_missing: bool = False  # otherwise they are an error
-    year_first: bool = False  # in text such as 17-03-09
+    year_first: bool | None = False  # in text such as 17-03-09; None if training had no such text
     # The time zone in training, or "". A model of format 1 has None, and reads each time on its own clock.
     zone: str | None = None
     epoch: str = ""  # one of `EPOCHS`, if training had numbers
@@ -85,18 +85,19 @@ class DateEncoder(ColumnEncoder):
 
     @classmethod
     def _for_dates(cls, column: Column, table: Table) -> Self:
-        year_first = table.year_first and not column.is_datetime and bool(column.parsed_dates.has_other_year.any())
-        clock, _, day_first = column.dates(table.day_first, year_first)
+        has_short_years = not column.is_datetime and column.parsed_dates.has_other_year.any()
+        year_first = table.year_first if has_short_years else None
+        clock, _, day_first = column.dates(table.day_first, bool(year_first))
         return cls(column.name, day_first=day_first, year_first=year_first, zone=column.find_zone(clock))
 
     @classmethod
     def _for_epoch(cls, column: Column, epoch: str) -> Self:
-        return cls(column.name, zone=UTC if EPOCHS[epoch].is_unix else "", epoch=epoch)
+        return cls(column.name, year_first=None, zone=UTC if EPOCHS[epoch].is_unix else "", epoch=epoch)
 
     def parse(self, column: Column, table: Table) -> Column:
         """Return datetime64[s]: in UTC if training had a time zone, and otherwise as they are written."""
         dated, epoch = self._from_numbers(column, table)
-        year_first = table.year_first or (self.year_first and table.day_first is None)
+        year_first = table.year_first or bool(self.year_first and table.day_first is None)
         clock, is_invalid, _ = dated.dates(self.day_first if table.day_first is None else table.day_first, year_first)
         if not self.words_are_missing:
             self.refuse_invalid(column, table, is_invalid)
@@ -104,7 +105,7 @@ class DateEncoder(ColumnEncoder):
             self._refuse_other_zones(dated, clock, table)
             if epoch != self.epoch:
                 self._refuse_other_epochs(clock)
-            if not (dated.is_datetime or year_first) and self.day_first is None and table.day_first is None:
+            if not (dated.is_datetime or year_first) and self.year_first is None and table.day_first is None:
                 self._refuse_other_years(dated, clock)
         moments = dated.instants(clock, self.zone) if self.zone else clock
         return Column(column.name, moments.astype("datetime64[s]"), zone=self.zone or "")
