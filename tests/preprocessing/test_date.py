@@ -98,6 +98,7 @@ def test_a_saved_model_keeps_its_zone_for_any_file(run, monkeypatch, is_streamed
         (SERIALS + 0.25, "OrderDate"),
         (SERIALS.sample(40, random_state=0), "shipped_on"),
         (SERIALS.repeat(3), "x"),
+        ((SERIALS + 0.12345).sample(40, random_state=0), "seen"),
         (SERIALS.sample(80, random_state=0).sort_values(), "x"),
         ((UNIX / 86_400 + 25_569).sample(40, random_state=0), "x"),
         (SERIALS - 20_000, "DOB"),

@@ -124,3 +124,8 @@ def test_long_codes_stay_apart(first, gap):
     ]
     for table in tables:
         assert cells(table.columns[0])[:3] == [str(code) for code in codes[:3]]
+
+
+def test_numbers_too_large_to_scale_are_refused():
+    with pytest.raises(GlassnetError, match="divide it by a power of ten"):
+        fitted(AMOUNTS * 1e306)

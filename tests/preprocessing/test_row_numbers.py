@@ -84,6 +84,13 @@ def test_a_counter_with_gaps():
     assert is_kept(values, np.sqrt(values))
 
 
+@pytest.mark.parametrize(("n_rows", "share"), [(60_000, 1), (3000, 0.6)])
+def test_a_long_sorted_file_that_may_have_lost_rows(n_rows, share):
+    random = np.random.default_rng(0)
+    rows = np.flatnonzero(random.random(n_rows) < share)
+    assert not is_kept(rows, np.sort(random.normal(size=n_rows))[rows])
+
+
 def test_a_counter_of_a_file_that_is_sorted_by_an_input_is_left_out():
     species = np.arange(150) // 50
     mass = species + np.random.default_rng(0).normal(size=150)

@@ -36,6 +36,7 @@ class Epoch(NamedTuple):
     def is_unix(self) -> bool:
         return not self.at_1970
 
+    @np.errstate(over="ignore")
     def seconds(self, numbers: Array) -> Array:
         """Return seconds since 1970."""
         return np.asarray((numbers - self.at_1970) * (_DAY / self.per_day))
@@ -118,7 +119,8 @@ def _look_like_dates(seconds: Array, epoch: Epoch) -> bool:
     if _are_between(seconds, 2005, 2035) and len(distinct) > len(seconds) / 2:  # codes repeat more
         # An amount with two decimals is a multiple of 864 seconds.
         are_to_the_second = np.allclose(seconds, seconds.round(), rtol=0, atol=0.01) and (seconds.round() % 864).any()
-        if epoch.is_unix or are_to_the_second or (is_in_order and np.median(gaps) <= 7 * _DAY):
+        lie_close = np.ptp(seconds) < 3 * _YEAR or (is_in_order and np.median(gaps) <= 7 * _DAY)
+        if epoch.is_unix or are_to_the_second or lie_close:
             return True
     is_on_the_beat = gaps % 60 == 0 if epoch.is_unix else np.isin(gaps, _BEATS)
     has_beat = is_on_the_beat.mean() > 0.7

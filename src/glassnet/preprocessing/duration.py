@@ -23,7 +23,7 @@ class DurationEncoder(NumberEncoder):
     file_keys: ClassVar[dict[str, str]] = NumberEncoder.file_keys | {"short_form": "short_form", "extent": "extent"}
 
     short_form: str = ""  # what 59:30 was in training: "h:mm", "m:ss", "unknown", or "" if it had none
-    extent: list[float] = field(default_factory=list)  # the least and the greatest size in training, short of zero
+    extent: list[float] = field(default_factory=list)  # roughly the least and the greatest size in training, but for 0
 
     @classmethod
     def infer(cls, column: Column, table: Table) -> Self | None:  # type: ignore[override]
@@ -45,7 +45,7 @@ class DurationEncoder(NumberEncoder):
             values = durations.values()
             short_form = durations.short_form() if durations.has_explicit else _UNKNOWN
         sizes = _sizes(values)
-        extent = [float(sizes.min()), float(sizes.max())] if len(sizes) else []
+        extent = [float(f"{each:.2g}") for each in (sizes.min(), sizes.max())] if len(sizes) else []
         return cls(column.name, short_form=short_form, extent=extent)
 
     def read(self, column: Column, table: Table) -> Column:

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
+from glassnet.core import Array
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import Targets
 from glassnet.errors import GlassnetError, Notify
 from glassnet.io.durations import SECONDS_IN
 from glassnet.io.numbers import ParsedNumbers, common_unit, unit_of
 from glassnet.io.units import PERCENT, is_known_unit, may_be_one, most_specific
-from glassnet.preprocessing.base import AS_ASKED, ColumnEncoder, Extracted, Parts, trimmed_range
-from glassnet.preprocessing.features import FEWEST_PER_CATEGORY
+from glassnet.preprocessing.base import AS_ASKED, ColumnEncoder, Extracted, IgnoredColumn, Parts, trimmed_range
+from glassnet.preprocessing.features import FEWEST_PER_CATEGORY, LARGEST
 from glassnet.preprocessing.row_numbers import numbers_the_rows
 
 if TYPE_CHECKING:
@@ -128,6 +129,12 @@ class NumberEncoder(ColumnEncoder):
                 f"column {self.name!r} had fractions in training, such as {self.numeric[0].median:g}, but here has"
                 " percentages; write them as then, with 0.4 for 40%"
             )
+
+    def why_ignored(self, parsed: Column, table: Table, weights: Array | None = None) -> IgnoredColumn | None:
+        """Also refuse a column whose numbers the features would clip. A few such may be mistakes or codes."""
+        if parsed.values.dtype == np.float64 and len(np.unique(parsed.values[np.abs(parsed.values) > LARGEST])) > 3:
+            raise GlassnetError(f"column {self.name!r} has numbers beyond {LARGEST:g}; divide it by a power of ten")
+        return super().why_ignored(parsed, table, weights)
 
     def is_row_number(self, parsed: Column, table: Table, targets: Sequence[Targets]) -> bool:
         return not (parsed.unit or self.symbol) and numbers_the_rows(parsed, table, targets)

@@ -18,8 +18,8 @@ _FEWEST_DISTINCT = 20  # with fewer rows, values that never repeat are no sign o
 _FEWEST_STEPS = 3  # of a counter that has a counter's name
 _SOME_ROWS = 50  # from which it shows that the rows come in stretches
 _MANY_ROWS = 200  # from which a measurement's effect on the target shows
-_MOST_ROWS = 20_000  # that are looked at
-_MOST_CLASSES = 10  # that a curve is fitted to
+_MOST_ROWS = 20_000  # that a curve is fitted to
+_MOST_CLASSES = 10  # likewise
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")  # what pandas's index becomes in a file
 _SERIAL_NAME = re.compile(
     r"(.*[\W_])?(no|nr|num|number)\.?|#|obs|observation|seq|serial|record|case|sample", re.IGNORECASE
@@ -57,7 +57,7 @@ def numbers_the_rows(column: Column, table: Table, targets: Sequence[Targets]) -
     if _TIME_NAME.search(column.name):
         return False
 
-    rows = rows[np.argsort(values)][:: max(1, len(rows) // _MOST_ROWS)]
+    rows = rows[np.argsort(values)]
     if _fills_its_range(values, is_in_order, table):
         return _is_no_measurement(column, rows, is_in_order, table, targets)
     has_even_steps = np.quantile(np.abs(steps), 0.95) <= 2.2 * np.abs(steps).mean()
@@ -125,14 +125,18 @@ def _rises_by_chance_steps(x: Array, y: Array) -> bool:
     powers = np.vander(x / max(x[-1], 1), 3)
     errors = y - powers @ np.linalg.lstsq(powers, y)[0]
     strays = errors.std() > np.abs(steps).mean() / 2
-    return bool(strays and not _is_smooth(steps / np.maximum(np.diff(x), 1)))
+    gaps = np.maximum(np.diff(x), 1)
+    return bool(strays and not _is_smooth(steps / gaps, gaps.mean() / gaps.min()))
 
 
-def _is_smooth(slopes: Array) -> bool:
-    """Return whether each slope is much like the next. Between sorted values, they differ by half of their sum."""
+def _is_smooth(slopes: Array, rows_per_step: float = 1) -> bool:
+    """Return whether each slope is much like the next.
+
+    Between sorted values they differ by half of their sum, and by less if rows are missing between them.
+    """
     sums = np.abs(slopes[1:]) + np.abs(slopes[:-1])
     changes = np.abs(np.diff(slopes))[sums > 0] / sums[sums > 0]
-    return not len(changes) or bool(changes.mean() < 0.33)
+    return not len(changes) or bool(changes.mean() < 0.33 / rows_per_step**0.5)
 
 
 def _curves(rows: Array, target: Targets) -> list[tuple[bool, bool]]:
@@ -141,6 +145,7 @@ def _curves(rows: Array, target: Targets) -> list[tuple[bool, bool]]:
     A target wanders if neighbouring rows err alike, as in a random walk or in stretches of one group's rows.
     """
     rows = rows[~target.is_missing[rows]]
+    rows = rows[:: max(1, len(rows) // _MOST_ROWS)]
     if len(rows) < _SOME_ROWS:
         return []
     y = target.values[rows]
