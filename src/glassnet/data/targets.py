@@ -348,7 +348,8 @@ def read_known_targets(target: TargetSummary, column: Column, table: Table, noti
         if not table.is_partition and (is_unknown | (values < 0)).all():
             known = listed(target.labels)
             raise GlassnetError(f"{column.name!r} holds {listed(unknown, 3)}, but the model knows {known}")
-        cause = f" of a class that training never saw ({listed(unknown, 3)})."
+        # A report shows this, so it quotes no cell.
+        cause = f" of a class that training never saw, first in {table.name_first_row(is_unknown)}."
         notify(CountedNotice("Counted as wrong:", is_unknown.sum(), "row", cause))
     return Targets(column.name, values, np.array(names, object))
 
