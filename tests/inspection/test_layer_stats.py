@@ -7,7 +7,7 @@ from glassnet import MLPRegressor
 def test_a_layers_gradient_and_dead_neurons_are_pytorchs(shops, torch):
     X = shops[0].iloc[:200, :3].to_numpy()
     y = shops[1][:200].to_numpy()
-    model = MLPRegressor(hidden_layer_sizes=10, scale=False, max_iter=5, random_state=0).fit(X, y)
+    model = MLPRegressor(hidden_layer_sizes=10, scale=False, max_iter=5, random_state=0).fit(X + 1, y)
     model.intercepts_[0][:3] = -99
     first, last = map(torch.tensor, model.coefs_)
     first_biases, last_biases = map(torch.tensor, model.intercepts_)

@@ -32,15 +32,15 @@ def test_it_reaches_rare_values_that_matter(shops):
     X, amount = shops
     X["b"] = np.where(X.index % 100, 0, 90 + X["b"])
     y = X["b"] / 10 + amount
-    model = TabularRegressor(effort="fast", random_state=0).fit(X, y)
-    assert model._inspect(X, y).partial_dependence("b").values.max() > 85
+    model = TabularRegressor(effort="fast", random_state=0).fit(X[:500], y[:500])
+    assert model.report(X[500:], y[500:])._inspector.partial_dependence("b").values.max() > 85
 
 
 @pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
 def test_the_decision_surface_is_the_models_predictions(shops):
     X, y = shops
     X = X[["a", "b"]].assign(constant=1)
-    model = TabularRegressor(effort="fast", random_state=0).fit(X, y)
-    surface = model._inspect(X, y).decision_surface
+    model = TabularRegressor(effort="fast", random_state=0).fit(X[:500], y[:500])
+    surface = model.report(X[500:], y[500:])._inspector.decision_surface
     a, b = np.meshgrid(*surface.axes)
     assert_allclose(surface.outputs[0].ravel(), model.predict({"a": a.ravel(), "b": b.ravel()}), atol=1e-9)
