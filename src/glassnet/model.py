@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from glassnet.core.layers import Parameters
 from glassnet.core.perceptron import rounded_nets
 from glassnet.data.table import Table
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
-from glassnet.errors import GlassnetError, Notify, check_choice, check_range, listed
+from glassnet.errors import GlassnetError, Notify, check_choice, check_range, ignore, listed
 from glassnet.intervals import Intervals
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.matrix import MatrixEncoder
@@ -23,6 +23,8 @@ from glassnet.scaling import Scaling
 # The numbers in one block of the widest layer. Memory stays bounded, and a block stays near the cache.
 _BLOCK_NUMBERS = 2**18
 FEWEST_BLOCK_ROWS = 256
+
+Rowwise = TypeVar("Rowwise", Array, list[Array])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,10 @@ class Model:
     ensemble_weights: Array | None = None  # of the networks in that average, if unequal
     intervals: list[Intervals] = field(default_factory=list)  # one for each target, or none
     is_interrupted: bool = False  # its training was stopped, and this was the best so far
+    # Where a category, such as a patient's ID, names groups of related rows, these networks have learned the known ones.
+    # They would be too sure of a new one, which goes to a model that was validated on whole groups without that column.
+    group_column: str | None = None
+    for_new_groups: "Model | None" = None
 
     @property
     def gives_probabilities(self) -> bool:
@@ -61,6 +67,31 @@ class Model:
 
         Several targets get a column for each output. A perceptron gives 1 to the class that it picks.
         """
+        return self.by_group(table, lambda model: model._own_outputs(table, notify if model is self else ignore))
+
+    def is_new_group(self, table: Table) -> Array:
+        """Return which rows are for the model `for_new_groups`."""
+        if self.group_column is None:
+            return np.zeros(table.n_rows, bool)
+        schema = self.encoder.schema
+        column = schema.match(table, ignore)[schema.used.index(self.group_column)]
+        encoder = self.encoder.columns[self.encoder.names.index(self.group_column)]
+        _, [positions] = encoder.extract(column, table, ignore)
+        return np.asarray(positions < 0)
+
+    def by_group(self, table: Table, compute: Callable[["Model"], Rowwise]) -> Rowwise:
+        """Return arrays that have a row for each of the table's, each from the model that is for that row."""
+        own = compute(self)
+        if self.for_new_groups is None or not (is_new := self.is_new_group(table)).any():
+            return own
+        other = compute(self.for_new_groups)
+
+        def merged(known: Array, new: Array) -> Array:
+            return np.where(is_new, new.T, known.T).T
+
+        return list(map(merged, own, other)) if isinstance(own, list) else merged(own, np.asarray(other))
+
+    def _own_outputs(self, table: Table, notify: Notify) -> Array:
         # In float32, BLAS would round a row differently depending on the rows around it.
         networks = self.in_float64().networks
         step = block_rows([self.encoder.dense_width, *networks[0].sizes[1:]])
@@ -173,6 +204,19 @@ class Model:
         weights = self.ensemble_weights
         if weights is not None and not (weights.shape == (len(self.networks),) and (weights > 0).all()):
             raise ValueError("it must have one ensemble weight, above 0, for each network")
+        self._check_model_for_new_groups()
+
+    def _check_model_for_new_groups(self) -> None:
+        other = self.for_new_groups
+        if other is None and self.group_column is None:
+            return
+        if other is None or other.for_new_groups or self.group_column not in self.encoder.schema.categorical:
+            raise ValueError("its model for new groups must go with a categorical column")
+        other.check()
+        used = {(each.name, each.kind) for each in self.encoder.columns}
+        reads_the_same = all((each.name, each.kind) in used for each in other.encoder.columns if each.is_used)
+        if not (reads_the_same and other.encoder.names == self.encoder.names):
+            raise ValueError("its model for new groups has other columns")
 
     def _arrays(self) -> list[Array]:
         arrays = [array for network in self.networks for array in network.arrays()]

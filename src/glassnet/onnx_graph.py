@@ -17,13 +17,17 @@ class Graph:
         self.inputs: list[Any] = []
         self.outputs: list[Any] = []
         self.opsets = dict(OPSETS)  # the version of each domain that its operators are from
+        self._input_names: set[str] = set()
         self._scalars: dict[float, Value] = {}
         self._prefix = "_"
         while any(name.startswith(self._prefix) for name in taken_names):
             self._prefix += "_"
 
     def input(self, name: str, dtype: Any, shape: list[int]) -> "Value":
-        self.inputs.append(helper.make_tensor_value_info(name, type_code(dtype), ["rows", *shape]))
+        """Return the input of this name, which is added if the graph lacks it."""
+        if name not in self._input_names:
+            self._input_names.add(name)
+            self.inputs.append(helper.make_tensor_value_info(name, type_code(dtype), ["rows", *shape]))
         return Value(self, name)
 
     def output(self, name: str, value: "Value", dtype: Any, shape: list[int]) -> None:

@@ -150,7 +150,11 @@ def _with_index(function: Callable[[Any], Array], names: list[str], needs_unique
 
 
 def _predict(model: Model, finish: Finish, empty: Array | None, partition: Any) -> Any:
-    return finish(model, model.outputs(as_table(partition), _warn_client)) if len(partition) else empty
+    if not len(partition):
+        return empty
+    table = as_table(partition)
+    outputs = model.outputs(table, _warn_client)
+    return model.by_group(table, lambda each: finish(each, outputs))
 
 
 def _warn_client(notice: str) -> None:

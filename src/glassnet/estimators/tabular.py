@@ -169,7 +169,9 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
         check_is_fitted(self)
         if is_dask_collection(X):
             return _dask().predict_lazily(self.model_, X, finish, names(self.model_))
-        return finish(self.model_, self.model_.outputs(self._as_table(X), warn))
+        table = self._as_table(X)
+        outputs = self.model_.outputs(table, warn)
+        return self.model_.by_group(table, lambda model: finish(model, outputs))
 
     def _as_table(self, X: Any) -> Table:
         table = _nonempty_table(X)

@@ -100,13 +100,17 @@ class Reasons:
 def find_reasons(model: Model, table: Table, outputs: Array, target: int, threshold: float | None = None) -> Reasons:
     """Return the attributions for one target. `outputs` are the model's for this table."""
     classes = model.choices(outputs, threshold)[target] if model.class_counts else np.zeros(table.n_rows, np.intp)
+    contributions, neutral, output = model.by_group(table, lambda each: _explain(each, table, target, classes))
+    return Reasons(model.encoder.names, contributions, neutral, output)
+
+
+def _explain(model: Model, table: Table, target: int, classes: Array) -> list[Array]:
     method = IntegratedGradients(model.in_float64(), target)
     blocks = []
     for number, rows in enumerate(model.encoder.encode(table, np.float64, ignore, _BLOCK_ROWS)):
         start = number * _BLOCK_ROWS
         blocks.append(method.explain(rows, classes[start : start + _BLOCK_ROWS]))
-    contributions, neutral, output = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
-    return Reasons(model.encoder.names, contributions, neutral, output)
+    return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
 
 class IntegratedGradients:

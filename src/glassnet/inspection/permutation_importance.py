@@ -28,7 +28,10 @@ def permutation_importance(folds: list[FoldPredictions]) -> list[dict[str, float
     repeated_samples = []
     for fold in folds:
         sample = sample_rows(fold.model, fold.sample, math.ceil(_MOST_ROWS * len(fold.data) / n_rows))
-        swappers.append(ColumnSwapper(fold.model, sample.table))
+        explained = fold.model
+        if explained.for_new_groups and explained.is_new_group(sample.table).mean() > 0.5:
+            explained = explained.for_new_groups
+        swappers.append(ColumnSwapper(explained, sample.table))
         repeated_samples.append(sample.without_inputs().take(np.tile(np.arange(len(sample)), n_repeats)))
     weights = None
     if repeated_samples[0].weights is not None:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("glassnet")
 
-_MOST_SHOWN_CLASSES = 12  # in a notebook
+_MOST_SHOWN_CLASSES = 30
 
 
 class Result:
@@ -161,7 +161,7 @@ class Result:
         inspector = Inspector(self._contents.model, self._contents.history, self._sample, self._folds)
         return Report(inspector, self.method, self._call, self._caveats, self._scores, self._has_training_rows)
 
-    def _tables(self, most_classes: int | None = None) -> Iterator[tuple[str, list[tuple[str, str, str]]]]:
+    def _tables(self) -> Iterator[tuple[str, list[tuple[str, str, str]]]]:
         """Yield the heading and the rows of each table of scores."""
         for scores in self._scores:
             for name, predictions in zip(self._names, scores.pooled, strict=False):
@@ -169,7 +169,7 @@ class Result:
                 baseline = predictions.baseline_metrics()
                 rows = metric_rows(metrics, baseline)
                 if scores is self._scores[0]:
-                    for label, recall in list(metrics.get("recall", {}).items())[:most_classes]:
+                    for label, recall in _shown_recalls(metrics.get("recall", {})):
                         rows.append((f"recall of {label}", f"{recall:.3f}", f"{baseline['recall'][label]:.3f}"))
                 yield self._heading(name, scores), rows
 
@@ -201,7 +201,7 @@ class Result:
             return html.escape(printable(words)).replace("$", "<span>$</span>")
 
         parts = [f"<p><strong>{self.task.capitalize()} of {text(listed(self._names))}</strong></p>"]
-        for heading, score_rows in self._tables(_MOST_SHOWN_CLASSES):
+        for heading, score_rows in self._tables():
             parts.append(f"<p>{text(heading)}</p>")
             parts.append("<table><thead><tr><th></th><th>model</th><th>baseline</th></tr></thead><tbody>")
             for name, ours, baseline in score_rows:
@@ -217,6 +217,13 @@ class Result:
         rows = "".join(f"<li><code>{text(name)}</code>: {text(done)}</li>" for name, done in self.columns.items())
         parts.append(f"<details><summary>{counted(len(self.columns), 'column')}</summary><ul>{rows}</ul></details>")
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _shown_recalls(recalls: dict[str, float]) -> list[tuple[str, float]]:
+    """Return every class's recall or, of many, the lowest few."""
+    if len(recalls) <= _MOST_SHOWN_CLASSES:
+        return list(recalls.items())
+    return sorted(recalls.items(), key=lambda pair: pair[1])[: _MOST_SHOWN_CLASSES // 3]
 
 
 def write_report(result: Result, path: Path) -> None:

@@ -1,6 +1,6 @@
 """Writing and reading the model file. docs/model-file.md describes it, and `keys.py` has its classes' keys."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from glassnet.training.history import History
 
 MODEL = Container("glassnet", "model", format=2, cure="restore it from a copy, or make one with `glassnet train`")
 _RESUME = "resume."
+_NEW_GROUPS = "new_groups"
 _MOST_LABEL_BYTES = 10**8
 
 
@@ -48,8 +49,7 @@ def write(contents: ModelFile, path: Path) -> None:
         raise GlassnetError(f"this model cannot be saved: {error}") from None
     document = {
         "estimator": {"class": contents.estimator, "params": contents.params},
-        "encoder": _encoder_entries(model.encoder),
-        "networks": [[to_entries(layer.activation) for layer in network.layers] for network in model.networks],
+        **_entries(model),
         "targets": [_target_entries(target) for target in model.targets],
         "history": to_entries(contents.history),
         "resume": contents.resume,
@@ -81,14 +81,28 @@ def read(path: Path, notify: Notify = ignore) -> ModelFile:
         if not all(1 <= curve.best_epoch <= len(curve.loss) for curve in history.curves):
             raise ValueError("its best epoch is not in its history")
         arrays = {name.removeprefix(_RESUME): array for name, array in tensors.items() if name.startswith(_RESUME)}
-        model = _read_model(document, tensors)
+        model = _read_model(document, tensors, [_read_target(entries) for entries in document["targets"]])
+        model = replace(model, is_interrupted=document["interrupted"] is True)
+        model.check()
     if model.is_interrupted:
         notify(f"{path} is from a run that was interrupted, so it has no scores and may be undertrained.")
     return ModelFile(model, estimator, params, history, resume, arrays)
 
 
+def _entries(model: Model) -> dict[str, Any]:
+    entries: dict[str, Any] = {
+        "encoder": _encoder_entries(model.encoder),
+        "networks": [[to_entries(layer.activation) for layer in network.layers] for network in model.networks],
+    }
+    if model.for_new_groups:
+        entries[_NEW_GROUPS] = {"column": model.group_column, **_entries(model.for_new_groups)}
+    return entries
+
+
 def _tensors(model: Model) -> dict[str, Array]:
     tensors = {}
+    if model.for_new_groups:
+        tensors = {f"{_NEW_GROUPS}.{name}": array for name, array in _tensors(model.for_new_groups).items()}
     for number, network in enumerate(model.networks):
         for index, layer in enumerate(network.folded().layers):
             tensors[f"networks.{number}.{index}.weights"] = layer.weights
@@ -108,7 +122,7 @@ def _tensors(model: Model) -> dict[str, Array]:
     return tensors
 
 
-def _read_model(document: dict[str, Any], tensors: dict[str, Array]) -> Model:
+def _read_model(document: dict[str, Any], tensors: dict[str, Array], targets: list[TargetSummary]) -> Model:
     networks = []
     for number, activations in enumerate(document["networks"]):
         layers = []
@@ -117,7 +131,6 @@ def _read_model(document: dict[str, Any], tensors: dict[str, Array]) -> Model:
             biases = tensors.get(f"networks.{number}.{index}.biases")
             layers.append(Layer(weights, biases, from_entries(Activation, activation)))
         networks.append(Parameters(layers))
-    targets = [_read_target(entries) for entries in document["targets"]]
     intervals = [
         Intervals(*(tensors[f"intervals.{number}.{key}"] for key in ("predictions", "sizes", "quantiles", "least")))
         for number in range(len(targets))
@@ -130,10 +143,13 @@ def _read_model(document: dict[str, Any], tensors: dict[str, Array]) -> Model:
         _read_scaling("output", tensors),
         tensors.get("ensemble_weights"),
         intervals,
-        is_interrupted=document["interrupted"] is True,
     )
-    model.check()
-    return model
+    if _NEW_GROUPS not in document:
+        return model
+    prefix = f"{_NEW_GROUPS}."
+    its_tensors = {name.removeprefix(prefix): array for name, array in tensors.items() if name.startswith(prefix)}
+    entries = document[_NEW_GROUPS]
+    return replace(model, group_column=entries["column"], for_new_groups=_read_model(entries, its_tensors, targets))
 
 
 def _read_scaling(side: str, tensors: dict[str, Array]) -> Scaling | None:

@@ -45,13 +45,13 @@ def build(model: Model) -> tuple[Any, list[str]]:
         raise GlassnetError("this model reads no column, so a graph would have no input; train it with some")
 
     metadata: dict[str, Any] = {"inputs": columns, "targets": [target.name for target in model.targets]}
-    all_logits = [_logits(network, inputs, encoder.dense_width) for network in model.networks]
+    all_logits = [_logits(graph, network, inputs, encoder.dense_width) for network in model.networks]
     if model.class_counts:
         labels = [plain_labels(target.labels).tolist() for target in model.targets if isinstance(target, ClassTarget)]
         _add_class_outputs(model, labels, inputs, all_logits, dtype)
         metadata["classes"] = labels if len(labels) > 1 else labels[0]
     else:
-        _add_numeric_output(model, all_logits, dtype)
+        _add_output_by_target("prediction", _outputs(model, inputs, all_logits).cast(dtype), dtype, len(model.targets))
     metadata["caller_must"] = caveats
 
     body = helper.make_graph(graph.nodes, "glassnet", graph.inputs, graph.outputs, graph.constants)
@@ -63,7 +63,7 @@ def build(model: Model) -> tuple[Any, list[str]]:
     return proto, caveats
 
 
-def _logits(network: Parameters, inputs: Inputs, dense_width: int) -> Value:
+def _logits(graph: Graph, network: Parameters, inputs: Inputs, dense_width: int) -> Value:
     first = network.layers[0]
     terms = []
     if inputs.dense:
@@ -72,7 +72,7 @@ def _logits(network: Parameters, inputs: Inputs, dense_width: int) -> Value:
         table = np.pad(first.weights[dense_width:], [(0, 1), (0, 0)])  # an unknown category looks up the added zeros
         looked_up = inputs.active.graph.apply("Gather", table, inputs.active)
         terms.append(looked_up("ReduceSum", [1], keepdims=0))
-    values: Value = reduce(add, terms)
+    values: Value = reduce(add, terms) if terms else graph.constant(np.zeros_like(first.weights))
     for index, layer in enumerate(network.layers):
         if index > 0:
             values = _activated(values, network.layers[index - 1].activation) @ layer.weights
@@ -91,13 +91,30 @@ def _activated(values: Value, activation: Activation) -> Value:
     return values(activation.name.capitalize())
 
 
-def _mean_outputs(model: Model, all_logits: list[Value]) -> Value:
-    """Return the weighted average of the networks' outputs."""
+def _outputs(model: Model, inputs: Inputs, all_logits: list[Value]) -> Value:
+    """Return the weighted average of the networks' outputs, in the targets' own units."""
     activation = model.networks[0].layers[-1].activation
     weights = np.ones(len(all_logits)) if model.ensemble_weights is None else model.ensemble_weights
     pairs = zip(all_logits, weights / weights.sum(), strict=True)
     mean: Value = reduce(add, (_activated(logits, activation) * float(weight) for logits, weight in pairs))
-    return mean
+    if model.output_scaling:
+        mean = mean * model.output_scaling.spread + model.output_scaling.offset
+    if np.isfinite(model.output_range).any():
+        mean = mean.clip(*model.output_range)
+    other = model.for_new_groups
+    if other is None:
+        return mean
+
+    assert isinstance(model.encoder, TableEncoder)
+    assert isinstance(other.encoder, TableEncoder)
+    assert inputs.active
+    graph = mean.graph
+    owners = [column.name for column in model.encoder.used for _ in column.one_hot]
+    index = owners.index(str(model.group_column))
+    is_new = inputs.active.columns(index, index + 1)("Equal", np.array(model.encoder.sparse_width))
+    its_inputs = encoders.table_inputs(graph, other.encoder)
+    its_logits = [_logits(graph, network, its_inputs, other.encoder.dense_width) for network in other.networks]
+    return is_new("Where", _outputs(other, its_inputs, its_logits), mean)
 
 
 def _add_output_by_target(name: str, values: Value, dtype: Any, n_targets: int) -> None:
@@ -108,15 +125,6 @@ def _add_output_by_target(name: str, values: Value, dtype: Any, n_targets: int) 
         values.graph.output(name, values("Squeeze", [1]), dtype, [])
 
 
-def _add_numeric_output(model: Model, all_logits: list[Value], dtype: Any) -> None:
-    values = _mean_outputs(model, all_logits)
-    if model.output_scaling:
-        values = values * model.output_scaling.spread + model.output_scaling.offset
-    if np.isfinite(model.output_range).any():
-        values = values.clip(*model.output_range)
-    _add_output_by_target("prediction", values.cast(dtype), dtype, len(model.targets))
-
-
 def _add_class_outputs(
     model: Model, labels: list[list[Any]], inputs: Inputs, all_logits: list[Value], dtype: Any
 ) -> None:
@@ -124,7 +132,7 @@ def _add_class_outputs(
     graph = all_logits[0].graph
     if model.gives_probabilities:
         name = "probabilities"
-        parts = _probabilities(model, all_logits)
+        parts = _probabilities(model, inputs, all_logits)
         choices = [part("ArgMax", axis=1) for part in parts]
         is_multilabel = len(labels) > 1 and all(each == [0, 1] for each in labels)
         if is_multilabel:
@@ -161,17 +169,17 @@ def _perceptron_logits(network: Parameters, inputs: Inputs, logits: Value) -> Va
     return is_tie("Where", 0, logits)
 
 
-def _probabilities(model: Model, all_logits: list[Value]) -> list[Value]:
+def _probabilities(model: Model, inputs: Inputs, all_logits: list[Value]) -> list[Value]:
     """Return each target's probabilities, with a column for each class."""
     if len(model.targets) == 1 and model.networks[0].layers[-1].activation.name == "softmax":
-        return [_mean_outputs(model, all_logits)]
+        return [_outputs(model, inputs, all_logits)]
     if len(model.targets) == 1 and model.class_counts[0] > 2:
         logits = all_logits[0]
         # Through the sigmoids' logarithms, since they may all round to 0.
         log_sigmoids = logits("Min", 0) - (logits("Abs")("Neg")("Exp") + 1)("Log")
         return [log_sigmoids("Softmax")]
 
-    outputs = _mean_outputs(model, all_logits)
+    outputs = _outputs(model, inputs, all_logits)
     probabilities = []
     start = 0
     for n_classes in model.class_counts:

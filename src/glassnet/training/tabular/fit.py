@@ -38,7 +38,10 @@ _WEIGHTS_AT_ONCE = 10_000_000  # of members in training, each of which takes a d
 
 
 class TabularFit:
-    """One fit. Making it fits the encoder and encodes the rows, and `run` trains the ensemble."""
+    """One fit. Making it fits the encoder and encodes the rows, and `run` trains the ensemble.
+
+    If an input names the data's groups, the ensemble is for known groups, and `run` makes a second fit for new ones.
+    """
 
     def __init__(
         self,
@@ -58,7 +61,12 @@ class TabularFit:
         self._notices: list[str] = []
         self._cuts: list[str] = []  # what was done to keep the time limit
 
+        self._group_column = data.group_column
+        self._fit_for_new_groups: Callable[[], TabularFit] | None = None
         if data.group_column:
+            arguments = data.for_new_groups(), config, seed, class_weight, deadline, checkpointer
+            self._fit_for_new_groups = partial(TabularFit, *arguments, -1 - number)
+            self._deadline = deadline = (time.monotonic() + deadline) / 2
             data = data.for_known_groups()
         self._target_summaries = data.statistics.targets  # for the baseline, which class weights must not weaken
         has_sample_weights = data.sample.weights is not None
@@ -139,9 +147,19 @@ class TabularFit:
 
     def run(self, engine: Engine, progress: Callable[[float], None] = lambda share: None) -> tuple[Model, History]:
         """Train the ensemble. `progress` gets the share that is done."""
+        n_fits = 2 if self._fit_for_new_groups else 1
         with self._data.epochs(self._sample, self._validation_rows, self._inputs) as train_epoch:
-            members = self._train_members(engine, train_epoch, progress)
-        return self._assemble(members)
+            members = self._train_members(engine, train_epoch, lambda share: progress(share / n_fits))
+        model, history = self._assemble(members)
+        if self._fit_for_new_groups is None:
+            return model, history
+
+        fit = self._fit_for_new_groups()
+        for_new_groups, _ = fit.run(engine, lambda share: progress((1 + share) / n_fits))
+        self._notices += fit._notices
+        self._cuts = self._cuts or fit._cuts
+        for_new_groups = replace(for_new_groups, targets=model.targets)
+        return replace(model, group_column=self._group_column, for_new_groups=for_new_groups), history
 
     def best_so_far(self) -> tuple[Model, History] | None:
         """Return a model of the members that are finished or, failing those, of the first ones' best epochs."""
