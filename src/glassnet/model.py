@@ -42,7 +42,7 @@ class Model:
     ensemble_weights: Array | None = None  # of the networks in that average, if unequal
     intervals: list[Intervals] = field(default_factory=list)  # one for each target, or none
     is_interrupted: bool = False  # its training was stopped, and this was the best so far
-    # Where a category, such as a patient's ID, names groups of related rows, these networks have learned the known ones.
+    # Where a category, such as a patient's ID, names groups of related rows, these networks have learned known ones.
     # They would be too sure of a new one, which goes to a model that was validated on whole groups without that column.
     group_column: str | None = None
     for_new_groups: "Model | None" = None

@@ -188,5 +188,5 @@ def test_counts_give_each_shops_rate(unit, has_trait):
 
 
 def test_fit_refuses_a_table_with_nothing_to_learn_from():
-    with pytest.raises(glassnet.GlassnetError, match="no column to learn from.*'same': always the same"):
+    with pytest.raises(glassnet.GlassnetError, match=r"no column to learn from.*'same': always the same"):
         TabularRegressor().fit({"same": [1] * 30}, range(30))

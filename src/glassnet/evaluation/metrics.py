@@ -156,10 +156,12 @@ def _regression_metrics(actual: Array, predictions: Array, weights: Array | None
     errors = actual - predictions / size
     squared_error = np.average(errors**2, weights=weights)
     variance = np.average((actual - np.average(actual, weights=weights)) ** 2, weights=weights)
+    # The variance vanishes too beside a prediction that is 1e150 times the targets.
+    varies = np.ptp(actual) and variance > 1e-300
     return {
         "rmse": float(np.sqrt(squared_error)) * size,
         "mae": float(np.average(np.abs(errors), weights=weights)) * size,
-        "r2": float(1 - squared_error / variance) if np.ptp(actual) else None,
+        "r2": float(1 - squared_error / variance) if varies else None,
     }
 
 
