@@ -38,6 +38,7 @@ IDS = [f"p{each}" for each in PERSON]
 X0 = noise(3)
 RELATED = {
     "copies beside distinct floats": (frame(traits(3), z=RANDOM.random(ROWS)), LABELS),
+    "copies with missing values": (frame(np.where(traits(5) > 0.9, np.nan, traits(5)), z=RANDOM.random(ROWS)), LABELS),
     "tiny jitter": (frame(traits(2) + noise(2, 1e-6)), LABELS),
     "jitter beside distinct floats": (frame(traits(4) + noise(4, 1e-4), z=RANDOM.random(ROWS)), traits(1)[:, 0]),
     "much noise in many columns": (frame(traits(20) + noise(20, 0.2)), LABELS),

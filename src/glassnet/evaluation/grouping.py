@@ -30,7 +30,8 @@ def group_rows(table: Table, parsed: Dataset, encoder: TableEncoder, finds_group
     `table` has the same rows as they were read. Groups or times that the user gave settle what new rows will be.
     """
     if _is_table_of_counts(parsed, encoder):
-        table, parsed = _written_out(table, parsed)
+        parsed = _written_out(parsed)
+        table = parsed.table  # without the columns that are no input, which would only tell a row's copies
     duplicates = find_duplicates(parsed, encoder)
     related = None
     if finds_groups and not parsed.has_groups_or_times:
@@ -61,7 +62,7 @@ def _is_table_of_counts(data: Dataset, encoder: TableEncoder) -> bool:
     return bool(counts[counts > 1].sum() > _MANY_SHARING_INPUTS * len(data)) or is_truth_table(data, encoder)
 
 
-def _written_out(table: Table, data: Dataset) -> tuple[Table, Dataset]:
+def _written_out(data: Dataset) -> Dataset:
     """Repeat each row by its count, and share its weight among the copies."""
     assert data.weights is not None
     shares = data.weights / data.weights.max()
@@ -70,4 +71,4 @@ def _written_out(table: Table, data: Dataset) -> tuple[Table, Dataset]:
     n_rows = min(n_rows, max(_FEWEST_WRITTEN, _ROWS_PER_COUNTED_ROW * len(data)))
     n_copies = np.rint(shares * n_rows).astype(np.intp).clip(1)
     rows = np.arange(len(data)).repeat(n_copies)
-    return table.take(rows), replace(data, weights=data.weights / n_copies).take(rows)
+    return replace(data, weights=data.weights / n_copies).take(rows)

@@ -40,7 +40,7 @@ _MOST_PROBES = 2000
 _MOSTLY_DISTINCT = 0.5  # of the rows
 _BEYOND_CHANCE = 3  # times as many matches as independent columns would give
 _NO_KEYS = np.empty(0, np.uint64)
-_AS_GOOD = 0.8  # of the best effect
+_AS_GOOD = 0.9  # of the best effect
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class RelatedRows:
 
 class _Candidate(NamedTuple):
     effect: float
-    n_groups: float
+    group_size: float
     columns: list[ColumnEncoder]
     common_keys: Array
     is_exact: bool  # otherwise related rows only nearly share those columns
@@ -95,7 +95,7 @@ def find_related_rows(
     finder = _Finder(table, parsed, encoder, rows, n_in_table)
 
     candidates = list(finder.by_one_column())
-    if not any(each.effect >= CONSTANT_TARGET for each in candidates):
+    if not any(each.effect >= _AS_GOOD for each in candidates):
         candidates += [*finder.by_several_columns(), *finder.by_distance()]
     if not candidates:
         return None
@@ -105,11 +105,11 @@ def find_related_rows(
     return RelatedRows(chosen.columns, chosen.common_keys) if chosen.is_exact else _clustered(chosen.columns, parsed)
 
 
-def _preference(candidate: _Candidate) -> tuple[bool, bool, float]:
-    """Prefer a rule that is exact, then a category or a column that is no input, and then the fewest groups."""
+def _preference(candidate: _Candidate) -> tuple[bool, bool, int, float]:
+    """Prefer a rule that is exact, then a category or a column that is no input, and then far larger groups."""
     first, *others = candidate.columns
     is_like_an_id = not others and (first.is_categorical or not first.is_used)
-    return not candidate.is_exact, not is_like_an_id, candidate.n_groups
+    return not candidate.is_exact, not is_like_an_id, -round(math.log2(candidate.group_size)), -candidate.effect
 
 
 def _clustered(columns: list[ColumnEncoder], parsed: Dataset) -> RelatedRows:
@@ -128,8 +128,11 @@ class _Finder:
         self._n_rows = len(rows)
         self._ratio = n_in_table / len(rows)
         self._keys: dict[str, Array] = {}
+        self._ordered: set[str] = set()  # the columns whose neighbouring values are alike
         for each, read, column in zip(encoder.columns, table.columns, parsed.table.columns, strict=True):
             self._keys[each.name] = _keys(each, (column if each.is_used else read).take(rows), parsed.table)
+            if not each.is_categorical and (each.is_used or read.spellings is None):
+                self._ordered.add(each.name)
         self._encoder = encoder
         inputs = [self._keys[each.name] for each in encoder.used]
         self._agreement = Agreement(
@@ -199,13 +202,16 @@ class _Finder:
         places = np.flatnonzero((keys[1:] == keys[:-1]) & is_related[1:])
         related = Pairs(order[places], order[places + 1])
         alike = None
-        if len(columns) > 1 or (columns[0].is_used and not columns[0].is_categorical):
+        if len(columns) > 1 or columns[0].name in self._ordered:
             onward = places + sizes[places]  # in the next group, or else the one before
             alike = Pairs(order[places], order[np.where(onward < self._n_rows, onward, places - sizes[places])])
         least = LEAST_FOR_CATEGORY if len(columns) == 1 and columns[0].is_categorical else LEAST_CORRELATION
-        effect = self._effect(related, alike, share, least, are_small=n_groups >= 2 * size)
+        are_small = n_groups >= 2 * size
+        if not (are_small or columns[0].is_used):  # such as a finer label, left out for giving the target away
+            return
+        effect = self._effect(related, alike, share, least, are_small)
         if effect:  # rounding parts the copies that lie astride a step, so it only shows that there are some
-            yield _Candidate(effect, n_groups, columns, keys[starts[is_common]], is_exact=not any(steps))
+            yield _Candidate(effect, size, columns, keys[starts[is_common]], is_exact=not any(steps))
 
     def by_distance(self) -> Iterator[_Candidate]:
         columns = self._most_varied
@@ -216,14 +222,14 @@ class _Finder:
         neighbours, is_near = search.neighbours(probes)
         n_near = is_near.sum(axis=1)
         rows = np.flatnonzero(n_near)
-        share, _, n_groups = self._extent(n_near + 1)
+        share, size, n_groups = self._extent(n_near + 1)
         if share < LEAST_EFFECT or n_groups < FEWEST_GROUPS or self._agreement.are_classes(rows, n_near[rows] + 1):
             return
         related = Pairs(rows, neighbours[rows, 0])
         alike = Pairs(rows, neighbours[rows, np.minimum(2 * n_near[rows], neighbours.shape[1] - 1)])
         effect = self._effect(related, alike, share, LEAST_CORRELATION, are_small=True)
         if effect:
-            yield _Candidate(effect, n_groups, columns, _NO_KEYS, is_exact=False)
+            yield _Candidate(effect, size, columns, _NO_KEYS, is_exact=False)
 
     def _extent(self, sizes: Array) -> tuple[float, float, float]:
         """Return the table's share of related rows, and their groups' size and number, from some rows' groups here.
@@ -249,16 +255,15 @@ class _Finder:
 def _keys(encoder: ColumnEncoder, column: Column, table: Table) -> Array:
     """Return a number for each row that is equal where the cells are, or NaN where one is missing."""
     if encoder.is_used:
-        column = encoder.parse(column, table)
-        if not encoder.is_categorical:
-            return encoder.sort_keys(column).astype(np.float64, copy=False)
-    if column.is_datetime:
-        return seconds_of(column.values)
-    if column.spellings is None and not encoder.is_used:
-        return column.values.astype(np.float64)
-    categories, codes = column.categories()
-    keys = np.where([bool(each) for each in categories], hash_text(categories), np.nan)
-    return np.asarray(keys[codes])
+        keys = encoder.sort_keys(encoder.parse(column, table))
+    elif column.spellings is None:
+        keys = seconds_of(column.values) if column.is_datetime else column.values
+    else:
+        categories, codes = column.categories()
+        keys = hash_text(categories)[codes]
+    if encoder.is_categorical or (column.spellings is not None and not encoder.is_used):
+        return np.where(keys == hash_text([""]), np.nan, keys)
+    return keys.astype(np.float64, copy=False)
 
 
 def _hashed(columns: list[Array]) -> Array:

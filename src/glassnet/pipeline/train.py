@@ -90,7 +90,7 @@ def train(
     test : path or dataframe, optional
         Score the model on this table, in place of any split.
     seed : int
-        The same seed gives the same model, and the same one as the estimators' `random_state`.
+        The same seed gives the same model. It is the estimators' `random_state`.
     out : path or True, optional
         Save the model here, and keep a checkpoint beside it while training. True names it after the data.
     resume : bool
