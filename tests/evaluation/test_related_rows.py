@@ -59,6 +59,7 @@ UNRELATED = {
     "columns that are nearly one": (frame(X0[:, :1] * [1, 2, 3, 4] + noise(4, 0.01)), X0[:, 0] + X0[:, 1]),
     "cells that repeat by chance": (frame(CELLS, z=RANDOM.random(ROWS)), (CELLS[:, 0] + CELLS[:, 1]) % 2),
     "a few large categories": (frame(X0, shop=[f"s{each}" for each in SHOP]), np.sin(SHOP) + X0[:, 0]),
+    "places that set the price": (frame(X0, zip=[f"z{each}" for each in SHOP]), np.sin(SHOP) + noise(1, 0.05)[:, 0]),
     "a few clusters": (frame(RANDOM.normal(size=(12, 5))[PERSON % 12] + noise(5, 0.01)), PERSON % 2),
     "many small classes": (frame(traits(10) + noise(10, 0.02)), PERSON),
     "an ID that tells nothing": (frame(X0, who=IDS), X0[:, 0] + noise(1)[:, 0]),
@@ -70,6 +71,12 @@ def test_related_rows_share_a_group(name):
     groups = pd.Series(groups_of(*RELATED[name]))
     assert (groups.groupby(PERSON).nunique() == 1).mean() > 0.97
     assert groups.nunique() > 200
+
+
+@pytest.mark.parametrize("has_traits", [False, True])
+def test_a_few_subjects_with_many_rows_each_are_groups(has_traits):
+    X = frame(noise(3) + 2 * has_traits * RANDOM.normal(size=(30, 3))[SHOP], who=[f"s{each}" for each in SHOP])
+    assert len(set(groups_of(X, np.sin(SHOP) + has_traits * noise(1, 0.1)[:, 0]))) == 30
 
 
 @pytest.mark.parametrize("name", UNRELATED)

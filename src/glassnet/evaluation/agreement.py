@@ -17,6 +17,7 @@ _ROWS_PER_REGRESSOR = 10
 _LEAST_UNEXPLAINED = 1e-3  # of the variance; less is only what the regression's penalty left
 _STANDARD_ERRORS = 3.5  # many columns are tried
 _CLASS_SIZE_FACTOR = 3
+_ALIKE = 0.5  # correlation
 
 
 class Pairs(NamedTuple):
@@ -59,6 +60,14 @@ class Agreement:
         residuals = self.targets - np.einsum("in,ik->nk", X, coefficients)
         is_exact = residuals.var(axis=0).sum() < _LEAST_UNEXPLAINED * self.targets.var(axis=0).sum()
         return np.zeros_like(residuals) if is_exact else np.asarray(residuals)
+
+    def are_equal(self, pairs: Pairs) -> bool:
+        return not _squared_differences(self.targets, pairs).any()
+
+    def share_a_measurement(self, pairs: Pairs) -> bool:
+        """Return whether these pairs are alike in any numeric input."""
+        numeric = (keys for keys, flag in zip(self._columns, self._is_categorical, strict=True) if not flag)
+        return any(excess_correlation(_standardised(keys)[:, None], pairs, None) > _ALIKE for keys in numeric)
 
     def are_classes(self, rows: Array, group_sizes: Array) -> bool:
         """Return whether most of these rows' groups are their classes, whose rows are meant to be alike."""

@@ -210,8 +210,15 @@ class _Finder:
         if not (are_small or columns[0].is_used):  # such as a finer label, left out for giving the target away
             return
         effect = self._effect(related, alike, share, least, are_small)
-        if effect:  # rounding parts the copies that lie astride a step, so it only shows that there are some
+        if effect and (are_small or self._are_subjects(related)):
+            # Rounding parts the copies that lie astride a step, so it only shows that there are some.
             yield _Candidate(effect, size, columns, keys[starts[is_common]], is_exact=not any(steps))
+
+    def _are_subjects(self, related: Pairs) -> bool:
+        """Return whether large groups have one target each or their own measurements, unlike places or products."""
+        if len(self._encoder.used) == 1:  # a lone column is meant to tell all
+            return False
+        return self._agreement.are_equal(related) or self._agreement.share_a_measurement(related)
 
     def by_distance(self) -> Iterator[_Candidate]:
         columns = self._most_varied
