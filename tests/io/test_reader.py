@@ -111,7 +111,7 @@ def test_everyday_spellings(content):
         (workbook(birds=BIRDS)[:-99], "no workbook"),
         (workbook(empty=[]), "sheets are empty"),
         (parquet(CLEAN)[:-20], "damaged or cut short"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged or cut short"),
     ],
 )
 @as_command()
