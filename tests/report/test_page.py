@@ -136,7 +136,7 @@ def test_it_holds_no_rows():
 
 def test_plots_go_on_any_axes():
     _, X, y = two_classes()
-    model = MLPClassifier(early_stopping=True, random_state=0).fit(X, y)
+    model = MLPClassifier(early_stopping=True, random_state=0).fit(X + 0.01, y)
     report = model.report(X, y)
     axes = dict(zip(report.plots(), Figure().subplots(3, 3).flat, strict=True))
     assert all(report.plot(name, ax) is ax and ax.has_data() for name, ax in axes.items())

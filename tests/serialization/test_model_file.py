@@ -61,7 +61,8 @@ def test_a_loaded_model_is_the_saved_one(kind, target, frame, tmp_path):
     assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
 
 
-CELLS = [st.floats(), st.integers(-5, 5), st.text(max_size=3), st.booleans(), st.datetimes(), st.just(1)]
+FLOATS = st.floats(-1e150, 1e150) | st.sampled_from([np.nan, np.inf, -np.inf, 1e300])
+CELLS = [FLOATS, st.integers(-5, 5), st.text(max_size=3), st.booleans(), st.datetimes(), st.just(1)]
 COLUMNS = st.one_of(st.lists(st.none() | cells, min_size=16, max_size=16) for cells in CELLS)
 LABELS = st.one_of(
     st.lists(cells, min_size=2, max_size=3, unique=True)
