@@ -57,6 +57,7 @@ def test_the_score_for_new_patients_leads_and_that_for_known_ones_follows(run):
     page = Path("m.html").read_text("utf-8").replace("&#39;", "'")
     assert "That is for rows with a new 'patient'." in page
     assert f"For rows with a known 'patient', its accuracy is {known['metrics']['accuracy']:.1%}" in page
+    assert "Overfitting." not in page  # which only the ensemble for known patients does
     printed = run(f"{command} --no-report").out
     assert printed.index("a new 'patient'") < printed.index("a known 'patient'")
     ungrouped = run(f"{command} --no-report --json --no-group").json()

@@ -40,6 +40,7 @@ class Fits:
         self.model_data = data if refits else data.without(tests[0].holdouts[0])
         self.notices: list[str] = []
         self.is_cut_short = False
+        self.history_for_new_groups: History | None = None
         self._data = data
         self._tests = tests
         self._refits = refits
@@ -56,6 +57,7 @@ class Fits:
         self._model_fit = self._new_fit(self.model_data, 0, checkpointer)
         model, history = self._model_fit.run(self._engine, partial(self._show_progress, progress, 0))
         self._contents = self._model_file(model, history)
+        self.history_for_new_groups = self._model_fit.history_for_new_groups
         self.notices += self._model_fit.notices
         self.is_cut_short = self._model_fit.is_cut_short
         self._model_fit = None  # which frees its inputs

@@ -19,6 +19,7 @@ from glassnet.evaluation.metrics import Scores
 from glassnet.options import COMMAND
 from glassnet.serialization.destinations import as_path
 from glassnet.serialization.model_file import ModelFile
+from glassnet.training.history import History
 
 if TYPE_CHECKING:
     from glassnet.estimators import Estimator
@@ -83,6 +84,7 @@ class Result:
         notices: list[str],
         caveats: list[str],
         has_training_rows: bool = False,
+        history_for_new_groups: History | None = None,
     ) -> None:
         """`sample` is rows for the report to look inside the model with, and `caveats` are the notices it shows.
 
@@ -94,6 +96,7 @@ class Result:
         self._scores = scores
         self._folds = leading.folds
         self._has_training_rows = has_training_rows
+        self._history_for_new_groups = history_for_new_groups
         self._call = call
         self._caveats = caveats
         self._names = [each.name for each in sample.targets]
@@ -158,7 +161,14 @@ class Result:
         from glassnet.inspection.inspector import Inspector
         from glassnet.report.report import Report  # loads matplotlib
 
-        inspector = Inspector(self._contents.model, self._contents.history, self._sample, self._folds)
+        model = self._contents.model
+        history = self._contents.history
+        # The page looks inside the ensemble whose scores lead.
+        are_new_groups = all(fold.model.for_new_groups is None for fold in self._folds)
+        if model.for_new_groups and self._history_for_new_groups and are_new_groups:
+            model = model.for_new_groups
+            history = self._history_for_new_groups
+        inspector = Inspector(model, history, self._sample, self._folds)
         return Report(inspector, self.method, self._call, self._caveats, self._scores, self._has_training_rows)
 
     def _tables(self) -> Iterator[tuple[str, list[tuple[str, str, str]]]]:

@@ -197,7 +197,9 @@ def train(
                 outputs.save_model(contents, model_path, report_path, predictions_path)
 
     # 9. Pool the scores, and write the other files.
-    result = Result(contents, parsed, scores, call, notices, caveats)
+    result = Result(
+        contents, parsed, scores, call, notices, caveats, history_for_new_groups=fits.history_for_new_groups
+    )
     result.n_rows = training_data.statistics.n_rows
     result.model_path = model_path
     _log_model(result, fits)

@@ -118,7 +118,8 @@ def describe_tests(
     if choice.later:
         name = choice.date_column
         method = f"the latest {len(choice.later.test) / len(data.sample):.0%} by {name!r}"
-        tests.append(Test("later rows", method, [data.later_rows(choice.later, name)], name))
+        new_rows = "later rows, of known groups too" if related else "later rows"
+        tests.append(Test(new_rows, method, [data.later_rows(choice.later, name)], name))
     return tests
 
 

@@ -62,6 +62,7 @@ class TabularFit:
         self._cuts: list[str] = []  # what was done to keep the time limit
 
         self._group_column = data.group_column
+        self.history_for_new_groups: History | None = None
         self._fit_for_new_groups: Callable[[], TabularFit] | None = None
         if data.group_column:
             arguments = data.for_new_groups(), config, seed, class_weight, deadline, checkpointer
@@ -155,7 +156,7 @@ class TabularFit:
             return model, history
 
         fit = self._fit_for_new_groups()
-        for_new_groups, _ = fit.run(engine, lambda share: progress((1 + share) / n_fits))
+        for_new_groups, self.history_for_new_groups = fit.run(engine, lambda share: progress((1 + share) / n_fits))
         self._notices += fit._notices
         self._cuts = self._cuts or fit._cuts
         for_new_groups = replace(for_new_groups, targets=model.targets)
