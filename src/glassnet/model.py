@@ -12,7 +12,7 @@ from glassnet.core import Array
 from glassnet.core.activations import sigmoid, softmax
 from glassnet.core.layers import Parameters
 from glassnet.core.perceptron import rounded_nets
-from glassnet.data.table import Table
+from glassnet.data.table import Column, Table
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
 from glassnet.errors import GlassnetError, Notify, check_choice, check_range, ignore, listed
 from glassnet.intervals import Intervals
@@ -77,7 +77,15 @@ class Model:
         column = schema.match(table, ignore)[schema.used.index(self.group_column)]
         encoder = self.encoder.columns[self.encoder.names.index(self.group_column)]
         _, [positions] = encoder.extract(column, table, ignore)
-        return np.asarray(positions < 0)
+        return np.isin(positions, self.positions_of_new_groups)
+
+    @property
+    def positions_of_new_groups(self) -> list[int]:
+        """What the group column's one-hot feature gives an unknown category, and a missing one."""
+        encoder = self.encoder.columns[self.encoder.names.index(str(self.group_column))]
+        blank = Table([Column.from_text(encoder.name, [""])], 1)
+        _, [[of_missing]] = encoder.extract(blank.columns[0], blank, ignore)
+        return sorted({-1, int(of_missing)})
 
     def by_group(self, table: Table, compute: Callable[["Model"], Rowwise]) -> Rowwise:
         """Return arrays that have a row for each of the table's, each from the model that is for that row."""

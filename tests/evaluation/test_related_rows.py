@@ -44,6 +44,10 @@ RELATED = {
     "much noise in many columns": (frame(traits(20) + noise(20, 0.2)), LABELS),
     "jittered flags": (frame((traits(16) > 0) + noise(16, 1e-6)), LABELS),
     "flags beside a visit number": (frame(traits(16) > 0, visit=RANDOM.integers(5, size=ROWS)), LABELS),
+    "many classes": (frame(traits(4) + noise(4, 1e-6)), RANDOM.integers(150, size=300)[PERSON]),
+    "a few whole numbers beside a float": (frame((traits(3) * [20, 10, 0.5]).round(), z=RANDOM.random(ROWS)), LABELS),
+    "traits beside columns of noise": (frame(np.hstack([traits(6) + noise(6, 0.05), noise(4)])), LABELS),
+    "jitter, and labels that differ": (frame(traits(4) + noise(4, 1e-6)), LABELS ^ (RANDOM.random(ROWS) < 0.17)),
     "an ID of any name": (frame(noise(3), who=IDS), LABELS),
     "an ID that is a number": (frame(noise(3), who=7 * PERSON + 1000), LABELS),
     "an ID that is no input": (frame(noise(3), who=[f"{each}@example.com" for each in IDS]), LABELS),
@@ -73,10 +77,32 @@ def test_related_rows_share_a_group(name):
     assert groups.nunique() > 200
 
 
-@pytest.mark.parametrize("has_traits", [False, True])
-def test_a_few_subjects_with_many_rows_each_are_groups(has_traits):
-    X = frame(noise(3) + 2 * has_traits * RANDOM.normal(size=(30, 3))[SHOP], who=[f"s{each}" for each in SHOP])
-    assert len(set(groups_of(X, np.sin(SHOP) + has_traits * noise(1, 0.1)[:, 0]))) == 30
+@pytest.mark.parametrize(
+    ("count", "has_traits", "is_class"), [(50, False, False), (25, False, True), (15, True, False)]
+)
+def test_a_few_subjects_with_many_rows_each_are_groups(count, has_traits, is_class):
+    random = np.random.default_rng(0)
+    subject = PERSON % count
+    measurements = random.normal(size=(ROWS, 3)) + 2 * has_traits * random.normal(size=(count, 3))[subject]
+    y = np.sin(subject) + random.normal(size=ROWS) / 20
+    X = frame(measurements, who=[f"s{each}" for each in subject])
+    assert len(set(groups_of(X, (y > 0) if is_class else y))) == count
+
+
+@pytest.mark.parametrize(("n_others", "jitter"), [(1000, 1e-6), (5000, 0.02)])
+def test_the_copies_of_a_rare_class_share_a_group(n_others, jitter):
+    random = np.random.default_rng(0)
+    copies = np.tile(random.normal(size=(30, 8)), (5, 1)) + jitter * random.normal(size=(150, 8))
+    X = frame(np.vstack([copies, random.normal(size=(n_others, 8))]))
+    groups = groups_of(X, np.arange(len(X)) < 150)[:150].reshape(5, 30)
+    assert (groups == groups[0]).mean() > 0.97
+
+
+@pytest.mark.parametrize("weights", [RANDOM.uniform(0.8, 1.25, 400), RANDOM.integers(1, 900, 400).astype(float)])
+@pytest.mark.parametrize("targets", [Targets("y", X0[:400, 0]), Targets("y", PERSON[:400] % 8, np.arange(8))])
+def test_a_surveys_weights_are_no_counts(targets, weights):
+    data = Dataset(as_table(CELLS[:400, :4].astype(str).astype(object) + "th"), [targets], weights)
+    assert len(group_rows(data.table, *parse_columns(data, None, {}), finds_groups=True)[0]) == 400
 
 
 @pytest.mark.parametrize("name", UNRELATED)

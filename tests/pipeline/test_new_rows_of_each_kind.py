@@ -1,5 +1,6 @@
 """New or known groups, later rows or the same period: each gets its own score, and the model is right for each."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.metrics import log_loss
 
 import glassnet
 from glassnet import TabularClassifier, TabularRegressor
+from glassnet.engines.compiled import CompiledEngine
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
 FAST = {"effort": "fast", "random_state": 0}
@@ -80,8 +82,9 @@ def test_a_model_learns_known_patients_and_is_unsure_of_new_ones():
 @pytest.mark.parametrize("target", ["label", "level"])
 def test_each_row_gets_its_own_ensemble_everywhere(run, target, columns):
     known = patients()
+    known.loc[:9, "patient"] = ""
     model = (TabularClassifier if target == "label" else TabularRegressor)(**FAST).fit(known[columns], known[target])
-    rows = pd.concat([known[:4], patients(first=1000)[:4]])[columns]
+    rows = pd.concat([known[10:14], patients(first=1000)[:3], known[:1]])[columns]
     method = "predict_proba" if target == "label" else "predict"
     outputs = getattr(model, method)(rows)
     table = model._as_table(rows)
@@ -94,10 +97,47 @@ def test_each_row_gets_its_own_ensemble_everywhere(run, target, columns):
     reasons = model.reasons(rows)
     assert_allclose(reasons.neutral + reasons.contributions.sum(axis=1), outputs.reshape(8, -1).max(axis=1), atol=1e-9)
     if target == "level":
-        rows.to_csv("rows.csv", index=False)
+        rows.assign(note="-").to_csv("rows.csv", index=False)
         bounds = np.array(run("predict m.glassnet rows.csv --interval 0.9").rows()[1:], float)[:, 1:]
         assert_allclose(bounds, model.predict_interval(rows), atol=1e-4)
         assert np.ptp(bounds[4:], axis=1).min() > 2 * np.ptp(bounds[:4], axis=1).max()
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_later_rows_may_be_of_new_patients(run, streamed, is_streamed):
+    frame = patients(count=1000, visits=12).drop(columns="label").assign(day=np.arange(12_000) // 100)
+    frame.to_csv("visits.csv", index=False)
+    if is_streamed:
+        streamed()
+    result = glassnet.train("visits.csv", "level", time="day", hidden_layer_sizes=24, epochs=8, n_members=2)
+    [other] = result.other_scores
+    assert (result.method.startswith("'day' from 9"), other["for"]) == (True, "rows with a new 'patient'")
+    assert (result.metrics["r2"] > 0.7, other["metrics"]["r2"] < 0.1) == (True, True)
+    new = patients(first=1000).assign(day=120)
+    assert coverage(result.model, new, new["level"]) > 0.8
+
+
+def test_a_test_table_of_known_patients_is_pointed_out():
+    frame = patients().drop(columns="level")
+    result = glassnet.train(frame[:700], "label", test=frame[700:], effort="fast")
+    assert "200 of 200 rows share their 'patient'" in " ".join(result.notices)
+
+
+@pytest.mark.parametrize("epochs_before", [3, 9])
+def test_an_interrupted_model_is_unsure_of_new_patients_too(tmp_path, monkeypatch, epochs_before):
+    calls = itertools.count()
+    train = CompiledEngine.train
+
+    def stopping(*arguments):
+        if next(calls) == epochs_before:
+            raise KeyboardInterrupt
+        return train(*arguments)
+
+    monkeypatch.setattr(CompiledEngine, "train", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        glassnet.train(patients().drop(columns="label"), "level", out=tmp_path / "m", epochs=6, n_members=2)
+    new = patients(first=1000)
+    assert coverage(glassnet.load(tmp_path / "m"), new, new["level"]) > 0.8
 
 
 @pytest.mark.parametrize("kind", ["an ID", "an address", "jitter"])
@@ -121,12 +161,15 @@ def walk(rows, spelling):
     random = np.random.default_rng(1)
     moments = pd.Series(pd.date_range("2021-03-01", periods=rows, freq="D"))
     seconds = (moments - pd.Timestamp(0)) // pd.Timedelta("1s")
-    written = {"ISO": moments.astype(str), "Unix": seconds, "Excel": seconds // 86_400 + 25_569}[spelling]
-    frame = pd.DataFrame({"date": written, "x": random.normal(size=rows), "y": random.normal(size=rows).cumsum()})
+    days = seconds // 86_400
+    written = {"ISO": moments.astype(str), "Unix": seconds, "Excel": days + 25_569, "years": 1970 + days / 365}
+    frame = pd.DataFrame(
+        {"date": written[spelling], "x": random.normal(size=rows), "y": random.normal(size=rows).cumsum()}
+    )
     return frame.sample(frac=1, random_state=0)
 
 
-@pytest.mark.parametrize("spelling", ["ISO", "Unix", "Excel"])
+@pytest.mark.parametrize("spelling", ["ISO", "Unix", "Excel", "years"])
 def test_a_random_walk_leads_with_later_rows(spelling):
     frame = walk(600, spelling)
     result = glassnet.train(frame, "y", effort="fast")
@@ -167,6 +210,12 @@ def test_a_report_refuses_the_training_rows(tmp_path, kind):
     assert "clearly better" not in model.report(X[300:], y[300:]).verdict
     result = glassnet.evaluate(model, pd.DataFrame(X[:300]).assign(y=y[:300]), target="y")
     assert ("are no test" in repr(result), "says nothing of" in result.report().verdict) == (True, True)
+
+
+def test_a_report_takes_rows_that_are_seconds_from_training_rows():
+    X = pd.DataFrame({"at": pd.date_range("2024-01-01", periods=600, freq="10s")})
+    y = np.arange(600) / 100
+    assert TabularRegressor(**FAST).fit(X[::2], y[::2]).report(X[1::2], y[1::2]).notices == []
 
 
 def test_a_report_takes_new_rows_that_repeat_by_chance():

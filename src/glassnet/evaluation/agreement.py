@@ -16,7 +16,9 @@ _MOST_CATEGORIES = 20  # of a column that is a regressor
 _ROWS_PER_REGRESSOR = 10
 _LEAST_UNEXPLAINED = 1e-3  # of the variance; less is only what the regression's penalty left
 _STANDARD_ERRORS = 3.5  # many columns are tried
-_CLASS_SIZE_FACTOR = 3
+_FEWEST_PAIRS = 20
+_FEWEST_IN_CLASS = 40  # rows; a smaller class counts for less
+_CLASS_SIZE_FACTOR = 1.5
 _ALIKE = 0.5  # correlation
 
 
@@ -30,6 +32,7 @@ class Agreement:
 
     def __init__(self, data: Dataset, columns: list[Array], is_categorical: list[bool]) -> None:
         self._data = data
+        self.classes = data.targets[0].values if data.targets[0].n_classes else None  # of the first target
         self._columns = columns
         self._is_categorical = is_categorical
 
@@ -42,7 +45,7 @@ class Agreement:
     @cached_property
     def residuals(self) -> Array:
         """What is left to explain. An RMSE is flattered by a share of that, and an accuracy by a share of the whole."""
-        if self._data.targets[0].n_classes:
+        if self.classes is not None:
             return self.targets
         most = min(_MOST_REGRESSORS, len(self._data) // _ROWS_PER_REGRESSOR)
         regressors = [np.ones(len(self._data))]
@@ -61,8 +64,12 @@ class Agreement:
         is_exact = residuals.var(axis=0).sum() < _LEAST_UNEXPLAINED * self.targets.var(axis=0).sum()
         return np.zeros_like(residuals) if is_exact else np.asarray(residuals)
 
-    def are_equal(self, pairs: Pairs) -> bool:
-        return not _squared_differences(self.targets, pairs).any()
+    @cached_property
+    def class_weights(self) -> Array:
+        """A weight for each row that makes the classes count alike, since a rare one may be all that was copied."""
+        if self.classes is None:
+            return np.ones(len(self._data))
+        return np.asarray(1 / np.bincount(self.classes).clip(_FEWEST_IN_CLASS)[self.classes])
 
     def share_a_measurement(self, pairs: Pairs) -> bool:
         """Return whether these pairs are alike in any numeric input."""
@@ -71,29 +78,33 @@ class Agreement:
 
     def are_classes(self, rows: Array, group_sizes: Array) -> bool:
         """Return whether most of these rows' groups are their classes, whose rows are meant to be alike."""
-        targets = self._data.targets[0]
-        if not targets.n_classes:
+        if self.classes is None:
             return False
-        class_sizes = np.bincount(targets.values)[targets.values[rows]]
+        class_sizes = np.bincount(self.classes)[self.classes[rows]]
         return bool(np.mean(class_sizes <= _CLASS_SIZE_FACTOR * group_sizes) > 0.5)
 
 
 def excess_correlation(values: Array, related: Pairs, alike: Pairs | None) -> float:
     """Return how much more the related pairs' values correlate than the alike pairs' do, or 0 if that may be chance.
 
-    With no alike pairs, it is the intraclass correlation. The rows must be in random order.
+    Both have the same first rows, and all rows are in random order. With no alike pairs, it is the intraclass
+    correlation.
     """
-    unrelated = 2 * float(values.var(axis=0).sum())
-    if len(related.first) < 2 or not unrelated:
+    if len(related.first) < _FEWEST_PAIRS or not values.any():
         return 0.0
-    within = _squared_differences(values, related).mean() / unrelated
+    within = _squared_differences(values, related)
+    # What each first row would differ by from a random one.
+    unrelated = np.square(values[related.first] - values.mean(axis=0)).sum(axis=1) + values.var(axis=0).sum()
+    between = unrelated if alike is None else _squared_differences(values, alike)
+    if between.mean() > unrelated.mean():
+        between = unrelated
+    gains = between - within
+    # A few pairs of skewed values may differ little by luck, and then understate their own spread too.
     any_pairs = Pairs(np.arange(len(values) - 1), np.arange(1, len(values)))
-    error = _squared_differences(values, any_pairs).std() / unrelated / np.sqrt(len(related.first))
-    between = 1.0
-    if alike is not None and len(alike.first):
-        between = min(1, _squared_differences(values, alike).mean() / unrelated)
-    excess = float(between - within)
-    return excess if excess > _STANDARD_ERRORS * error * between else 0.0
+    spread = max(gains.std(), _squared_differences(values, any_pairs).std())
+    if gains.mean() <= _STANDARD_ERRORS * spread / np.sqrt(len(gains)):
+        return 0.0
+    return float(gains.mean() / unrelated.mean())
 
 
 def _squared_differences(values: Array, pairs: Pairs) -> Array:

@@ -84,14 +84,21 @@ def merge_duplicates(data: Dataset, encoder: TableEncoder) -> Dataset:
 
 
 def is_truth_table(data: Dataset, encoder: TableEncoder) -> bool:
-    """Return whether the rows are most of the cases that there can be, so that the task is to remember them."""
+    """Return whether the task is to remember the rows."""
+    return covers_most_cases((keys, column.is_categorical) for keys, column in encoder.sort_keys(data.table))
+
+
+def covers_most_cases(columns: Iterable[tuple[Array, bool]]) -> bool:
+    """Return whether the rows are most of the cases that there can be. Each column says if it is categorical."""
+    n_rows = 0
     chances = []
-    for keys, column in encoder.sort_keys(data.table):
+    for keys, is_categorical in columns:
         counts = _value_counts(keys)
-        if not column.is_categorical and len(counts) > _FEW_VALUES:
+        if not is_categorical and len(counts) > _FEW_VALUES:
             return False
+        n_rows = len(keys)
         chances.append(_chance_of_a_match(counts))
-    return len(data) * math.prod(chances) >= 0.5
+    return n_rows * math.prod(chances) >= 0.5
 
 
 def hash_rows(table: Table, encoder: TableEncoder) -> Array:

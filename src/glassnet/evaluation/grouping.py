@@ -10,12 +10,14 @@ from glassnet.evaluation.duplicates import Duplicates, combine_hashes, find_dupl
 from glassnet.evaluation.related_rows import RelatedRows, find_related_rows
 from glassnet.preprocessing.encoder import TableEncoder
 
-_MOSTLY_DISTINCT = 0.9  # of the rows, as counting them up would leave
+_MOSTLY_DISTINCT = 0.99  # of the rows, as counting them up would leave
 _MANY_SHARING_INPUTS = 0.25  # of the rows
+_MOST_SHARING_INPUTS = 0.8
 _MOST_COUNTED = 100_000  # rows
 _USUAL_COUNT = 20  # where the weights are only proportions
-_ROWS_PER_COUNTED_ROW = 10  # at most, once a table has
-_FEWEST_WRITTEN = 2000  # rows; larger counts are shared among so many
+# Larger counts are shared among ten times the rows, or so many for a small table.
+_ROWS_PER_COUNTED_ROW = 10
+_AFFORDABLE_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +29,22 @@ class Grouping:
 def group_rows(table: Table, parsed: Dataset, encoder: TableEncoder, finds_groups: bool) -> tuple[Dataset, Grouping]:
     """Return the dataset with any counts written out, and with any related rows as its groups.
 
-    `table` has the same rows as they were read. Groups or times that the user gave settle what new rows will be.
+    `table` has the same rows as they were read. Groups that the user gave settle what new rows will be. So do times,
+    but that later rows may be of new groups too.
     """
-    if _is_table_of_counts(parsed, encoder):
-        parsed = _written_out(parsed)
-        table = parsed.table  # without the columns that are no input, which would only tell a row's copies
     duplicates = find_duplicates(parsed, encoder)
+    if _may_be_counts(parsed, encoder):
+        written_out = _written_out(parsed)
+        copies = find_duplicates(written_out, encoder)
+        if copies.groups is None:  # or each row's copies would stay together, as the row does
+            parsed = written_out
+            duplicates = copies._replace(n_rows=0)
+            table = parsed.table  # without the columns that are no input, which would only tell a row's copies
+
     related = None
-    if finds_groups and not parsed.has_groups_or_times:
+    if finds_groups and parsed.groups is None:
         related = find_related_rows(table, parsed, encoder, duplicates)
-    if related is None:
+    if related is None or (parsed.times is not None and not related.is_named_by_input):
         return parsed, Grouping(duplicates)
 
     groups = related.groups(table)
@@ -45,7 +53,7 @@ def group_rows(table: Table, parsed: Dataset, encoder: TableEncoder, finds_group
     return replace(parsed, groups=groups), Grouping(duplicates, related)
 
 
-def _is_table_of_counts(data: Dataset, encoder: TableEncoder) -> bool:
+def _may_be_counts(data: Dataset, encoder: TableEncoder) -> bool:
     """Return whether each row stands for all that had its values, as with a "yes" and a "no" row for each shop.
 
     To validate on such a row whole would leave training with only the other answer.
@@ -59,7 +67,10 @@ def _is_table_of_counts(data: Dataset, encoder: TableEncoder) -> bool:
     if len(np.unique(rows)) < _MOSTLY_DISTINCT * len(data):
         return False
     _, counts = np.unique(inputs, return_counts=True)
-    return bool(counts[counts > 1].sum() > _MANY_SHARING_INPUTS * len(data)) or is_truth_table(data, encoder)
+    sharing_inputs = counts[counts > 1].sum() / len(data)
+    if (data.weights % 1).any():  # a survey's weights are not whole either
+        return bool(data.targets[0].n_classes and sharing_inputs > _MOST_SHARING_INPUTS)
+    return bool(sharing_inputs > _MANY_SHARING_INPUTS) or is_truth_table(data, encoder)
 
 
 def _written_out(data: Dataset) -> Dataset:
@@ -68,7 +79,7 @@ def _written_out(data: Dataset) -> Dataset:
     shares = data.weights / data.weights.max()
     shares /= shares.sum()
     n_rows = min(data.weights.sum(), 1e18) if (data.weights % 1 == 0).all() else _USUAL_COUNT * len(data)
-    n_rows = min(n_rows, max(_FEWEST_WRITTEN, _ROWS_PER_COUNTED_ROW * len(data)))
+    n_rows = min(n_rows, max(_AFFORDABLE_ROWS, _ROWS_PER_COUNTED_ROW * len(data)))
     n_copies = np.rint(shares * n_rows).astype(np.intp).clip(1)
     rows = np.arange(len(data)).repeat(n_copies)
     return replace(data, weights=data.weights / n_copies).take(rows)

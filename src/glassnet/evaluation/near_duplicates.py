@@ -21,6 +21,7 @@ MOST_COPIES = 32  # of one row; more are a cluster, as a class or a region is
 _FURTHER = 4  # times as many neighbours show how quickly their number grows
 _FALSE_MATCHES = 0.5  # for each row, at most
 _RESOLUTION = 1e-3  # of a column's range; smaller differences are none
+_LEAST_SHARED = 4  # times the squared differences of the closer columns
 _BLOCK_PAIRS = 2**16  # which stay in the cache
 _COLUMNS_PER_LOG = 8  # whose product float32 can hold
 _MOST_PAIRS = 10**9  # of rows to compare, in grouping a table
@@ -112,6 +113,13 @@ class NeighbourSearch:
         growth = np.median(np.concatenate(all_furthest) - distances[:, -1]) / math.log(_FURTHER)
         limits = distances[:, -1:] - growth * math.log(n_near / _FALSE_MATCHES)
         return np.concatenate(all_positions), distances < limits
+
+    def are_shared(self, first: Array, second: Array) -> Array:
+        """Return the columns in which these pairs of reference rows are about as close as they are in any."""
+        ranks = self.reference.ranks
+        differences = np.square(ranks[:, first] - ranks[:, second]).mean(axis=1)
+        relative = differences / (2 * ranks.var(axis=1)).clip(1e-9)
+        return np.asarray(relative <= _LEAST_SHARED * np.quantile(relative, 0.25))
 
     def clusters(self) -> Array:
         """Return a number for each reference row, which its near duplicates share."""

@@ -8,6 +8,7 @@ alike.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +26,12 @@ from glassnet.preprocessing.encoder import TableEncoder
 
 FEWEST_ROWS = 50
 FEWEST_GROUPS = 20  # fewer are the categories of a feature, which new rows will have too
+_FEWEST_SUBJECTS = 10  # may do, if they have measurements of their own
+_MANY_GROUPS = 35
 # Within the groups. It must be more where no category names them, since a model is then kept from learning them at all.
 LEAST_CORRELATION = 0.5
-LEAST_FOR_CATEGORY = 0.3
+LEAST_IF_SURE = 0.3
+_SUSPICIOUS = 0.65  # with the nearest row, over that with one further off
 CONSTANT_TARGET = 0.8  # the correlation from which the target belongs to the group, however large that is
 LEAST_EFFECT = 0.15  # the correlation, times the share of rows that have a related one
 _LARGEST_GROUP = 0.1  # of the rows; a commoner value, such as 0, relates nothing
@@ -39,6 +43,7 @@ _N_PROBES = 200  # rows whose neighbours are looked at
 _MOST_PROBES = 2000
 _MOSTLY_DISTINCT = 0.5  # of the rows
 _BEYOND_CHANCE = 3  # times as many matches as independent columns would give
+_MOST_GAIN = 10  # times the matches, without a column that copies share
 _NO_KEYS = np.empty(0, np.uint64)
 _AS_GOOD = 0.9  # of the best effect
 
@@ -69,6 +74,12 @@ class RelatedRows:
             return np.asarray(self.clusters[self.search.nearest(columns)])
         keys = _hashed(columns)
         return np.where(np.isin(keys, self.common_keys), -1 - table.positions, (keys >> np.uint64(11)).astype(np.int64))
+
+
+class _Extent(NamedTuple):
+    share: float  # of the rows that have a related one, or that share averaged over the classes if it is more
+    group_size: float  # of a random related row, so that a few large groups count for much
+    n_groups: float
 
 
 class _Candidate(NamedTuple):
@@ -144,7 +155,7 @@ class _Finder:
     def by_one_column(self) -> Iterator[_Candidate]:
         for encoder in self._encoder.columns:
             # Rows of one date are left to the score on later rows.
-            if FEWEST_GROUPS <= self._n_distinct[encoder.name] < self._n_rows and not encoder.is_temporal:
+            if _FEWEST_SUBJECTS <= self._n_distinct[encoder.name] < self._n_rows and not encoder.is_temporal:
                 yield from self._by_equal_values([encoder], [0.0])
 
     def by_several_columns(self) -> Iterator[_Candidate]:
@@ -167,16 +178,20 @@ class _Finder:
             name: _hashed([round_to(self._keys[name], step), np.full(self._n_rows, index)])
             for index, (name, step) in enumerate(steps.items())
         }
+        chances = {name: count_matches(own) / self._n_rows**2 for name, own in hashes.items()}
         total = np.sum(list(hashes.values()), axis=0)
         n_matches = count_matches(total)
-        kept = [name for name, own in hashes.items() if len(hashes) == 1 or count_matches(total - own) <= 2 * n_matches]
+        # Without a column that is independent of the others, they would match 1 / its chance times as often.
+        kept = []
+        for name, own in hashes.items():
+            n_without = count_matches(total - own)
+            if len(hashes) == 1 or n_without <= n_matches * min(_MOST_GAIN, (1 + 1 / max(chances[name], 1e-9)) / 2):
+                kept.append(name)
         if not kept:
             return
         n_matches = count_matches(np.sum([hashes[name] for name in kept], axis=0))
-        if n_matches < LEAST_EFFECT * self._n_rows / self._ratio:
-            return
-        chances = [count_matches(hashes[name]) / self._n_rows**2 for name in kept]
-        if len(kept) == 1 or n_matches > _BEYOND_CHANCE * self._n_rows**2 * math.prod(chances):
+        by_chance = self._n_rows**2 * math.prod(chances[name] for name in kept)
+        if n_matches >= 2 * FEWEST_GROUPS and (len(kept) == 1 or n_matches > _BEYOND_CHANCE * by_chance):
             columns = [each for each in self._most_varied if each.name in kept]
             yield from self._by_equal_values(columns, [steps[each.name] for each in columns])
 
@@ -191,12 +206,15 @@ class _Finder:
             is_common |= np.isnan(values[0][order[starts]])
         sizes = np.where(is_common, 1, counts).repeat(counts)
         is_related = sizes > 1
-        share, size, n_groups = self._extent(sizes)
-        if (
-            share < LEAST_EFFECT
-            or n_groups < FEWEST_GROUPS
-            or self._agreement.are_classes(order[is_related], sizes[is_related])
-        ):
+        extent = self._extent(order, sizes, np.ones(self._n_rows))
+        # A category costs a model nothing, and measurements that nearly match in several columns are surely copies.
+        is_sure = columns[0].is_categorical if len(columns) == 1 else any(steps)
+        if extent.share < LEAST_EFFECT or extent.n_groups < (_FEWEST_SUBJECTS if is_sure else FEWEST_GROUPS):
+            return
+        if self._agreement.are_classes(order[is_related], sizes[is_related]):
+            return
+        are_small = extent.n_groups >= max(FEWEST_GROUPS, 2 * extent.group_size)
+        if not (are_small or columns[0].is_used):  # such as a finer label, left out for giving the target away
             return
 
         places = np.flatnonzero((keys[1:] == keys[:-1]) & is_related[1:])
@@ -205,50 +223,65 @@ class _Finder:
         if len(columns) > 1 or columns[0].name in self._ordered:
             onward = places + sizes[places]  # in the next group, or else the one before
             alike = Pairs(order[places], order[np.where(onward < self._n_rows, onward, places - sizes[places])])
-        least = LEAST_FOR_CATEGORY if len(columns) == 1 and columns[0].is_categorical else LEAST_CORRELATION
-        are_small = n_groups >= 2 * size
-        if not (are_small or columns[0].is_used):  # such as a finer label, left out for giving the target away
-            return
-        effect = self._effect(related, alike, share, least, are_small)
-        if effect and (are_small or self._are_subjects(related)):
+        least = LEAST_IF_SURE if is_sure else LEAST_CORRELATION
+        effect = self._effect(related, alike, extent.share, least, are_small)
+        if effect and (are_small or self._are_subjects(related, extent.n_groups)):
             # Rounding parts the copies that lie astride a step, so it only shows that there are some.
-            yield _Candidate(effect, size, columns, keys[starts[is_common]], is_exact=not any(steps))
+            yield _Candidate(effect, extent.group_size, columns, keys[starts[is_common]], is_exact=not any(steps))
 
-    def _are_subjects(self, related: Pairs) -> bool:
-        """Return whether large groups have one target each or their own measurements, unlike places or products."""
+    def _are_subjects(self, related: Pairs, n_groups: float) -> bool:
+        """Return whether large groups that all but settle the target are like people, and not like places."""
         if len(self._encoder.used) == 1:  # a lone column is meant to tell all
             return False
-        return self._agreement.are_equal(related) or self._agreement.share_a_measurement(related)
+        enough_groups = _MANY_GROUPS if self._agreement.classes is None else FEWEST_GROUPS
+        return n_groups >= enough_groups or self._agreement.share_a_measurement(related)
 
-    def by_distance(self) -> Iterator[_Candidate]:
-        columns = self._most_varied
-        search = NeighbourSearch.of(
-            [self._keys[each.name] for each in columns], [each.is_categorical for each in columns]
-        )
-        probes = np.arange(min(self._n_rows, _MOST_PROBES, round(_N_PROBES * self._ratio)))
+    def by_distance(self, columns: list[ColumnEncoder] | None = None) -> Iterator[_Candidate]:
+        """Try near duplicates in these columns. By default, try all, and then without any that seem to be noise."""
+        is_first_try = columns is None
+        columns = columns or self._most_varied
+        keys = [self._keys[each.name] for each in columns]
+        search = NeighbourSearch.of(keys, [each.is_categorical for each in columns])
+        chances = self._agreement.class_weights / self._agreement.class_weights.sum() + 1 / self._n_rows
+        chances = (chances * min(_MOST_PROBES, _N_PROBES * self._ratio) / 2).clip(max=1)
+        probes = np.flatnonzero(np.random.default_rng(0).random(self._n_rows) < chances)
         neighbours, is_near = search.neighbours(probes)
+        nearest = Pairs(probes, neighbours[:, 0])
+        furthest = Pairs(probes, neighbours[:, -1])
+        if is_first_try and excess_correlation(self._agreement.targets, nearest, furthest) >= _SUSPICIOUS:
+            is_shared = search.are_shared(*nearest)
+            if 1 < is_shared.sum() < len(columns):
+                yield from self.by_distance(list(compress(columns, is_shared)))
+
         n_near = is_near.sum(axis=1)
-        rows = np.flatnonzero(n_near)
-        share, size, n_groups = self._extent(n_near + 1)
-        if share < LEAST_EFFECT or n_groups < FEWEST_GROUPS or self._agreement.are_classes(rows, n_near[rows] + 1):
+        extent = self._extent(probes, n_near + 1, 1 / chances[probes])
+        if extent.share < LEAST_EFFECT or extent.n_groups < FEWEST_GROUPS:
             return
-        related = Pairs(rows, neighbours[rows, 0])
-        alike = Pairs(rows, neighbours[rows, np.minimum(2 * n_near[rows], neighbours.shape[1] - 1)])
-        effect = self._effect(related, alike, share, LEAST_CORRELATION, are_small=True)
+
+        has_near = np.flatnonzero(n_near)
+        rows = probes[has_near]
+        neighbours = neighbours[has_near]
+        classes = self._agreement.classes
+        if classes is not None:
+            n_alike = 1 + (classes[neighbours] == classes[rows, None]).sum(axis=1)
+            if self._agreement.are_classes(rows, n_alike):
+                return
+        beyond = np.minimum(2 * n_near[has_near], neighbours.shape[1] - 1)
+        related = Pairs(rows, neighbours[:, 0])
+        alike = Pairs(rows, neighbours[np.arange(len(rows)), beyond])
+        effect = self._effect(related, alike, extent.share, LEAST_CORRELATION, are_small=True)
         if effect:
-            yield _Candidate(effect, size, columns, _NO_KEYS, is_exact=False)
+            yield _Candidate(effect, extent.group_size, columns, _NO_KEYS, is_exact=False)
 
-    def _extent(self, sizes: Array) -> tuple[float, float, float]:
-        """Return the table's share of related rows, and their groups' size and number, from some rows' groups here.
-
-        The size is that of a random related row's group, so that a few large groups count for much.
-        """
+    def _extent(self, rows: Array, sizes: Array, weights: Array) -> _Extent:
+        """Estimate the whole table's groups from the sizes that some rows' groups have here."""
         is_related = sizes > 1
         if not is_related.any():
-            return 0, 1, 0
-        share = min(1, float(is_related.mean()) * self._ratio)
-        size = 1 + float((sizes - 1).mean()) * self._ratio / share
-        return share, size, share * self._n_rows * self._ratio / size
+            return _Extent(0, 1, 0)
+        share = min(1, np.average(is_related, weights=weights) * self._ratio)
+        size = 1 + np.average(sizes - 1, weights=weights) * self._ratio / share
+        share_by_class = np.average(is_related, weights=weights * self._agreement.class_weights[rows]) * self._ratio
+        return _Extent(min(1, max(share, share_by_class)), size, round(share * self._n_rows * self._ratio / size))
 
     def _effect(self, related: Pairs, alike: Pairs | None, share: float, least: float, are_small: bool) -> float:
         """Return how far these pairs would flatter a score, from 0 to 1. It is 0 where they would hardly."""

@@ -21,7 +21,7 @@ _CHANCE_MATCHES = 0.1  # for each row
 
 
 def hash_matrix(matrix: Array) -> Array:
-    """Return 32 bits for each row of numbers, the same in float32 and float64."""
+    """Return 32 bits for each row of an MLP's matrix, the same in float32 and float64. It is quick for a wide one."""
     with np.errstate(over="ignore"):
         values = np.asarray(matrix, np.float32) + np.float32(0)  # one zero
     bits = np.where(np.isnan(values), np.float32(np.nan), values).view(np.uint32).astype(np.uint64)
@@ -29,8 +29,7 @@ def hash_matrix(matrix: Array) -> Array:
         0x9E3779B97F4A7C15
     )
     mixed ^= mixed >> np.uint64(32)
-    total = (mixed * np.uint64(0xBF58476D1CE4E5B9)).sum(axis=1)
-    return np.asarray(total >> np.uint64(32), np.int64)
+    return _shortened((mixed * np.uint64(0xBF58476D1CE4E5B9)).sum(axis=1))
 
 
 def spread_rows(n_rows: int) -> Array:
@@ -45,10 +44,12 @@ def hash_training_rows(parsed: Table, encoder: TableEncoder) -> tuple[int, list[
     """Return how many distinct rows of inputs a table has, and the hashes of a few of those."""
     if not encoder.used:
         return 0, []
-    _, distinct_rows = np.unique(duplicates.hash_rows(parsed, encoder), return_index=True)
-    chosen = parsed.take(distinct_rows[spread_rows(len(distinct_rows))])
-    matrix = np.column_stack([keys for keys, _ in encoder.sort_keys(chosen)])
-    return len(distinct_rows), hash_matrix(matrix).tolist()
+    distinct = np.unique(duplicates.hash_rows(parsed, encoder))
+    return len(distinct), _shortened(distinct[spread_rows(len(distinct))]).tolist()
+
+
+def _shortened(hashes: Array) -> Array:
+    return np.asarray(hashes >> np.uint64(32), np.int64)
 
 
 def trained_share(encoder: TableEncoder | MatrixEncoder, n_trained: int, hashes: list[int], data: Dataset) -> float:
@@ -62,7 +63,12 @@ def trained_share(encoder: TableEncoder | MatrixEncoder, n_trained: int, hashes:
         (each for each in encoder.columns if each.is_used), encoder.schema.match(data.table, ignore), strict=True
     )
     columns = [each.sort_keys(each.parse(column, data.table)) for each, column in pairs]
-    given = hash_matrix(np.column_stack(columns))
+    if isinstance(encoder, TableEncoder):
+        given = _shortened(duplicates.combine_hashes(np.zeros(len(data), np.uint64), columns))
+    else:
+        with np.errstate(over="ignore"):
+            columns = [each.astype(np.float32) for each in columns]
+        given = hash_matrix(np.column_stack(columns))
     n_found = int(np.isin(np.unique(hashes), given).sum())
     if not n_found:
         return 0.0

@@ -10,7 +10,7 @@ from glassnet.engines.contract import Engine
 from glassnet.errors import GlassnetError
 from glassnet.evaluation.metrics import FoldPredictions, Scores
 from glassnet.model import Model
-from glassnet.pipeline.validation import Test, cautious_first, scores_for
+from glassnet.pipeline.validation import Test, is_more_cautious, scores_for
 from glassnet.serialization.model_file import ModelFile
 from glassnet.training.history import History
 from glassnet.training.tabular.config import TabularConfig
@@ -57,7 +57,8 @@ class Fits:
         self._model_fit = self._new_fit(self.model_data, 0, checkpointer)
         model, history = self._model_fit.run(self._engine, partial(self._show_progress, progress, 0))
         self._contents = self._model_file(model, history)
-        self.history_for_new_groups = self._model_fit.history_for_new_groups
+        if self._model_fit.for_new_groups:
+            _, self.history_for_new_groups = self._model_fit.for_new_groups
         self.notices += self._model_fit.notices
         self.is_cut_short = self._model_fit.is_cut_short
         self._model_fit = None  # which frees its inputs
@@ -79,19 +80,21 @@ class Fits:
             del fit  # which frees its inputs
             return data.predict(fitted, holdout)
 
-        if self._refits:  # on whole groups, so no ensemble for known ones is needed
-            folds = [predict(self._data.for_new_groups(), holdout) for holdout in main.holdouts]
+        if self._refits:
+            folds = [predict(main.data, holdout) for holdout in main.holdouts]
         else:
             folds = [self._data.predict(model, main.holdouts[0])]
         all_scores = [scores_for(main, folds, self._data.encoder)]
         for test in others:
             try:
-                folds = [predict(self._data, holdout) for holdout in test.holdouts]
+                folds = [predict(test.data, holdout) for holdout in test.holdouts]
             except GlassnetError as error:  # such as one class alone in the earlier rows
                 self.notices.append(f"No scores for {test.new_rows}: {error}.")
-            else:
-                all_scores.append(scores_for(test, folds, self._data.encoder))
-        return cautious_first(all_scores)
+                continue
+            scores = scores_for(test, folds, self._data.encoder)
+            leads = test.date_column and is_more_cautious(scores, all_scores[0])
+            all_scores.insert(0 if leads else len(all_scores), scores)
+        return all_scores
 
     def _new_fit(self, data: TrainingData[Any], number: int, checkpointer: "Checkpointer | None") -> TabularFit:
         """Return a fit that has an equal share of the time that is left."""

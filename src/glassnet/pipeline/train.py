@@ -159,15 +159,16 @@ def train(
             test_options = replace(read_options, expected_names=roles.expected_names)
             test_rows = reading.open_new_rows(test, test_options, lifetime, notify, config.progress)
             test_name = reading.name_of(test)
-            predict_test = validation.prepare_test_table(test_rows, test_name, dataset, parsed, encoder, roles, caution)
+            predict_test = validation.prepare_test_table(
+                test_rows, test_name, dataset, parsed, encoder, roles, grouping, caution
+            )
         logger.info(task_summary)
         if len(parsed) > len(dataset):
             logger.info(f"The weights are counts, so the {len(dataset):,} rows are written out as {len(parsed):,}.")
 
         # 5. Make the rows ready for training: in memory, or shuffled into shards.
         training_data = prepare(source, parsed, encoder, grouping, read_partition, config, backend, caution)
-        plan = training_data.plan_validation(choice.main)
-        tests = validation.describe_tests(choice, plan, training_data, dataset, roles, grouping.related)
+        tests, refits = validation.plan_tests(choice, training_data, dataset, roles, grouping.related)
         del table, source, dataset  # whose text may be large
 
         params = _saved_params(config, roles, seed, class_weight)
@@ -176,7 +177,7 @@ def train(
         predictions_path = as_path(predictions) if predictions else None
         engine = engine_for(config.device, config.n_jobs, ready_for=np.float32)
         deadline = deadline_after(_seconds_for_fits(config.time_limit, report_path), began)
-        fits = Fits(training_data, tests, plan.refits, params, config, engine, deadline)
+        fits = Fits(training_data, tests, refits, params, config, engine, deadline)
         with checkpoints.checkpointing(model_path, fingerprint, resume, fits.best_so_far) as checkpointer:
             with progress_bar(config.progress) as progress:
                 # 6. Fit the model.

@@ -12,7 +12,7 @@ from glassnet.data.dataset import Dataset, read_times
 from glassnet.data.new_rows import NewRowReader
 from glassnet.data.roles import ColumnRoles
 from glassnet.data.sampling import Sample
-from glassnet.data.table import Table
+from glassnet.data.table import Column, Table
 from glassnet.errors import Notify, counted, ignore, listed, prefixing_errors
 from glassnet.evaluation import leakage, splits
 from glassnet.evaluation.duplicates import Duplicates, hash_rows
@@ -28,20 +28,22 @@ from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.training.tabular.data import TrainingData, ValidationPlan
 
 _MOST_UNDATED = 0.2  # of the rows
+_YEAR_NAMES = "year", "yr", "date", "time"
 
 
 @dataclass(frozen=True, eq=False)
 class SplitChoice:
     """The splits to score on. Where the score depends on what new rows will be, there are splits for each kind."""
 
-    main: list[Split] = field(default_factory=list)  # which keep any groups whole
-    across_groups: list[Split] = field(default_factory=list)  # if those were found, and not given
+    main: list[Split] = field(default_factory=list)  # by the user's times, or else keeping any groups whole
+    # If groups were found: splits that part them or, beside the user's times, that keep them whole.
+    other: list[Split] = field(default_factory=list)
     later: Split | None = None
     date_column: str = ""  # that `later` goes by
 
     @property
     def every_split(self) -> list[Split]:
-        return [*self.main, *self.across_groups, *([self.later] if self.later else [])]
+        return [*self.main, *self.other, *([self.later] if self.later else [])]
 
 
 class Test(NamedTuple):
@@ -49,6 +51,7 @@ class Test(NamedTuple):
 
     new_rows: str  # that kind, in words
     method: str
+    data: TrainingData[Any]  # set to fit only the ensemble that those rows need
     holdouts: list[Any]
     date_column: str = ""
 
@@ -57,15 +60,20 @@ def choose_splits(
     parsed: Dataset, encoder: TableEncoder, grouping: Grouping, finds_dates: bool, seed: int, caution: Notify
 ) -> SplitChoice:
     duplicates = grouping.duplicates
-    main = splits.scoring_splits(parsed, duplicates.groups, seed)
+    rows_for_main = parsed
+    rows_for_other = replace(parsed, groups=None)
+    if grouping.related and parsed.times is not None:
+        rows_for_main = rows_for_other
+        rows_for_other = replace(parsed, times=None)
+    main = splits.scoring_splits(rows_for_main, duplicates.groups, seed)
     if not main:
         return SplitChoice()
-    for notice in _split_notices(parsed, main, duplicates):
+    for notice in _split_notices(rows_for_main, main, duplicates):
         caution(notice)
+
     choice = SplitChoice(main)
     if grouping.related:
-        across_groups = splits.scoring_splits(replace(parsed, groups=None), duplicates.groups, seed)
-        choice = replace(choice, across_groups=across_groups)
+        choice = replace(choice, other=splits.scoring_splits(rows_for_other, duplicates.groups, seed))
     if finds_dates and parsed.times is None:
         for name, times in _dates_by_recency(parsed.table, encoder):
             if later := splits.later_rows_split(parsed, times, duplicates.groups):
@@ -75,52 +83,65 @@ def choose_splits(
 
 def _dates_by_recency(table: Table, encoder: TableEncoder) -> list[tuple[str, Array]]:
     """Return the date columns that most rows have. The latest comes first: an order's date, before a date of birth."""
-    dates = [(each.name, each.sort_keys(table.column(each.name))) for each in encoder.used if each.is_temporal]
+    columns = [each for each in encoder.used if each.is_temporal]
+    columns = columns or [each for each in encoder.used if _holds_years(table.column(each.name))]
+    dates = [(each.name, each.sort_keys(table.column(each.name)).astype(float)) for each in columns]
     usable = [(name, times) for name, times in dates if np.isnan(times).mean() <= _MOST_UNDATED]
     return sorted(usable, key=lambda each: -np.nanmedian(each[1]))
 
 
-def describe_tests(
-    choice: SplitChoice,
-    plan: ValidationPlan[Any],
-    data: TrainingData[Any],
-    dataset: Dataset,
-    roles: ColumnRoles,
-    related: RelatedRows | None,
-) -> list[Test]:
-    """Return the main test, whose holdouts are the `plan`'s, and then the others. `dataset` is the rows as read."""
-    method = _describe_holdouts(len(plan.holdouts), plan.test_share)
-    new_rows = "rows from the same period" if choice.later else ""
+def _holds_years(column: Column) -> bool:
+    """Return whether it is the rows' own year, such as 2019 or 2019.25, and not a year of birth or of building."""
+    if not (column.is_numeric and column.values.ndim == 1 and column.name.casefold() in _YEAR_NAMES):
+        return False
+    years = np.unique(column.values[np.isfinite(column.values)])
+    return bool(len(years) >= splits.N_FOLDS and years[0] >= 1800 and years[-1] <= 2100)
+
+
+def plan_tests(
+    choice: SplitChoice, data: TrainingData[Any], dataset: Dataset, roles: ColumnRoles, related: RelatedRows | None
+) -> tuple[list[Test], bool]:
+    """Return the main test and then the others, and whether the main one needs fits of its own.
+
+    `dataset` is the rows as they were read.
+    """
+    for_known = data.for_known_groups() if data.group_column else data
+    for_new = data.for_new_groups() if data.group_column else data
+    has_other = bool(related and choice.other)
     if choice.main and roles.time:
+        plan = for_known.plan_validation(choice.main)
         method = _describe_latest(choice.main[0], dataset, roles.time)
         if roles.group:
             method += f", in new {roles.group!r} groups"
-    elif roles.group:
-        method += f", grouped by {roles.group!r}"
-    if not (related and choice.across_groups):
-        tests = [Test(new_rows, method, plan.holdouts)]
+        tests = [Test("later rows" if has_other else "", method, data, plan.holdouts)]
+        if related and has_other:
+            tests.append(_test_on_new_groups(for_new, for_new.plan_validation(choice.other), related))
+        return tests, plan.refits
+
+    plan = data.plan_validation(choice.main)
+    if related and has_other:
+        known_rows = f"rows with a known {related.name!r}" if related.name else "near duplicates of training rows"
+        method = _describe_holdouts(len(choice.other), None if data.sample.table.is_sample else 1 / splits.N_FOLDS)
+        known_test = Test(known_rows, method, for_known, data.across_groups(choice.other))
+        tests = [_test_on_new_groups(for_new, plan, related), known_test]
     else:
-        known_method = _describe_holdouts(
-            len(choice.across_groups), None if data.sample.table.is_sample else 1 / splits.N_FOLDS
-        )
-        if related.name is None:
-            method += ", with near duplicates together"
-            new_rows = "rows unlike any in training"
-            known_rows = "near duplicates of training rows"
-        else:
-            method += f", grouped by {related.name!r}"
-            new_rows = f"rows with a new {related.name!r}"
-            known_rows = f"rows with a known {related.name!r}"
-        tests = [
-            Test(new_rows, method, plan.holdouts),
-            Test(known_rows, known_method, data.across_groups(choice.across_groups)),
-        ]
+        method = _describe_holdouts(len(plan.holdouts), plan.test_share)
+        if roles.group:
+            method += f", grouped by {roles.group!r}"
+        tests = [Test("rows from the same period" if choice.later else "", method, data, plan.holdouts)]
     if choice.later:
         name = choice.date_column
-        method = f"the latest {len(choice.later.test) / len(data.sample):.0%} by {name!r}"
         new_rows = "later rows, of known groups too" if related else "later rows"
-        tests.append(Test(new_rows, method, [data.later_rows(choice.later, name)], name))
-    return tests
+        method = f"the latest {len(choice.later.test) / len(data.sample):.0%} by {name!r}"
+        tests.append(Test(new_rows, method, data, [data.later_rows(choice.later, name)], name))
+    return tests, plan.refits
+
+
+def _test_on_new_groups(data: TrainingData[Any], plan: ValidationPlan[Any], related: RelatedRows) -> Test:
+    method = _describe_holdouts(len(plan.holdouts), plan.test_share)
+    if related.name is None:
+        return Test("rows unlike any in training", f"{method}, with near duplicates together", data, plan.holdouts)
+    return Test(f"rows with a new {related.name!r}", f"{method}, grouped by {related.name!r}", data, plan.holdouts)
 
 
 def _describe_holdouts(count: int, test_share: float | None) -> str:
@@ -147,12 +168,9 @@ def scores_for(test: Test, folds: list[FoldPredictions], encoder: TableEncoder) 
     return Scores(test.new_rows, test.method, folds)
 
 
-def cautious_first(all_scores: list[Scores]) -> list[Scores]:
-    """Lead with the main scores, unless others are clearly worse."""
-    for other in all_scores[1:]:
-        if any(map(is_clearly_worse, other.pooled, all_scores[0].pooled)):
-            return [other, *(each for each in all_scores if each is not other)]
-    return all_scores
+def is_more_cautious(later: Scores, main: Scores) -> bool:
+    """Return whether the scores on later rows are so much worse that they should lead."""
+    return any(map(is_clearly_worse, later.pooled, main.pooled))
 
 
 def _split_notices(parsed: Dataset, chosen: list[Split], duplicates: Duplicates) -> Iterator[str]:
@@ -181,6 +199,7 @@ def prepare_test_table(
     parsed: Dataset,
     encoder: TableEncoder,
     roles: ColumnRoles,
+    grouping: Grouping,
     caution: Notify,
 ) -> Callable[[Model, Notify, bool | str], FoldPredictions]:
     """Check a test table now, and not after training. Return the function that predicts it with a model."""
@@ -198,7 +217,8 @@ def prepare_test_table(
     test = read(source.block, source.for_counts(caution), None)
     with prefixing_errors(name):
         test.usable_rows(ignore)
-        overlaps = _find_overlaps(test, dataset, parsed, encoder, roles)
+        group = grouping.related.name if grouping.related else roles.group
+        overlaps = _find_overlaps(test, dataset, parsed, encoder, replace(roles, group=group))
 
     absent = [each for each in (roles.group, roles.time) if each and not _if_in(test.table, each)]
     if absent:

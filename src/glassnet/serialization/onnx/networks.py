@@ -111,7 +111,10 @@ def _outputs(model: Model, inputs: Inputs, all_logits: list[Value]) -> Value:
     graph = mean.graph
     owners = [column.name for column in model.encoder.used for _ in column.one_hot]
     index = owners.index(str(model.group_column))
-    is_new = inputs.active.columns(index, index + 1)("Equal", np.array(model.encoder.sparse_width))
+    offset = sum(feature.width for feature in model.encoder.one_hot_features[:index])
+    places = [model.encoder.sparse_width if each < 0 else offset + each for each in model.positions_of_new_groups]
+    active = inputs.active.columns(index, index + 1)
+    is_new = active("Equal", np.array(places[0]))("Or", active("Equal", np.array(places[-1])))
     its_inputs = encoders.table_inputs(graph, other.encoder)
     its_logits = [_logits(graph, network, its_inputs, other.encoder.dense_width) for network in other.networks]
     return is_new("Where", _outputs(other, its_inputs, its_logits), mean)

@@ -119,12 +119,14 @@ class TrainingData(ABC, Generic[H]):
         return replace(self, sample=replace(self.sample, groups=None), group_column=None)  # type: ignore[type-var]
 
     def for_new_groups(self) -> Self:
-        """Return it to be validated on whole groups, without any `group_column`."""
+        """Return it to be validated on whole groups, without the `group_column`."""
         columns = [
             IgnoredColumn(each.name, "it names the groups") if each.name == self.group_column else each
             for each in self.encoder.columns
         ]
-        return replace(self, encoder=replace(self.encoder, columns=columns), group_column=None)  # type: ignore[type-var]
+        encoder = replace(self.encoder, columns=columns)
+        sample = replace(self.sample, times=None)  # or else no group that began with the others could be left out
+        return replace(self, sample=sample, encoder=encoder, group_column=None)  # type: ignore[type-var]
 
     def digest(self) -> bytes:
         """Return a hash of every value that training reads."""

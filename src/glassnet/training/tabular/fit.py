@@ -40,7 +40,7 @@ _WEIGHTS_AT_ONCE = 10_000_000  # of members in training, each of which takes a d
 class TabularFit:
     """One fit. Making it fits the encoder and encodes the rows, and `run` trains the ensemble.
 
-    If an input names the data's groups, the ensemble is for known groups, and `run` makes a second fit for new ones.
+    If an input names the data's groups, the ensemble is for known groups, and there is a second fit for new ones.
     """
 
     def __init__(
@@ -62,12 +62,12 @@ class TabularFit:
         self._cuts: list[str] = []  # what was done to keep the time limit
 
         self._group_column = data.group_column
-        self.history_for_new_groups: History | None = None
-        self._fit_for_new_groups: Callable[[], TabularFit] | None = None
+        self._fit_for_new_groups: TabularFit | None = None
+        self.for_new_groups: tuple[Model, History] | None = None  # what that gave
         if data.group_column:
-            arguments = data.for_new_groups(), config, seed, class_weight, deadline, checkpointer
-            self._fit_for_new_groups = partial(TabularFit, *arguments, -1 - number)
-            self._deadline = deadline = (time.monotonic() + deadline) / 2
+            halfway = (time.monotonic() + deadline) / 2
+            arguments = data.for_new_groups(), config, seed, class_weight, halfway, checkpointer
+            self._fit_for_new_groups = TabularFit(*arguments, -1 - number)
             data = data.for_known_groups()
         self._target_summaries = data.statistics.targets  # for the baseline, which class weights must not weaken
         has_sample_weights = data.sample.weights is not None
@@ -148,26 +148,27 @@ class TabularFit:
 
     def run(self, engine: Engine, progress: Callable[[float], None] = lambda share: None) -> tuple[Model, History]:
         """Train the ensemble. `progress` gets the share that is done."""
-        n_fits = 2 if self._fit_for_new_groups else 1
+        first_share = 0.0
+        if self._fit_for_new_groups:  # first, since it can stand alone if the run is stopped
+            first_share = 0.5
+            self.for_new_groups = self._fit_for_new_groups.run(engine, lambda share: progress(first_share * share))
+            self._notices += self._fit_for_new_groups._notices
         with self._data.epochs(self._sample, self._validation_rows, self._inputs) as train_epoch:
-            members = self._train_members(engine, train_epoch, lambda share: progress(share / n_fits))
-        model, history = self._assemble(members)
-        if self._fit_for_new_groups is None:
-            return model, history
-
-        fit = self._fit_for_new_groups()
-        for_new_groups, self.history_for_new_groups = fit.run(engine, lambda share: progress((1 + share) / n_fits))
-        self._notices += fit._notices
-        self._cuts = self._cuts or fit._cuts
-        for_new_groups = replace(for_new_groups, targets=model.targets)
-        return replace(model, group_column=self._group_column, for_new_groups=for_new_groups), history
+            members = self._train_members(
+                engine, train_epoch, lambda share: progress(first_share + (1 - first_share) * share)
+            )
+        if self._fit_for_new_groups:
+            self._cuts = self._cuts or self._fit_for_new_groups._cuts
+        return self._assemble(members)
 
     def best_so_far(self) -> tuple[Model, History] | None:
         """Return a model of the members that are finished or, failing those, of the first ones' best epochs."""
+        if self._fit_for_new_groups and not self.for_new_groups:
+            return self._fit_for_new_groups.best_so_far()
         checkpoint = self._checkpointer.checkpoint if self._checkpointer else {}
         snapshots = [each for (number, _), group in checkpoint.items() if number == self._number for each in group]
         members = [each for each in snapshots if each.is_final] or snapshots
-        return self._assemble(members) if members else None
+        return self._assemble(members) if members else self.for_new_groups
 
     def _train_members(
         self, engine: Engine, train_epoch: TrainEpoch, progress: Callable[[float], None]
@@ -259,6 +260,8 @@ class TabularFit:
         encoder = self._inputs.encoder
         scaling = self._targets.scaling
         model = Model(encoder, networks, self._target_summaries, scaling, kept_weights, intervals)
+        if self.for_new_groups:
+            model = replace(model, group_column=self._group_column, for_new_groups=self.for_new_groups[0])
 
         history = History(
             [replace(member.curve, ensemble_weight=weight) for member, weight in zip(members, weights, strict=True)],
