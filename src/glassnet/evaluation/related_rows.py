@@ -269,7 +269,10 @@ class _Finder:
         beyond = np.minimum(2 * n_near[has_near], neighbours.shape[1] - 1)
         related = Pairs(rows, neighbours[:, 0])
         alike = Pairs(rows, neighbours[np.arange(len(rows)), beyond])
-        effect = self._effect(related, alike, extent.share, LEAST_CORRELATION, are_small=True)
+        # What a straight line leaves of a curve is alike in any near rows, so alone it must be much more so.
+        is_plain = excess_correlation(self._agreement.targets, related, alike) >= LEAST_CORRELATION
+        least = LEAST_CORRELATION if is_plain else CONSTANT_TARGET
+        effect = self._effect(related, alike, extent.share, least, are_small=True)
         if effect:
             yield _Candidate(effect, extent.group_size, columns, _NO_KEYS, is_exact=False)
 
