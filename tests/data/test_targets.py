@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_blobs
 
-from glassnet.data.from_frame import column_from_array
+from glassnet.data.from_frame import as_table, column_from_array
 from glassnet.data.table import Table
 from glassnet.data.targets import read_known_targets, read_targets
 from glassnet.data.task import infer_task
@@ -127,3 +128,44 @@ def test_test_rows_are_read_in_the_unit_of_training():
 def test_test_rows_in_another_unit_are_refused(trained_on, given):
     with pytest.raises(GlassnetError, match="in training, but here is in"):
         read_after_training([*map(trained_on.format, range(N_ROWS))], [*map(given.format, range(N_ROWS))])
+
+
+def task_beside(X, y, name="y"):
+    table = as_table({name: y} | {f"x{index}": values for index, values in enumerate(X.T)})
+    return infer_task(table.column(name), table)[0]
+
+
+@pytest.mark.parametrize("n_rows", [[600, 250, 100, 50], [500, 250, 150, 70, 30], [30] * 26, [5] * 1500])
+def test_numbers_that_the_inputs_put_in_no_order_are_classes(n_rows):
+    assert task_beside(*make_blobs(n_rows, 8, random_state=0)) == "classification"
+
+
+@pytest.mark.parametrize("log_mean", [0, 2])
+@pytest.mark.parametrize("repeats", [1, 8])
+def test_counts_are_in_order_even_where_rows_repeat(log_mean, repeats):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1600 // repeats, 20))
+    y = random.poisson(np.exp(log_mean + X[:, 0] / 2))
+    assert task_beside(X.repeat(repeats, axis=0), y.repeat(repeats)) == "regression"
+
+
+def test_a_sum_is_no_class_though_one_input_alternates():
+    X = np.random.default_rng(0).integers(0, [10, 2], (500, 2))
+    assert task_beside(X, X @ [2, 1]) == "regression"
+
+
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [
+        ("class_id", "classification"),
+        ("species", "classification"),
+        ("grade", "regression"),
+        ("pupils_per_class", "regression"),
+    ],
+)
+def test_many_whole_numbers_are_classes_under_a_name_that_has_no_order(name, task):
+    assert task_beside(np.empty((300, 0)), np.arange(300) % 15, name) == task
+
+
+def test_a_few_different_durations_are_numbers():
+    assert task_beside(np.empty((300, 0)), (np.arange(300) % 4).astype("timedelta64[D]")) == "regression"
