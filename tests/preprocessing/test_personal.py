@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from glassnet.data.from_frame import as_table
-from glassnet.preprocessing.personal import may_be_personal, personal_data_in
+from glassnet.data.targets import Targets
+from glassnet.preprocessing.personal import is_amount, may_be_personal, personal_data_in
 
 
 def cells_like(pattern, count=60):
@@ -75,3 +76,21 @@ def test_amounts_and_a_few_codes_are_not():
     assert not found_in(random.integers(10**9, 10**10, 500))
     assert not found_in([4155550123, 4155550987, 6175550111] * 50)
     assert not found_in(["10.2.0.1", "10.2.1.7", "11.0.0.3"] * 50)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["N## * Grove, Leeds", "N## * Forges Suite ##, Port *, TX #####", "N# * End, LS# #AB"]
+)
+def test_an_address_is_known_by_its_street_or_its_postcode(pattern):
+    assert found_in(cells_like(pattern)) == "street addresses"
+
+
+def test_long_numbers_are_amounts_if_the_target_goes_with_them():
+    random = np.random.default_rng(0)
+    numbers = random.integers(2e9, 9e9, 200)
+    value, phone = as_table({"value": numbers, "phone": numbers}).columns
+    follows = [Targets("y", numbers / 2e9 + random.normal(size=200))]
+    assert is_amount(value, follows)
+    assert not is_amount(phone, follows)
+    [repeated] = as_table({"value": numbers.repeat(8)}).columns
+    assert not is_amount(repeated, [Targets("y", random.normal(size=200).repeat(8))])

@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.data.dependence import goes_with_order
 from glassnet.data.table import Column, Table
+from glassnet.data.targets import Targets
 from glassnet.io.text import MISSING
 from glassnet.preprocessing.base import IgnoredColumn
 
@@ -33,7 +35,7 @@ _NO_THOUSANDS = r"(?!(?:\d(?:[ .]\d{3}){3}|\d{1,3}(?:[ .]\d{3}){1,2})(?![ .-]?\d
 _NO_DATE = r"(?!\d\d?[./ -]\d\d?[./ -](?:19|20)\d\d\b)"
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
 _STREET = "st|street|ave?|avenue|rd|road|blvd|boulevard|ln|lane|dr|drive|ct|court|pl|place|way|terrace|close|crescent"
-_STREET += "|circle|cir|pkwy|parkway|hwy|highway|square|sq|trail"
+_STREET += "|circle|cir|pkwy|parkway|hwy|highway|square|sq|trail|alley|gardens|grove|mews|plaza"
 
 # Nothing else is written like these, so one cell is enough to tell.
 _CERTAIN = {
@@ -64,6 +66,7 @@ _LIKELY = {
         r"\b\d{1,4},? (?:rue|avenue|boulevard|chemin|allée|impasse) \w",
         r"^(?:calle|avenida|via|viale|piazza|rua|ul\.|ул\.) \D{3,40}\d",
         r"\bp\.? ?o\.? box \d",
+        r"^\d{1,6} \D{3}.*\b(?-i:[A-Z]{2} \d{5}|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2})\b",  # with a US or British postcode
     ),
     "card or account numbers": _any_of(r"^[a-z]{2}\d\d ?[a-z\d]{4}(?: ?\d){7,26}$"),  # IBAN
     "identity numbers": _any_of(r"^[a-z]{2}(?: ?\d\d){3} ?[a-d]$"),  # British National Insurance
@@ -107,6 +110,18 @@ def personal_data_in(column: Column) -> str | None:
             if sum(found) >= _SOME * cells.total() and (patterns is _CERTAIN or _are_many(len(found), sum(found))):
                 return kind
     return _personal_numbers_in(cells, column.name)
+
+
+def is_amount(column: Column, targets: Sequence[Targets]) -> bool:
+    """Return whether numbers as long as phone numbers are amounts, since a target goes with their size."""
+    if not column.is_numeric or _PHONE_NAME.search(column.name):
+        return False
+    rows = np.flatnonzero(np.isfinite(column.values) & (column.values >= np.float64(10 ** (_PHONE_LENGTHS[0] - 1))))
+    distinct, firsts = np.unique(column.values[rows], return_index=True)  # a person's other rows add no evidence
+    if len(distinct) < _MANY_DISTINCT or distinct[-1] < 1.01 * distinct[0]:  # numbers may be issued in order
+        return False
+    ordered = (each.take(rows[firsts]) for each in targets)
+    return any(goes_with_order(each.values[~each.is_missing], each.n_classes > 0) for each in ordered)
 
 
 def is_personal(text: str) -> bool:
