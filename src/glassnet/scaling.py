@@ -1,5 +1,6 @@
 """Standardising the columns that go into a network or come out of it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,12 @@ import numpy as np
 from glassnet.core import Array
 
 _BLOCK_NUMBERS = 2**16
+
+
+def unit_of(*arrays: Array) -> float:
+    """Return a power of two near the largest size in these. In that unit, squares neither overflow nor vanish."""
+    size = max(float(np.abs(array).max(initial=0)) for array in arrays)
+    return math.ldexp(0.5, math.frexp(size)[1])
 
 
 @dataclass(frozen=True, eq=False)

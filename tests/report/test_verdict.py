@@ -26,6 +26,7 @@ def words_for(predictions):
         class_weights=None,
         has_balanced_classes=False,
         has_enough_test_rows=True,
+        tests_later_rows=False,
         test_rows_lack_outliers=lambda target: False,
     )
     return verdict(inspector, 0).detail
@@ -131,3 +132,11 @@ def test_so_does_an_mlp(x_unit, y_unit, dtype):
     assert model.diagnose(X[200:], y[200:]) == model.diagnose() == []
     reasons = model.reasons(X[:5])
     assert_allclose(reasons.neutral + reasons.contributions.sum(axis=1), model.predict(X[:5]), rtol=1e-3)
+
+
+def test_a_forecast_is_not_called_worse_than_a_mean_that_it_could_not_know():
+    random = np.random.default_rng(0)
+    y = np.minimum(np.arange(500), 400) / 10 + 3 * (np.arange(500) >= 400) + random.normal(size=500) / 10
+    rows = {"day": pd.date_range("2020", periods=500), "x": random.normal(size=500), "y": y}
+    words = glassnet.train(pd.DataFrame(rows), "y", effort="fast").report().verdict
+    assert "so they do not show that the model learned more than the latest level." in words

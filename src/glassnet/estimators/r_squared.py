@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_array
 
-from glassnet.inspection.confidence_intervals import unit_of
+from glassnet.scaling import unit_of
 
 _FARTHEST = 1e150  # prediction, in the targets' unit, whose square is finite
 

@@ -9,6 +9,7 @@ from glassnet.core import Array
 from glassnet.data.targets import Targets, mean_and_deviation
 from glassnet.evaluation.metrics import LEAST_PROBABILITY, TargetPredictions
 from glassnet.preprocessing.features import LARGEST
+from glassnet.scaling import unit_of
 
 _Z = 1.96  # for 95%
 _MANY_ERRORS = 30
@@ -41,12 +42,6 @@ def row_losses(targets: Targets, outputs: Array, use_log_loss: bool = False) -> 
     probabilities = outputs[np.arange(len(outputs)), targets.values.clip(0, n_known - 1)]
     probabilities = np.where(targets.values < n_known, probabilities, 0)
     return np.asarray(-np.log(probabilities.clip(LEAST_PROBABILITY)))
-
-
-def unit_of(*arrays: Array) -> float:
-    """Return a power of two near the largest size in these. In that unit, squares neither overflow nor vanish."""
-    size = max(float(np.abs(array).max(initial=0)) for array in arrays)
-    return math.ldexp(0.5, math.frexp(size)[1])
 
 
 def divided(targets: Targets, unit: float) -> Targets:

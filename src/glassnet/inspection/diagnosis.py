@@ -19,11 +19,11 @@ from glassnet.inspection.confidence_intervals import (
     in_own_unit,
     mean_loss,
     row_losses,
-    unit_of,
 )
 from glassnet.inspection.layer_stats import LayerStats
 from glassnet.options import as_typed
 from glassnet.rows import Rows
+from glassnet.scaling import unit_of
 from glassnet.training.history import History, LearningCurve
 
 FEWEST_TO_DIAGNOSE = 30  # rows

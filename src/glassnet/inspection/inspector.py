@@ -66,9 +66,14 @@ class Inspector:
             return [{} for _ in self.model.targets]
         return permutation_importance(self._folds)
 
+    @property
+    def tests_later_rows(self) -> bool:
+        """Whether the test rows come after the training rows in time."""
+        return self._folds[0].data.times is not None
+
     def test_rows_lack_outliers(self, target: int) -> bool:
         """Return whether a numeric target varies far more in the whole table than in its test rows."""
-        if self.model.class_counts or self._data.times is not None:
+        if self.model.class_counts or self.tests_later_rows:
             return False
         tested = self.predictions[target]
         whole_deviation = _deviation(self._data.targets[target], self._data.weights)

@@ -7,7 +7,8 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.evaluation.metrics import FoldPredictions
 from glassnet.inspection.column_swapper import ColumnSwapper, sample_rows
-from glassnet.inspection.confidence_intervals import divided, row_losses, unit_of
+from glassnet.inspection.confidence_intervals import divided, row_losses
+from glassnet.scaling import unit_of
 
 MOST_SHUFFLED = 40  # columns
 _MOST_ROWS = 1500

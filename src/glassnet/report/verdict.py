@@ -60,7 +60,10 @@ def verdict(inspector: Inspector, target: int) -> Verdict:
 
     low = format_score(model, interval.low)
     high = format_score(model, interval.high)
-    sentences = [f"The 95% confidence interval is {low} to {high}.", f"{baseline}{_comparison(model, interval)}."]
+    sentences = [
+        f"The 95% confidence interval is {low} to {high}.",
+        f"{baseline}{_comparison(model, interval, inspector.tests_later_rows)}.",
+    ]
     if interval.comparison == 0 and interval.has_better_log_loss:
         sentences.append("Its log loss does clearly beat the baseline's, so use its probabilities, or a threshold.")
     if interval.has_outliers or inspector.test_rows_lack_outliers(target):
@@ -70,14 +73,17 @@ def verdict(inspector: Inspector, target: int) -> Verdict:
     return Verdict(headline, " ".join(sentences), interval)
 
 
-def _comparison(model: Model, interval: ScoreInterval) -> str:
+def _comparison(model: Model, interval: ScoreInterval, tests_later_rows: bool) -> str:
     """Return what follows the baseline's score. It praises only a model that no constant beats, by any score."""
     if interval.comparison < 1:
         return f", {_COMPARISONS[interval.comparison]}"
     if interval.constant_comparison < 1:
         constant = "most frequent class" if model.class_counts else "mean"
         score = format_score(model, interval.best_constant)
-        return f". But the test rows' own {constant} gets {score}, {_COMPARISONS[interval.constant_comparison]}"
+        comparison = _COMPARISONS[interval.constant_comparison]
+        if tests_later_rows:  # no forecast could have known that constant
+            comparison = "so they do not show that the model learned more than the latest level"
+        return f". But the test rows' own {constant} gets {score}, {comparison}"
     if not interval.has_worse_loss:
         return f", {_COMPARISONS[1]}"
     if model.class_counts:
