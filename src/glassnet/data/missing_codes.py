@@ -99,6 +99,11 @@ def code_text(code: float | str) -> str:
     return str(code).removesuffix(".0")
 
 
+def ends_in_a_code(values: Array) -> bool:
+    """Return whether the lowest or highest value is a customary code, which is quicker to tell than `find_codes`."""
+    return bool(np.isin([values.min(), values.max()], _CODES).any())
+
+
 class FoundCodes(NamedTuple):
     certain: list[float]
     likely: list[float]  # such as -1 or 99, which real values can look like

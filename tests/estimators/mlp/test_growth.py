@@ -96,3 +96,14 @@ def test_a_table_model_grows_on_a_truth_table_too():
     fitted = TabularClassifier(1, "tanh", grow_to=8, n_members=2, random_state=0).fit(X, y)
     assert fitted.score(X, y) == 1
     assert fitted.model_.networks[0].sizes[1] > 1
+
+
+def test_a_tiny_regression_does_not_grow_to_fit_its_noise():
+    scores = []
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(220, 2))
+        model = MLPRegressor(hidden_layer_sizes=1, activation="tanh", grow_to=32, random_state=seed)
+        model.fit(X[:20], 2 * X[:20, 0] + random.normal(size=20))
+        scores.append(model.score(X[20:], 2 * X[20:, 0]))
+    assert np.mean(scores) > 0.6

@@ -1,5 +1,7 @@
 """Standardising inside, and the weights for raw data that stand in front of it."""
 
+from datetime import timedelta
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -138,7 +140,7 @@ def test_well_scaled_data_still_gives_scikit_learns_weights(name):
     assert_allclose(weights(model("binary").fit(X, y)), weights(model("binary", theirs).fit(X, y)), atol=1e-9)
 
 
-@pytest.mark.parametrize("wild", [999, 1e6, -1e300])
+@pytest.mark.parametrize("wild", [987, 1e6, -1e300])
 @pytest.mark.parametrize("side", ["column 0 of X", "y"])
 def test_a_wild_value_is_left_out_and_named(side, wild):
     X, y = plane()
@@ -284,3 +286,43 @@ def test_a_constant_column_has_no_effect(solver, dtype):
     then, now = (np.c_[X, np.full(len(X), year)].astype(dtype) for year in (2007.1, 0))
     fitted = model("multiclass", solver=solver).fit(then, y)
     assert_array_equal(fitted.predict_proba(now), fitted.predict_proba(then))
+
+
+@pytest.mark.parametrize("powers", [3, 4])
+def test_the_usual_values_of_a_long_tailed_column_are_learned(powers):
+    signal, noise = np.random.default_rng(0).normal(size=(2, 1500))
+    X = np.column_stack([np.exp(powers * signal), noise])
+    fitted = MLPClassifier(random_state=0).fit(X[:1000], signal[:1000] > 0)
+    assert fitted.score(X[1000:], signal[1000:] > 0) > 0.88
+
+
+@pytest.mark.parametrize("share", [0.02, 0.3])
+def test_a_missing_value_code_spoils_no_other_row(share):
+    x, draws = np.random.default_rng(0).uniform(0, 10, (2, 2000))
+    is_coded = draws < 10 * share
+    fitted = MLPRegressor(random_state=0).fit(np.where(is_coded, -999, x)[:, None], 3 * x)
+    assert_allclose(fitted.predict([[1], [9]]), [3, 27], atol=0.5)
+    with pytest.warns(glassnet.DataWarning, match="where y is -999, as a missing value"):
+        fitted.fit(x[:, None], np.where(is_coded, -999, 3 * x))
+    assert_allclose(fitted.predict([[1], [9]]), [3, 27], atol=0.5)
+
+
+def test_wild_targets_at_even_steps_are_left_out():
+    x = np.random.default_rng(0).normal(size=2000)
+    y = 20 + 3 * x
+    y[::200] *= 1e4
+    with pytest.warns(glassnet.DataWarning, match="Left out rows 1, 201, 401"):
+        fitted = MLPRegressor(random_state=0).fit(x[:, None], y)
+    assert fitted.predict([[1]]) == pytest.approx(23, abs=0.5)
+
+
+def test_duration_objects_are_refused_with_the_cure():
+    with pytest.raises(GlassnetError, match="total_seconds"):
+        MLPRegressor().fit([[0], [1]], [timedelta(hours=1), timedelta(hours=2)])
+
+
+def test_long_tailed_columns_that_do_not_matter_are_only_standardised():
+    draws = np.random.default_rng(0).normal(size=(1000, 6))
+    X = np.column_stack([draws[:, 0], np.exp(3 * draws[:, 1:])])
+    fits = [MLPClassifier(max_iter=5, scale=scale, random_state=0).fit(X, X[:, 0] > 0) for scale in ("auto", True)]
+    assert_allclose(fits[0].coefs_[0], fits[1].coefs_[0])

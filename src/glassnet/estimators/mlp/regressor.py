@@ -1,6 +1,7 @@
 """`MLPRegressor`."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, Self
 
 import numpy as np
@@ -104,6 +105,8 @@ class MLPRegressor(RegressorMixin, MLPEstimator, _LossFirst):  # type: ignore[mi
     def _encode_targets(self, y: Any, name: str) -> Array:
         if sparse.issparse(y) or y.dtype not in (np.float64, np.float32):
             dense = y.toarray() if sparse.issparse(y) else y
+            if isinstance(dense.flat[0], timedelta):
+                raise GlassnetError(f"{name} holds durations; give them as numbers, such as their total_seconds()")
             y = check_array(dense, ensure_2d=False, dtype=np.float64, input_name=name)
         targets: Array = y.reshape(len(y), -1)
         if self.loss == "poisson":

@@ -18,6 +18,7 @@ from glassnet.training.growth import widened
 from glassnet.training.mlp import standardising
 from glassnet.training.mlp.config import MLPConfig, activations, hidden_sizes, new_network, schedule_name
 from glassnet.training.mlp.data import MatrixData, Task
+from glassnet.training.mlp.long_tails import narrowed_for_tails
 from glassnet.training.mlp.shuffles import Shuffles, generator_at, state_of
 from glassnet.training.mlp.state import TrainingState
 from glassnet.training.mlp.validation import ValidationSet, can_spare_rows, split
@@ -206,6 +207,8 @@ class FitContext:
 
         has_few_rows = self.is_partial and len(self.rows) < standardising.FEW_ROWS
         input_scaling, is_constant = standardising.choose_scaling(data.inputs, weights, self.config.scale, has_few_rows)
+        if input_scaling and self.config.scale == "auto" and not self._diverges_easily:
+            input_scaling = narrowed_for_tails(data, weights, input_scaling, self.task.is_regression)
         output_scaling = None
         if self.task.output_activation == "identity":
             output_scaling = standardising.choose_target_scaling(data.targets, weights, self.config.scale, has_few_rows)
@@ -219,6 +222,11 @@ class FitContext:
             self._convert_weights(state.scalings, (input_scaling, output_scaling))
         state.input_scaling = input_scaling
         state.output_scaling = output_scaling
+
+    @property
+    def _diverges_easily(self) -> bool:
+        """Whether inputs larger than standardised ones are a danger."""
+        return self.task.is_regression and (self.config.solver == "sgd" or self.task.output_activation == "exp")
 
     def _follow_drift(self) -> None:
         """Widen the scalings if these rows lie far outside them, as when a stream has a column that counts up."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import pdist, squareform
 from sklearn.model_selection import train_test_split
 
 from glassnet.core import Array
@@ -17,6 +18,8 @@ from glassnet.training.mlp.data import MatrixData, Task
 
 # Validation rows that growth needs. A class says less than a number, and fitting its noise does less harm.
 _FEWEST_NUMBERS = 3
+_FEWEST_NOISY_NUMBERS = 2
+_MOST_NOISE = 0.05  # of the variance, in a target that is taken to have none
 _FEWEST_LABELS = 6
 _MOST_TRUTH_TABLE_ROWS = 256
 _MOST_TRUTH_VALUES = 4  # in a column
@@ -26,9 +29,27 @@ def can_spare_rows(data: MatrixData, task: Task, fraction: float) -> bool:
     """Return whether growth can validate on a share of the rows, and still learn the task from the others."""
     rows = np.arange(len(data)) if data.weights is None else np.flatnonzero(data.weights)
     fewest = _FEWEST_NUMBERS if task.is_regression else _FEWEST_LABELS
-    if math.ceil(fraction * len(rows)) < fewest:
-        return False
+    n_spared = math.ceil(fraction * len(rows))
+    if n_spared < fewest:
+        may_spare = task.is_regression and n_spared >= _FEWEST_NOISY_NUMBERS and len(rows) <= _MOST_TRUTH_TABLE_ROWS
+        if not (may_spare and _is_noisy(data.inputs[rows], data.targets[rows])):
+            return False
     return len(rows) > _MOST_TRUTH_TABLE_ROWS or not _is_truth_table(data.inputs[rows])
+
+
+@np.errstate(all="ignore")
+def _is_noisy(inputs: Any, targets: Array) -> bool:
+    """Return whether no smooth curve through the other rows predicts each one, by Gaussian kernels of a few widths."""
+    matrix = (inputs.toarray() if sparse.issparse(inputs) else inputs).astype(float)
+    matrix = np.nan_to_num((matrix - matrix.mean(axis=0)) / matrix.std(axis=0))
+    distances = squareform(pdist(matrix, "sqeuclidean")) / matrix.shape[1]
+    centred = targets - targets.mean(axis=0)
+    for width in (0.5, 1, 2, 4):
+        inverse = np.linalg.inv(np.exp(-distances / width**2) + 1e-8 * np.eye(len(matrix)))
+        errors = inverse @ centred / np.diag(inverse)[:, None]  # leave-one-out, in closed form
+        if np.quantile(np.square(errors), 0.75) <= _MOST_NOISE * np.square(centred).mean():  # the ends are guesses
+            return False
+    return True
 
 
 def _is_truth_table(inputs: Any) -> bool:
