@@ -20,7 +20,7 @@ _SCREENING_ROWS = 100
 def narrowed_for_tails(data: MatrixData, weights: Array, scaling: Scaling, is_regression: bool) -> Scaling:
     """Return the scaling with such a column's spread narrowed, if its usual values matter.
 
-    The spread becomes the geometric mean of the two deviations. The tail is then large, and hinders the other columns.
+    The spread goes most of the way to theirs. The tail is then large, and hinders the other columns.
     A regressor's error has no bound, and a new row may lie further out still, so it narrows only for a code, and less.
     """
     rows = np.flatnonzero(weights)
@@ -41,7 +41,7 @@ def narrowed_for_tails(data: MatrixData, weights: Array, scaling: Scaling, is_re
         order = np.argsort(values[is_usual], kind="stable")
         if _follow_their_order(data.targets[rows[is_usual][order]]):
             offset[column] = medians[column]
-            spread[column] = max(np.sqrt(deviations[column]) * np.sqrt(spread[column]), spread[column] / most)
+            spread[column] = max(deviations[column] ** 0.75 * spread[column] ** 0.25, spread[column] / most)
     return Scaling(offset, spread)
 
 

@@ -14,6 +14,7 @@ from glassnet.core import Array
 from glassnet.core.losses import LOSSES
 from glassnet.engines.contract import Engine, Examples, Member
 from glassnet.errors import GlassnetError
+from glassnet.evaluation.duplicates import covers_most_cases
 from glassnet.training.mlp.data import MatrixData, Task
 
 # Validation rows that growth needs. A class says less than a number, and fitting its noise does less harm.
@@ -22,7 +23,6 @@ _FEWEST_NOISY_NUMBERS = 2
 _MOST_NOISE = 0.05  # of the variance, in a target that is taken to have none
 _FEWEST_LABELS = 6
 _MOST_TRUTH_TABLE_ROWS = 256
-_MOST_TRUTH_VALUES = 4  # in a column
 
 
 def can_spare_rows(data: MatrixData, task: Task, fraction: float) -> bool:
@@ -55,13 +55,7 @@ def _is_noisy(inputs: Any, targets: Array) -> bool:
 def _is_truth_table(inputs: Any) -> bool:
     """Return whether the rows are most of the cases that there can be, each given once."""
     matrix = inputs.toarray() if sparse.issparse(inputs) else inputs
-    n_cases = 1
-    for column in matrix.T:
-        n_values = len(np.unique(column))
-        n_cases *= n_values
-        if n_values > _MOST_TRUTH_VALUES or n_cases > 2 * len(matrix):
-            return False
-    return len(np.unique(matrix, axis=0)) == len(matrix)
+    return covers_most_cases((column, False) for column in matrix.T) and len(np.unique(matrix, axis=0)) == len(matrix)
 
 
 def split(data: MatrixData, fraction: float, random: np.random.RandomState) -> tuple[Array, Array]:
