@@ -65,9 +65,8 @@ def test_a_counter_of_a_file_that_was_sorted_by_its_target_is_left_out(sorting, 
         lambda x, random: random.normal(size=len(x)),
         lambda x, random: random.normal(size=len(x)).cumsum(),
         lambda x, random: random.normal(size=60).repeat(10) + random.normal(0, 0.3, len(x)),
-        lambda x, random: (x > 0.5) ^ (random.random(len(x)) < 0.05),
     ],
-    ids=["noise", "random walk", "groups", "nearly sorted"],
+    ids=["noise", "random walk", "groups"],
 )
 def test_a_long_counter_that_the_target_does_not_follow_is_left_out(make_targets):
     assert share_kept(make_targets, 600, is_shuffled=False) <= 0.05
@@ -76,6 +75,26 @@ def test_a_long_counter_that_the_target_does_not_follow_is_left_out(make_targets
 @pytest.mark.parametrize("first", [45_000, 1_500_000_000])
 def test_a_counter_may_start_at_a_number_like_a_date(first):
     assert share_kept(SORTINGS["classes"], 300, is_shuffled=False, first=first) == 0
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+@pytest.mark.parametrize("name", ["dose", "Dose (mg)", "doseLevel", "price_index"])
+def test_a_named_measurement_may_split_the_classes(name, is_shuffled):
+    assert share_kept(lambda x, random: x > 0.5, 30, is_shuffled, name) == 1
+
+
+@pytest.mark.parametrize("name", ["dose_id", "price_no", "level_0", "n"])
+def test_other_counters_that_split_the_classes_are_left_out(name):
+    assert share_kept(lambda x, random: x > 0.5, 30, False, name) == 0
+
+
+def test_a_long_counter_is_kept_if_a_class_grows_likelier_along_it():
+    assert share_kept(lambda x, random: x + random.normal(0, 0.2, len(x)) > 0.5, 300, is_shuffled=False) >= 0.95
+
+
+def test_a_price_index_may_start_again():
+    values = np.tile(np.arange(1, 31), 5)
+    assert is_kept(values, 2.0 * values, "price_index")
 
 
 def test_a_counter_with_gaps():

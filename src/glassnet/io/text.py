@@ -31,7 +31,9 @@ def tidy(spelling: str) -> str:
 
 def normalize(spelling: str, keep_case: bool = False) -> str:
     """Return the form that equal words share. 2 equals 2.0, which a missing value in a dataframe turns it into."""
-    spelling = tidy(spelling).translate(FROM_FULL_WIDTH)
+    spelling = tidy(spelling)
+    if not spelling.isascii():
+        spelling = spelling.translate(FROM_FULL_WIDTH)
     if whole := _WHOLE_NUMBER.fullmatch(spelling):
         return whole[1]
     return spelling if keep_case else spelling.casefold()
@@ -62,6 +64,11 @@ def case_matters(spellings: Iterable[str]) -> bool:
 def numbered_name(position: int) -> str:
     """Return the name of a column in a file with no header. Positions are from 1."""
     return f"column_{position}"
+
+
+def name_words(name: str) -> str:
+    """Return a name such as createdAt or ORDER_DATE2 as words in lower case, with spaces between them."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name).lower().strip()
 
 
 def is_id_name(name: str) -> bool:

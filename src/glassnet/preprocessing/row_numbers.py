@@ -12,7 +12,7 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import Targets
-from glassnet.io.text import is_id_name
+from glassnet.io.text import is_id_name, name_words
 
 _FEWEST_DISTINCT = 20  # with fewer rows, values that never repeat are no sign of anything
 _FEWEST_STEPS = 3  # of a counter that has a counter's name
@@ -20,12 +20,17 @@ _SOME_ROWS = 50  # from which it shows that the rows come in stretches
 _MANY_ROWS = 200  # from which a measurement's effect on the target shows
 _MOST_ROWS = 20_000  # that a curve is fitted to
 _MOST_CLASSES = 10  # likewise
-_INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")  # what pandas's index becomes in a file
+_INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|level_0|__index_level_\d+__")  # what pandas's index becomes in a file
 _SERIAL_NAME = re.compile(
     r"(.*[\W_])?(no|nr|num|number)\.?|#|obs|observation|seq|serial|record|case|sample", re.IGNORECASE
 )
 _MEASURED_INDEX_NAME = re.compile(r"(?!row[\W_]).+[\W_]index", re.IGNORECASE)  # a price index, or a sample index
-_TIME_NAME = re.compile(r"(?<![a-z])(year|month|week|day|date|hour|minute|second|time|age)", re.IGNORECASE)
+_TIME_NAME = re.compile(r"\b(year|month|week|day|date|hour|minute|second|time|age)")
+# A dose that splits two classes is just like the counter of a file that was sorted by class. Only a name can tell.
+_MEASURE_NAME = re.compile(
+    r"\b(dos(e|age|is)|concentration|temp(erature)?|pressure|voltage|speed|distance|size|length|width|height"
+    r"|depth|weight|mass|volume|level|score|rate|percent|price|cost|income|amount|quantity|units|mg|ml|kg)s?\b"
+)
 
 
 def numbers_the_rows(column: Column, table: Table, targets: Sequence[Targets]) -> bool:
@@ -40,6 +45,8 @@ def numbers_the_rows(column: Column, table: Table, targets: Sequence[Targets]) -
     is_index = bool(_MEASURED_INDEX_NAME.fullmatch(column.name))
     has_id_name = is_id_name(column.name) and not is_index
     has_serial_name = bool(_SERIAL_NAME.fullmatch(column.name))
+    if _MEASURE_NAME.search(name_words(column.name)) and not (has_id_name or has_serial_name):
+        return False
     # A sample has both of two equal values only so often.
     repeats = n_distinct < (1 - 0.05 / table.sampling_ratio) * len(values)
 
@@ -54,7 +61,7 @@ def numbers_the_rows(column: Column, table: Table, targets: Sequence[Targets]) -
     is_in_order = abs(np.sign(steps).mean()) > 0.8
     if has_id_name or (has_serial_name and _fills_its_range(values, is_in_order, table)):
         return True
-    if _TIME_NAME.search(column.name):
+    if _TIME_NAME.search(name_words(column.name)):
         return False
 
     rows = rows[np.argsort(values)]
@@ -85,8 +92,6 @@ def _is_no_measurement(
     if is_in_order:
         labels = (each.values[rows] for each in table.columns if each.spellings is not None)
         if any(map(_is_in_runs, labels)) or any(wanders for _, wanders in curves):
-            return True
-        if len(rows) >= _MANY_ROWS and any(each.n_classes for each in targets):  # which may be sorted but for a few
             return True
     return len(rows) >= _MANY_ROWS and not any(follows for follows, _ in curves)
 
