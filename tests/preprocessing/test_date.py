@@ -202,3 +202,16 @@ def test_a_new_row_with_a_short_year_first_is_not_read_day_first():
 
 def test_the_option_for_a_year_that_is_first():
     assert_read_alike(fitted(YEARS), read("c\n21-03-09\n", dates="year-first"), ["2021-03-09"])
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "America/Chicago", "Europe/London", "Europe/Paris"])
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M %Z", "%Y-%m-%dT%H:%M%z[Some/Place]"])
+def test_a_zone_may_be_written_as_a_word(zone, form):
+    written = INSTANTS.dt.tz_convert(zone).dt.strftime(form)
+    assert_read_alike(fitted(NEW_YORK), written, INSTANTS)
+    assert_read_alike(fitted(written), written, INSTANTS)
+
+
+@pytest.mark.parametrize("form", ["%Y%m%d%H", "%Y%m%d%H%M"])
+def test_digits_that_begin_with_a_year_and_a_month_are_no_unix_times(form):
+    assert fitted(INSTANTS.dt.strftime(form).astype(int), "date").kind == "number"

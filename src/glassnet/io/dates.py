@@ -15,10 +15,14 @@ from glassnet.options import COMMAND, as_typed
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _PIVOT = 50  # years of two digits are from 1950 to 2049, as Windows reads them
 _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
+# Hours ahead of UTC. CST is America's, as in RFC 5322. IST is not here, since it is India's, Ireland's and Israel's.
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
+_ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_ZONE_HOURS |= {"jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
 _TIME = (
     r"(?:,?[ t](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r" ?(?P<am_pm>[ap]m)? ?(?P<utc>z|utc|gmt)?"
-    r"(?:(?P<offset_sign>[-+])(?P<offset_hours>\d\d?)(?::?(?P<offset_minutes>\d\d))?)?(?: utc)?)?"
+    rf" ?(?P<am_pm>[ap]m)? ?(?P<zone>{'|'.join(_ZONE_HOURS)})?"
+    r"(?:(?P<offset_sign>[-+])(?P<offset_hours>\d\d?)(?::?(?P<offset_minutes>\d\d))?(?:\[[\w/+-]+\])?)?(?: utc)?)?"
 )
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
@@ -35,6 +39,8 @@ _FORMATS = [
         r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)(?P<day>)",  # 2024-03
         r"(?P<month>\d\d)/(?P<year>(?:19|20)\d\d)(?P<day>)",  # 03/2024
         r"(?P<month>[a-z]{3,9})\.?[- ](?P<year>\d{4})(?P<day>)",  # Mar 2024
+        r"(?P<year>\d{4})[- ](?P<month>[a-z]{3,9})[- ](?P<day>\d\d?)",  # 2024-Mar-31
+        r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]",  # 2024年3月31日
     )
 ]
 
@@ -174,7 +180,7 @@ def _to_datetime(fields: dict[str, str], day: str, month: str) -> datetime | Non
 def _offset(fields: dict[str, str]) -> int | None:
     """Return the seconds by which a match's clock is ahead of UTC, or None if it does not say."""
     if not fields["offset_sign"]:
-        return 0 if fields["utc"] else None
+        return 3600 * _ZONE_HOURS[fields["zone"]] if fields["zone"] else None
     seconds = 3600 * int(fields["offset_hours"]) + 60 * int(fields["offset_minutes"] or 0)
     return -seconds if fields["offset_sign"] == "-" else seconds
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.io.text import is_id_name
+from glassnet.io.durations import DAY
+from glassnet.io.text import is_id_name, name_words
 
-_DAY = 86_400
-_YEAR = 365.25 * _DAY
+_YEAR = 365.25 * DAY
 _FURTHEST = 8000 * _YEAR  # from 1970
-_BEATS = [60, 300, 600, 900, 1800, 3600, *(days * _DAY for days in (1, 7, 28, 30, 31))]
+_BEATS = [60, 300, 600, 900, 1800, 3600, *(days * DAY for days in (1, 7, 28, 30, 31))]
 _FEWEST_DISTINCT = 20  # values, to be known as dates with no name to say so
 _DATE_NAME = re.compile(
     r"\b(\w*date(?<!candidate)(?<!mandate)|\w*datum|fecha|datetime|\w*timestamp|dob|birthday|dt)\b|\w (at|on)$"
@@ -39,7 +39,7 @@ class Epoch(NamedTuple):
     @np.errstate(over="ignore")
     def seconds(self, numbers: Array) -> Array:
         """Return seconds since 1970."""
-        return np.asarray((numbers - self.at_1970) * (_DAY / self.per_day))
+        return np.asarray((numbers - self.at_1970) * (DAY / self.per_day))
 
     def moments(self, numbers: Array) -> Array:
         """Return datetime64[s], with NaT where a number is missing or is no date."""
@@ -49,10 +49,10 @@ class Epoch(NamedTuple):
 
 EPOCHS = {
     "excel": Epoch("Excel serial dates", 1, at_1970=25_569, slack=0.5),
-    "s": Epoch("Unix times in seconds", _DAY),
-    "ms": Epoch("Unix times in milliseconds", _DAY * 10**3),
-    "us": Epoch("Unix times in microseconds", _DAY * 10**6),
-    "ns": Epoch("Unix times in nanoseconds", _DAY * 10**9),
+    "s": Epoch("Unix times in seconds", DAY),
+    "ms": Epoch("Unix times in milliseconds", DAY * 10**3),
+    "us": Epoch("Unix times in microseconds", DAY * 10**6),
+    "ns": Epoch("Unix times in nanoseconds", DAY * 10**9),
 }
 
 
@@ -71,8 +71,15 @@ def epoch_by_size(numbers: Array) -> str:
     ends = np.array([present.min(), present.max()], np.float64)
     for name, epoch in EPOCHS.items():
         if _are_between(epoch.seconds(ends), 1973 if epoch.is_unix else 1910, 2100):
-            return name
+            return "" if epoch.is_unix and _begin_with_year_and_month(present) else name
     return ""
+
+
+def _begin_with_year_and_month(numbers: Array) -> bool:
+    """Return whether they are all like 2024033117, which as a Unix time would be in 2034."""
+    first_six = numbers // 10 ** (np.floor(np.log10(float(numbers.max()))) - 5)
+    years, months = np.divmod(first_six, 100)
+    return bool(((years >= 1990) & (years < 2040) & (months >= 1) & (months <= 12)).all())
 
 
 def infer_epoch(name: str, numbers: Array) -> str:
@@ -84,7 +91,7 @@ def infer_epoch(name: str, numbers: Array) -> str:
     seconds = epoch.seconds(numbers[is_present(numbers)].astype(np.float64))
     if np.ptp(seconds) < 60:  # dates are read to the second
         return ""
-    words = _words(name)
+    words = name_words(name)
     if _DATE_NAME.search(words):
         return found
     if _TIME_NAME.search(words) and (epoch.is_unix or _are_between(seconds, 1995, 2040)):
@@ -93,13 +100,8 @@ def infer_epoch(name: str, numbers: Array) -> str:
 
 
 def is_date_name(name: str) -> bool:
-    words = _words(name)
+    words = name_words(name)
     return bool(_DATE_NAME.search(words) or _TIME_NAME.search(words))
-
-
-def _words(name: str) -> str:
-    """Return a name such as createdAt or ORDER_DATE2 as words in lower case."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name).lower().strip()
 
 
 def _are_between(seconds: Array, first_year: int, last_year: int) -> bool:
@@ -119,7 +121,7 @@ def _look_like_dates(seconds: Array, epoch: Epoch) -> bool:
     if _are_between(seconds, 2005, 2035) and len(distinct) > len(seconds) / 2:  # codes repeat more
         # An amount with two decimals is a multiple of 864 seconds.
         are_to_the_second = np.allclose(seconds, seconds.round(), rtol=0, atol=0.01) and (seconds.round() % 864).any()
-        lie_close = np.ptp(seconds) < 3 * _YEAR or (is_in_order and np.median(gaps) <= 7 * _DAY)
+        lie_close = np.ptp(seconds) < 3 * _YEAR or (is_in_order and np.median(gaps) <= 7 * DAY)
         if epoch.is_unix or are_to_the_second or lie_close:
             return True
     is_on_the_beat = gaps % 60 == 0 if epoch.is_unix else np.isin(gaps, _BEATS)

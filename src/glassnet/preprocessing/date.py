@@ -13,6 +13,7 @@ from glassnet.data.table import Column, Table
 from glassnet.data.targets import Targets
 from glassnet.errors import GlassnetError, Notify
 from glassnet.io.dates import date_share, seconds_of
+from glassnet.io.durations import DAY, HOUR
 from glassnet.io.epochs import EPOCHS, PLACEHOLDERS, epoch_by_size, infer_epoch, is_date_name, is_present
 from glassnet.io.text import is_missing_value
 from glassnet.io.time_zones import UTC, clock_times, is_zone, zone_label
@@ -32,8 +33,6 @@ from glassnet.preprocessing.vocabulary import near_unique
 if TYPE_CHECKING:
     from glassnet.onnx_graph import Value
 
-_HOUR = 3600
-_DAY = 24 * _HOUR
 _PLAIN_NUMBER = re.compile(r"\s*[1-9]\d{3,}(?:[.,]\d+)?\s*")
 _GRID_POINTS = 25
 _ROWS_OF_A_BIRTHDAY = 5  # at most, in a table with several rows for each person
@@ -146,7 +145,7 @@ class DateEncoder(ColumnEncoder):
             return 0
         quantiles = self.numeric[0].quantiles
         middle = np.median(seconds)
-        return float(abs(middle - middle.clip(quantiles[0], quantiles[-1])) / (365 * _DAY))
+        return float(abs(middle - middle.clip(quantiles[0], quantiles[-1])) / (365 * DAY))
 
     def _refuse_other_epochs(self, clock: Array) -> None:
         """Programs count days from 1900, 1960 or 1970, so a number may not be the date that it was taken for."""
@@ -191,8 +190,8 @@ class DateEncoder(ColumnEncoder):
         dates = moments.astype("datetime64[D]")
         seconds = seconds_of(moments)
         day_of_year = (dates - moments.astype("datetime64[Y]")) / np.timedelta64(1, "D")
-        weekday = (np.floor(seconds / _DAY) + 3) % 7  # 1970 began on a Thursday
-        hour = np.floor(seconds / _HOUR) % 24
+        weekday = (np.floor(seconds / DAY) + 3) % 7  # 1970 began on a Thursday
+        hour = np.floor(seconds / HOUR) % 24
         values = {"date": dates, "weekday": weekday, "hour": hour}
         categories = {part: Column(part, each).categories(keep_case=True) for part, each in values.items()}
         return {"seconds": seconds, "day_of_year": day_of_year}, categories
@@ -235,7 +234,7 @@ class DateEncoder(ColumnEncoder):
             return None
         low, high = trimmed_range(present.astype(np.int64))
         step = max(1, int(high - low) // _GRID_POINTS)
-        step -= step % next(unit for unit in (7 * _DAY, _DAY, 1) if step >= unit)  # or weekdays would make it jagged
+        step -= step % next(unit for unit in (7 * DAY, DAY, 1) if step >= unit)  # or weekdays would make it jagged
         return Column(self.name, np.arange(int(low), int(high) + 1, step).astype("datetime64[s]"))
 
     def split_onnx(self, given: "Value") -> "dict[str, Value]":
@@ -245,9 +244,9 @@ class DateEncoder(ColumnEncoder):
             given = given("IsInf")("Where", np.nan, given)
             for placeholder in PLACEHOLDERS:
                 given = given("Equal", placeholder)("Where", np.nan, given)
-            seconds = ((given - epoch.at_1970) * (_DAY / epoch.per_day) + epoch.slack) // 1
-        days = seconds // _DAY
-        values = {"date": days, "weekday": (days + 3) % 7, "hour": seconds // _HOUR % 24}
+            seconds = ((given - epoch.at_1970) * (DAY / epoch.per_day) + epoch.slack) // 1
+        days = seconds // DAY
+        values = {"date": days, "weekday": (days + 3) % 7, "hour": seconds // HOUR % 24}
         keys = {part: given("IsNaN")("Where", _MISSING_KEY, each).cast(np.int64) for part, each in values.items()}
         return {"seconds": seconds, "day_of_year": _day_of_year_onnx(days)} | keys
 
