@@ -60,6 +60,12 @@ def test_a_ledgers_minus_follows_the_number():
         ("{} kg", "{} lb"),
         ("{} kg", "${}"),
         ("{}°C", "{}°F"),
+        ("{} RON", "{} BGN"),
+        ("₱{}", "${}"),
+        ("{}円", "{}元"),
+        ("{} mg", "{} mcg"),
+        ("{}.5 V", "{}.5 mV"),
+        ("${}/hr", "${}/yr"),
     ],
 )
 def test_two_currencies_or_units_are_an_error(forms):
@@ -129,3 +135,33 @@ def test_long_codes_stay_apart(first, gap):
 def test_numbers_too_large_to_scale_are_refused():
     with pytest.raises(GlassnetError, match="divide it by a power of ten"):
         fitted(AMOUNTS * 1e306)
+
+
+@pytest.mark.parametrize(
+    ("form", "factor"), [("${}k", 1e3), ("${}M", 1e6), ("$ {} million", 1e6), ("{}bn USD", 1e9), ("${}", 1)]
+)
+def test_an_amount_may_have_a_multiplier(form, factor):
+    encoder = fitted(written("${}k") + written("${}"))
+    assert_array_equal(extracted(encoder, written(form)), [AMOUNTS * factor])
+
+
+def test_a_currency_may_come_with_a_unit():
+    encoder = fitted(written("${}/hr"))
+    assert_array_equal(extracted(encoder, written("${}/hr")), [AMOUNTS])
+    with pytest.raises(GlassnetError, match="has values in €"):
+        extracted(encoder, written("€{}/hr"))
+
+
+def test_thousands_beside_plain_numbers_are_an_error():
+    with pytest.raises(GlassnetError, match="mixes the units 'k', 'none'"):
+        fitted(written("{}k") + written("{}"))
+    assert fitted([*written("{}k"), "0"]).unit == "k"
+
+
+def test_flats_are_no_measurements():
+    assert fitted(written("{}A") + written("{}B")).kind == "category"
+
+
+def test_measurements_with_notes_in_half_of_the_rows_are_an_error():
+    with pytest.raises(GlassnetError, match="such as 'refused'"):
+        fitted(written("{}.5") + ["refused", "away"] * 200)

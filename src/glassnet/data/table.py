@@ -199,8 +199,11 @@ class Column:
             return True
         # Codes such as 12a or V57 have digits. Notes have none, or stand among numbers that no code is like.
         n_with_digits = sum(bool(_DIGIT.search(word)) for word in compress(spellings, is_invalid))
-        are_notes = n_with_digits <= is_invalid.sum() / 2 or has_fractions or self.unit or parsed.symbols
-        return bool(are_notes and words_per_number <= 1 / 2)
+        are_words = n_with_digits <= is_invalid.sum() / 2
+        are_amounts = has_fractions or self.unit or parsed.symbols
+        if are_words and are_amounts and is_number.sum() > max(_FEW_NUMBERS, is_invalid.sum()):
+            return bool(words_per_number <= 3)
+        return bool((are_words or are_amounts) and words_per_number <= 1 / 2)
 
     def has_leading_zeros(self) -> bool:
         return any(_ZERO_PADDED.fullmatch(spelling.strip()) for spelling in self.spellings or [])

@@ -11,9 +11,10 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, listed
 from glassnet.io.text import FROM_FULL_WIDTH, is_missing_value
-from glassnet.io.units import PERCENT, SYMBOL, is_known_unit, may_be_one
+from glassnet.io.units import MULTIPLIERS, PERCENT, SYMBOL, is_known_unit, may_be_one
 from glassnet.options import as_typed
 
+_PLAIN = re.compile(r"-?\d{1,20}(?P<fraction>\.(?:\d\d?|\d{4,30}))?", re.ASCII)  # three decimals may be thousands
 _CLOCK = re.compile(r"(\d{1,7}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?", re.ASCII)
 _DECORATED = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+]?)\s*(?P<before>{SYMBOL})?\s*"
@@ -26,8 +27,15 @@ _NO_CENTS = re.compile(r"(?<=\d)(?:([.,])[-—]{1,2}|:-)(?!\d)")  # 12,- is a pr
 _WHOLE_WITH_DASH = re.compile(r"\d+[-–]")
 _WITH_CENTS = re.compile(r"\d+[.,]\d\d")
 _GRADE = re.compile(r"\s*\d\d?[-−–]\s*")  # 2- may be a grade, or −2 in a ledger
-_WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d ?([^\d\s.,][^\d]{0,11}|m2)")
+_WITH_UNIT = re.compile(
+    rf"(?P<number>[-+−]?(?:(?:{SYMBOL}) ?)?[\d.,]*\d)(?P<space> ?)(?P<unit>[^\d\s.,][^\d]{{0,11}}|m2)"
+)
+_MULTIPLIED = re.compile(rf"(.*\d) ?({'|'.join(MULTIPLIERS)})", re.IGNORECASE)
+_FRACTION = re.compile(r"[.,]\d")
+_MOST_UNITS = 4  # in a column of measurements; more endings than that are words, as in 12 High St
+_MANY_NUMBERS = 20  # distinct ones, which are no list of sizes
 _PLAIN_SIGNS = str.maketrans({"−": "-", "–": "-", "￥": "¥", "’": "'", "\u00a0": " ", "\u202f": " ", "\u2009": " "})
+_TO_ZEROS = str.maketrans("123456789", "0" * 9)
 _WORDS = {"true": 1.0, "false": 0.0, "inf": np.inf, "+inf": np.inf, "-inf": -np.inf}
 _WORDS |= {"infinity": np.inf, "-infinity": -np.inf}
 
@@ -71,7 +79,8 @@ class ParsedNumbers:
     @cached_property
     def symbols(self) -> list[str]:
         """The currencies, or the percent sign, that stand with the numbers."""
-        text = "\n".join(compress(self.spellings, self.is_number)).translate(FROM_FULL_WIDTH).translate(_PLAIN_SIGNS)
+        shapes = set("\n".join(compress(self.spellings, self.is_number)).translate(_TO_ZEROS).split("\n"))  # are few
+        text = "\n".join(shapes).translate(FROM_FULL_WIDTH).translate(_PLAIN_SIGNS)
         return sorted(set(_SYMBOL.findall(_DOLLAR_BESIDE_CODE.sub(r"\1", text))))
 
     @cached_property
@@ -139,7 +148,11 @@ class ParsedNumbers:
 
 def _parse_both_ways(spelling: str) -> tuple[float, float]:
     """Return the value with a decimal point and with a decimal comma, or NaN where it is no such number."""
-    spelling = spelling.translate(FROM_FULL_WIDTH).translate(_PLAIN_SIGNS).strip()
+    if plain := _PLAIN.fullmatch(spelling):  # as most are, which spares the rest
+        return float(spelling), np.nan if plain["fraction"] else float(spelling)
+    if not spelling.isascii():
+        spelling = spelling.translate(FROM_FULL_WIDTH).translate(_PLAIN_SIGNS)
+    spelling = spelling.strip()
     if "-" in spelling or "—" in spelling:
         spelling = _NO_CENTS.sub(lambda match: match[1] + "00" if match[1] else "", spelling)
     if spelling.endswith("-"):  # as some ledgers write −3
@@ -155,10 +168,18 @@ def _parse_both_ways(spelling: str) -> tuple[float, float]:
     if not match:
         return np.nan, np.nan
     digits = match["sign"] + match["digits"]
+    if digits[-1].isalpha() and (match["before"] or match["after"]):  # with no currency, 4K may be a screen
+        digits = _with_exponent(digits)
     sign = -1 if match["open"] else 1  # accountants write −3 as (3)
     point = sign * float(digits.translate(_FROM_POINT)) if _WITH_POINT.fullmatch(digits) else np.nan
     comma = sign * float(digits.translate(_FROM_COMMA)) if _WITH_COMMA.fullmatch(digits) else np.nan
     return point, comma
+
+
+def _with_exponent(digits: str) -> str:
+    """Return 12.5k as 12.5e3, and any other text as it is."""
+    match = _MULTIPLIED.fullmatch(digits)
+    return f"{match[1]}e{MULTIPLIERS[match[2].casefold()]}" if match else digits
 
 
 def common_unit(spellings: list[str]) -> str:
@@ -169,6 +190,8 @@ def common_unit(spellings: list[str]) -> str:
     if not units:
         return ""
     [(unit, count)] = units.most_common(1)
+    if _is_multiplier(unit) and _count_nonzero(sample):  # 950 beside 12k is not in thousands
+        return ""
     if is_known_unit(unit):  # which some numbers may go without
         others = sum(n for other, n in units.items() if is_known_unit(other))
         return unit if count > max(4, 0.8 * others) else ""
@@ -178,15 +201,40 @@ def common_unit(spellings: list[str]) -> str:
 def mixed_units(spellings: list[str]) -> list[str]:
     """Return the units of measure, if most of many spellings are numbers with one, and they are not all the same."""
     sample = _sample(spellings)
-    units = [unit for unit in map(unit_of, sample) if is_known_unit(unit)]
+    matches = list(filter(None, (_WITH_UNIT.fullmatch(each.strip()) for each in sample)))
+    if not _are_measurements(matches):
+        matches = [match for match in matches if is_known_unit(match["unit"])]
+    units = [match["unit"] for match in matches]
+    if any(map(_is_multiplier, units)):
+        units += ["none"] * _count_nonzero(sample)
     distinct = sorted(set(units))
-    return distinct if len(distinct) > 1 and len(units) > max(20, len(sample) / 2) else []
+    return distinct if len(distinct) > 1 and len(units) > max(_MANY_NUMBERS, len(sample) / 2) else []
+
+
+def _are_measurements(matches: list[re.Match[str]]) -> bool:
+    """Return whether many numbers have a few endings that may be units, unlike those of the flats 12A and 12B."""
+    if len({match["unit"] for match in matches}) > _MOST_UNITS:
+        return False
+    if len({match["number"] for match in matches}) <= _MANY_NUMBERS:
+        return False
+    are_amounts = any(_FRACTION.search(match["number"]) or _SYMBOL.search(match["number"]) for match in matches)
+    return are_amounts or any(match["space"] and len(match["unit"]) > 1 for match in matches)
+
+
+def _is_multiplier(unit: str) -> bool:
+    return unit.lower() in MULTIPLIERS and unit not in ("m", "b", "B")  # which may be metres or bytes
+
+
+def _count_nonzero(spellings: list[str]) -> int:
+    """Return how many are numbers other than 0, which is the same in any unit."""
+    numbers = ParsedNumbers.read(spellings)
+    return int((np.abs(np.fmax(numbers.point, numbers.comma)) > 0).sum())
 
 
 def unit_of(spelling: str) -> str:
     """Return the text that follows a number, or ""."""
     match = _WITH_UNIT.fullmatch(spelling.strip())
-    return match[1] if match else ""
+    return match["unit"] if match else ""
 
 
 def _sample(spellings: list[str]) -> list[str]:

@@ -15,6 +15,8 @@ _SIGNS = {
     "NZ$": "NZD",
     "HK$": "HKD",
     "S$": "SGD",
+    "NT$": "TWD",
+    "MX$": "MXN",
     "$": "USD",
     "€": "EUR",
     "£": "GBP",
@@ -28,6 +30,12 @@ _SIGNS = {
     "฿": "THB",
     "₴": "UAH",
     "₦": "NGN",
+    "₱": "PHP",
+    "₸": "KZT",
+    "৳": "BDT",
+    "円": "JPY",
+    "元": "CNY TWD",
+    "RMB": "CNY",
     "zł": "PLN",
     "Kč": "CZK",
     "kr": "SEK NOK DKK ISK",
@@ -36,17 +44,19 @@ _SIGNS = {
     "Rs.": "INR",
     "Rp": "IDR",
 }
+_OTHER_CODES = "AED ARS BGN CLP COP EGP HUF KES KWD LKR MYR PKR QAR RON RSD SAR ZAR"
 _MEANINGS = {sign: set(codes.split()) for sign, codes in _SIGNS.items()}
-_MEANINGS |= {
-    code: {code} for codes in [*_SIGNS.values(), "MXN ARS CLP TWD HUF ZAR AED SAR IDR MYR"] for code in codes.split()
-}
+_MEANINGS |= {code: {code} for codes in [*_SIGNS.values(), _OTHER_CODES] for code in codes.split()}
 _MEANINGS[PERCENT] = {PERCENT}
 SYMBOL = "|".join(map(re.escape, sorted(_MEANINGS, key=len, reverse=True)))
+# What may follow an amount, as in $12.5k, with its power of ten.
+MULTIPLIERS = {"k": 3, "thousand": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}
 
 _UNITS = """
     mg g kg kgs t oz lb lbs mm cm m km in ft yd mi miles ml cl dl l gal m2 m² sqm sqft ft² ha acres mph km/h kph m/s
     mpg kmpl km/kg °c °f kb mb gb tb w kw hp bhp kwh mwh hz khz mhz ghz kcal kj psi bar kpa hpa mg/dl mmol/l
     min mins minutes h hr hrs hours day days week weeks month months year years yrs
+    mcg µg mv /h /hr /hour /day /wk /week /mo /month /yr /year
     kilo kilos grams pounds ounces stone inch inches feet metres meters litres liters
     eur usd gbp chf jpy euro euros dollar dollars yen cents k mn bn million billion cr dr
 """

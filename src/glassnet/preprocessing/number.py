@@ -53,6 +53,8 @@ class NumberEncoder(ColumnEncoder):
         unit = common_unit(spellings)
         numbers = column.without_unit(unit).parsed_numbers
         symbol = most_specific(numbers.symbols)
+        if unit and symbol and not any(symbol in each and each.strip().endswith(unit) for each in spellings):
+            symbol = ""  # $12 beside 12 kg is a mistake, unlike $12/hr
         if not unit and symbol == PERCENT:
             unit = PERCENT
         decimal = None
@@ -115,7 +117,7 @@ class NumberEncoder(ColumnEncoder):
 
     def _refuse_other_units(self, numbers: ParsedNumbers) -> None:
         """Refuse another currency or unit than training's, even where words are read as missing."""
-        known = self.unit or self.symbol
+        known = self.symbol or self.unit
         others = [each for each in numbers.symbols if known and not may_be_one([known, each])]
         if self.words_are_missing:
             others += filter(is_known_unit, map(unit_of, compress(numbers.spellings, numbers.is_invalid)))
@@ -165,7 +167,8 @@ class NumberEncoder(ColumnEncoder):
     def details(self) -> list[str]:
         phrases = super().details()
         if self.unit or self.symbol:
-            phrases.append(f"in {self.unit or self.symbol}")
+            words = dict.fromkeys(filter(None, [self.symbol, self.unit]))
+            phrases.append(f"in {' '.join(words)}")
         if self.decimal == ",":
             phrases.append("decimal commas")
         if self.missing_codes:
