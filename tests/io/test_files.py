@@ -44,6 +44,8 @@ def towns(words, n_before):
     [
         ("Москва", "cp1251"),
         ("да нет", "cp1251"),
+        ("Москва Казань", "cp866"),
+        ("กรุงเทพ ภูเก็ต", "cp874"),
         ("Αθήνα", "cp1253"),
         ("Łódź Kraków Gdańsk Wrocław", "cp1250"),
         ("İzmir Muğla Eskişehir", "cp1254"),
@@ -68,3 +70,8 @@ def test_another_encoding_is_refused_and_suggested(words, encoding, n_before, tm
 )
 def test_windows_1252_with_few_accents(words, n_before):
     assert cells(read(towns(words, n_before).encode("cp1252")).columns[0])[n_before:] == words.split()
+
+
+@pytest.mark.parametrize("name", ["volume (m³)", "price (¢)", "price (¥)", "µg/m³ ×"])
+def test_a_unit_is_no_sign_of_another_encoding(name):
+    assert read(f"{name},n\n1.5,2\n".encode("cp1252")).names == [name, "n"]

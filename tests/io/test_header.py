@@ -193,3 +193,10 @@ def test_a_first_row_that_happens_to_count_up_is_not_dropped():
         read("10,20,30,40\n7,3,9,4\n25,1,8,6\n")
     with pytest.raises(GlassnetError, match="line 1 may be a header or data"):
         read("red,huge\nblue,small\n", known_categories={"red", "blue", "small"})
+
+
+def test_a_labelled_row_of_years_is_refused():
+    rows = "".join(f"{'ab'[n % 2]},{n}.5,{n}.25\n" for n in range(12))
+    with pytest.raises(GlassnetError, match="second row of the header"):
+        read("region,sales,cost\nYear,2023,2023\n" + rows)
+    assert read("region,sales,cost\nc,2000,2000\n" + rows).n_rows == 13

@@ -57,3 +57,10 @@ def test_a_folder_that_is_linked_counts_once(tmp_path):
     (tmp_path / "table/year=3").symlink_to(tmp_path / "gone")
     with pytest.raises(GlassnetError, match="year=3 is a link that leads nowhere"):
         contents(tmp_path / "table")
+
+
+def test_a_fixed_offset_that_polars_cannot_read_is_named(tmp_path, capfd):
+    pd.DataFrame({"t": pd.to_datetime(["2024-03-31 12:00+05:30"])}).to_parquet(path := tmp_path / "times")
+    with pytest.raises(GlassnetError, match=r"fixed offset \+05:30.*named time zone"):
+        contents(path)
+    assert capfd.readouterr().err == ""

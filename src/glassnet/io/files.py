@@ -26,10 +26,12 @@ _MAGIC_LENGTH = 4
 _COPIED_BYTES = 2**22  # at a time
 _DETECTION_BYTES = 2**20  # of a file, which show its encoding
 _WORD = re.compile(rb"[@-~\x80-\xff]+")  # in any encoding but UTF-16
+# A sample with nothing but the likes of m³, µg and €, which chardet takes for short words of other alphabets.
+_ONLY_SYMBOLS = re.compile(rb"(?:,(?:[A-Za-z]{0,2}[\xa0-\xbf][A-Za-z]{0,2}|[\x80-\x9f\xd7\xf7]))+,")
 
 _UNICODE_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 # A table has too few words to tell these from one another for certain, so they are only suggested.
-_SUGGESTED_ENCODINGS = ("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "gb18030", "cp949")
+_SUGGESTED_ENCODINGS = "cp866 cp874 cp932 cp949 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 gb18030".split()  # noqa: SIM905
 # How far another encoding's confidence must pass that of Windows-1252. Spanish looks much like Czech or Hungarian.
 _CLEAR_MARGIN = 0.002
 _CLEAR_FACTORS = {"cp1250": 1.8}
@@ -111,7 +113,8 @@ def detect_encoding(file: File) -> str:
     if best in _UNICODE_ENCODINGS:
         return best
     is_clear = confidence[best] > _CLEAR_FACTORS.get(best, 1) * confidence.get("cp1252", 0) + _CLEAR_MARGIN
-    if is_clear and sample.decode(best, "replace") != sample.decode("cp1252", "replace"):
+    reads_otherwise = sample.decode(best, "replace") != sample.decode("cp1252", "replace")
+    if is_clear and reads_otherwise and not _ONLY_SYMBOLS.fullmatch(sample):
         raise OtherEncodingError(best)
     return "Windows-1252"
 

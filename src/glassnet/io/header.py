@@ -157,7 +157,8 @@ def _two_row_header(rows: list[Row], start: int, has_header: bool) -> tuple[int,
         are_years_unlike_data = _differ_from_columns(below)
         if _has_spanning_name(first, second) and (has_only_years or (are_years_unlike_data and _has_no_value(second))):
             return start, _join(first, second)
-        if (has_only_years and are_years_unlike_data) or _only_divides_names(below, first):
+        may_be_header = are_years_unlike_data and (has_only_years or _has_only_close_years(second))
+        if may_be_header or _only_divides_names(below, first):
             raise GlassnetError(
                 f"line {second.line} may be a second row of the header, or data; make the header one row, or if that"
                 f" line is data, pass {as_typed('header', first.line)}"
@@ -177,6 +178,14 @@ def _is_year(cell: str) -> bool:
 def _has_no_value(row: Row) -> bool:
     """Return whether a row has no number or date but years."""
     return not any(_share_of_values([cell]) for cell in row.cells if not _is_year(cell))
+
+
+def _has_only_close_years(row: Row) -> bool:
+    """Return whether a row's only values are several years, closer together than amounts would be by chance."""
+    years = [int(cell.strip()[:4]) for cell in row.cells if _is_year(cell)]
+    if len(years) < 2 or not any(year % 50 for year in years):  # round amounts are often equal
+        return False
+    return max(years) - min(years) <= 1 + 10 * (len(years) - 2) and _has_no_value(row)
 
 
 def _only_divides_names(rows: list[Row], above: Row) -> bool:

@@ -1,5 +1,6 @@
 """Reading a Parquet file, or a folder of them. Its own folders may give a column's value, as in year=2024."""
 
+import base64
 import io
 import json
 import re
@@ -22,6 +23,7 @@ from glassnet.io.read_options import ReadOptions
 MAGIC = b"PAR1"
 _MEASURED_ROWS = 1000  # which show how long the text is
 _HIVE_MISSING = "__HIVE_DEFAULT_PARTITION__"
+_ODD_OFFSET = re.compile(rb"\x06\0\0\0([-+]\d\d:(?!00)\d\d)\0")  # as a string in an Arrow schema, after its length
 _TABLE_LOGS = "_delta_log", ".hoodie", "metadata/*.metadata.json"  # of formats that keep outdated files beside current
 
 
@@ -36,6 +38,18 @@ class ParquetFile(NamedTuple):
         own = frame.collect_schema().names()
         added = [pl.lit(value, pl.String).alias(name) for name, value in self.hive_values.items() if name not in own]
         return frame.with_columns(added)
+
+    def check_zones(self) -> None:
+        """Refuse times with a fixed offset that is no whole hour, on which Polars panics."""
+        try:
+            schema = base64.b64decode(pl.read_parquet_metadata(self.source).get("ARROW:schema", ""))
+        except ValueError:  # it is damaged, as reading it will say
+            return
+        if offset := _ODD_OFFSET.search(schema):
+            raise GlassnetError(
+                f"it has times with the fixed offset {offset[1].decode()}, which is not read from Parquet; convert them"
+                " to a named time zone, such as Asia/Kolkata or UTC"
+            )
 
     def orders(self) -> dict[str, list[str]]:
         """Return the categories of each ordered categorical that pandas wrote. Polars drops their order."""
@@ -85,6 +99,7 @@ def open_parquet(
     whole_files: list[Slice] = []
     for file in files:
         with naming_errors(file.name):
+            file.check_zones()
             frame = file.scan()
             own_dtypes = dict(frame.collect_schema())
             limits.COLUMNS.check(len(own_dtypes), "it")
