@@ -169,3 +169,10 @@ def test_many_whole_numbers_are_classes_under_a_name_that_has_no_order(name, tas
 
 def test_a_few_different_durations_are_numbers():
     assert task_beside(np.empty((300, 0)), (np.arange(300) % 4).astype("timedelta64[D]")) == "regression"
+
+
+def test_an_amount_for_each_one_hot_category_is_no_class():
+    random = np.random.default_rng(0)
+    category = random.integers(40, size=5000)
+    y = np.linspace(0, 14, 40)[category] + 0.6 * random.normal(size=5000)
+    assert task_beside(np.eye(40)[category], y.round().clip(0)) == "regression"

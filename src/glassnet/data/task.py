@@ -91,7 +91,7 @@ def _have_no_order(positions: Array, is_present: Array, inputs: Table) -> bool:
     is_out_of_line = np.zeros(n_values - 2, bool)
     for column in inputs.columns:
         numbers = rough_numbers(column)
-        if numbers is None:
+        if numbers is None or np.isin(numbers, (0, 1)).all():  # a category's indicator peaks at its mean count
             continue
         means, errors = _means_by_value(numbers[is_present], positions, n_values)
         if are_many and _has_trend(means, errors):
