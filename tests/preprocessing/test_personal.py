@@ -1,8 +1,10 @@
 """Personal data is found from its values, and other columns are left alone."""
 
 import numpy as np
+import polars as pl
 import pytest
 
+import glassnet
 from glassnet.data.from_frame import as_table
 from glassnet.data.targets import Targets
 from glassnet.preprocessing.personal import is_amount, may_be_personal, personal_data_in
@@ -92,5 +94,18 @@ def test_long_numbers_are_amounts_if_the_target_goes_with_them():
     follows = [Targets("y", numbers / 2e9 + random.normal(size=200))]
     assert is_amount(value, follows)
     assert not is_amount(phone, follows)
+    [as_long_as_cards] = as_table({"value": numbers * 10**6}).columns
+    assert not is_amount(as_long_as_cards, follows)
     [repeated] = as_table({"value": numbers.repeat(8)}).columns
     assert not is_amount(repeated, [Targets("y", random.normal(size=200).repeat(8))])
+
+
+def test_a_name_in_camel_case_is_read_as_words():
+    assert found_in(cells_like("N#######"), "customerMobile") == "phone or identity numbers"
+
+
+def test_train_learns_from_a_long_amount_in_a_file(tmp_path):
+    random = np.random.default_rng(0)
+    value = random.integers(2e9, 9e9, 300)
+    pl.DataFrame({"value": value, "y": value / 1e9 + random.normal(size=300)}).write_csv(tmp_path / "firms.csv")
+    assert glassnet.train(tmp_path / "firms.csv", "y", effort="fast").metrics["r2"] > 0.7

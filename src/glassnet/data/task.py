@@ -10,6 +10,7 @@ from glassnet.data.outliers import rough_numbers
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import read_numeric_targets, without_unit, without_words
 from glassnet.errors import GlassnetError, counted
+from glassnet.io.text import name_words
 from glassnet.options import as_typed
 
 # Whole numbers with more values than this are counts or amounts, more often than classes.
@@ -59,7 +60,7 @@ def infer_task(
     if column.holds_durations or len(distinct) > counts.sum() / 2 or (distinct % 1).any():
         return "regression", f"it holds {count} different numbers"
 
-    words = _words(column.name)
+    words = name_words(column.name).split()
     is_numbering = distinct[0] in (0, 1) and distinct[-1] <= 1.2 * len(distinct)
     if is_numbering and not _names_a_count(words) and _have_no_order(positions, is_present, table.without(column)):
         return "classification", f"it holds {count} class numbers"
@@ -70,10 +71,6 @@ def infer_task(
     if _are_counts(column.name, distinct, counts):
         return "regression", "it holds counts"
     return "classification", f"it holds only {len(distinct)} different whole numbers"
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def _names_a_count(words: list[str]) -> bool:
@@ -133,7 +130,7 @@ def _has_trend(means: Array, errors: Array) -> bool:
 
 def _are_counts(name: str, distinct: Array, n_rows: Array) -> bool:
     """Return whether a few whole numbers are counts, by their name or else by how many rows have each."""
-    words = _words(name)
+    words = name_words(name).split()
     is_class_word = [bool(_CLASS_WORD.fullmatch(word)) for word in words]
     if distinct[0] < 0 or any(is_class_word[-1:]):
         return False

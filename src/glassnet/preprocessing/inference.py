@@ -1,4 +1,4 @@
-"""Deciding each column's kind, from its own values. The target only helps to tell a row number from a measurement."""
+"""Deciding each column's kind, from its own values. The target only helps to tell an ID from a measurement."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from glassnet.preprocessing.date import DateEncoder
 from glassnet.preprocessing.duration import DurationEncoder
 from glassnet.preprocessing.number import NumberEncoder
 from glassnet.preprocessing.ordinal import OrdinalEncoder
-from glassnet.preprocessing.personal import PersonalColumn
+from glassnet.preprocessing.personal import PersonalColumn, is_amount
 
 # A column goes to the first kind whose `infer` takes it, so a new kind belongs before those that would.
 KINDS: list[type[ColumnEncoder]] = [
@@ -46,13 +46,16 @@ def not_inputs(group: str | None = None, weight: str | None = None) -> dict[str,
     return {name: reason for name, reason in reasons.items() if name is not None}
 
 
-def infer_encoder(column: Column, table: Table, kind: str | None = None) -> ColumnEncoder:
+def infer_encoder(
+    column: Column, table: Table, kind: str | None = None, targets: Sequence[Targets] = ()
+) -> ColumnEncoder:
     """Return an unfitted encoder of the kind that the user asked for, or else of the first that takes the column."""
     if kind == NumberEncoder.kind and column.holds_durations:
         kind = DurationEncoder.kind
     if kind is not None:
         return kind_named(kind).as_asked(column, table)
-    return next(filter(None, (each.infer(column, table) for each in KINDS)))
+    kinds = [each for each in KINDS if each is not PersonalColumn] if is_amount(column, targets) else KINDS
+    return next(filter(None, (each.infer(column, table) for each in kinds)))
 
 
 def infer_encoders(
@@ -78,7 +81,7 @@ def infer_encoders(
             parsed = column
         else:
             try:
-                encoder, parsed = _infer_and_parse(column, table, asked.get(column.name), weights)
+                encoder, parsed = _infer_and_parse(column, table, asked.get(column.name), targets, weights)
             except GlassnetError as error:
                 if errors is None:
                     raise
@@ -104,9 +107,9 @@ def infer_encoders(
 
 
 def _infer_and_parse(
-    column: Column, table: Table, kind: str | None, weights: Array | None
+    column: Column, table: Table, kind: str | None, targets: Sequence[Targets], weights: Array | None
 ) -> tuple[ColumnEncoder, Column]:
-    encoder = infer_encoder(column, table, kind)
+    encoder = infer_encoder(column, table, kind, targets)
     if not encoder.is_used:
         return encoder, column
     if kind is None and encoder.is_categorical and not column.is_categorical:

@@ -11,7 +11,7 @@ from glassnet.core import Array
 from glassnet.data.dependence import goes_with_order
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import Targets
-from glassnet.io.text import MISSING
+from glassnet.io.text import MISSING, name_words
 from glassnet.preprocessing.base import IgnoredColumn
 
 _SAMPLE_ROWS = 200
@@ -80,11 +80,11 @@ _DIGIT_GROUPS = re.compile(rf"\+?{_NO_THOUSANDS}(?:\d+(?:[ -]\d+)*|\d+(?:\.\d+){
 _PHONE_LENGTHS = 10, 11, 12, 13
 _TIME = _any_of(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d(?:[0-5]\d){0,2}", r"(?:1\d|2[01])\d{8}(?:\d{3})?")
 _PHONE_NAME = _any_of(
-    "phone|telef", r"(?<![a-z])(tel|mobile?|cell|fax|contact|msisdn|whatsapp|ssn|passport)(no|num|number)?(?![a-z])"
+    "phone|telef", r"(?<![a-z])(tel|mobile?|cell|fax|contact|msisdn|whats ?app|ssn|passport)(no|num|number)?(?![a-z])"
 )
 _OTHER_NAME = _any_of(
     "amount|assets|balance|budget|bytes|cost|debt|distance|duration|freq|gdp|income|population|price|profit|revenue",
-    "salary|sales|size|total|usage|volume|worth|time|date|zip|post|郵便|fips|geoid|tract|isbn|sku|product|item",
+    "salary|sales|size|total|usage|volume|worth|time|date|zip|post|郵便|fips|geo ?id|tract|isbn|sku|product|item",
     r"(?<![a-z])(cap|count|pop|ms|ns)(?![a-z])",
 )
 
@@ -109,14 +109,15 @@ def personal_data_in(column: Column) -> str | None:
             found = [cells[cell] for cell in suspects if pattern.search(cell)]
             if sum(found) >= _SOME * cells.total() and (patterns is _CERTAIN or _are_many(len(found), sum(found))):
                 return kind
-    return _personal_numbers_in(cells, column.name)
+    return _personal_numbers_in(cells, name_words(column.name))
 
 
 def is_amount(column: Column, targets: Sequence[Targets]) -> bool:
     """Return whether numbers as long as phone numbers are amounts, since a target goes with their size."""
-    if not column.is_numeric or _PHONE_NAME.search(column.name):
+    if not column.is_numeric or _PHONE_NAME.search(name_words(column.name)):
         return False
-    rows = np.flatnonzero(np.isfinite(column.values) & (column.values >= np.float64(10 ** (_PHONE_LENGTHS[0] - 1))))
+    shortest = np.float64(10 ** (_PHONE_LENGTHS[0] - 1))
+    rows = np.flatnonzero((column.values >= shortest) & (column.values < np.float64(10 ** _PHONE_LENGTHS[-1])))
     distinct, firsts = np.unique(column.values[rows], return_index=True)  # a person's other rows add no evidence
     if len(distinct) < _MANY_DISTINCT or distinct[-1] < 1.01 * distinct[0]:  # numbers may be issued in order
         return False
