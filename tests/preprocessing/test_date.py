@@ -215,3 +215,8 @@ def test_a_zone_may_be_written_as_a_word(zone, form):
 @pytest.mark.parametrize("form", ["%Y%m%d%H", "%Y%m%d%H%M"])
 def test_digits_that_begin_with_a_year_and_a_month_are_no_unix_times(form):
     assert fitted(INSTANTS.dt.strftime(form).astype(int), "date").kind == "number"
+
+
+@pytest.mark.parametrize("name", ["response_time", "cpuTime", "mileage"])
+def test_a_measurement_the_size_of_serial_dates_stays_a_number(name):
+    assert fitted(SERIALS, name).kind == "number"

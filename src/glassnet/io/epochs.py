@@ -19,8 +19,9 @@ _DATE_NAME = re.compile(
 _TIME_NAME = re.compile(r"\b(\w*time|unix\w*|epoch|ts|utc|created|updated|modified|when|day|week|month|period)\b")
 _OTHER_NAME = re.compile(
     r"\b(no|nr|num|number|code|zip\w*|post\w*code|plz|\w*phone|account|serial$|sku"
-    r"|population|amount|price|cost|revenue|sales|salary|income|bytes|size)\b"
+    r"|population|amount|price|cost|revenue|sales|salary|income|bytes|size|mileage|odometer|distance|weight)\b"
 )
+_SPAN_NAME = re.compile(r"\b(response|reaction|elapsed|duration|latency|runtime|uptime|lifetime|cpu|wait\w*)\b")
 PLACEHOLDERS = (0, -1)  # for a date that is missing
 
 
@@ -94,6 +95,8 @@ def infer_epoch(name: str, numbers: Array) -> str:
     words = name_words(name)
     if _DATE_NAME.search(words):
         return found
+    if not epoch.is_unix and _SPAN_NAME.search(words):  # such as 45,000 milliseconds
+        return ""
     if _TIME_NAME.search(words) and (epoch.is_unix or _are_between(seconds, 1995, 2040)):
         return found
     return found if not _OTHER_NAME.search(words) and _look_like_dates(seconds, epoch) else ""
