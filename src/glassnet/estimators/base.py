@@ -82,7 +82,7 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         >>> import glassnet
         >>> rows = glassnet.read_table("examples/penguins.csv").drop_nulls()
         >>> X, y = rows.drop("species"), rows["species"]
-        >>> model = glassnet.TabularClassifier(learning_rate=1e-6, effort="fast").fit(X[::2], y[::2])
+        >>> model = glassnet.TabularClassifier(learning_rate=1e-6, random_state=0).fit(X[::2], y[::2])
         >>> [finding.name for finding in model.diagnose(X[1::2], y[1::2])]
         ['rate too low']
         """

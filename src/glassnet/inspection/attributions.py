@@ -60,7 +60,7 @@ class Reasons:
         --------
         >>> import glassnet, numpy as np
         >>> X = np.random.default_rng(0).normal(size=(200, 2))
-        >>> model = glassnet.TabularRegressor(effort="fast").fit(X, 3 * X[:, 0] - X[:, 1])
+        >>> model = glassnet.TabularRegressor(effort="fast", random_state=0).fit(X, 3 * X[:, 0] - X[:, 1])
         >>> indices, contributions = model.reasons([[1, 1], [0, 1]]).ranked(1)
         >>> indices.tolist()
         [[0], [1]]
@@ -76,7 +76,7 @@ class Reasons:
         --------
         >>> import glassnet, numpy as np
         >>> X = np.random.default_rng(0).normal(size=(200, 2))
-        >>> model = glassnet.TabularRegressor(effort="fast").fit(X, 3 * X[:, 0] - X[:, 1])
+        >>> model = glassnet.TabularRegressor(effort="fast", random_state=0).fit(X, 3 * X[:, 0] - X[:, 1])
         >>> [row] = model.reasons([[1, 1]]).top(2)
         >>> {name: round(contribution) for name, contribution in row.items()}
         {'x0': 3, 'x1': -1}
