@@ -1,9 +1,10 @@
 """The table estimators at their defaults, beside peers at theirs, and with each part of the ensemble taken away.
 
     pip install ".[benchmarks]"
-    python benchmarks/accuracy.py [public | small | FOLDER] [--seeds N] [--peers NAME ...] [--variants [NAME ...]]
+    python benchmarks/accuracy.py [public | held-out | small | FOLDER] [--seeds N] [--peers NAME ...] [--variants [NAME ...]]
 
-Error is the error rate or the RMSE. Every fit has one thread. RealMLP needs `pip install pytabkit`.
+Error is the error rate or the RMSE. Every fit has one thread. Three peers need `pip install catboost lightgbm
+pytabkit`.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from sklearn import ensemble, neural_network
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
 import glassnet
 from glassnet.training.tabular.config import ARCHITECTURES
@@ -73,7 +74,24 @@ def realmlp(problem, numbers, texts, seed):
     return make_pipeline(columns, kind(random_state=seed, device="cpu", n_threads=1, verbosity=0))
 
 
-PEERS = {"RealMLP": realmlp, "trees": trees, "MLP": mlp}
+def catboost(problem, numbers, texts, seed):
+    import catboost
+
+    kind = catboost.CatBoostClassifier if problem.has_classes else catboost.CatBoostRegressor
+    filled = FunctionTransformer(lambda X: X.assign(**{name: X[name].fillna("").astype(str) for name in texts}))
+    options = {"random_seed": seed, "thread_count": 1, "verbose": 0, "allow_writing_files": False}
+    return make_pipeline(filled, kind(cat_features=texts, **options))
+
+
+def lightgbm(problem, numbers, texts, seed):
+    import lightgbm
+
+    kind = lightgbm.LGBMClassifier if problem.has_classes else lightgbm.LGBMRegressor
+    typed = FunctionTransformer(lambda X: X.astype(dict.fromkeys(texts, "category")))
+    return make_pipeline(typed, kind(random_state=seed, n_jobs=1, verbose=-1))
+
+
+PEERS = {"CatBoost": catboost, "LightGBM": lightgbm, "RealMLP": realmlp, "trees": trees, "MLP": mlp}
 
 
 def fit_and_score(suite, name, model, seed, split):
