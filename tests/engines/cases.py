@@ -23,8 +23,9 @@ OPTIONS = {
     "slope": [0.01, 0.3],
     "head": [
         *OUTPUT_FOR_LOSS.items(),
-        *((loss, name) for loss in LOSSES if loss not in OUTPUT_FOR_LOSS for name in ACTIVATIONS),
+        *((loss, name) for loss in [*LOSSES, "pinball"] if loss not in OUTPUT_FOR_LOSS for name in ACTIVATIONS),
     ],
+    "quantile": [0.5, 0.1, 0.9],
     "targets": ["matrix", "classes"],
     "inputs": [(13, 0), (0, 21), (5, 40), (1, 0), (16, 0)],  # dense and sparse columns
     "biases": [True, False],
@@ -48,7 +49,8 @@ OPTIONS = {
 DEFAULTS = {option: values[0] for option, values in OPTIONS.items()}
 RULE_OPTIONS = ["name", "momentum", "beta1", "beta2", "epsilon", "epsilon_hat", "rate_factor", "decay"]
 # What must be set for an option to have any effect.
-NEEDS = {"slope": {"activation": "leaky_relu"}} | {name: {"name": "adam"} for name in RULE_OPTIONS[2:6]}
+NEEDS = {"slope": {"activation": "leaky_relu"}, "quantile": {"head": ("pinball", "identity")}}
+NEEDS |= {name: {"name": "adam"} for name in RULE_OPTIONS[2:6]}
 
 
 def generate(mixtures=40, without=()):
@@ -60,7 +62,7 @@ def generate(mixtures=40, without=()):
     random = np.random.default_rng(0)
     for number in range(mixtures):
         mixture = {option: values[random.integers(len(values))] for option, values in options.items()}
-        if number % 2:  # most heads are squared errors; give the others their share
+        if number % 2:  # most heads are squared errors or pinball losses; give the others their share
             mixture["head"] = OPTIONS["head"][number % 3]
         cases.append(pytest.param(mixture, id=f"mixture{number}"))
     return cases
@@ -102,7 +104,7 @@ def build(case, dtype=np.float64, rows=ROWS, seed=0):
         parameters,
         OptimiserState.at_rest(parameters),
         Examples(inputs, targets, weights, loss_weights),
-        Objective(loss, case["reduction"], smoothing, case["l2"]),
+        Objective(loss, case["reduction"], smoothing, case["l2"], case["quantile"]),
         UpdateRule(**{option: case[option] for option in RULE_OPTIONS}),
         case["batch_size"],
         dropout=[case["dropout"] / (1 + layer) for layer in range(len(hidden))],

@@ -77,6 +77,9 @@ class TorchTwin:
             return (functions.poisson_nll_loss(net, targets, reduction="none") + targets.xlogy(targets) - targets).sum(
                 1
             )
+        if objective.loss == "pinball":
+            errors = functions.l1_loss(output, targets, reduction="none") / 2
+            return (errors + (objective.quantile - 0.5) * (targets - output)).sum(1)
         return functions.mse_loss(output, targets, reduction="none").sum(1) / (2 if objective.loss == "half_sse" else 1)
 
     def step(self, batch, number, rate):

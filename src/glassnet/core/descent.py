@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.core.activations import Activation
 from glassnet.core.layers import Parameters, PerGroup
-from glassnet.core.losses import LOSSES, smoothed
+from glassnet.core.losses import LOSSES, pinball, smoothed
 from glassnet.core.propagation import ForwardPass, backward, forward, summed_gradient
 from glassnet.errors import GlassnetError, check_choice, check_range
 
@@ -25,15 +26,23 @@ class Objective:
     reduction: str = "sum"
     label_smoothing: float = 0.0
     l2: PerGroup = PerGroup()
+    quantile: float = 0.5  # of the pinball loss
 
     def __post_init__(self) -> None:
-        check_choice("loss", self.loss, LOSSES)
+        check_choice("loss", self.loss, [*LOSSES, "pinball"])
+        check_range("the quantile", self.quantile, below=1)
         check_choice("reduction", self.reduction, REDUCTIONS)
         check_range("label smoothing", self.label_smoothing, below=1)
         if self.label_smoothing and not self.loss.endswith("cross_entropy"):
             raise GlassnetError(f"label smoothing needs a cross-entropy loss, not {self.loss!r}")
         for strength in self.l2:
             check_range("the L2 penalty", strength)
+
+    def measure(self, net: Array, output: Array, target: Array, activation: Activation) -> tuple[Array, Array]:
+        """Return every example's loss, and the output layer's deltas."""
+        if self.loss == "pinball":
+            return pinball(net, output, target, activation, self.quantile)
+        return LOSSES[self.loss](net, output, target, activation)
 
 
 @dataclass(eq=False)
@@ -73,7 +82,7 @@ def backpropagate(
     values = forward(parameters, inputs, masks)
     targets = smoothed(targets, objective.label_smoothing, objective.loss)
     activation = parameters.layers[-1].activation
-    losses, output_delta = LOSSES[objective.loss](values.nets[-1], values.outputs[-1], targets, activation)
+    losses, output_delta = objective.measure(values.nets[-1], values.outputs[-1], targets, activation)
     deltas = backward(parameters, values, output_delta * factors[:, None])
     gradient = summed_gradient(parameters, values, deltas)
 

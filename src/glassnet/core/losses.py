@@ -9,7 +9,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.core.activations import Activation
-from glassnet.errors import GlassnetError, check_choice
+from glassnet.errors import GlassnetError
 
 
 def half_sse(net: Array, output: Array, target: Array, activation: Activation) -> tuple[Array, Array]:
@@ -46,6 +46,17 @@ def poisson(net: Array, output: Array, target: Array, activation: Activation) ->
     return (target * (log_target - net) - target + output).sum(axis=-1), target - output
 
 
+def pinball(net: Array, output: Array, target: Array, activation: Activation, quantile: float) -> tuple[Array, Array]:
+    """Σ q·(t − o) where t > o, and (1 − q)·(o − t) elsewhere. It is least when o is the targets' quantile q.
+
+    At q = ½ it is half the absolute error. With an identity output, δ is q or q − 1, and 0 where t = o.
+    """
+    error = target - output
+    slope = np.where(error > 0, quantile, np.where(error < 0, quantile - 1, 0)).astype(error.dtype)
+    return (slope * error).sum(axis=-1), activation.delta(net, output, slope)
+
+
+# Those that need no setting. An `Objective` also takes "pinball", with its quantile.
 LOSSES: dict[str, Callable[[Array, Array, Array, Activation], tuple[Array, Array]]] = {
     loss.__name__: loss for loss in (half_sse, sse, cross_entropy, binary_cross_entropy, poisson)
 }
@@ -54,7 +65,6 @@ OUTPUT_FOR_LOSS = {"cross_entropy": "softmax", "binary_cross_entropy": "sigmoid"
 
 def check_output(loss: str, activation: Activation) -> None:
     """Refuse a loss whose formula does not hold for this output layer."""
-    check_choice("loss", loss, LOSSES)
     needed = OUTPUT_FOR_LOSS.get(loss, activation.name)
     if activation.name != needed:
         fitting = next((name for name, output in OUTPUT_FOR_LOSS.items() if output == activation.name), "half_sse")

@@ -12,7 +12,7 @@ from glassnet.core.descent import BackwardPass, Objective, backpropagate, batche
 from glassnet.core.dropout import scaled_for_testing
 from glassnet.core.initialisers import initialise
 from glassnet.core.layers import Layer, Parameters, PerGroup
-from glassnet.core.losses import check_output
+from glassnet.core.losses import LOSSES, check_output
 from glassnet.core.propagation import ForwardPass, forward
 from glassnet.core.records import Backward, Forward, Step
 from glassnet.core.updates import RULES, OptimiserState, UpdateRule, update
@@ -95,6 +95,7 @@ class Network:
 
     def _adopt(self, parameters: Parameters, loss: str) -> None:
         parameters.check_shapes()
+        check_choice("loss", loss, LOSSES)
         check_output(loss, parameters.layers[-1].activation)
         if parameters.layers[-1].activation.name == "softmax" and parameters.sizes[-1] == 1:
             raise GlassnetError("a lone softmax output is always 1; give each class an output, or use one sigmoid")
@@ -236,6 +237,7 @@ class Network:
         return f"Network({self.parameters.sizes}, activation={activations}, loss={self.loss!r})"
 
     def _backpropagate(self, inputs: ArrayLike, targets: ArrayLike, reduction: str, masks: Masks) -> BackwardPass:
+        check_choice("loss", self.loss, LOSSES)
         check_output(self.loss, self.parameters.layers[-1].activation)
         rows = self._input_rows(inputs)
         wanted = self._target_rows(targets, len(rows))

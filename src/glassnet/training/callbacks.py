@@ -9,7 +9,7 @@ from itertools import takewhile
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.core.losses import LOSSES, smoothed
+from glassnet.core.losses import smoothed
 from glassnet.engines.contract import Engine, Member
 from glassnet.training.loop import Run
 
@@ -93,7 +93,7 @@ class DivergenceCheck:
         logits = logits.astype(float)
         activation = member.parameters.layers[-1].activation
         targets = smoothed(examples.target_matrix(rows, logits.shape[1]), objective.label_smoothing, objective.loss)
-        losses, _ = LOSSES[objective.loss](logits, activation(logits), targets, activation)
+        losses, _ = objective.measure(logits, activation(logits), targets, activation)
 
         weights = np.ones(len(rows)) if examples.weights is None else examples.weights[rows].astype(float)
         loss_weights = weights if examples.loss_weights is None else weights * examples.loss_weights[rows]

@@ -80,6 +80,7 @@ class Job:
             "operation": operation,
             "give_way": _GIVE_WAY,
             "loss": records.LOSS_CODES[objective.loss],
+            "quantile": objective.quantile,
             "averages": objective.reduction == "mean",
             "target_share": 1 - objective.label_smoothing,
             "target_floor": smoothed(np.zeros(design.sizes[-1]), objective.label_smoothing, objective.loss)[0],

@@ -24,7 +24,7 @@ from glassnet.engines.compiled.machine import (
     where,
 )
 from glassnet.engines.compiled.products import transpose
-from glassnet.engines.compiled.records import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, POISSON, SOFTMAX, SSE
+from glassnet.engines.compiled.records import BINARY_CROSS_ENTROPY, CROSS_ENTROPY, PINBALL, POISSON, SOFTMAX, SSE
 from glassnet.engines.compiled.tiles import dots
 
 
@@ -67,7 +67,11 @@ def measure(
         elif loss == POISSON:
             losses += where(t > 0.0, t * (log(t) - z), 0.0) + error
         else:
-            losses, error = losses + error * error * half, error * (2 * half) * gain
+            if loss == PINBALL:
+                slope = where(error < 0.0, -job.quantile, where(error > 0.0, spread(1.0 - job.quantile, z), 0.0))
+                losses, error = losses + slope * error, slope * gain
+            else:
+                losses, error = losses + error * error * half, error * (2 * half) * gain
             pull += error
             store(nets + j, o)
         store(errors + j, error * weights)

@@ -20,13 +20,14 @@ ACTIVATION_CODES = {
     "softmax": SOFTMAX,
 }
 
-HALF_SSE, SSE, CROSS_ENTROPY, BINARY_CROSS_ENTROPY, POISSON = range(5)
+HALF_SSE, SSE, CROSS_ENTROPY, BINARY_CROSS_ENTROPY, POISSON, PINBALL = range(6)
 LOSS_CODES = {
     "half_sse": HALF_SSE,
     "sse": SSE,
     "cross_entropy": CROSS_ENTROPY,
     "binary_cross_entropy": BINARY_CROSS_ENTROPY,
     "poisson": POISSON,
+    "pinball": PINBALL,
 }
 
 SGD, NESTEROV, ADAM = range(3)
@@ -113,6 +114,7 @@ JOB = np.dtype(
         ("partial_size", np.int64),
         # The objective and the update rule.
         ("loss", np.int64),
+        ("quantile", np.float64),
         ("averages", np.int64),
         ("target_share", np.float64),  # label smoothing: t ← share·t + floor
         ("target_floor", np.float64),

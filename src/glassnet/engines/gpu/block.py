@@ -38,7 +38,6 @@ class Block:
     def totals(self, count: int) -> Tensor:
         """The first turns' losses and penalties, as (2, turns, members). No step has to wait for its loss."""
         nets, activation = self.nets[:count], self._design.architecture.activations[-1]
-        loss_terms = formulas.LOSS_TERMS[self._design.objective.loss]
-        losses = loss_terms(nets, formulas.activate(activation, nets), self.targets[:count]).sum(-1)
+        losses = formulas.loss_terms(self._design.objective, activation, nets, self.targets[:count]).sum(-1)
         parts = losses * self.factors[:count], self.penalties[:count]
         return torch.stack([part.sum(-1, dtype=torch.float64) for part in parts])

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from glassnet.core.activations import Activation
+from glassnet.core.descent import Objective
 from glassnet.core.updates import UpdateRule
 
 # name: (output from the net z, derivative from the net z and the output o); a is the leaky slope
@@ -22,7 +23,7 @@ _ELEMENTWISE: dict[str, tuple[Callable[[Tensor, float], Tensor], Callable[[Tenso
 }
 
 # name: the terms of a row's loss, from the nets z, the outputs o and the targets t
-LOSS_TERMS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+_LOSS_TERMS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
     "half_sse": lambda z, o, t: (t - o) ** 2 / 2,
     "sse": lambda z, o, t: (t - o) ** 2,
     "cross_entropy": lambda z, o, t: -t * z.log_softmax(-1),
@@ -43,8 +44,23 @@ def _delta(activation: Activation, net: Tensor, output: Tensor, error: Tensor) -
     return error.mul(_ELEMENTWISE[activation.name][1](net, output, float(activation.slope)))
 
 
-def output_delta(loss: str, activation: Activation, net: Tensor, target: Tensor) -> Tensor:
+def _pinball_slope(error: Tensor, quantile: float) -> Tensor:
+    return torch.zeros_like(error).masked_fill_(error > 0, quantile).masked_fill_(error < 0, quantile - 1)
+
+
+def loss_terms(objective: Objective, activation: Activation, net: Tensor, target: Tensor) -> Tensor:
     output = activate(activation, net)
+    if objective.loss == "pinball":
+        error = target - output
+        return _pinball_slope(error, objective.quantile) * error
+    return _LOSS_TERMS[objective.loss](net, output, target)
+
+
+def output_delta(objective: Objective, activation: Activation, net: Tensor, target: Tensor) -> Tensor:
+    loss = objective.loss
+    output = activate(activation, net)
+    if loss == "pinball":
+        return _delta(activation, net, output, _pinball_slope(target - output, objective.quantile))
     if loss == "cross_entropy":
         return target - output * target.sum(-1, keepdim=True)
     if loss in ("binary_cross_entropy", "poisson"):

@@ -33,7 +33,7 @@ class PlainTurns:
         values = formulas.forward(self._network, self._now(block.inputs), self._masks())
         nets, activation = values.nets[-1], design.architecture.activations[-1]
         block.nets.index_copy_(0, block.cursor, nets[None])
-        delta = formulas.output_delta(design.objective.loss, activation, nets, self._now(block.targets))
+        delta = formulas.output_delta(design.objective, activation, nets, self._now(block.targets))
         formulas.add_gradient(self._network, values, delta * self._now(block.factors)[..., None], self._slopes)
         if is_last:
             self._step(Coefficients(*self._now(block.coefficients).split(1, dim=1)))
