@@ -8,7 +8,18 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_METRIC_NAMES = {"accuracy": "accuracy", "log_loss": "log loss", "auc": "AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
+_METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "log_loss": "log loss",
+    "auc": "AUC",
+    "pinball_loss": "pinball loss",
+    "share_below": "share at or below",
+    "poisson_deviance": "Poisson deviance",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
+_IN_TARGET_UNITS = "pinball_loss", "poisson_deviance", "rmse", "mae"
 _JOINERS = "\u200c\u200d"  # which Persian, Indic scripts and emoji need
 _WIDEST_COLUMN = 60
 
@@ -41,7 +52,7 @@ def metric_rows(metrics: dict[str, Any], baseline: dict[str, Any]) -> list[tuple
 def _score(metric: str, score: float | None) -> str:
     if score is None:
         return "n/a"
-    return amount(score) if metric in ("rmse", "mae") else f"{score:z.3f}"
+    return amount(score) if metric in _IN_TARGET_UNITS else f"{score:z.3f}"
 
 
 def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:

@@ -12,6 +12,7 @@ from glassnet.core import Array
 from glassnet.core.activations import sigmoid, softmax
 from glassnet.core.layers import Parameters
 from glassnet.core.perceptron import rounded_nets
+from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
 from glassnet.errors import GlassnetError, Notify, check_choice, check_range, ignore, listed
@@ -55,6 +56,12 @@ class Model:
     def class_counts(self) -> list[int]:
         """How many classes each target has. It is empty for regression."""
         return [len(target.labels) for target in self.targets if isinstance(target, ClassTarget)]
+
+    @property
+    def loss(self) -> RegressionLoss:
+        """What numeric targets are scored by. They all have the same."""
+        target = self.targets[0]
+        return target.loss if isinstance(target, NumericTarget) else RegressionLoss()
 
     @property
     def output_range(self) -> tuple[Array, Array]:
@@ -261,7 +268,8 @@ class Model:
         target = self.targets[0]
         activation = self.networks[0].layers[-1].activation
         if not isinstance(target, ClassTarget) or len(self.targets) > 1:
-            return activation(logits)
+            with np.errstate(over="ignore"):  # an exponential's, which the target's bounds take back
+                return activation(logits)
         if self.gives_probabilities:
             return class_probabilities(logits, activation.name, len(target.labels))
         return np.asarray(perceptron_classes(logits)[:, None] == np.arange(len(target.labels)), float)

@@ -30,6 +30,8 @@ def train(
     target: Annotated[list[str], Parameter(metavar="COLUMN", json_list=False)],
     out: Path | None = None,
     task: Task = None,
+    loss: Annotated[str | None, Parameter(metavar="NAME")] = None,
+    quantile: float | None = None,
     weight: Column = None,
     class_weight: Literal["balanced"] | None = None,
     seed: int = 0,
@@ -59,6 +61,11 @@ def train(
         The column to predict: its name, its position from 1, or "last". May be repeated.
     out
         Where to save the model. Default: DATA's name with .glassnet, here, and never over another file.
+    loss
+        For regression, which it implies: squared_error (the default) predicts the mean, absolute_error the median,
+        quantile any quantile, and poisson the mean of counts.
+    quantile
+        For the quantile loss: the share of targets to fall below the predictions, such as 0.9.
     weight
         A column of sample weights, for training and for the scores. It is no input.
     class_weight
@@ -103,6 +110,8 @@ def train(
             data,
             target,
             task=task,
+            loss=loss,
+            quantile=quantile,
             group=False if no_group else group,
             time=False if no_time else time,
             weight=weight,

@@ -14,6 +14,7 @@ from glassnet.core import Array
 from glassnet.data.labels import label_key, plain_labels
 from glassnet.data.missing_codes import as_option, code_text, find_codes
 from glassnet.data.outliers import find_outliers, name_rows
+from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.table import Column, Table
 from glassnet.errors import CountedNotice, GlassnetError, Notify, listed
 from glassnet.io import text
@@ -26,6 +27,8 @@ TASKS = ("classification", "regression")
 _FEWEST_ROWS_TO_DOUBT = 20  # with fewer, a class with one row is nothing unusual
 _FEWEST_PROPORTIONS = 50  # rows, for all of them to be within 0 and 1 by more than chance
 _FEWEST_AT_CEILING = 5  # rows
+# The Poisson loss predicts through an exponential, which a wild input could take anywhere.
+_MOST_GROWTH = 10  # times the highest target in training
 _ANY_NUMBER = -math.inf, math.inf
 _ABBREVIATION = re.compile(r"[A-Z][A-Z&/-]{1,5}")
 _ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
@@ -42,7 +45,7 @@ class ClassTarget:
 @dataclass(frozen=True, eq=False)
 class NumericTarget:
     name: str
-    mean: float  # in training, which the baseline predicts
+    mean: float  # in training
     # No prediction goes beyond these, such as 0 for a target that was never negative.
     lower: float = -math.inf
     upper: float = math.inf
@@ -50,6 +53,13 @@ class NumericTarget:
     missing_values: list[float | str] | None = field(default_factory=list)
     usual_range: tuple[float, float] = _ANY_NUMBER  # training leaves out the rows beyond it; it is not saved
     unit: str = ""  # or currency, if training had one; "s" for durations
+    loss: RegressionLoss = RegressionLoss()
+    at_quantile: float | None = None  # its value in training at the loss's quantile, if there is one
+
+    @property
+    def baseline(self) -> float:
+        """The constant that had the least loss in training."""
+        return self.mean if self.at_quantile is None else self.at_quantile
 
 
 TargetSummary: TypeAlias = ClassTarget | NumericTarget  # what a model keeps of a target
@@ -66,6 +76,7 @@ class Targets:
     missing_values: list[float | str] | None = field(default_factory=list)
     usual_range: tuple[float, float] = _ANY_NUMBER
     unit: str = ""
+    loss: RegressionLoss = RegressionLoss()  # of a numeric target
 
     @property
     def task(self) -> str:
@@ -110,12 +121,18 @@ class Targets:
         values = np.where((self.values < low) | (self.values > high), np.nan, self.values)
         return replace(self, values=values, usual_range=usual_range)
 
+    def with_loss(self, loss: RegressionLoss, table: Table) -> "Targets":
+        """Return a numeric target that is to be learned or scored by this loss. `table` has its rows."""
+        if loss.name == "poisson" and (self.values < 0).any():
+            raise _negative_count(self.name, table.name_first_row(self.values < 0))
+        return replace(self, loss=loss)
+
     @classmethod
     def concatenate(cls, parts: Sequence["Targets"]) -> "Targets":
         """Join parts that have no missing values. Each may have labels of its own, after those that all have."""
         first = parts[0]
         if first.labels is None:
-            return cls(first.name, np.concatenate([part.values for part in parts]))
+            return cls(first.name, np.concatenate([part.values for part in parts]), loss=first.loss)
         known: dict[object, int] = {}
         codes = []
         for part in parts:
@@ -130,7 +147,23 @@ class Targets:
             return ClassTarget(self.name, self.labels, (totals / totals.sum()).tolist(), self.missing_values or [])
         means, _ = mean_and_deviation(self.values[:, None], weights)
         lower, upper = _bounds(self.values)
-        return NumericTarget(self.name, float(means[0]), lower, upper, self.missing_values, self.usual_range, self.unit)
+        summary = NumericTarget(
+            self.name, float(means[0]), lower, upper, self.missing_values, self.usual_range, self.unit, self.loss
+        )
+        if self.loss.quantile is not None:
+            return replace(summary, at_quantile=self.loss.best_constant(self.values, weights))
+        if self.loss.name == "poisson":
+            if lower < 0:  # which the sample of a streamed table may have lacked
+                raise _negative_count(self.name, "some rows")
+            return replace(summary, upper=min(upper, _MOST_GROWTH * float(self.values.max()) or upper))
+        return summary
+
+
+def _negative_count(name: str, rows: str) -> GlassnetError:
+    return GlassnetError(
+        f"the poisson loss needs targets of 0 or more, but {name!r} is negative in {rows}; mend or empty that, or train"
+        f" with {as_typed('loss', 'squared_error')}"
+    )
 
 
 def _as_numbers(labels: Array) -> Array:
@@ -380,7 +413,7 @@ def _read_test_numbers(target: NumericTarget, column: Column, table: Table, noti
         rows = name_rows(table, found.is_outlier)
         rest = f" far beyond its others, in {rows}. The scores count every row, so mend or empty any mistake."
         notify(CountedNotice(f"{targets.name!r} has", found.is_outlier.sum(), "value", rest))
-    return targets
+    return targets.with_loss(target.loss, table)
 
 
 def too_many_classes(name: str) -> GlassnetError:

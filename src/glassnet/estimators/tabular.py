@@ -34,7 +34,7 @@ from glassnet.training.callbacks import deadline_after
 from glassnet.training.devices import check_device, engine_for
 from glassnet.training.history import History, LearningCurve
 from glassnet.training.streaming.backend import open_backend
-from glassnet.training.tabular.config import TabularConfig, check_config
+from glassnet.training.tabular.config import LossOptions, TabularConfig, check_config, regression_loss
 from glassnet.training.tabular.data import TrainingData, check_has_inputs, parse_columns, prepare
 from glassnet.training.tabular.fit import TabularFit
 
@@ -87,6 +87,7 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
         return self._adopt(model, history)
 
     def _training_data(self, X: Any, lifetime: ExitStack, **arguments: Any) -> TrainingData[Any]:
+        loss = regression_loss(self) if isinstance(self, LossOptions) else None
         finds_groups = arguments["groups"] is not False
         if not finds_groups:
             arguments["groups"] = None
@@ -99,6 +100,8 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
         block = replace(source.block, table=source.marked(source.block.table))
         dataset = block.dataset(is_classifier(self), self.missing_values)
         dataset = training_rows(dataset, source, self.missing_values, self.outliers, warn)
+        if loss:
+            dataset = replace(dataset, targets=[each.with_loss(loss, dataset.table) for each in dataset.targets])
         sample, encoder = parse_columns(
             dataset, self.column_kinds, not_inputs(group=block.group_name), self.missing_values
         )
@@ -254,7 +257,8 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):  # type: ignore[misc
         return tags
 
 
-class TabularRegressor(RegressorMixin, TabularEstimator):  # type: ignore[misc]
+@dataclass(repr=False, eq=False)
+class TabularRegressor(RegressorMixin, LossOptions, TabularEstimator):  # type: ignore[misc]
     """Predicts a number from a table as it is: categories, missing values, dates, booleans and unscaled numbers.
 
     It is an ensemble of multi-layer perceptrons behind an encoder, with early stopping and prediction intervals.
@@ -291,6 +295,11 @@ class TabularRegressor(RegressorMixin, TabularEstimator):  # type: ignore[misc]
         True
         """
         return self._predict_with(X, partial(_bounds, coverage), _bound_names)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags
 
 
 for _kind in (TabularClassifier, TabularRegressor):

@@ -1,4 +1,5 @@
-"""Metrics on test rows, beside those of a baseline that always predicts the training rows' class priors or mean.
+"""Metrics on test rows, beside those of a baseline that always predicts the training rows' class priors, or the
+constant that has the least loss: their mean, their median or another quantile.
 
 scikit-learn has these metrics, but takes longer to import than a small table takes to train.
 """
@@ -12,6 +13,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
+from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.targets import ClassTarget, Targets, TargetSummary
 from glassnet.errors import Notify
 from glassnet.model import Model
@@ -81,7 +83,8 @@ class TargetPredictions:
 
     def _metrics_of(self, outputs: Array) -> dict[str, Any]:
         if self.targets.labels is None:
-            return _regression_metrics(self.targets.values, outputs, self.weights)
+            own = _metrics_of_loss(self.targets.loss, self.targets.values, outputs, self.weights)
+            return _regression_metrics(self.targets.values, outputs, self.weights) | own
         return _classification_metrics(self.targets.values, outputs, self.targets.labels, self.weights)
 
 
@@ -129,10 +132,14 @@ def pool_folds(folds: Sequence[FoldPredictions]) -> list[TargetPredictions]:
 
 
 def is_clearly_worse(first: TargetPredictions, second: TargetPredictions) -> bool:
-    """Return whether the first rows' log loss or RMSE is higher than the second's, by more than chance or a trifle."""
+    """Return whether the first rows' loss is higher than the second's, by more than chance or a trifle."""
     both = [first.losses(), second.losses()]
     margin = _LEAST_WORSE
-    if not first.targets.n_classes:
+    loss = first.targets.loss
+    if not loss.is_squared:
+        size = max(np.abs([each.targets.values, each.outputs]).max() for each in (first, second)) or 1
+        both = [loss.row_losses(each.targets.values / size, each.outputs / size) for each in (first, second)]
+    elif not first.targets.n_classes:
         size = max(each.max() for each in both) or 1  # so that squares neither overflow nor vanish
         both = [(each / size) ** 2 for each in both]
         margin **= 2
@@ -147,7 +154,21 @@ def is_clearly_worse(first: TargetPredictions, second: TargetPredictions) -> boo
 
 
 def _baseline(target: TargetSummary, n_rows: int) -> Array:
-    return np.tile(target.priors, (n_rows, 1)) if isinstance(target, ClassTarget) else np.full(n_rows, target.mean)
+    if isinstance(target, ClassTarget):
+        return np.tile(target.priors, (n_rows, 1))
+    return np.full(n_rows, target.baseline)
+
+
+def _metrics_of_loss(loss: RegressionLoss, actual: Array, predictions: Array, weights: Array | None) -> dict[str, Any]:
+    """Return those that a loss has besides the RMSE, the MAE and R²."""
+    if loss.name not in ("quantile", "poisson"):
+        return {}
+    size = float(np.abs([actual, predictions]).max()) or 1.0  # so that no sum overflows
+    losses = loss.row_losses(actual / size, predictions / size)
+    metrics = {loss.metric.key: float(np.average(losses, weights=weights)) * size}
+    if loss.name == "quantile":
+        metrics["share_below"] = float(np.average(actual <= predictions, weights=weights))
+    return metrics
 
 
 def _regression_metrics(actual: Array, predictions: Array, weights: Array | None) -> dict[str, Any]:

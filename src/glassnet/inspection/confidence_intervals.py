@@ -17,7 +17,7 @@ _MANY_ERRORS = 30
 
 @dataclass(frozen=True)
 class ScoreInterval:
-    """An accuracy or an RMSE, with its interval and the baseline's score."""
+    """An accuracy or a regression's metric, with its interval and the baseline's score."""
 
     score: float
     low: float
@@ -25,15 +25,17 @@ class ScoreInterval:
     baseline: float
     comparison: int  # 1 if it is significantly better than the baseline, −1 if worse, and otherwise 0
     # The baseline is learned from the training rows, where an outlier or a drift can make it too easy to beat.
-    best_constant: float  # the score of the test rows' own mean, or most frequent class
+    best_constant: float  # the score of the test rows' own mean, quantile or most frequent class
     constant_comparison: int
     has_better_log_loss: bool = False  # significantly, than either of those
     has_worse_loss: bool = False  # its log loss or mean absolute error is above the baseline's
-    has_outliers: bool = False  # a few large errors make up the RMSE, so the interval may be too narrow
+    has_outliers: bool = False  # a few large errors make up the score, so the interval may be too narrow
 
 
 def row_losses(targets: Targets, outputs: Array, use_log_loss: bool = False) -> Array:
-    """Return each row's squared error or, for classes, its log loss or 1 for a mistake."""
+    """Return each row's loss, such as its squared error, or, for classes, its log loss or 1 for a mistake."""
+    if not targets.loss.is_squared:
+        return targets.loss.row_losses(targets.values, outputs)
     if not targets.n_classes:
         return np.asarray((outputs - targets.values).clip(-LARGEST, LARGEST) ** 2)
     if not use_log_loss:
@@ -62,20 +64,20 @@ def in_own_unit(predictions: TargetPredictions) -> tuple[TargetPredictions, floa
 
 
 def against_best_constant(predictions: TargetPredictions) -> TargetPredictions:
-    """Return the predictions with the test rows' own mean, or class frequencies, as their baseline."""
+    """Return the predictions with the test rows' own mean, quantile or class frequencies as their baseline."""
     targets = predictions.targets
     constant: Array
     if targets.n_classes:
         totals = np.bincount(targets.values, predictions.weights, targets.n_classes)
         constant = totals / totals.sum()
     else:
-        constant, _ = mean_and_deviation(targets.values[:, None], predictions.weights)
+        constant = np.array(targets.loss.best_constant(targets.values, predictions.weights))
     return replace(predictions, baseline=np.broadcast_to(constant, predictions.baseline.shape))
 
 
 def score_interval(predictions: TargetPredictions) -> ScoreInterval:
-    """Return the accuracy, or for a numeric target the RMSE."""
-    return _accuracy_interval(predictions) if predictions.targets.n_classes else _rmse_interval(predictions)
+    """Return the accuracy, or for a numeric target its loss's metric."""
+    return _accuracy_interval(predictions) if predictions.targets.n_classes else _loss_interval(predictions)
 
 
 def balanced_accuracy_interval(predictions: TargetPredictions) -> ScoreInterval:
@@ -127,35 +129,37 @@ def mean_loss(predictions: TargetPredictions, outputs: Array, use_log_loss: bool
     return float(np.average(row_losses(predictions.targets, outputs, use_log_loss), weights=predictions.weights))
 
 
-def _rmse_interval(predictions: TargetPredictions) -> ScoreInterval:
+def _loss_interval(predictions: TargetPredictions) -> ScoreInterval:
     """Use a normal interval for the logarithm, so that the lower end stays above 0."""
     weights = predictions.weights
+    loss = predictions.targets.loss
     _, [deviation] = mean_and_deviation(predictions.targets.values[:, None], weights)
     predictions, unit = in_own_unit(predictions)
     errors = row_losses(predictions.targets, predictions.outputs)
     mean, margin = mean_and_margin(errors, weights, predictions.groups)
-    rmse = mean**0.5
-    baseline = mean_loss(predictions, predictions.baseline) ** 0.5
+    score = loss.score(mean)
+    baseline = loss.score(mean_loss(predictions, predictions.baseline))
+    constant = against_best_constant(predictions)
 
     factor = 1.0
     has_outliers = False
     if mean:
         # How many rows the error is really spread over. The fewer, the less the margin can be trusted.
         n_errors = effective_sample_size(errors if weights is None else errors * weights)
-        factor = math.exp(min(margin * (1 + 3 / n_errors) / mean / 2, 10))
+        factor = loss.score(math.exp(min(margin * (1 + 3 / n_errors) / mean, 20)))
         has_outliers = n_errors < min(_MANY_ERRORS, _count_draws(len(errors), weights, None) / 6)
-    low = rmse / factor
-    high = rmse * factor
+    low = score / factor
+    high = score * factor
     baseline_errors = np.abs(predictions.baseline - predictions.targets.values)
     return ScoreInterval(
-        score=rmse * unit,
+        score=score * unit,
         low=low * unit,
         high=high * unit,
         baseline=baseline * unit,
         comparison=0 if low < baseline < high else _paired_test(predictions),
-        best_constant=float(deviation),
-        constant_comparison=_paired_test(against_best_constant(predictions)),
-        has_worse_loss=bool(np.average(np.sqrt(errors) - baseline_errors, weights=weights) > 0),
+        best_constant=float(deviation) if loss.is_squared else mean_loss(predictions, constant.baseline) * unit,
+        constant_comparison=_paired_test(constant),
+        has_worse_loss=loss.is_squared and bool(np.average(np.sqrt(errors) - baseline_errors, weights=weights) > 0),
         has_outliers=has_outliers,
     )
 

@@ -304,12 +304,13 @@ def find_unlike_rows(predictions: TargetPredictions) -> Finding | None:
     if mean_loss(scaled, scaled.outputs) < _BASELINE_LOSS * constant_loss:
         return None
     if mean_loss(scaled, scaled.baseline) > 2 * constant_loss:
-        means = [amount(float(each.mean()) * unit) for each in (scaled.baseline, constant)]
-        sign = f"The mean of “{name}” is {means[0]} in the training rows, but {means[1]} in the test rows."
+        before, after = (amount(float(each.mean()) * unit) for each in (scaled.baseline, constant))
+        statistic = predictions.targets.loss.statistic
+        sign = f"The {statistic} of “{name}” is {before} in the training rows, but {after} in the test rows."
         return Finding("distribution shift", sign, "Look for outliers among the training targets, or for a drift.")
 
     n_worst = math.ceil(_OUTLIER_SHARE * len(scaled.outputs))
-    others = np.argsort(np.abs(scaled.outputs - scaled.targets.values))[:-n_worst]
+    others = np.argsort(row_losses(scaled.targets, scaled.outputs))[:-n_worst]
     weights = None if predictions.weights is None else predictions.weights[others]
     targets = replace(predictions.targets, values=predictions.targets.values[others])
     trimmed = TargetPredictions(targets, predictions.outputs[others], predictions.baseline[others], weights)

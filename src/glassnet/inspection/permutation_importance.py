@@ -18,7 +18,7 @@ _MOST_REPEATS = 5
 def permutation_importance(folds: list[FoldPredictions]) -> list[dict[str, float]]:
     """Return each target's importances on the folds' test rows, by column and largest first.
 
-    The error is the log loss, the RMSE, or a perceptron's error rate, with any sample weights.
+    The error is the log loss, a regression's own metric, or a perceptron's error rate, with any sample weights.
     """
     model = folds[0].model
     random = np.random.default_rng(0)
@@ -58,7 +58,7 @@ def permutation_importance(folds: list[FoldPredictions]) -> list[dict[str, float
                 [row_losses(divided(each, unit), part / unit, model.gives_probabilities) for each, part, unit in parts]
             )
         means = np.average(np.concatenate(losses, axis=1), axis=1, weights=weights)
-        return np.asarray(means if model.class_counts else np.sqrt(means))
+        return np.asarray(np.sqrt(means) if model.loss.is_squared and not model.class_counts else means)
 
     unshuffled = errors(None)
     names = swappers[0].names

@@ -38,10 +38,11 @@ class Result:
     model : estimator
         Fitted, with `predict`, `save`, `reasons` and the rest.
     metrics : dict or None
-        "accuracy", "log_loss", "auc" and "recall" by class; or "rmse", "mae" and "r2". With several targets, each
-        one's are under its name. It is None if there were too few rows to score.
+        "accuracy", "log_loss", "auc" and "recall" by class; or "rmse", "mae" and "r2". The quantile loss adds
+        "pinball_loss" and "share_below", and the Poisson loss "poisson_deviance". With several targets, each one's are
+        under its name. It is None if there were too few rows to score.
     baseline : dict or None
-        The same metrics for always predicting the training rows' class priors or mean.
+        The same metrics for always predicting the training rows' class priors, mean, median or quantile.
     other_scores : list of dict
         Where the score depends on what new rows will be, `metrics` is the cautious one, and these are the others: what
         rows each is "for", and its "method", "rows", "metrics" and "baseline".
@@ -194,7 +195,7 @@ class Result:
     def _footnote(self) -> str:
         if not self._folds:
             return f"A model of {listed(self._names)}, with no scores."
-        constant = "most frequent class" if self.task == "classification" else "mean"
+        constant = "most frequent class" if self.task == "classification" else self._contents.model.loss.statistic
         weighted = " The rows count by their weights." if self._folds[0].data.weights is not None else ""
         return f"The baseline always predicts the training rows' {constant}.{weighted}"
 

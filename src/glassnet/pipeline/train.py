@@ -13,6 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from glassnet.data.from_frame import is_dask_collection
+from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.roles import ColumnRoles
 from glassnet.data.sampling import FEWEST_STREAMED, Mapper, Sample, map_here
 from glassnet.data.targets import TASKS
@@ -34,7 +35,7 @@ from glassnet.training.callbacks import deadline_after
 from glassnet.training.common_options import CLASS_WEIGHT, SEED
 from glassnet.training.devices import check_device, engine_for
 from glassnet.training.streaming.backend import Backend, open_backend
-from glassnet.training.tabular.config import TabularConfig, check_config
+from glassnet.training.tabular.config import LossOptions, TabularConfig, check_config, regression_loss
 from glassnet.training.tabular.data import check_has_inputs, parse_columns, prepare
 from glassnet.training.tabular.fit import check_class_weight
 
@@ -51,6 +52,8 @@ def train(
     target: str | Sequence[str],
     *,
     task: str | None = None,
+    loss: str | None = None,
+    quantile: float | None = None,
     group: str | Literal[False] | None = None,
     time: str | Literal[False] | None = None,
     weight: str | None = None,
@@ -77,6 +80,11 @@ def train(
         The column or columns to predict. Here and below, a column may also be given by its position from 1, or "last".
     task : "classification" or "regression", optional
         Default: inferred from the target.
+    loss : str, optional
+        For regression, which it implies: "squared_error" (the default), "absolute_error", "quantile" or "poisson". The
+        baseline and the scores follow it.
+    quantile : float, optional
+        For the quantile loss: the share of targets to fall below the predictions.
     group : str or False, optional
         A column, such as a customer's ID, whose rows stay on one side of every split. It is no input. Default: related
         rows are found from the data, and both new and known groups are scored. False looks for none.
@@ -121,6 +129,7 @@ def train(
     call = describe_call(train, locals())
     began = monotonic()
     config, read_options = _check_options(options, task, class_weight, seed, scheduler)
+    chosen_loss = _check_loss(loss, quantile, task)
     named = {role: name for role, name in (("group", group), ("time", time)) if name is not False}
     roles = ColumnRoles.given(target, config.column_kinds, config.missing_values, weight=weight, **named)
     if not roles.targets:
@@ -140,7 +149,11 @@ def train(
 
         # 2. Take the targets, weights, groups and times from the inputs.
         roles = roles.found_in(source.block)
+        if chosen_loss:
+            task = "regression"
         dataset, read_partition, task_summary = reading.read_dataset(source, roles, task, notify, config.outliers)
+        if chosen_loss:
+            dataset = replace(dataset, targets=[each.with_loss(chosen_loss, dataset.table) for each in dataset.targets])
         check_class_weight(class_weight, dataset)
 
         # 3. Infer each column's kind.
@@ -172,6 +185,8 @@ def train(
         del table, source, dataset  # whose text may be large
 
         params = _saved_params(config, roles, seed, class_weight)
+        if chosen_loss:
+            params |= {"loss": loss, "quantile": quantile and float(quantile)}
         fingerprint = checkpoints.fingerprint(params, training_data, choice.every_split) if out else ""
         model_path, report_path = _output_paths(data, out, report, fingerprint, lifetime)
         predictions_path = as_path(predictions) if predictions else None
@@ -225,6 +240,16 @@ def _check_options(
     check_option("seed", seed, SEED, "train")
     check_option("scheduler", scheduler, TEXT | NONE, "train")
     return config, read_options
+
+
+def _check_loss(loss: Any, quantile: Any, task: str | None) -> RegressionLoss | None:
+    """Return the loss, if one was asked for."""
+    if loss is None and quantile is None:
+        return None
+    chosen = regression_loss(LossOptions(loss="squared_error" if loss is None else loss, quantile=quantile), "train")
+    if task == "classification":
+        raise GlassnetError(f"{as_typed('loss')} is for regression, and this is classification")
+    return chosen
 
 
 def _check_paths(data: Data, test: Data, out: Any, resume: bool, report: Any, predictions: Any) -> None:

@@ -38,7 +38,12 @@ from glassnet.report.style import (
 )
 from glassnet.training.history import History, LearningCurve
 
-_METRIC_NAMES = {"loss": "loss", "brier_score": "Brier score", "relative_squared_error": "MSE / variance"}
+_METRIC_NAMES = {
+    "loss": "loss",
+    "brier_score": "Brier score",
+    "relative_squared_error": "MSE / variance",
+    "relative_loss": "loss / baseline's",
+}
 _MOST_BARS = 12
 _MOST_CLASSES = 4  # in a plot of partial dependence
 _MOST_MARKED = 8  # points on a line
@@ -84,7 +89,7 @@ def partial_dependence_plot(model: Model, dependence: PartialDependence, target:
 
 def _error_name(model: Model) -> str:
     if not model.class_counts:
-        return "RMSE"
+        return model.loss.metric.title
     return "log loss" if model.gives_probabilities else "error rate"
 
 

@@ -83,7 +83,7 @@ class Report:
         sentences = [f"That is for {self._scores[0].new_rows}.", leading.detail]
         for scores in self._scores[1:]:
             metrics = scores.pooled[target].metrics()
-            name, key = ("accuracy", "accuracy") if "accuracy" in metrics else ("RMSE", "rmse")
+            key, name = ("accuracy", "accuracy") if "accuracy" in metrics else self._inspector.model.loss.metric
             sentences.append(
                 f"For {scores.new_rows}, its {name} is {format_score(self._inspector.model, metrics[key])}."
             )
@@ -104,7 +104,7 @@ class Report:
     def importance(self, target: str | None = None) -> dict[str, float]:
         """Return the permutation feature importance of each column, largest first. Of several targets, name one.
 
-        It is how much the log loss or the RMSE on the test rows rises when that column is shuffled.
+        It is how much the log loss, or a regression's own loss, rises on the test rows when that column is shuffled.
 
         Examples
         --------

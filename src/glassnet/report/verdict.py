@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
 
 
 def format_score(model: Model, score: float) -> str:
-    """Format an RMSE or an accuracy, which is 100% only if there is no mistake."""
+    """Format a loss or an accuracy, which is 100% only if there is no mistake."""
     if not model.class_counts:
         return amount(score)
     return f"{min(score, 0.999):.1%}" if score < 1 else "100.0%"
@@ -50,10 +50,12 @@ def verdict(inspector: Inspector, target: int) -> Verdict:
         constant = "the most frequent class"
     else:
         interval = score_interval(predictions)
-        metric = "an RMSE of {}"
-        constant = "the mean"
+        title = model.loss.metric.title
+        metric = f"{'an' if title.isupper() else 'a'} {title} of {{}}"
+        constant = f"the {model.loss.statistic}"
 
-    headline = f"It predicts “{name}” with {metric.format(format_score(model, interval.score))}."
+    subject = f"“{name}”" if model.loss.quantile is None else f"the {model.loss.statistic} of “{name}”"
+    headline = f"It predicts {subject} with {metric.format(format_score(model, interval.score))}."
     baseline = f"The baseline, which always predicts {constant}, gets {format_score(model, interval.baseline)}"
     if not inspector.has_enough_test_rows:
         return Verdict(headline, f"{baseline}. These are too few rows to say more.")
@@ -64,6 +66,9 @@ def verdict(inspector: Inspector, target: int) -> Verdict:
         f"The 95% confidence interval is {low} to {high}.",
         f"{baseline}{_comparison(model, interval, inspector.tests_later_rows)}.",
     ]
+    if model.loss.name == "quantile":
+        share = predictions.metrics()["share_below"]
+        sentences.append(f"{share:.0%} of the test rows are at or below their prediction.")
     if interval.comparison == 0 and interval.has_better_log_loss:
         sentences.append("Its log loss does clearly beat the baseline's, so use its probabilities, or a threshold.")
     if interval.has_outliers or inspector.test_rows_lack_outliers(target):
@@ -78,7 +83,7 @@ def _comparison(model: Model, interval: ScoreInterval, tests_later_rows: bool) -
     if interval.comparison < 1:
         return f", {_COMPARISONS[interval.comparison]}"
     if interval.constant_comparison < 1:
-        constant = "most frequent class" if model.class_counts else "mean"
+        constant = "most frequent class" if model.class_counts else model.loss.statistic
         score = format_score(model, interval.best_constant)
         comparison = _COMPARISONS[interval.constant_comparison]
         if tests_later_rows:  # no forecast could have known that constant

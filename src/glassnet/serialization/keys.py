@@ -9,6 +9,7 @@ from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from glassnet.core.activations import Activation
+from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.targets import NumericTarget
 from glassnet.preprocessing.base import ColumnEncoder
 from glassnet.preprocessing.features import NumericFeature, OneHotFeature
@@ -25,7 +26,8 @@ def _keys(*same: str, **renamed: str) -> dict[str, str]:
 
 KEYS: dict[type, dict[str, str]] = {
     Activation: _keys("name", "slope"),
-    NumericTarget: _keys("name", "mean", "lower", "upper", "missing_values", "unit"),
+    NumericTarget: _keys("name", "mean", "lower", "upper", "missing_values", "unit", "loss", "at_quantile"),
+    RegressionLoss: _keys("name", "quantile"),
     ColumnEncoder: _keys("name", "reason", "numeric", "one_hot"),
     NumericFeature: _keys(
         "part", "median", "scale", "clip", "quantiles", "means", missing_indicator="has_missing_indicator"

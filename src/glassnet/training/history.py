@@ -27,10 +27,10 @@ class LearningCurve:
 @dataclass
 class History:
     curves: list[LearningCurve] = field(default_factory=list)  # none if the weights were set by hand
-    loss: str = "log_loss"  # or "squared_error", "poisson", or the perceptron's "mistakes"
-    validation_metric: str = "loss"  # or "brier_score" or "relative_squared_error"
+    loss: str = "log_loss"  # or a `RegressionLoss`'s name, or the perceptron's "mistakes"
+    validation_metric: str = "loss"  # or "brier_score", "relative_squared_error" or "relative_loss"
     least_loss: float = 0.0  # of a perfect fit, which label smoothing raises
-    baseline_loss: float | None = None  # of always predicting the priors or the mean, if that is known
+    baseline_loss: float | None = None  # of always predicting the priors or the baseline, if that is known
     class_weights: list[float] | None = None  # on the loss, beside any sample weights
     solver: str = ""
     learning_rate: float | None = None  # at the start

@@ -15,8 +15,9 @@ from glassnet.core.layers import Parameters, PerGroup
 from glassnet.core.schedules import SCHEDULES, Schedule, default_decay
 from glassnet.core.updates import UpdateRule
 from glassnet.data.missing_codes import MISSING_VALUES, MissingValues
+from glassnet.data.regression_loss import METRICS, RegressionLoss
 from glassnet.errors import GlassnetError
-from glassnet.options import Constraint, among, integer, number, one_or_more, option, validate
+from glassnet.options import Constraint, among, as_typed, integer, number, one_or_more, option, validate
 from glassnet.training import common_options
 from glassnet.training.devices import device_option, n_jobs_option
 from glassnet.training.growth import check_room, count_sizes
@@ -142,6 +143,33 @@ class TabularConfig:
     n_jobs: int | None = n_jobs_option()
     device: str = device_option()
     random_state: int | np.random.RandomState | None = common_options.random_state(common_options.SEED)
+
+
+@dataclass(eq=False, repr=False)
+class LossOptions:
+    """The options that are for regression alone."""
+
+    loss: str = option(
+        "squared_error",
+        among(*METRICS),
+        "For regression: squared_error predicts the mean, absolute_error the median, quantile any quantile, and poisson"
+        " the mean of counts or other amounts that are never negative.",
+    )
+    quantile: float | None = option(
+        None, number(0, 1, "()"), "For the quantile loss: the share of targets to fall below the predictions."
+    )
+
+
+def regression_loss(options: LossOptions, owner: str | None = None) -> RegressionLoss:
+    """Return the loss that the options ask for, or refuse them."""
+    validate(options, owner)
+    if options.quantile is None:
+        if options.loss == "quantile":
+            raise GlassnetError(f"the quantile loss needs its quantile, such as {as_typed('quantile', 0.9)}")
+        return RegressionLoss(options.loss, 0.5 if options.loss == "absolute_error" else None)
+    if options.loss != "quantile":
+        raise GlassnetError(f"{options.loss} takes no quantile; choose {as_typed('loss', 'quantile')} with it")
+    return RegressionLoss(options.loss, float(options.quantile))
 
 
 def check_config(config: TabularConfig, owner: str | None = None) -> None:

@@ -69,7 +69,9 @@ def _fit_intervals(
     """Return intervals for each numeric target."""
     if not targets.scaling:
         return []
-    average = np.sum([weight * logits for weight, logits in zip(weights, all_logits, strict=True)], axis=0)
+    average = np.sum(
+        [weight * targets.output(logits) for weight, logits in zip(weights, all_logits, strict=True)], axis=0
+    )
     predictions = targets.scaling.undo(average)
     actual = targets.scaling.undo(targets.wanted(rows))
     intervals = []

@@ -265,9 +265,9 @@ class TabularFit:
 
         history = History(
             [replace(member.curve, ensemble_weight=weight) for member, weight in zip(members, weights, strict=True)],
-            loss="squared_error",
-            validation_metric="relative_squared_error",
-            baseline_loss=len(model.targets) / 2,
+            loss=self._targets.loss.name,
+            validation_metric="relative_squared_error" if self._targets.loss.is_squared else "relative_loss",
+            baseline_loss=self._targets.baseline_loss,
             class_weights=self._class_weights,
             solver=self._config.given.solver,
             learning_rate=self._config.schedule.rate,

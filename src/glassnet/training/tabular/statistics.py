@@ -7,6 +7,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
+from glassnet.data.regression_loss import weighted_quantile
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary, mean_and_deviation
 from glassnet.scaling import Scaling
 
@@ -56,7 +57,11 @@ class DatasetStats:
             own = [part.numeric_targets[index] for part in parts]
             lower = min(each.lower for each in own)
             upper = max(each.upper for each in own)
-            targets.append(replace(own[0], mean=mean, lower=lower, upper=upper))
+            merged = replace(own[0], mean=mean, lower=lower, upper=upper)
+            if merged.at_quantile is not None:  # each shard is a random sample, so their quantiles nearly agree
+                quantiles = np.array([each.at_quantile for each in own])
+                merged = replace(merged, at_quantile=weighted_quantile(quantiles, 0.5, shares))
+            targets.append(merged)
         return cls(n_rows, float(weights.sum()), targets, deviations)
 
     @property
@@ -73,5 +78,10 @@ class DatasetStats:
 
     @property
     def scaling(self) -> Scaling | None:
-        """What standardises the numeric targets."""
-        return Scaling(self.means, self.deviations) if len(self.deviations) else None
+        """What scales the numeric targets, so that a logit of 0 predicts the baseline."""
+        targets = self.numeric_targets
+        if not targets:
+            return None
+        if targets[0].loss.name == "poisson":
+            return Scaling(np.zeros(len(targets)), self.means)
+        return Scaling(np.array([each.baseline for each in targets]), self.deviations)

@@ -1,6 +1,7 @@
 """The targets as the networks learn them, and how far some logits are from those."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -18,19 +19,23 @@ LABEL_SMOOTHING = 0.05
 
 
 class TargetTransform:
-    """Numeric targets are standardised. One target's classes have a softmax, and several targets' have sigmoids."""
+    """Numeric targets are scaled. One target's classes have a softmax, and several targets' have sigmoids."""
 
     def __init__(self, data: Dataset, statistics: DatasetStats) -> None:
         """The `statistics` are of all the rows, of which `data` may be only some."""
         self.scaling = statistics.scaling
         self.numeric_targets = statistics.numeric_targets
+        self.loss = data.targets[0].loss  # classes have the default, as the Brier score is a squared error
         self.weights = np.ones(len(data)) if data.weights is None else data.weights / statistics.mean_weight
         self._is_weighted = data.weights is not None
         if self.scaling:
             values = np.column_stack([each.values for each in data.targets])
             self._targets = self.scaling.apply(values, np.float32)
-            self.output = Activation("identity")
-            self.objective = Objective("half_sse", "mean")
+            self.output = Activation("exp" if self.loss.name == "poisson" else "identity")
+            if self.loss.quantile is None:
+                self.objective = Objective("half_sse" if self.loss.is_squared else "poisson", "mean")
+            else:
+                self.objective = Objective("pinball", "mean", quantile=self.loss.quantile)
         elif len(data.targets) > 1:
             one_hot = [
                 wanted_outputs(each.values, each.n_classes, sigmoid_count(each.n_classes)) for each in data.targets
@@ -61,11 +66,40 @@ class TargetTransform:
         return np.asarray((self.output(logits.astype(float)) - wanted) * np.sqrt(shares)[:, None])
 
     def validation_error(self, logits: Array, rows: Array) -> float:
-        """Return the squared error: for classes, the Brier score. By log loss, a few bold mistakes would decide.
+        """Return the error that chooses an epoch. For numeric targets it is their loss, over the baseline's.
 
-        It is from the smoothed labels, or a member would be best while it had not yet learned a rare class's floor.
+        For classes it is the Brier score, since by log loss a few bold mistakes would decide. That is from the smoothed
+        labels, or a member would be best while it had not yet learned a rare class's floor.
         """
-        return float(np.square(self.residuals(logits, rows, self.objective.label_smoothing)).sum())
+        if self.loss.is_squared:
+            return float(np.square(self.residuals(logits, rows, self.objective.label_smoothing)).sum())
+        return self.relative_loss(self.numeric_outputs(logits), rows)
+
+    @np.errstate(over="ignore")  # the bounds take it back
+    def numeric_outputs(self, logits: Array) -> Array:
+        """Return the predictions in the networks' scale, within the targets' bounds."""
+        assert self.scaling
+        bounds = np.array([(each.lower, each.upper) for each in self.numeric_targets]).T
+        return np.asarray(self.output(logits.astype(float)).clip(*self.scaling.apply(bounds, np.float64)))
+
+    def relative_loss(self, outputs: Array, rows: Array) -> float:
+        """Return the loss of some `numeric_outputs`, where each target adds about 1 if it does as the baseline does."""
+        return self._mean_loss(outputs, rows) * self.n_outputs / (self._loss_of_baseline or 1)
+
+    def _mean_loss(self, outputs: Array, rows: Array) -> float:
+        losses = self.loss.row_losses(self.wanted(rows), outputs).sum(axis=1)
+        return float(np.average(losses, weights=self.weights[rows]))
+
+    @cached_property
+    def _loss_of_baseline(self) -> float:
+        return self._mean_loss(self.output(np.zeros(self.n_outputs)), np.arange(len(self.weights)))
+
+    @property
+    def baseline_loss(self) -> float:
+        """The engines' loss for always predicting the numeric targets' baselines."""
+        if self.loss.is_squared:
+            return self.n_outputs / 2
+        return self._loss_of_baseline if self.loss.name == "quantile" else self._loss_of_baseline / 2
 
 
 def label_smoothing_for(priors: Sequence[Sequence[float]]) -> float:
