@@ -14,7 +14,7 @@ from glassnet.training.tabular.config import TabularConfig
 @pytest.mark.parametrize(("name", "value"), [("dropout", 2.0), ("leaky_slope", -1.0), ("n_jobs", 0), ("device", "gpu")])
 def test_a_bad_value_has_one_message(run, name, value):
     def requirement(message):
-        return re.search(r"must be .*", str(message))[0]
+        return re.search(r"must be .*", str(message))[0].replace(" or None", "")  # where that is the default
 
     assert run(f"train penguins.csv --target sex {flag(name)}={value}").err.startswith(f"error: {flag(name)} must be ")
     with pytest.raises(glassnet.GlassnetError) as from_train:

@@ -19,7 +19,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 
 def words_for(predictions):
-    model = SimpleNamespace(targets=[predictions.targets], class_counts=[2] * bool(predictions.targets.n_classes))
+    targets = predictions.targets
+    model = SimpleNamespace(targets=[targets], class_counts=[2] * bool(targets.n_classes), loss=targets.loss)
     inspector = SimpleNamespace(
         model=model,
         predictions=[predictions],

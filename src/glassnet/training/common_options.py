@@ -21,11 +21,11 @@ def class_weight() -> Any:
     )
 
 
-def dropout(default: float) -> Any:
+def dropout(default: float | None, more_help: str = "") -> Any:
     return option(
         default,
         one_or_more(number(0, 1)),
-        "The share of hidden neurons switched off at each step: one for all layers, or one for each.",
+        "The share of hidden neurons switched off at each step: one for all layers, or one for each." + more_help,
     )
 
 

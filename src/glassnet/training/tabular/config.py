@@ -23,6 +23,7 @@ from glassnet.training.devices import device_option, n_jobs_option
 from glassnet.training.growth import check_room, count_sizes
 
 DEFAULT_RATE = 0.01
+DEFAULT_DROPOUT = 0.05
 DEFAULT_WEIGHT_DECAY = 0.2
 SCALE_RATE = 15  # times the weights'. Input scales that learn quickly pick out the columns that matter.
 MOST_BINS = 32
@@ -79,7 +80,9 @@ class TabularConfig:
         kw_only=False,
     )
     leaky_slope: float = common_options.leaky_slope()
-    dropout: float | Sequence[float] = common_options.dropout(0.05)
+    dropout: float | Sequence[float] | None = common_options.dropout(
+        None, f" Default: {DEFAULT_DROPOUT}, or 0 for a regression's losses other than the squared error."
+    )
     init: str | None = option(
         None,
         among(*INITIALISERS),
@@ -177,7 +180,7 @@ def check_config(config: TabularConfig, owner: str | None = None) -> None:
     validate(config, owner)
     hidden = _given_hidden_layers(config)
     n_layers = len(hidden) if config.hidden_layer_sizes is not None else _given_depth(config) or 1
-    rates_by_layer(config.dropout, n_layers)
+    rates_by_layer(0 if config.dropout is None else config.dropout, n_layers)
     one_per_layer("silu" if config.activation is None else config.activation, n_layers)
     if config.grow_to is not None:
         check_room(hidden, config.grow_to)
@@ -294,6 +297,12 @@ class ResolvedConfig:
             horizon=self.rounds,
             warm_up=self.rounds / 20 if name == "cosine" else 0,
         )
+
+    def dropout_for(self, loss: RegressionLoss) -> float | Sequence[float]:
+        if self.given.dropout is not None:
+            return self.given.dropout
+        # Dropout's noise averages out of a mean, but it widens quantiles and biases an exponential.
+        return DEFAULT_DROPOUT if loss.is_squared else 0.0
 
     def hidden_layers(self, architecture: Architecture) -> list[int]:
         if self.given.hidden_layer_sizes is not None or self.given.grow_to:

@@ -10,6 +10,7 @@ from glassnet.core.layers import Parameters
 from glassnet.core.losses import log_softmax
 from glassnet.intervals import Intervals
 from glassnet.training.devices import one_blas_thread
+from glassnet.training.tabular import loss_calibration
 from glassnet.training.tabular.members import MemberSnapshot
 from glassnet.training.tabular.target_transform import TargetTransform
 
@@ -44,17 +45,25 @@ def combine(members: Sequence[MemberSnapshot], targets: TargetTransform) -> tupl
     rows = min(all_rows, key=len)
     all_logits = [logits[: len(rows)] for logits in all_logits]
     weights = _architecture_weights(rows, all_logits, targets)
+    all_outputs = all_logits
+    if not targets.loss.is_squared:
+        average = np.average(all_logits, axis=0, weights=weights)
+        factors, shifts = loss_calibration.calibrate(rows, average, targets)
+        _fold_into([member.network for member in members], factors, shifts)
+        all_outputs = [targets.numeric_outputs(logits * factors + shifts) for logits in all_logits]
     per_member = {
         group[0].curve.architecture: weight / len(group) for group, weight in zip(groups, weights, strict=True)
     }
     ensemble_weights = [per_member[member.curve.architecture] for member in members]
-    return ensemble_weights, _fit_intervals(rows, all_logits, weights, targets)
+    return ensemble_weights, _fit_intervals(rows, all_outputs, weights, targets)
 
 
 def _architecture_weights(rows: Array, all_logits: list[Array], targets: TargetTransform) -> list[float]:
-    """Return the weighted average of one architecture or two that has the least squared error."""
+    """Return the weighted average of one architecture or two that has the least error."""
     if len(all_logits) == 1:
         return [1.0]
+    if not targets.loss.is_squared:
+        return loss_calibration.architecture_weights(rows, all_logits, targets)
     first, second = (targets.residuals(logits, rows) for logits in all_logits)
     pull = EVEN_PULL * float((first**2 + second**2).mean(axis=0).sum()) / 2 * len(rows) ** 0.5 + 1e-300
     difference = second - first
@@ -64,14 +73,12 @@ def _architecture_weights(rows: Array, all_logits: list[Array], targets: TargetT
 
 
 def _fit_intervals(
-    rows: Array, all_logits: list[Array], weights: list[float], targets: TargetTransform
+    rows: Array, all_outputs: list[Array], weights: list[float], targets: TargetTransform
 ) -> list[Intervals]:
     """Return intervals for each numeric target."""
     if not targets.scaling:
         return []
-    average = np.sum(
-        [weight * targets.output(logits) for weight, logits in zip(weights, all_logits, strict=True)], axis=0
-    )
+    average = np.sum([weight * outputs for weight, outputs in zip(weights, all_outputs, strict=True)], axis=0)
     predictions = targets.scaling.undo(average)
     actual = targets.scaling.undo(targets.wanted(rows))
     intervals = []
@@ -84,11 +91,15 @@ def _fit_intervals(
 def _calibrate_networks(networks: Sequence[Parameters], rows: Array, logits: Array, targets: TargetTransform) -> Array:
     """Fold the calibration into the networks' last layers. Return the logits as they then are."""
     factors, shifts = calibrate(logits, targets.wanted(rows), targets.weights[rows], targets.output.name)
+    _fold_into(networks, factors, shifts)
+    return np.asarray(logits * factors + shifts)
+
+
+def _fold_into(networks: Sequence[Parameters], factors: Array, shifts: Array) -> None:
     for network in networks:
         last = network.layers[-1]
         last.weights *= factors.astype(np.float32)
         last.biases = (last.biases * factors + shifts).astype(np.float32)
-    return np.asarray(logits * factors + shifts)
 
 
 def calibrate(logits: Array, wanted: Array, weights: Array, output: str) -> tuple[Array, Array]:

@@ -80,7 +80,7 @@ class EnsembleMember:
             targets.objective,
             config.update_rule,
             config.batch_size,
-            rates_by_layer(config.given.dropout, len(hidden)),
+            rates_by_layer(config.dropout_for(targets.loss), len(hidden)),
             seed=int(self._random.integers(2**32)),
         )
         # A decay that the user gives is by the whole epoch.
