@@ -135,7 +135,7 @@ def test_the_reference_has_just_the_estimators_parameters(family):
 
 
 def test_the_reference_has_the_table_estimators_defaults():
-    defaults = glassnet.TabularClassifier().get_params()
+    defaults = glassnet.TabularClassifier().get_params() | glassnet.TabularRegressor().get_params()
     rows = re.findall(r"^\| ([`\w, ]+) \| `([^`]+)` \|", api_section("TabularClassifier"), re.MULTILINE)
     stated = {name: ast.literal_eval(value) for names, value in rows for name in re.findall(r"\w+", names)}
     assert stated == defaults

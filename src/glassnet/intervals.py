@@ -39,7 +39,7 @@ class Intervals:
         quantiles = _weighted_quantiles(errors / np.interp(predictions, medians, sizes), weights)
         return cls(medians, sizes, quantiles, np.array([-np.inf if may_be_negative else 0.0]))
 
-    def around(self, predictions: Array, coverage: float) -> Array:
+    def around(self, predictions: Array, coverage: float, are_means: bool = True) -> Array:
         """Return bounds, as (rows, 2), that the true values should fall below and above equally often."""
         levels = _quantile_levels(len(self.quantiles))
         tail = (1 - coverage) / 2
@@ -51,9 +51,9 @@ class Intervals:
             )
         sizes = np.interp(predictions, self.predictions, self.sizes)
         bounds = predictions[:, None] + sizes[:, None] * np.interp([tail, 1 - tail], levels, self.quantiles)
-        # The mean of a skewed target may lie beyond both quantiles, as where nearly every count is 0.
-        bounds[:, 0] = np.minimum(bounds[:, 0], predictions)
-        bounds[:, 1] = np.maximum(bounds[:, 1], predictions)
+        if are_means:  # that of a skewed target may lie beyond both quantiles, as where nearly every count is 0
+            bounds[:, 0] = np.minimum(bounds[:, 0], predictions)
+            bounds[:, 1] = np.maximum(bounds[:, 1], predictions)
         return np.asarray(np.maximum(bounds, self.least[0]))
 
 

@@ -189,7 +189,8 @@ class Model:
             raise GlassnetError("this model has no intervals; they need a table model with enough rows for validation")
         check_range("an interval's coverage, such as 0.9,", coverage, low=0.01, below=1)
         by_target = zip(self.intervals, self.by_target(outputs), *self.output_range, strict=True)
-        return [each.around(part, coverage).clip(lower, upper) for each, part, lower, upper in by_target]
+        are_means = self.loss.quantile is None
+        return [each.around(part, coverage, are_means).clip(lower, upper) for each, part, lower, upper in by_target]
 
     def check(self) -> None:
         """Raise ValueError if its parts do not fit together."""

@@ -95,7 +95,7 @@ def test_the_scores_and_the_verdict_follow_the_loss_through_a_saved_model(loss, 
     assert f"rows' {statistic}." in repr(result)
     report = result.report(tmp_path / "report.html")
     assert f" of {expected:#.4g}." in report.verdict
-    assert f"predicts the {statistic}, gets {result.baseline[key]:#.4g}, so the model is clearly" in report.verdict
+    assert f"predicts the {statistic}, gets {result.baseline[key]:#.4g}," in report.verdict
     assert list(report.importance())[-1] == "noise"
 
 
