@@ -230,6 +230,7 @@ class Model:
             raise ValueError("its model for new groups must go with a categorical column")
         other.check()
         used = {(each.name, each.kind) for each in self.encoder.columns}
+        used.add((str(self.group_column), "text"))  # whose words may speak for a new group
         reads_the_same = all((each.name, each.kind) in used for each in other.encoder.columns if each.is_used)
         if not (reads_the_same and other.encoder.names == self.encoder.names):
             raise ValueError("its model for new groups has other columns")

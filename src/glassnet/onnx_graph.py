@@ -8,6 +8,7 @@ import numpy as np
 from onnx import helper, numpy_helper
 
 OPSETS = {"": 17, "ai.onnx.ml": 2}
+_END = 2**63 - 1  # of any slice
 
 
 class Graph:
@@ -83,6 +84,9 @@ class Value:
     def __mod__(self, divisor: int) -> "Value":
         return self("Sub", (self // divisor) * divisor)
 
+    def __getitem__(self, rows: slice) -> "Value":
+        return self("Slice", [rows.start or 0], [_END if rows.stop is None else rows.stop], [0])
+
     def cast(self, dtype: Any) -> "Value":
         return self("Cast", to=type_code(dtype))
 
@@ -101,6 +105,29 @@ class Value:
         """Return each string's MurmurHash3. The operator is ONNX Runtime's own."""
         self.graph.opsets["com.microsoft"] = 1
         return self("MurmurHash3", domain="com.microsoft", positive=1, seed=0).cast(np.int64)
+
+    def characters(self) -> "Value":
+        """Return the characters of (rows, 1) strings, filled up with "". The operator is ONNX Runtime's own."""
+        self.graph.opsets["com.microsoft"] = 1
+        texts = self.flat()("Concat", np.array([" "], object), axis=0)  # so that there is at least one character
+        options = {"tokenexp": "(?s:.)", "mark": 0, "mincharnum": 1, "pad_value": ""}
+        return texts("Tokenizer", domain="com.microsoft", **options)[:-1]
+
+    def take_from(self, table: Any) -> "Value":
+        """Return the table's rows at these positions."""
+        return self.graph.apply("Gather", table, self)
+
+    def sums_by_row(self, rows: "Value", n_rows: "Value") -> "Value":
+        """Add each line of a float64 matrix to the row that `rows` names."""
+        shape = n_rows("Concat", self("Shape", start=1), axis=0)
+        zeros = self.graph.apply("Expand", 0, shape)
+        return zeros("ScatterElements", rows.as_column()("Expand", self("Shape")), self, reduction="add")
+
+    def n_rows(self) -> "Value":
+        return self("Shape", end=1)
+
+    def flat(self) -> "Value":
+        return self("Reshape", [-1])
 
     def as_column(self) -> "Value":
         return self("Unsqueeze", [1])

@@ -66,10 +66,10 @@ class DomainEncoder(CategoryEncoder):
 
 
 @dataclass(frozen=True)
-class TextEncoder(ColumnEncoder):
+class WordCountEncoder(ColumnEncoder):
     """Free text, as the counts of the training rows' commonest words."""
 
-    kind = "text"
+    kind = "word_counts"
     file_keys: ClassVar[dict[str, str]] = {"vocabulary": "vocabulary"}
 
     vocabulary: list[int] = field(default_factory=list)  # the words' hashes
@@ -129,7 +129,7 @@ class TargetMeanEncoder(CategoryEncoder):
 @pytest.fixture(autouse=True)
 def _with_the_new_kinds(monkeypatch):
     monkeypatch.setattr(
-        inference, "KINDS", [SizeEncoder, DomainEncoder, TextEncoder, TargetMeanEncoder, *inference.KINDS]
+        inference, "KINDS", [SizeEncoder, DomainEncoder, WordCountEncoder, TargetMeanEncoder, *inference.KINDS]
     )
 
 
@@ -193,7 +193,7 @@ def test_a_kind_may_learn_a_vocabulary(run, streamed, is_streamed):
     if is_streamed:
         streamed()
     result = glassnet.train("data.csv", "y", out="m", effort="fast")
-    assert (result.columns, result.metrics["r2"] > 0.99) == ({"review": "text"}, True)
+    assert (result.columns, result.metrics["r2"] > 0.99) == ({"review": "word_counts"}, True)
     assert_array_equal(glassnet.load("m").predict(frame), result.model.predict(frame))
 
 
@@ -224,9 +224,9 @@ def test_a_kind_that_uses_the_targets_leaks_none(run, streamed, monkeypatch, is_
 def test_a_kinds_mistakes_show_before_its_model_is_lost(run, monkeypatch):
     frame = {"review": ["a b c d", "e f g h"] * 10}
     model = glassnet.TabularRegressor(epochs=1, n_members=1).fit(frame, range(20))
-    monkeypatch.setattr(TextEncoder, "file_keys", {})
+    monkeypatch.setattr(WordCountEncoder, "file_keys", {})
     with pytest.raises(glassnet.GlassnetError, match=r"has no `file_keys` for \['vocabulary'\]"):
         model.save("m")
-    monkeypatch.setattr(TextEncoder, "parse", ColumnEncoder.parse)
-    with pytest.raises(TypeError, match="'text' must parse to numbers"):
+    monkeypatch.setattr(WordCountEncoder, "parse", ColumnEncoder.parse)
+    with pytest.raises(TypeError, match="'word_counts' must parse to numbers"):
         model.fit(frame, range(20))

@@ -16,6 +16,7 @@ from glassnet.preprocessing.duration import DurationEncoder
 from glassnet.preprocessing.number import NumberEncoder
 from glassnet.preprocessing.ordinal import OrdinalEncoder
 from glassnet.preprocessing.personal import PersonalColumn, is_amount
+from glassnet.preprocessing.text import TextCategoryEncoder, TextEncoder
 
 # A column goes to the first kind whose `infer` takes it, so a new kind belongs before those that would.
 KINDS: list[type[ColumnEncoder]] = [
@@ -23,6 +24,8 @@ KINDS: list[type[ColumnEncoder]] = [
     DateEncoder,
     DurationEncoder,
     OrdinalEncoder,
+    TextEncoder,
+    TextCategoryEncoder,
     CategoryEncoder,
     NumberEncoder,
     IgnoredColumn,

@@ -13,12 +13,15 @@ from glassnet.data.table import Column, Table
 from glassnet.data.targets import Targets
 from glassnet.io.text import MISSING, name_words
 from glassnet.preprocessing.base import IgnoredColumn
+from glassnet.preprocessing.text_detection import FEWEST_TEXTS, holds_words, typical_words
 
 _SAMPLE_ROWS = 200
 _SOME = 0.1  # of the filled cells
 _NEARLY_ALL = 0.95
 _MANY_DISTINCT = 10  # or, in a short column, half of the cells
 _FEWEST_DISTINCT = 5
+_WORDS_OF_PROSE = 5
+_WORDS_BESIDE_AN_ADDRESS = 15  # which has many of its own
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -108,7 +111,7 @@ def personal_data_in(column: Column) -> str | None:
         for kind, pattern in patterns.items():
             found = [cells[cell] for cell in suspects if pattern.search(cell)]
             if sum(found) >= _SOME * cells.total() and (patterns is _CERTAIN or _are_many(len(found), sum(found))):
-                return kind
+                return None if _is_prose(cells, kind) else kind
     return _personal_numbers_in(cells, name_words(column.name))
 
 
@@ -123,6 +126,14 @@ def is_amount(column: Column, targets: Sequence[Targets]) -> bool:
         return False
     ordered = (each.take(rows[firsts]) for each in targets)
     return any(goes_with_order(each.values[~each.is_missing], each.n_classes > 0) for each in ordered)
+
+
+def _is_prose(cells: Counter[str], kind: str) -> bool:
+    """Return whether the personal data is only a small part of text, of which no word is stored as written."""
+    fewest_words = _WORDS_BESIDE_AN_ADDRESS if kind == "street addresses" else _WORDS_OF_PROSE
+    if typical_words(list(cells.elements())) < fewest_words:
+        return False
+    return len(cells) >= FEWEST_TEXTS and holds_words(list(cells))
 
 
 def is_personal(text: str) -> bool:

@@ -4,6 +4,7 @@ Changing one needs a new format number and a step in `migration.py`. A kind of c
 A key that a file lacks takes its field's default, so a new field's default must keep what format 1 did.
 """
 
+import base64
 from functools import cache
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
@@ -13,6 +14,9 @@ from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.targets import NumericTarget
 from glassnet.preprocessing.base import ColumnEncoder
 from glassnet.preprocessing.features import NumericFeature, OneHotFeature
+from glassnet.preprocessing.term_weights import TermWeights
+from glassnet.preprocessing.terms import Alphabet
+from glassnet.preprocessing.text_vectorizer import TextVectorizer
 from glassnet.preprocessing.vocabulary import Vocabulary
 from glassnet.training.history import History, LearningCurve
 
@@ -34,6 +38,9 @@ KEYS: dict[type, dict[str, str]] = {
     ),
     Vocabulary: _keys("categories", "spellings", "hashes", "hash_positions"),
     OneHotFeature: _keys("part", "categories", "frequencies", "spellings", "hashes", "hash_positions"),
+    TextVectorizer: _keys("alphabet", "length", "term_weights", n_grams="with_n_grams", scores="n_scores"),
+    Alphabet: _keys("letters", "signs"),
+    TermWeights: _keys("hashes", "weights", "scales"),
     History: _keys(
         "curves",
         "loss",
@@ -82,6 +89,8 @@ def _keys_of(kind: Any) -> dict[str, str] | None:
 
 def to_entries(value: Any, keys: dict[str, str] | None = None) -> Any:
     """Return a value as the file has it. An instance of a class in `KEYS`, or one given `keys`, becomes a dict."""
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
     if isinstance(value, list) and value and _keys_of(type(value[0])):
         return [to_entries(each) for each in value]
     keys = keys or _keys_of(type(value))
@@ -99,6 +108,8 @@ def from_entries(kind: type[T], entries: dict[str, Any], keys: dict[str, str] | 
         field_type = _field_types(kind)[keys[key]]  # type: ignore[arg-type]
         if _keys_of(field_type):
             value = from_entries(field_type, value)
+        elif field_type is bytes:
+            value = base64.b64decode(value, validate=True)
         elif get_origin(field_type) is list and _keys_of(item_type := get_args(field_type)[0]):
             value = [from_entries(item_type, each) for each in value]
         if not is_of(field_type, value):
