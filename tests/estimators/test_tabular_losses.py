@@ -124,6 +124,14 @@ def test_sample_weights_move_the_quantile_of_each_target():
     assert_allclose(model.predict(X).mean(axis=0), [0.5**0.5, -1000 * 0.5**0.5], rtol=0.05)  # a density of 2y
 
 
+@pytest.mark.parametrize("wild", [1e9, 1e60])
+def test_a_median_ignores_wild_targets(wild):
+    X, y, distribution = rows("absolute_error")
+    y[:20] = wild
+    model = TabularRegressor(loss="absolute_error", outliers="keep", **QUICK).fit(X, y)
+    assert np.median(np.abs(model.predict(X) / distribution.median() - 1)) < 0.12
+
+
 def test_a_wild_input_cannot_blow_up_a_count():
     X, y, _ = rows("poisson")
     predictions = fitted("poisson", None).predict(X[:4].assign(a=[1e30, -1e30, 50, 0], noise=[0, 0, -1e9, 1e9]))

@@ -11,6 +11,9 @@ from glassnet.data.regression_loss import weighted_quantile
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary, mean_and_deviation
 from glassnet.scaling import Scaling
 
+_BULK = 0.9  # of the rows
+_MOST_SPREAD = 3  # times the distance from the median that holds those
+
 
 @dataclass(frozen=True, eq=False)
 class DatasetStats:
@@ -19,7 +22,7 @@ class DatasetStats:
     n_rows: int
     mean_weight: float
     targets: list[TargetSummary]
-    deviations: Array  # of each numeric target
+    deviations: Array  # of each numeric target; for a quantile, without what a few wild values add
     category_counts: Mapping[str, tuple[list[str], Array]] | None = None  # where a sample cannot give them
     category_weights: Mapping[str, Array] | None = None  # beside those, the sums of any sample weights
 
@@ -33,6 +36,9 @@ class DatasetStats:
             mean_weight = heaviest * float(weights.mean())
         numeric = [each.values for each in data.targets if each.labels is None]
         deviations = mean_and_deviation(np.column_stack(numeric), weights)[1] if numeric else np.empty(0)
+        quantile = data.targets[0].loss.quantile
+        if quantile is not None:
+            deviations = np.minimum(deviations, [_most_spread(values, quantile, weights) for values in numeric])
         targets = [each.summarize(weights) for each in data.targets]
         return cls(len(data), mean_weight, targets, deviations)
 
@@ -61,6 +67,7 @@ class DatasetStats:
             if merged.at_quantile is not None:  # each shard is a random sample, so their quantiles nearly agree
                 quantiles = np.array([each.at_quantile for each in own])
                 merged = replace(merged, at_quantile=weighted_quantile(quantiles, 0.5, shares))
+                deviations[index] = np.average([part.deviations[index] for part in parts], weights=shares)
             targets.append(merged)
         return cls(n_rows, float(weights.sum()), targets, deviations)
 
@@ -85,3 +92,13 @@ class DatasetStats:
         if targets[0].loss.name == "poisson":
             return Scaling(np.zeros(len(targets)), self.means)
         return Scaling(np.array([each.baseline for each in targets]), self.deviations)
+
+
+def _most_spread(values: Array, quantile: float, weights: Array | None) -> float:
+    """Return a limit to a target's scale. A quantile ignores wild values, and in their scale the rest would vanish."""
+    distances = np.abs(values - weighted_quantile(values, 0.5, weights))
+    is_apart = distances > 0  # or a target that is mostly 0 would have no scale
+    if not is_apart.any():
+        return 0.0
+    share = max(_BULK, quantile, 1 - quantile)
+    return _MOST_SPREAD * weighted_quantile(distances[is_apart], share, None if weights is None else weights[is_apart])

@@ -16,6 +16,7 @@ from glassnet.rows import Rows
 from glassnet.training.tabular.statistics import DatasetStats
 
 LABEL_SMOOTHING = 0.05
+_FARTHEST = 1e30  # of a scaled target, so that sums of losses fit in float32
 
 
 class TargetTransform:
@@ -30,7 +31,8 @@ class TargetTransform:
         self._is_weighted = data.weights is not None
         if self.scaling:
             values = np.column_stack([each.values for each in data.targets])
-            self._targets = self.scaling.apply(values, np.float32)
+            with np.errstate(over="ignore"):  # a quantile's scale leaves wild values far out
+                self._targets = self.scaling.apply(values, np.float32).clip(-_FARTHEST, _FARTHEST)
             self.output = Activation("exp" if self.loss.name == "poisson" else "identity")
             if self.loss.quantile is None:
                 self.objective = Objective("half_sse" if self.loss.is_squared else "poisson", "mean")
