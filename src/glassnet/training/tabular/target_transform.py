@@ -16,7 +16,7 @@ from glassnet.rows import Rows
 from glassnet.training.tabular.statistics import DatasetStats
 
 LABEL_SMOOTHING = 0.05
-_FARTHEST = 1e30  # of a scaled target, so that sums of losses fit in float32
+_FARTHEST = 1e9  # of a quantile's scaled target, so that its loss does not round the other rows' away
 
 
 class TargetTransform:
@@ -32,11 +32,12 @@ class TargetTransform:
         if self.scaling:
             values = np.column_stack([each.values for each in data.targets])
             with np.errstate(over="ignore"):  # a quantile's scale leaves wild values far out
-                self._targets = self.scaling.apply(values, np.float32).clip(-_FARTHEST, _FARTHEST)
+                self._targets = self.scaling.apply(values, np.float32)
             self.output = Activation("exp" if self.loss.name == "poisson" else "identity")
             if self.loss.quantile is None:
                 self.objective = Objective("half_sse" if self.loss.is_squared else "poisson", "mean")
             else:
+                self._targets = self._targets.clip(-_FARTHEST, _FARTHEST)
                 self.objective = Objective("pinball", "mean", quantile=self.loss.quantile)
         elif len(data.targets) > 1:
             one_hot = [
