@@ -23,8 +23,8 @@ Kinds: TypeAlias = Annotated[
         group=READING,
         metavar="COLUMN=KIND",
         json_list=False,
-        help="Read a column as a number, category, ordinal, text, date or duration, or ignore it, as in --kind"
-        " zip=category. May be repeated.",
+        help="Read a column as a number, category, ordinal, text, text_category, date or duration, or ignore it, as in"
+        " --kind zip=category. May be repeated.",
     ),
 ]
 

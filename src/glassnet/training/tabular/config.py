@@ -128,8 +128,8 @@ class TabularConfig:
     column_kinds: Mapping[str, str] | None = option(
         None,
         Constraint("a dict such as {'zip': 'category'}", lambda value: isinstance(value, Mapping)),
-        'Kinds by column name ("x0", "x1", … for an array): "number", "category", "ordinal", "text", "date",'
-        ' "duration" or "ignore". Default: inferred from the values.',
+        'Kinds by column name ("x0", "x1", … for an array): "number", "category", "ordinal", "text",'
+        ' "text_category", "date", "duration" or "ignore". Default: inferred from the values.',
     )
     missing_values: MissingValues = option(
         None,
