@@ -47,7 +47,7 @@ def test_each_fold_has_a_ridge_regression_of_the_other_rows(monkeypatch):
     wanted = matrix @ random.normal(size=(20, 5)) + random.normal(size=(300, 5))
     weights = random.random(300)
     folds = np.arange(300) % 5
-    coefficients = term_regression.cross_fit_ridge(matrix, wanted, weights, folds, np.ones(300, bool))
+    coefficients = term_regression.cross_fit_ridge(matrix, wanted, weights, folds)
     for fold in range(5):
         rows = folds != fold
         centred = wanted[rows] - np.average(wanted[rows], axis=0, weights=weights[rows])

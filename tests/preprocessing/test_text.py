@@ -135,6 +135,15 @@ def test_the_commands_work_with_it(run, streamed, is_streamed, kind):
     assert glassnet.read_table("data.csv").equals(frame)
 
 
+def test_a_cell_that_spells_a_number_is_still_text(run):
+    texts, y = reviews(600)
+    codes = np.arange(600) % 2
+    model = glassnet.TabularRegressor(**QUICK).fit({"x": [f"{a} 0{b}" for a, b in zip(texts, codes, strict=True)]}, y)
+    model.save("m")
+    Path("new.csv").write_text("x\n1.50\n")
+    assert float(run("predict m new.csv").rows()[1][0]) == pytest.approx(model.predict({"x": ["1.50", "a"]})[0])
+
+
 @pytest.mark.parametrize("is_streamed", [False, True])
 def test_random_labels_score_at_chance(run, streamed, is_streamed):
     """A few words do predict, so the terms are kept. The others could memorise the noise."""
@@ -177,6 +186,19 @@ def test_several_targets_and_sample_weights():
     weights = np.where(is_wrong, 1e-3, 1)
     model = glassnet.TabularRegressor(**QUICK).fit({"x": texts[:1400]}, given[:1400], sample_weight=weights[:1400])
     assert np.corrcoef(model.predict({"x": texts[1400:]})[:, 0], y[1400:])[0, 1] > 0.8
+
+
+def test_the_words_of_a_group_predict_new_groups(tmp_path):
+    texts, y = reviews(700)
+    rows = np.arange(600).repeat(4)
+    noisy = y[rows] + np.random.default_rng(1).normal(size=len(rows)) / 5
+    model = glassnet.TabularRegressor(**QUICK).fit({"x": [texts[row] for row in rows]}, noisy)
+    model.save(tmp_path / "m")
+    model = glassnet.load(tmp_path / "m")
+    assert model.model_.group_column == "x"
+    assert model.score({"x": texts[:600]}, y[:600]) > 0.9
+    assert model.score({"x": texts[600:]}, y[600:]) > 0.5
+    assert_graph_agrees(model, {"x": [*texts[590:610], ""]})
 
 
 @pytest.mark.parametrize("kind", ["text", "text_category"])

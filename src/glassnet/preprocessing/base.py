@@ -60,6 +60,7 @@ class ColumnEncoder:
 
     is_used: ClassVar[bool] = True
     is_categorical: ClassVar[bool] = False  # only a `CategoryEncoder` is: it parses to text, whose values have no order
+    is_text: ClassVar[bool] = False  # like a categorical column, it must be read as it is spelt
     uses_targets: ClassVar[bool] = False  # in `learn`
     is_temporal: ClassVar[bool] = False  # it says when a row happened
     onnx_dtype: ClassVar[type] = np.float64  # of its input in a graph

@@ -69,7 +69,7 @@ class TableEncoder:
     @cached_property
     def schema(self) -> InputSchema:
         used = [column.name for column in self.used]
-        categorical = [column.name for column in self.columns if column.is_categorical]
+        categorical = [column.name for column in self.columns if column.is_categorical or column.is_text]
         with_role = [column.name for column in self.columns if isinstance(column, IgnoredColumn) and column.has_role]
         unfamiliar = partial(unfamiliar_share, {column.name: column for column in self.used})
         return InputSchema(

@@ -39,8 +39,8 @@ def kind_named(name: str) -> type[ColumnEncoder]:
 
 
 def categorical_names(kinds: Mapping[str, str]) -> list[str]:
-    """Return the columns that the user has made categorical, which must be read as they are spelt."""
-    return [name for name, kind in kinds.items() if kind_named(kind).is_categorical]
+    """Return the columns that the user has made categorical or text, which must be read as they are spelt."""
+    return [name for name, kind in kinds.items() if kind_named(kind).is_categorical or kind_named(kind).is_text]
 
 
 def not_inputs(group: str | None = None, weight: str | None = None) -> dict[str, str]:

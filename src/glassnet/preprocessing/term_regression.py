@@ -70,43 +70,51 @@ def tf_idf(blocks: Iterable[tuple[int, list[Array]]]) -> TfIdf:
 
 
 def target_matrix(all_targets: list[Targets]) -> Array:
-    """Return what the regression predicts, as (rows, scores). Too many classes or targets are mixed at random."""
-    blocks = [_target_columns(targets) for targets in all_targets]
-    matrix = sparse.hstack(blocks, "csr")
+    """Return what the regression predicts, as (rows, scores). Too many targets are mixed at random."""
+    blocks = [
+        _contrasts(each.n_classes)[each.values] if each.n_classes else _normal_scores(each) for each in all_targets
+    ]
+    matrix = np.column_stack(blocks)
     if matrix.shape[1] <= _MOST_SCORES:
-        return np.asarray(matrix.toarray())
-    return np.asarray(matrix @ np.random.default_rng(0).choice([-1.0, 1.0], (matrix.shape[1], _MOST_SCORES)))
+        return matrix
+    return np.asarray(np.einsum("rt,ts->rs", matrix, _random_signs(matrix.shape[1])))
 
 
-def _target_columns(targets: Targets) -> Any:
-    """Return class indicators, or a number's normal scores, which suit a skewed one and bound a wild one's effect."""
-    n_rows = len(targets.values)
-    if targets.n_classes:
-        one_hot = sparse.csr_array((np.ones(n_rows), (np.arange(n_rows), targets.values)), (n_rows, targets.n_classes))
-        return one_hot[:, 1:] if targets.n_classes == 2 else one_hot
+def _contrasts(n_classes: int) -> Array:
+    """Return a code for each class. An indicator's predictions would be mostly near 0, and scaling would clip the rest."""
+    if n_classes > 1 + _MOST_SCORES:
+        return _random_signs(n_classes)
+    return np.cos(np.pi * np.outer(np.arange(n_classes) + 0.5, np.arange(1, max(2, n_classes))) / n_classes)
+
+
+def _random_signs(n_rows: int) -> Array:
+    return np.random.default_rng(0).choice([-1.0, 1.0], (n_rows, _MOST_SCORES))
+
+
+def _normal_scores(targets: Targets) -> Array:
+    """Return the ranks as a normal distribution, which suits a skewed target and bounds a wild value's effect."""
     _, codes, counts = np.unique(targets.values, return_inverse=True, return_counts=True)
-    levels = (np.cumsum(counts) - counts / 2) / n_rows
-    return sparse.csr_array(special.ndtri(levels)[codes, None])
+    levels = (np.cumsum(counts) - counts / 2) / len(codes)
+    return np.asarray(special.ndtri(levels)[codes])
 
 
-def cross_fit_ridge(matrix: Any, wanted: Array, weights: Array, folds: Array, is_judged: Array) -> Array | None:
+def cross_fit_ridge(matrix: Any, wanted: Array, weights: Array, folds: Array) -> Array | None:
     """Return coefficients learned without each fold, as (terms, folds, scores), or None if they predict nothing.
 
-    That, and the penalty, are decided by the out-of-fold errors of the rows that are judged.
+    That, and the penalty, are decided by the out-of-fold predictions.
     """
     n_scores = wanted.shape[1]
     # Many scores are tried as a few sums of them, which is quicker.
     mixing = np.arange(n_scores)[:, None] % _TRIED_SCORES == np.arange(min(n_scores, _TRIED_SCORES))
     trial = _Ridge(matrix, np.einsum("rs,st->rt", wanted, mixing), weights, folds)
-    judged_weights = (weights * is_judged)[:, None]
     best: _Trial | None = None
     for penalty in _PENALTIES:
         coefficients = trial.solve(penalty, best.coefficients if best else None)
         predicted, actual = trial.out_of_fold(coefficients)
-        error = float((judged_weights * (predicted - actual) ** 2).sum())
+        error = float((weights[:, None] * (predicted - actual) ** 2).sum())
         if best and error >= best.error:
             break
-        best = _Trial(penalty, coefficients, error, (judged_weights * predicted * actual).sum(axis=1))
+        best = _Trial(penalty, coefficients, error, (weights[:, None] * predicted * actual).sum(axis=1))
     assert best
     if best.covariances.sum() <= _STANDARD_ERRORS * np.sqrt(np.square(best.covariances).sum()):
         return None

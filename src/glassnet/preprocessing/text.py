@@ -40,6 +40,7 @@ _CAVEAT = (
 class _ReadsWords(ColumnEncoder):
     """What both kinds of text do."""
 
+    is_text = True
     uses_targets = True
     onnx_dtype = object
 
@@ -60,17 +61,12 @@ class _ReadsWords(ColumnEncoder):
         by_spelling = self.vectorizer.numbers(self.vectorizer.read(spellings))
         return {part: values[codes] for part, values in by_spelling.items()}
 
-    def _rows_to_judge(self, parsed: Column, folds: Array) -> Array:
-        """Return which rows' targets the words must predict, to be kept."""
-        return np.ones(len(folds), bool)
-
     def learn(self, parsed: Column, rows: Dataset) -> Self:
         folds = np.random.default_rng(0).permutation(len(rows)) % N_CROSS_FITTING_FOLDS
         return replace(self.cross_fit(parsed, rows, folds), without_fold=[])
 
     def cross_fit(self, parsed: Column, rows: Dataset, folds: Array) -> Self:
-        is_judged = self._rows_to_judge(parsed, folds)
-        *others, average = self.vectorizer.cross_fit(self._symbols(parsed), rows, folds.astype(np.intp), is_judged)
+        *others, average = self.vectorizer.cross_fit(self._symbols(parsed), rows, folds.astype(np.intp))
         copies: list[ColumnEncoder] = [replace(self, vectorizer=each) for each in others if each.n_scores]
         return replace(self, vectorizer=average, without_fold=copies)
 
@@ -177,12 +173,6 @@ class TextCategoryEncoder(_ReadsWords, CategoryEncoder):
     def without_categories(self) -> TextEncoder:
         """Return an encoder that reads only the words of the same parsed column."""
         return TextEncoder(self.name, self.reason, vectorizer=self.vectorizer)
-
-    def _rows_to_judge(self, parsed: Column, folds: Array) -> Array:
-        """Return the rows whose text no other fold has. The category predicts the rest."""
-        _, codes = self.categories(parsed)
-        pairs = codes * N_CROSS_FITTING_FOLDS + folds.astype(np.intp)
-        return np.asarray(np.bincount(pairs)[pairs] == np.bincount(codes)[codes])
 
     def split(self, parsed: Column) -> Parts:
         numbers, categories = super().split(parsed)

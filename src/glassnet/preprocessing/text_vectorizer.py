@@ -66,22 +66,17 @@ class TextVectorizer:
         for block in self.blocks(len(texts)):
             yield self.alphabet.read(["" if text in MISSING else text for text in texts[block]], self.length)
 
-    def cross_fit(self, blocks: Iterable[Array], rows: Dataset, folds: Array, is_judged: Array) -> list[Self]:
-        """Return a copy that has learned without each fold, and then their average.
-
-        Only if the words predict the targets of the rows that are judged are any kept.
-        """
+    def cross_fit(self, blocks: Iterable[Array], rows: Dataset, folds: Array) -> list[Self]:
+        """Return a copy that has learned without each fold, and then their average. Words that predict nothing go."""
         from glassnet.preprocessing import term_regression
 
         unchanged = [self] * (N_CROSS_FITTING_FOLDS + 1)
-        if not is_judged.any():
-            return unchanged
         tf_idf = term_regression.tf_idf((len(each), self.alphabet.terms(each, self.with_n_grams)) for each in blocks)
         if not len(tf_idf.hashes):
             return unchanged
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights / rows.weights.max()
         wanted = term_regression.target_matrix(rows.targets)
-        by_fold = term_regression.cross_fit_ridge(tf_idf.matrix, wanted, weights / weights.mean(), folds, is_judged)
+        by_fold = term_regression.cross_fit_ridge(tf_idf.matrix, wanted, weights / weights.mean(), folds)
         if by_fold is None:
             return unchanged
         topics = term_regression.topics(tf_idf.matrix)

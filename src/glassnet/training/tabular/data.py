@@ -26,10 +26,11 @@ from glassnet.evaluation.splits import Split
 from glassnet.io.partitions import B
 from glassnet.model import Model
 from glassnet.options import as_typed
-from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, IgnoredColumn
+from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, ColumnEncoder, IgnoredColumn
 from glassnet.preprocessing.coded_inputs import missing_code_notices, with_missing_codes
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.inference import infer_encoders
+from glassnet.preprocessing.text import TextCategoryEncoder
 from glassnet.training.loop import train_epoch
 from glassnet.training.tabular.config import TabularConfig
 from glassnet.training.tabular.statistics import DatasetStats
@@ -120,10 +121,7 @@ class TrainingData(ABC, Generic[H]):
 
     def for_new_groups(self) -> Self:
         """Return it to be validated on whole groups, without the `group_column`."""
-        columns = [
-            IgnoredColumn(each.name, "it names the groups") if each.name == self.group_column else each
-            for each in self.encoder.columns
-        ]
+        columns = [_for_new_groups(each) if each.name == self.group_column else each for each in self.encoder.columns]
         encoder = replace(self.encoder, columns=columns)
         sample = replace(self.sample, times=None)  # or else no group that began with the others could be left out
         return replace(self, sample=sample, encoder=encoder, group_column=None)  # type: ignore[type-var]
@@ -189,6 +187,13 @@ class InMemoryData(TrainingData[Split]):
 
     def predict(self, model: Model, holdout: Split) -> FoldPredictions:
         return FoldPredictions.of(model, self.sample.take(holdout.test), ignore)
+
+
+def _for_new_groups(column: ColumnEncoder) -> ColumnEncoder:
+    """Return what is left of the column that names the groups: its words, if it is text."""
+    if isinstance(column, TextCategoryEncoder):
+        return column.without_categories()
+    return IgnoredColumn(column.name, "it names the groups")
 
 
 def parse_columns(
