@@ -81,7 +81,7 @@ def target_matrix(all_targets: list[Targets]) -> Array:
 
 
 def _contrasts(n_classes: int) -> Array:
-    """Return a code for each class. An indicator's predictions would be mostly near 0, and scaling would clip the rest."""
+    """Return a code for each class. Predicted indicators would be mostly near 0, and scaling would clip the rest."""
     if n_classes > 1 + _MOST_SCORES:
         return _random_signs(n_classes)
     return np.cos(np.pi * np.outer(np.arange(n_classes) + 0.5, np.arange(1, max(2, n_classes))) / n_classes)
