@@ -196,6 +196,7 @@ def test_the_words_of_a_group_predict_new_groups(tmp_path):
     model.save(tmp_path / "m")
     model = glassnet.load(tmp_path / "m")
     assert model.model_.group_column == "x"
+    assert model.model_.encoder.columns[0].numeric == []  # known texts need no words
     assert model.score({"x": texts[:600]}, y[:600]) > 0.9
     assert model.score({"x": texts[600:]}, y[600:]) > 0.5
     assert_graph_agrees(model, {"x": [*texts[590:610], ""]})

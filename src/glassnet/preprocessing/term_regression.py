@@ -24,7 +24,7 @@ _MOST_SCORES = 32
 _PENALTIES = 27, 9, 3, 1, 1 / 3
 _TRIED_SCORES = 3  # that choose the penalty
 _MOST_STEPS = 30
-_TOLERANCE = 1e-4  # of the first squared residual
+_TOLERANCE = 1e-3  # of the first squared residual
 _STANDARD_ERRORS = 2  # by which predictions must go with the targets
 
 

@@ -1,7 +1,7 @@
 """Linear functions of a text's TF-IDF vector, as one table of small whole numbers with a row for each known term."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import lru_cache, reduce
 from operator import add
 from typing import TYPE_CHECKING, Self
 
@@ -58,12 +58,6 @@ class TermWeights:
     def _table(self) -> Array:
         return np.frombuffer(self.weights, np.int8).reshape(1 + self.n_terms, -1)
 
-    @cached_property
-    def _row_of_hash(self) -> Array:
-        rows = np.zeros(2**HASH_BITS, np.uint16)
-        rows[self._hashes] = 1 + np.arange(self.n_terms)
-        return rows
-
     def apply(self, all_terms: list[Array], n_rows: int) -> Array:
         """Return columns of the root of each text's number of words and pairs, their rarity, and then the outputs.
 
@@ -79,7 +73,7 @@ class TermWeights:
         rows, hashes = rows_and_hashes(terms)
         counts = np.bincount(rows, minlength=n_rows)
         starts = np.cumsum(counts) - counts
-        looked_up = self._table.take(self._row_of_hash.take(hashes), axis=0)
+        looked_up = self._table.take(_row_of_hash(self.hashes).take(hashes), axis=0)
         sums = np.zeros((n_rows, looked_up.shape[1]))
         sums[counts > 0] = np.add.reduceat(looked_up, starts[counts > 0], dtype=np.int32)
         return counts, sums
@@ -103,3 +97,12 @@ class TermWeights:
         counts = sums[0].columns(width, width + 1)
         rarity = sums[0].columns(0, 1) / counts("Max", 1)
         return graph.joined([counts("Sqrt"), rarity, outputs * np.array(self.scales)])
+
+
+@lru_cache(maxsize=8)
+def _row_of_hash(hashes: bytes) -> Array:
+    """Return the table's row for every hash. It takes 8 MB, so the folds' copies share it, and a pickle lacks it."""
+    known = np.frombuffer(hashes, "<u4")
+    rows = np.zeros(2**HASH_BITS, np.uint16)
+    rows[known] = 1 + np.arange(len(known))
+    return rows

@@ -28,6 +28,7 @@ _SAMPLE_ROWS = 20_000
 _FEWEST_CATEGORIES = 100  # below which words add nothing to them
 _OFTEN_REPEATED = 0.25  # of the filled rows, that share their text with two or more others
 _OFTEN_NEW = 0.05  # of the filled rows, that share it with none
+_SELDOM_NEW = 0.01
 _SENTENCE = 6  # words
 _FIELD_BYTES = 6  # of the whole numbers that a float64 holds exactly
 
@@ -131,6 +132,10 @@ class TextEncoder(_ReadsWords):
         numbers, _ = self.split(column)
         return [numbers[feature.part] for feature in self.numeric], []
 
+    def extract_training_rows(self, parsed: Column, table: Table, folds: Array | None) -> Extracted:
+        numbers, _ = self._split_out_of_fold(parsed, folds)
+        return [numbers[feature.part] for feature in self.numeric], []
+
     def describe(self) -> str:
         return ", ".join([self.kind, *self.details(), _terms_used(self.vectorizer)])
 
@@ -173,6 +178,13 @@ class TextCategoryEncoder(_ReadsWords, CategoryEncoder):
     def without_categories(self) -> TextEncoder:
         """Return an encoder that reads only the words of the same parsed column."""
         return TextEncoder(self.name, self.reason, vectorizer=self.vectorizer)
+
+    def cross_fit(self, parsed: Column, rows: Dataset, folds: Array) -> Self:
+        """Where other folds have nearly every row's text, its words would only add noise to its category."""
+        _, codes = self.categories(parsed)
+        pairs = codes * N_CROSS_FITTING_FOLDS + folds.astype(np.intp)
+        is_new = np.bincount(pairs)[pairs] == np.bincount(codes)[codes]
+        return super().cross_fit(parsed, rows, folds) if is_new.mean() >= _SELDOM_NEW else self
 
     def split(self, parsed: Column) -> Parts:
         numbers, categories = super().split(parsed)
