@@ -122,19 +122,19 @@ class IntegratedGradients:
     def __init__(self, model: Model, target: int) -> None:
         self._model = model
         self._target = target
-        self._column_of_input = model.encoder.column_of_input.clip(0)
+        self._source_of_input = model.encoder.source_of_input.clip(0)
         weights = np.ones(len(model.networks)) if model.ensemble_weights is None else model.ensemble_weights
         self._ensemble_weights = weights / weights.sum()
 
-        self._offsets = []  # (columns, neurons): what each column of the neutral row adds to a network's first product
+        self._offsets = []  # (sources, neurons): what each source of the neutral row adds to a network's first product
         self._networks = []  # each takes its first product, less the neutral row's, as its input
         dense_width = model.encoder.dense_width
-        n_columns = len(model.encoder.names)
+        n_sources = len(model.encoder.names) + len(model.encoder.crosses)
         for network in model.networks:
             first, *others = network.layers
-            offsets = np.zeros((n_columns, first.weights.shape[1]))
+            offsets = np.zeros((n_sources, first.weights.shape[1]))
             mean_terms = model.encoder.sparse_means[:, None] * first.weights[dense_width:]
-            np.add.at(offsets, self._column_of_input[dense_width:], mean_terms)
+            np.add.at(offsets, self._source_of_input[dense_width:], mean_terms)
             biases = offsets.sum(axis=0)
             if first.biases is not None:
                 biases += first.biases
@@ -201,15 +201,15 @@ class IntegratedGradients:
         pairs = list(zip(gradients, first_weights, strict=True))
         width = rows.dense.shape[1]
         dense_gradients = sum(gradient @ weights[:width].T for gradient, weights in pairs)
-        np.add.at(contributions.T, self._column_of_input[:width], (rows.dense * dense_gradients).T)
+        np.add.at(contributions.T, self._source_of_input[:width], (rows.dense * dense_gradients).T)
 
         sparse = rows.sparse
         if sparse:
             entry_rows = np.repeat(np.arange(len(rows)), np.diff(sparse.starts))
             inputs = width + sparse.columns
             entry_gradients = sum((gradient[entry_rows] * weights[inputs]).sum(axis=1) for gradient, weights in pairs)
-            np.add.at(contributions, (entry_rows, self._column_of_input[inputs]), sparse.values * entry_gradients)
-        return contributions
+            np.add.at(contributions, (entry_rows, self._source_of_input[inputs]), sparse.values * entry_gradients)
+        return self._model.encoder.by_column(contributions)
 
     def _output_and_gradients(self, products: list[Array], classes: Array) -> tuple[Array, list[Array]]:
         """Return the number to explain in each row, and its gradient with each network's product."""

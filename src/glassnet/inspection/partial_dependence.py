@@ -59,7 +59,9 @@ def decision_surface(swapper: ColumnSwapper) -> DecisionSurface | None:
     points = []
     axes = []
     terms = []
-    for index in swapper.used:
+    swapped = {}
+    places = np.divmod(np.arange(_SURFACE_POINTS**2), _SURFACE_POINTS)[::-1]  # of each point, along x and along y
+    for index, along in zip(swapper.used, places, strict=True):
         parsed = swapper.parsed(index)
         if not parsed.is_numeric or parsed.values.ndim != 1 or plottable_grid(swapper, index) is None:
             return None
@@ -67,9 +69,12 @@ def decision_surface(swapper: ColumnSwapper) -> DecisionSurface | None:
         axis = _axis_around(values)
         points.append(values)
         axes.append(axis)
-        terms.append(swapper.terms(index, replace(parsed, values=axis)))
+        column = replace(parsed, values=axis)
+        terms.append(swapper.terms(index, column))
+        swapped[index] = column, along
 
     products = [(x + y[:, None]).reshape(_SURFACE_POINTS**2, -1) for x, y in zip(*terms, strict=True)]
+    swapper.add_crosses(products, swapped)
     by_target = swapper.model.by_target(swapper.model.outputs_from(products))
     outputs = [each.reshape(_SURFACE_POINTS, _SURFACE_POINTS, *each.shape[1:]) for each in by_target]
     return DecisionSurface([swapper.names[index] for index in swapper.used], axes, outputs, points)

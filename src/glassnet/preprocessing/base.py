@@ -81,6 +81,11 @@ class ColumnEncoder:
     def categorical_parts(self) -> tuple[str, ...]:
         return ()
 
+    @property
+    def one_hot_inputs(self) -> list[OneHotFeature]:
+        """The one-hot features that the networks read: all of them, or none if they are only keys of crosses."""
+        return self.one_hot
+
     # Reading
 
     @classmethod
@@ -195,6 +200,11 @@ class ColumnEncoder:
             numbers, _ = self._split_out_of_fold(parsed, folds)
             values = [numbers[feature.part] for feature in self.numeric]
         return values, positions
+
+    def by_part(self, values: list[Array], positions: list[Array]) -> dict[tuple[str, str], Array]:
+        """Return what `extract` gave, by the column's name and the part's, as a cross reads it."""
+        parts = [each.part for each in self.numeric] + [each.part for each in self.one_hot]
+        return {(self.name, part): each for part, each in zip(parts, values + positions, strict=True)}
 
     def check(self) -> None:
         """Raise ValueError if it is malformed, or could not be read back from a file."""

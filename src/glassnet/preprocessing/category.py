@@ -49,13 +49,16 @@ V = TypeVar("V", bound=Vocabulary)
 class CategoryEncoder(ColumnEncoder):
     kind = "category"
     categorical_parts = ("value",)
-    file_keys: ClassVar[dict[str, str]] = {key: key for key in ("keep_case", "not_missing", "short_postcodes")}
+    file_keys: ClassVar[dict[str, str]] = {
+        key: key for key in ("keep_case", "not_missing", "short_postcodes", "is_key")
+    }
     is_categorical = True
     onnx_dtype = object
 
     keep_case: bool = False
     not_missing: list[str] = field(default_factory=list)  # words such as NA that are categories here
     short_postcodes: bool = False  # 98126-2920 is 98126
+    is_key: bool = field(default=False, kw_only=True)  # only crosses read it, and it knows even the rarest category
     # Only for fitting.
     learns_personal_data: bool = field(default=False, compare=False)
     stray_word: str = field(default="", compare=False)  # which the `reason` quotes
@@ -111,6 +114,18 @@ class CategoryEncoder(ColumnEncoder):
     @property
     def vocabulary(self) -> Vocabulary:
         return self.one_hot[0]
+
+    @property
+    def one_hot_inputs(self) -> list[OneHotFeature]:
+        return [] if self.is_key else self.one_hot
+
+    def as_key(self, parsed: Column) -> Self:
+        """Return a copy that has no inputs of its own, and a position for every category of these training rows."""
+        names, codes = self.categories(parsed)
+        if not self.learns_personal_data:
+            names = [RARE if is_personal(each) else each for each in names]
+        feature = OneHotFeature.fit("value", names, codes, weights=np.full(len(codes), FEWEST_PER_CATEGORY))
+        return replace(self, is_key=True, one_hot=[self.safe_to_store(feature, parsed, EncoderContext(0))])
 
     def why_ignored(self, parsed: Column, table: Table, weights: Array | None = None) -> IgnoredColumn | None:
         categories, codes = self.categories(parsed)

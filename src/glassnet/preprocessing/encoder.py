@@ -1,7 +1,7 @@
 """The table encoder: an encoder for each column, and the matrix that they make together."""
 
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,10 +11,11 @@ from glassnet.core import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.schema import InputSchema
 from glassnet.data.table import Table
-from glassnet.errors import Notify
+from glassnet.errors import Notify, listed
 from glassnet.io.text import check_names
 from glassnet.preprocessing.base import ColumnEncoder, EncoderContext, Extracted, IgnoredColumn
 from glassnet.preprocessing.category import CategoryEncoder
+from glassnet.preprocessing.crosses import Cross, PartValues
 from glassnet.preprocessing.familiarity import unfamiliar_share
 from glassnet.preprocessing.features import NumericFeature, OneHotFeature
 from glassnet.preprocessing.vocabulary import KnownWords
@@ -23,10 +24,14 @@ from glassnet.rows import Rows, SparseRows
 
 @dataclass(frozen=True)
 class TableEncoder:
-    """The matrix has every numeric feature's inputs, which are dense, and then every one-hot feature's."""
+    """The matrix has every numeric feature's inputs, which are dense, and then every one-hot feature's.
+
+    An input comes from a source: a column, or a cross of several. The crosses follow the columns.
+    """
 
     columns: list[ColumnEncoder]
     is_named: bool
+    crosses: list[Cross] = field(default_factory=list)
 
     def learn(self, parsed: Dataset, folds: Array | None = None) -> "TableEncoder":
         """Return a copy whose columns have learned from the training rows. With `folds`, they are cross-fitted."""
@@ -49,6 +54,12 @@ class TableEncoder:
         check_names(self.names)
         for column in self.columns:
             column.check()
+        numbers = {(column.name, each.part) for column in self.used for each in column.numeric}
+        categories = {(column.name, each.part) for column in self.used for each in column.one_hot}
+        for cross in self.crosses:
+            cross.check()
+            if not all((key.column, key.part) in (numbers if key.step else categories) for key in cross.keys):
+                raise ValueError("a cross has a key that is none of its columns")
 
     @property
     def uses_targets(self) -> bool:
@@ -77,12 +88,16 @@ class TableEncoder:
         )
 
     @property
+    def _sources(self) -> list[ColumnEncoder | Cross]:
+        return [*self.columns, *self.crosses]
+
+    @property
     def numeric_features(self) -> list[NumericFeature]:
-        return [feature for column in self.columns for feature in column.numeric]
+        return [feature for source in self._sources for feature in source.numeric]
 
     @property
     def one_hot_features(self) -> list[OneHotFeature]:
-        return [feature for column in self.columns for feature in column.one_hot]
+        return [feature for column in self.columns for feature in column.one_hot_inputs]
 
     @cached_property
     def dense_width(self) -> int:
@@ -95,12 +110,21 @@ class TableEncoder:
         return sum(feature.width for feature in self.one_hot_features)
 
     @property
-    def column_of_input(self) -> Array:
-        """For each input, the position of its column. The input that is always 0 has −1."""
-        positions = np.arange(len(self.columns))
-        dense = positions.repeat([sum(each.width for each in column.numeric) for column in self.columns])
-        sparse = positions.repeat([sum(each.width for each in column.one_hot) for column in self.columns])
+    def source_of_input(self) -> Array:
+        """For each input, the position of its source. The input that is always 0 has −1."""
+        dense_widths = [sum(each.width for each in source.numeric) for source in self._sources]
+        sparse_widths = [sum(each.width for each in column.one_hot_inputs) for column in self.columns]
+        dense = np.arange(len(dense_widths)).repeat(dense_widths)
+        sparse = np.arange(len(sparse_widths)).repeat(sparse_widths)
         return np.append(dense if len(dense) else np.full(self.dense_width, -1), sparse)
+
+    def by_column(self, by_source: Array) -> Array:
+        """Return amounts by source, along the last axis, as amounts by column. A cross's is shared equally."""
+        amounts = by_source[..., : len(self.columns)].copy()
+        for source, cross in enumerate(self.crosses, len(self.columns)):
+            for name in cross.columns:
+                amounts[..., self.names.index(name)] += by_source[..., source] / len(cross.columns)
+        return amounts
 
     @property
     def sparse_means(self) -> Array:
@@ -114,10 +138,17 @@ class TableEncoder:
         return KnownWords([column.vocabulary for column in self.columns if isinstance(column, CategoryEncoder)])
 
     def describe(self) -> dict[str, str]:
-        return {column.name: column.describe() for column in self.columns}
+        return {column.name: column.describe() + self._describe_crosses(column) for column in self.columns}
+
+    def _describe_crosses(self, column: ColumnEncoder) -> str:
+        crosses = [cross for cross in self.crosses if column.name in cross.columns]
+        if not crosses:
+            return ", not read, since it did not help" if column.one_hot and not column.one_hot_inputs else ""
+        others = dict.fromkeys(name for cross in crosses for name in cross.columns if name != column.name)
+        return f", target-encoded with {listed(others)}" if others else ", target-encoded"
 
     def only(self, index: int) -> "TableEncoder":
-        """Return the encoder of a table that has just one of the columns."""
+        """Return the encoder of a table that has just one of the columns, and so no cross."""
         return TableEncoder([self.columns[index]], is_named=False)
 
     def sort_keys(self, table: Table) -> Iterator[tuple[Array, ColumnEncoder]]:
@@ -135,18 +166,36 @@ class TableEncoder:
         pairs = zip(self.used, self.schema.match(table, notify), strict=True)
         return [encoder.extract(column, table, notify) for encoder, column in pairs]
 
+    def part_values(self, extracted: Sequence[Extracted]) -> PartValues:
+        """Return what was extracted from the used columns, by column and part."""
+        parts: dict[tuple[str, str], Array] = {}
+        for column, (values, positions) in zip(self.used, extracted, strict=True):
+            parts |= column.by_part(values, positions)
+        return parts
+
     def extract_training_rows(self, parsed: Table, folds: Array | None) -> list[Extracted]:
         """Do as `extract` does for the rows that it was fitted on, whose own targets must not show."""
         pairs = zip(self.columns, parsed.columns, strict=True)
         return [encoder.extract_training_rows(column, parsed, folds) for encoder, column in pairs if encoder.is_used]
 
     def assemble(
-        self, extracted: Sequence[Extracted], n_rows: int, dtype: type[np.floating[Any]], block: int = 0
+        self,
+        extracted: Sequence[Extracted],
+        n_rows: int,
+        dtype: type[np.floating[Any]],
+        block: int = 0,
+        folds: Array | None = None,
     ) -> Iterator[Rows]:
-        """Yield the matrix from what was extracted from each used column."""
+        """Yield the matrix from what was extracted from each used column. Training rows give their `folds`."""
         all_values = [values for column_values, _ in extracted for values in column_values]
+        if self.crosses:
+            parts = self.part_values(extracted)
+            all_values += [values for cross in self.crosses for values in cross.extract(parts, folds)]
         numeric = list(zip(self.numeric_features, all_values, strict=True))
-        all_positions = [positions for _, column_positions in extracted for positions in column_positions]
+        all_positions = []
+        for column, (_, column_positions) in zip(self.used, extracted, strict=True):
+            if column.one_hot_inputs:
+                all_positions += column_positions
         active = []
         offset = 0
         for feature, positions in zip(self.one_hot_features, all_positions, strict=True):

@@ -12,6 +12,7 @@ from glassnet.data.schema import InputSchema
 from glassnet.data.table import Column, Table
 from glassnet.errors import GlassnetError, Notify
 from glassnet.preprocessing.base import ColumnEncoder
+from glassnet.preprocessing.crosses import Cross
 from glassnet.preprocessing.number import NumberEncoder
 from glassnet.rows import Rows
 from glassnet.scaling import Scaling
@@ -26,6 +27,7 @@ class MatrixEncoder:
     scaling: Scaling | None = None
     sparse_width: ClassVar[int] = 0
     sparse_means: ClassVar[Array] = np.empty(0)
+    crosses: ClassVar[list[Cross]] = []
     known_categories: ClassVar[set[str]] = set()
 
     def __post_init__(self) -> None:
@@ -52,8 +54,11 @@ class MatrixEncoder:
         return InputSchema(self.names, self.names, [], self.is_named, allows_missing=False)
 
     @property
-    def column_of_input(self) -> Array:
+    def source_of_input(self) -> Array:
         return np.arange(self.dense_width)
+
+    def by_column(self, by_source: Array) -> Array:
+        return by_source
 
     def describe(self) -> dict[str, str]:
         return dict.fromkeys(self.names, NumberEncoder.kind)

@@ -13,6 +13,7 @@ from glassnet.core.activations import Activation
 from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.targets import NumericTarget
 from glassnet.preprocessing.base import ColumnEncoder
+from glassnet.preprocessing.crosses import Cross, Key
 from glassnet.preprocessing.features import NumericFeature, OneHotFeature
 from glassnet.preprocessing.term_weights import TermWeights
 from glassnet.preprocessing.terms import Alphabet
@@ -41,6 +42,8 @@ KEYS: dict[type, dict[str, str]] = {
     TextVectorizer: _keys("alphabet", "length", "term_weights", n_grams="with_n_grams", scores="n_scores"),
     Alphabet: _keys("letters", "signs"),
     TermWeights: _keys("hashes", "weights", "scales"),
+    Cross: _keys("keys", "smoothing", "hashes", "statistics", "numeric", grids="n_grids"),
+    Key: _keys("column", "part", "step", "ends"),
     History: _keys(
         "curves",
         "loss",

@@ -14,6 +14,7 @@ from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
 from glassnet.errors import GlassnetError, Notify, check_choice, ignore
 from glassnet.intervals import Intervals
 from glassnet.model import Model
+from glassnet.preprocessing.crosses import Cross
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.inference import kind_named
 from glassnet.preprocessing.matrix import MatrixEncoder
@@ -160,7 +161,7 @@ def _encoder_entries(encoder: TableEncoder | MatrixEncoder) -> dict[str, Any]:
     if isinstance(encoder, MatrixEncoder):
         return {"kind": "matrix", "width": encoder.dense_width, "names": encoder.given_names}
     columns = [{"kind": column.kind} | to_entries(column) for column in encoder.columns]
-    return {"kind": "table", "named": encoder.is_named, "columns": columns}
+    return {"kind": "table", "named": encoder.is_named, "columns": columns, "crosses": to_entries(encoder.crosses)}
 
 
 def _read_encoder(entries: dict[str, Any], scaling: Scaling | None) -> TableEncoder | MatrixEncoder:
@@ -170,7 +171,8 @@ def _read_encoder(entries: dict[str, Any], scaling: Scaling | None) -> TableEnco
             raise TypeError("its columns are malformed")
         return MatrixEncoder(entries["width"], entries["names"], scaling)
     columns = [from_entries(kind_named(each.pop("kind")), each) for each in entries["columns"]]
-    return TableEncoder(columns, entries["named"] is True)
+    crosses = [from_entries(Cross, each) for each in entries.get("crosses", [])]
+    return TableEncoder(columns, entries["named"] is True, crosses)
 
 
 def _target_entries(target: TargetSummary) -> dict[str, Any]:

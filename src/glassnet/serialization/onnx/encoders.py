@@ -19,13 +19,14 @@ _NEEDS_RUNTIME = "The graph needs ONNX Runtime. Its MurmurHash3 operator finds t
 class Inputs(NamedTuple):
     dense: Value | None
     active: Value | None  # (rows, one-hot features): a sparse input's position, or one past the last for none
+    parts: dict[tuple[str, str], Value]  # by column and part: a number, or a position with −1 for none
 
 
 def matrix_inputs(graph: Graph, encoder: MatrixEncoder, dtype: np.dtype[np.floating]) -> Inputs:
     dense = graph.input("X", dtype, [encoder.dense_width]).cast(np.float64)
     if encoder.scaling:
         dense = (dense - encoder.scaling.offset) / encoder.scaling.spread
-    return Inputs(dense, None)
+    return Inputs(dense, None, {})
 
 
 def input_names(encoder: TableEncoder) -> dict[str, str]:
@@ -66,16 +67,26 @@ def table_inputs(graph: Graph, encoder: TableEncoder) -> Inputs:
     names = input_names(encoder)
     dense = []
     active = []
+    by_part: dict[tuple[str, str], Value] = {}
     offset = 0
     for column in encoder.used:
         parts = column.split_onnx(graph.input(names[column.name], column.onnx_dtype, []).as_column())
         dense += [feature.to_onnx(parts[feature.part]) for feature in column.numeric]
+        by_part |= {(column.name, feature.part): parts[feature.part] for feature in column.numeric}
         for feature in column.one_hot:
-            active.append(_look_up(parts[feature.part], column, feature, offset, encoder.sparse_width))
-            offset += feature.width
-    return Inputs(graph.joined(dense) if dense else None, graph.joined(active) if active else None)
+            positions = _look_up(parts[feature.part], column, feature)
+            is_unknown = positions("Equal", np.array(feature.width))
+            by_part[column.name, feature.part] = is_unknown("Where", np.array(-1), positions)
+            if column.one_hot_inputs:
+                active.append(is_unknown("Where", np.array(encoder.sparse_width), positions + np.array(offset)))
+                offset += feature.width
+    for cross in encoder.crosses:
+        pairs = zip(cross.numeric, cross.to_onnx(by_part), strict=True)
+        dense += [feature.to_onnx(values) for feature, values in pairs]
+    return Inputs(graph.joined(dense) if dense else None, graph.joined(active) if active else None, by_part)
 
 
-def _look_up(given: Value, column: ColumnEncoder, feature: OneHotFeature, offset: int, unknown: int) -> Value:
+def _look_up(given: Value, column: ColumnEncoder, feature: OneHotFeature) -> Value:
+    """Return each category's position, or one past the last if it has none."""
     keys, positions = column.onnx_keys(feature)
-    return feature.to_onnx(given, keys, positions, np.append(offset + np.arange(feature.width), unknown))
+    return feature.to_onnx(given, keys, positions, np.arange(feature.width + 1))

@@ -107,14 +107,11 @@ def _outputs(model: Model, inputs: Inputs, all_logits: list[Value]) -> Value:
 
     assert isinstance(model.encoder, TableEncoder)
     assert isinstance(other.encoder, TableEncoder)
-    assert inputs.active
     graph = mean.graph
-    owners = [column.name for column in model.encoder.used for _ in column.one_hot]
-    index = owners.index(str(model.group_column))
-    offset = sum(feature.width for feature in model.encoder.one_hot_features[:index])
-    places = [model.encoder.sparse_width if each < 0 else offset + each for each in model.positions_of_new_groups]
-    active = inputs.active.columns(index, index + 1)
-    is_new = active("Equal", np.array(places[0]))("Or", active("Equal", np.array(places[-1])))
+    column = model.encoder.columns[model.encoder.names.index(str(model.group_column))]
+    positions = inputs.parts[column.name, column.one_hot[0].part]
+    of_new = model.positions_of_new_groups
+    is_new = positions("Equal", np.array(of_new[0]))("Or", positions("Equal", np.array(of_new[-1])))
     its_inputs = encoders.table_inputs(graph, other.encoder)
     its_logits = [_logits(graph, network, its_inputs, other.encoder.dense_width) for network in other.networks]
     return is_new("Where", _outputs(other, its_inputs, its_logits), mean)

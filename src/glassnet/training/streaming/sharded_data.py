@@ -27,7 +27,15 @@ from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, ColumnEncoder, Ex
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.training.streaming.backend import Backend, RunTasks, Shards
 from glassnet.training.streaming.categories import find_categories
-from glassnet.training.streaming.records import ROW_NUMBER, SPLIT_KEY, WEIGHT, RecordLayout, RowFilter, without_padding
+from glassnet.training.streaming.records import (
+    ROW_NUMBER,
+    SPLIT_KEY,
+    TIME,
+    WEIGHT,
+    RecordLayout,
+    RowFilter,
+    without_padding,
+)
 from glassnet.training.streaming.tasks import EncodedShard, ShardTask
 from glassnet.training.tabular.config import ResolvedConfig, TabularConfig
 from glassnet.training.tabular.data import ReadPartition, TrainEpoch, TrainingData, ValidationPlan
@@ -123,7 +131,15 @@ class ShardedData(TrainingData[RowFilter]):
         return replace(self, sample=sample, sample_records=records, class_weights=factors), factors
 
     def cross_fitting_folds(self) -> Array:
-        return _cross_fitting_folds(self.sample_records)
+        return _cross_fitting_folds(self.sample_records, self.period_starts)
+
+    @property
+    def period_starts(self) -> Array | None:
+        """When each cross-fitting fold but the first begins, if the folds are periods."""
+        if self.sample.times is None or self.sample.groups is not None:
+            return None
+        shares = np.arange(1, N_CROSS_FITTING_FOLDS) / N_CROSS_FITTING_FOLDS
+        return np.asarray(np.quantile(self.sample_records[:, TIME], shares))
 
     @contextmanager
     def epochs(self, sample: Dataset, validation_rows: list[Array], inputs: NetworkInputs) -> Iterator[TrainEpoch]:
@@ -203,8 +219,10 @@ def _read_with_groups(read: Callable[[B], Dataset], related: RelatedRows, block:
     return replace(data, groups=related.groups(data.table))
 
 
-def _cross_fitting_folds(records: Array) -> Array:
-    return records[:, SPLIT_KEY] % N_CROSS_FITTING_FOLDS
+def _cross_fitting_folds(records: Array, period_starts: Array | None) -> Array:
+    if period_starts is not None:
+        return np.asarray(period_starts.searchsorted(records[:, TIME]))
+    return (records[:, SPLIT_KEY] % N_CROSS_FITTING_FOLDS).astype(np.intp)
 
 
 def _count_shards(n_rows: int, n_numeric: int, config: TabularConfig) -> int:
@@ -258,6 +276,7 @@ class ShardEncoder:
         self._class_weights = data.class_weights
         self._statistics = replace(data.statistics, category_counts=None, category_weights=None)
         self._folds = folds
+        self._period_starts = data.period_starts
         self._encoder = inputs.encoder
         self._n_bins = inputs.n_bins
         self._whitening = inputs.whitening
@@ -276,7 +295,7 @@ class ShardEncoder:
     def __call__(self, records: Array) -> EncodedShard:
         records = records[self.holdout.allows_training(records)]
         data = _training_targets(self.layout, self._class_weights, records)
-        folds = _cross_fitting_folds(records) if self._encoder.uses_targets else None
+        folds = _cross_fitting_folds(records, self._period_starts)
         extracted = []
         for encoder, column in self._with_encoders(self.layout.unpack_columns(records)):
             if column.name in self._by_code:
@@ -286,7 +305,7 @@ class ShardEncoder:
                 )
             else:
                 extracted.append(encoder.extract_training_rows(column, data.table, folds))
-        inputs = NetworkInputs(self._encoder, extracted, len(records), self._n_bins, self._whitening)
+        inputs = NetworkInputs(self._encoder, extracted, len(records), self._n_bins, folds, self._whitening)
         examples = TargetTransform(data, self._statistics).examples(inputs.rows)
         without_bins = inputs.select(with_bins=False)
         training_rows = [np.flatnonzero(fold.allows_training(records)).astype(np.int32) for fold in self._folds]

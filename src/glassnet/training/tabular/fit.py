@@ -28,6 +28,7 @@ from glassnet.training.tabular.config import ARCHITECTURES, ResolvedConfig, Tabu
 from glassnet.training.tabular.data import TINY, TrainEpoch, TrainingData
 from glassnet.training.tabular.inputs import NetworkInputs
 from glassnet.training.tabular.members import EnsembleMember, MemberSnapshot, train_group
+from glassnet.training.tabular.target_encoding import with_crosses
 from glassnet.training.tabular.target_transform import TargetTransform
 
 if TYPE_CHECKING:
@@ -101,10 +102,11 @@ class TabularFit:
             statistics.category_weights,
         )
         encoder = encoder.fit(originals.table, context)
-        self._n_inputs = encoder.dense_width + encoder.sparse_width
-        limits.PARAMETERS.check(self._config.most_parameters(self._n_inputs), "the model")
+        limits.PARAMETERS.check(self._config.most_parameters(encoder.dense_width + encoder.sparse_width), "the model")
         extracted = encoder.extract_training_rows(sample.table, folds)
-        self._inputs = NetworkInputs(encoder, extracted, len(sample), context.n_bins)
+        encoder, extracted, folds = with_crosses(encoder, extracted, folds, data, self._config)
+        self._n_inputs = encoder.dense_width + encoder.sparse_width
+        self._inputs = NetworkInputs(encoder, extracted, len(sample), context.n_bins, folds)
         self._sample, self._validation_rows = self._choose_validation_rows(sample)
 
     @property

@@ -38,9 +38,10 @@ class NetworkInputs:
         extracted: Sequence[Extracted],
         n_rows: int,
         n_bins: int,
+        folds: Array | None = None,
         whitening: Array | None = None,
     ) -> None:
-        """More rows for the same members must take the `whitening` that the first rows gave."""
+        """`folds` are for cross-fitting. More rows for the same members must take the first rows' `whitening`."""
         self.encoder = encoder
         self.n_bins = n_bins
         features = encoder.numeric_features
@@ -56,20 +57,21 @@ class NetworkInputs:
             n_whitened = len(features) if 2 <= len(features) <= most else 0
         else:
             n_whitened = whitening.shape[1]
-        self.rows = self._encode(extracted, n_rows, n_whitened)
+        self.rows = self._encode(extracted, n_rows, folds, n_whitened)
         self.whitening = self._fit_whitening(n_whitened) if whitening is None else whitening
         self._write_whitened()
         self._is_bin = np.append(is_bin, np.zeros(n_whitened, bool))
         self._feature_of_input = np.append(np.arange(len(features)).repeat(widths), np.arange(n_whitened))
 
-    def _encode(self, extracted: Sequence[Extracted], n_rows: int, n_whitened: int) -> Rows:
+    def _encode(self, extracted: Sequence[Extracted], n_rows: int, folds: Array | None, n_whitened: int) -> Rows:
         """Return the rescaled matrix, with room after its dense inputs for the whitened ones."""
         width = self.encoder.dense_width
         dense = np.empty((n_rows, width + n_whitened), np.float32)
         factors = self._factors.astype(np.float32)
         sparse_blocks = []
         start = 0
-        for block in self.encoder.assemble(extracted, n_rows, np.float32, max(1024, _BLOCK_NUMBERS // (width + 1))):
+        block_rows = max(1024, _BLOCK_NUMBERS // (width + 1))
+        for block in self.encoder.assemble(extracted, n_rows, np.float32, block_rows, folds):
             np.multiply(block.dense, factors, out=dense[start : start + len(block), :width])
             if block.sparse:
                 sparse_blocks.append(block.sparse)
