@@ -14,6 +14,8 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
+from glassnet.data.table import Column
+from glassnet.errors import ignore
 from glassnet.model import sigmoid_count, wanted_outputs
 from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, Extracted
 from glassnet.preprocessing.category import CategoryEncoder
@@ -38,7 +40,7 @@ _MOST_SEARCHED = 50_000  # rows
 _MOST_PILOT_ROWS = 20_000
 _PILOT_STEPS = 400
 _PILOT_LAYERS = 64, 64
-_LEAST_PILOT_GAIN = 0.01  # of the squared error
+_LEAST_PILOT_GAIN = 0.01  # of the error
 _LEAST_PILOT_Z = 1.5
 _ROWS_PER_SECOND = 5000  # of a time limit, which must leave nearly all of it for training
 _MOST_DEVIATIONS = 5  # of a target from its mean
@@ -67,7 +69,8 @@ def with_crosses(
     random = np.random.default_rng(list(hashlib.sha256(rows.targets.tobytes()).digest()))
     keyed = replace(keyed, crosses=[cross.fit(parts, rows, random) for cross in crosses])
     pilot = Pilot(sample, rows.folds, config)
-    if _is_better(pilot.errors(keyed, keyed_extracted), pilot.errors(encoder, extracted)):
+    is_smaller = keyed.sparse_width < encoder.sparse_width
+    if _is_better(pilot.errors(keyed, keyed_extracted), pilot.errors(encoder, extracted), is_smaller):
         return keyed, keyed_extracted, rows.folds
     return encoder, extracted, folds
 
@@ -111,18 +114,24 @@ def _with_wide_categories_as_keys(
     encoder: TableEncoder, extracted: list[Extracted], sample: Dataset, is_original: Array
 ) -> tuple[TableEncoder, list[Extracted]]:
     """Replace the one-hot inputs of columns with many small categories. Their crosses then know the rare ones too."""
+    if sample.table.is_sample:  # one-hot inputs learn from all of a streamed table, and crosses only from these rows
+        return encoder, extracted
     by_name = {column.name: each for column, each in zip(encoder.used, extracted, strict=True)}
     columns = []
     for column, parsed in zip(encoder.columns, sample.table.columns, strict=True):
-        # One-hot inputs learn from all of a streamed table, and crosses only from its sample.
-        if type(column) is CategoryEncoder and not sample.table.is_sample:
-            n_spellings = len(parsed.text()[0])
-            fewest = max(FEWEST_REPLACED, len(sample) / MOST_ROWS_PER_REPLACED)
-            if n_spellings >= fewest and np.count_nonzero(np.bincount(column.categories(parsed)[1])) >= fewest:
-                column = column.as_key(parsed.take(np.flatnonzero(is_original)))
-                by_name[column.name] = column.extract_training_rows(parsed, sample.table, None)
+        if isinstance(column, CategoryEncoder) and _has_many_small_categories(column, parsed):
+            column = column.as_key(parsed.take(np.flatnonzero(is_original)))
+            values, _ = by_name[column.name]
+            by_name[column.name] = values, [column.positions(parsed, ignore)]
         columns.append(column)
     return replace(encoder, columns=columns), list(by_name.values())
+
+
+def _has_many_small_categories(encoder: CategoryEncoder, parsed: Column) -> bool:
+    fewest = max(FEWEST_REPLACED, len(parsed.values) / MOST_ROWS_PER_REPLACED)
+    if len(parsed.text()[0]) < fewest or encoder.vocabulary is not encoder.one_hot[0]:  # the latter has ranks
+        return False
+    return len(np.unique(encoder.categories(parsed)[1])) >= fewest
 
 
 def _search(encoder: TableEncoder, extracted: list[Extracted], rows: CrossRows) -> list[Cross]:
@@ -160,7 +169,7 @@ class Pilot:
         self._config = replace(self._config, given=replace(self._config.given, epochs=epochs))
 
     def errors(self, encoder: TableEncoder, extracted: Sequence[Extracted]) -> Array:
-        """Return each validation row's squared error, at the best epoch."""
+        """Return each validation row's weighted error, at the best epoch."""
         some = [([each[self._rows] for each in a], [each[self._rows] for each in b]) for a, b in extracted]
         member = self._member(NetworkInputs(encoder, some, len(self._rows), self._n_bins, self._folds).rows)
 
@@ -169,7 +178,14 @@ class Pilot:
             member.record_validation(member.run.member.parameters, logits)
 
         descend(self._engine, [member.run], self._config.rounds, [validate])
-        return np.asarray(np.square(self._targets.residuals(member.best_logits, member.validation_rows)).sum(axis=1))
+        return self._row_errors(member.best_logits, member.validation_rows)
+
+    def _row_errors(self, logits: Array, rows: Array) -> Array:
+        targets = self._targets
+        if targets.loss.is_squared:
+            return np.asarray(np.square(targets.residuals(logits, rows)).sum(axis=1))
+        losses = targets.loss.row_losses(targets.wanted(rows), targets.numeric_outputs(logits))
+        return np.asarray(losses.sum(axis=1) * targets.weights[rows])
 
     def _member(self, rows: Rows) -> EnsembleMember:
         return EnsembleMember(
@@ -186,8 +202,8 @@ class Pilot:
         )
 
 
-def _is_better(errors: Array, others: Array) -> bool:
-    """Return whether the first errors are less, by enough to matter and beyond chance."""
+def _is_better(errors: Array, others: Array, is_smaller: bool) -> bool:
+    """Return whether the first errors are less: by enough to matter and beyond chance, unless its model is smaller."""
     gains = others - errors
     least = max(_LEAST_PILOT_GAIN * others.mean(), _LEAST_PILOT_Z * gains.std() / math.sqrt(len(gains)))
-    return bool(gains.mean() > least)
+    return bool(gains.mean() > (0 if is_smaller else least))
