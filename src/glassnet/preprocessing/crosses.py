@@ -28,6 +28,7 @@ _INCREMENT = 1_013_904_223
 _LAST_STEP = 2.0**52
 _MISSING_STEP = -(2.0**53)
 _MOST_COUNT = 60_000  # which a float16 holds
+_LEAST_NOISE = 0.25  # of the targets' standard deviation
 _TRAINED_SHARE = 1 - 1 / N_CROSS_FITTING_FOLDS  # of the rows, in what a training row's values come from
 
 
@@ -182,12 +183,14 @@ class Cross:
 
 
 def _deviations_within(sums: Array, cells: Array, rows: CrossRows, smoothing: float) -> Array:
-    """Return how far each output typically lies from what the other rows of its cell suggest."""
+    """Return how far each output typically lies from what the other rows of its cell suggest, where there are any."""
     weights = rows.weights[:, None]
     others = sums[cells, :-2] - weights * rows.targets
     counts = (sums[cells, -2:-1] - weights).clip(0)
     errors = rows.targets - others / (counts + smoothing)
-    return np.asarray(np.sqrt(np.average(errors**2, axis=0, weights=rows.weights)))
+    reliabilities = counts[:, 0] / (counts[:, 0] + smoothing)
+    variances = np.average(errors**2, axis=0, weights=rows.weights * (reliabilities + 1e-3))
+    return np.asarray(np.sqrt(variances).clip(_LEAST_NOISE))
 
 
 def _blurred(sums: Array, deviations: Array, random: np.random.Generator, share: float = 1.0) -> Array:

@@ -12,7 +12,7 @@ import glassnet
 from glassnet.data.from_frame import as_table
 from glassnet.engines.compiled import CompiledEngine
 from glassnet.errors import ignore
-from glassnet.training.streaming.records import ROW_NUMBER, without_padding
+from glassnet.training.streaming.records import ROW_NUMBER, SPLIT_KEY, without_padding
 from glassnet.training.streaming.sharded_data import ShardedData, ShardEncoder
 from glassnet.training.tabular.inputs import NetworkInputs
 from tests.orders import orders
@@ -62,7 +62,8 @@ def test_a_shard_is_encoded_as_its_rows_are_in_a_dataframe(train_streamed):
     records = records[fit.data.holdout.allows_training(records)]
     expected = frame[records[:, ROW_NUMBER].astype(int)]
     extracted = encoder.extract(as_table(expected), ignore)
-    theirs = NetworkInputs(encoder, extracted, len(records), fit.inputs.n_bins, fit.inputs.whitening).rows
+    folds = (records[:, SPLIT_KEY] % 5).astype(int)
+    theirs = NetworkInputs(encoder, extracted, len(records), fit.inputs.n_bins, folds, fit.inputs.whitening).rows
     ours = ShardEncoder(fit.data, [], fit.inputs)(records).examples
     assert_array_equal(ours.rows.matrix(np.arange(len(records))), theirs.matrix(np.arange(len(records))))
     assert fit.data.sample.targets[0].labels[ours.targets].tolist() == expected["late"].to_list()
@@ -109,6 +110,7 @@ def test_a_decay_that_is_given_goes_by_whole_epochs(train_streamed, monkeypatch,
     rates, train = [], CompiledEngine.train
     monkeypatch.setattr(CompiledEngine, "train", lambda *given: rates.append(given[3][0][0]) or train(*given))
     monkeypatch.setattr("glassnet.training.tabular.config._ROUND_ROWS", 1)
+    monkeypatch.setattr("glassnet.training.tabular.target_encoding.MOST_OUTPUTS", 0)  # so no pilot is trained
     if is_streamed:
         train_streamed(orders(ROWS), **options)
     else:

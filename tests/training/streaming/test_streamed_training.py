@@ -115,7 +115,22 @@ def test_growth_and_a_time_limit(run, table, streamed):
     )
 
 
-def test_categories_that_the_sample_lacks_are_learned(run, streamed):
+@pytest.mark.parametrize("option", ["", "--time order"])
+def test_crosses_are_learned_from_the_sample_without_leaking(run, streamed, option):
+    random = np.random.default_rng(0)
+    month, day = random.integers(12, size=30_000), random.integers(28, size=30_000)
+    y = random.normal(size=(12, 28))[month, day] + random.normal(size=30_000)
+    frame = pl.DataFrame({"month": month, "day": day, "order": np.arange(30_000) // 10, "y": y})
+    frame[:24_000].write_csv("data.csv")
+    frame[24_000:].write_csv("new.csv")
+    streamed()
+    result = run(f"train data.csv --target y --test new.csv --json {QUICK} {option}").json()
+    assert ["month", "day"] in [each.columns for each in glassnet.load("m.glassnet").model_.encoder.crosses]
+    assert 0.35 < result["metrics"]["r2"] < 0.55  # the noise is half of the variance
+
+
+def test_categories_that_the_sample_lacks_are_learned(run, streamed, monkeypatch):
+    monkeypatch.setattr("glassnet.training.tabular.target_encoding.MOST_ROWS_PER_REPLACED", 1)  # one-hot in memory too
     random = np.random.default_rng(0)
     shops = random.integers(2000, size=30_000)
     frame = pl.DataFrame({"shop": [f"Shop {each}" for each in shops], "x": random.random(len(shops)), "y": shops % 7})

@@ -24,6 +24,7 @@ _FIRST_STEPS = 12  # across a number's range
 _REFINEMENT = 4
 _MOST_GRIDS_OF_A_PART = 12
 _LEAST_GAIN = 0.002  # of the squared error
+_LEAST_TOTAL_GAIN = 0.001  # of the targets' variance; a smooth relation's steps leave less
 _LEAST_Z = 4.0  # since hundreds are tried
 _LEAST_Z_ALONE = 3.0
 _LEAST_IMPROVEMENT = 1.05
@@ -153,7 +154,8 @@ class CrossSearch:
                 continue
             candidate = self._climb(start)
             score = self._score(candidate)
-            if score.gain < _LEAST_GAIN or score.z < _LEAST_Z or candidate in chosen:
+            least_gain = max(_LEAST_GAIN, _LEAST_TOTAL_GAIN / float(np.mean(self._errors**2)))
+            if score.gain < least_gain or score.z < _LEAST_Z or candidate in chosen:
                 n_failures += 1
                 del last_gains[start]
                 continue

@@ -41,6 +41,7 @@ _MOST_PILOT_ROWS = 20_000
 _PILOT_STEPS = 400
 _PILOT_LAYERS = 64, 64
 _LEAST_PILOT_GAIN = 0.01  # of the error
+_LEAST_TOTAL_GAIN = 0.002  # of an untrained network's; longer training would make up less
 _LEAST_PILOT_Z = 1.5
 _ROWS_PER_SECOND = 5000  # of a time limit, which must leave nearly all of it for training
 _MOST_DEVIATIONS = 5  # of a target from its mean
@@ -69,8 +70,10 @@ def with_crosses(
     random = np.random.default_rng(list(hashlib.sha256(rows.targets.tobytes()).digest()))
     keyed = replace(keyed, crosses=[cross.fit(parts, rows, random) for cross in crosses])
     pilot = Pilot(sample, rows.folds, config)
+    errors = pilot.errors(encoder, extracted)
+    gains = errors - pilot.errors(keyed, keyed_extracted)
     is_smaller = keyed.sparse_width < encoder.sparse_width
-    if _is_better(pilot.errors(keyed, keyed_extracted), pilot.errors(encoder, extracted), is_smaller):
+    if pilot.is_clear(gains, errors) or (is_smaller and gains.mean() > 0):
         return keyed, keyed_extracted, rows.folds
     return encoder, extracted, folds
 
@@ -201,9 +204,9 @@ class Pilot:
             random=np.random.default_rng(0),
         )
 
-
-def _is_better(errors: Array, others: Array, is_smaller: bool) -> bool:
-    """Return whether the first errors are less: by enough to matter and beyond chance, unless its model is smaller."""
-    gains = others - errors
-    least = max(_LEAST_PILOT_GAIN * others.mean(), _LEAST_PILOT_Z * gains.std() / math.sqrt(len(gains)))
-    return bool(gains.mean() > (0 if is_smaller else least))
+    def is_clear(self, gains: Array, errors: Array) -> bool:
+        """Return whether these gains on the validation rows' errors are large enough to matter, and beyond chance."""
+        rows = np.flatnonzero(self._is_validated)
+        untrained = self._row_errors(np.zeros((len(rows), self._targets.n_outputs)), rows)
+        matters = gains.mean() > max(_LEAST_PILOT_GAIN * errors.mean(), _LEAST_TOTAL_GAIN * untrained.mean())
+        return bool(matters and gains.mean() > _LEAST_PILOT_Z * gains.std() / math.sqrt(len(gains)))
