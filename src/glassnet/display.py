@@ -18,6 +18,7 @@ _METRIC_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R²",
+    "coverage": "coverage of 90% intervals",
 }
 _IN_TARGET_UNITS = "pinball_loss", "poisson_deviance", "rmse", "mae"
 _JOINERS = "\u200c\u200d"  # which Persian, Indic scripts and emoji need

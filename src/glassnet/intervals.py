@@ -5,12 +5,14 @@ two quantiles of those, in the manner of normalised conformal prediction (Papado
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.errors import GlassnetError
 
+USUAL_COVERAGE = 0.9  # at which intervals are scored, and calibrated for later rows
 _GROUP_ROWS = 150
 _MOST_GROUPS = 12
 _MOST_QUANTILES = 1999
@@ -39,22 +41,34 @@ class Intervals:
         quantiles = _weighted_quantiles(errors / np.interp(predictions, medians, sizes), weights)
         return cls(medians, sizes, quantiles, np.array([-np.inf if may_be_negative else 0.0]))
 
-    def around(self, predictions: Array, coverage: float, are_means: bool = True) -> Array:
-        """Return bounds, as (rows, 2), that the true values should fall below and above equally often."""
+    def allows(self, coverage: float) -> bool:
+        """Return whether there were enough validation rows to show so small a tail."""
+        return (1 - coverage) / 2 >= 1 / (len(self.quantiles) + 1) - 1e-12
+
+    def around(
+        self, predictions: Array, coverage: float, are_means: bool = True, deviations: Array | float = 0.0
+    ) -> Array:
+        """Return bounds, as (rows, 2), that the true values should fall below and above equally often.
+
+        `deviations` are those of a further, normal error in each row, which the validation rows did not have.
+        """
         levels = _quantile_levels(len(self.quantiles))
         tail = (1 - coverage) / 2
-        if tail < levels[0] - 1e-12:
+        if not self.allows(coverage):
             most = np.floor((1 - 2 * levels[0]) * 1000 + 1e-9) / 1000
             raise GlassnetError(
                 f"this model had enough validation rows for a coverage of {most:g} at most; ask for less, or train with"
                 " more rows or effort"
             )
         sizes = np.interp(predictions, self.predictions, self.sizes)
-        bounds = predictions[:, None] + sizes[:, None] * np.interp([tail, 1 - tail], levels, self.quantiles)
+        lower, middle, upper = np.interp([tail, 0.5, 1 - tail], levels, self.quantiles)
         if are_means:  # that of a skewed target may lie beyond both quantiles, as where nearly every count is 0
-            bounds[:, 0] = np.minimum(bounds[:, 0], predictions)
-            bounds[:, 1] = np.maximum(bounds[:, 1], predictions)
-        return np.asarray(np.maximum(bounds, self.least[0]))
+            lower, middle, upper = min(lower, 0), 0, max(upper, 0)
+        further = NormalDist().inv_cdf(1 - tail) * deviations
+        below = np.hypot(sizes * (middle - lower), further)
+        above = np.hypot(sizes * (upper - middle), further)
+        centres = predictions + sizes * middle
+        return np.asarray(np.maximum(np.column_stack([centres - below, centres + above]), self.least[0]))
 
 
 def _error_sizes(predictions: Array, errors: Array, weights: Array) -> tuple[Array, Array]:

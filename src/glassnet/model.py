@@ -16,6 +16,7 @@ from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
 from glassnet.errors import GlassnetError, Notify, check_choice, check_range, ignore, listed
+from glassnet.extrapolation import Extrapolation, changes
 from glassnet.intervals import Intervals
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.matrix import MatrixEncoder
@@ -47,6 +48,7 @@ class Model:
     # They would be too sure of a new one, which goes to a model that was validated on whole groups without that column.
     group_column: str | None = None
     for_new_groups: "Model | None" = None
+    extrapolation: Extrapolation | None = None  # what is added to numeric predictions past the training range
 
     @property
     def gives_probabilities(self) -> bool:
@@ -110,6 +112,15 @@ class Model:
         # In float32, BLAS would round a row differently depending on the rows around it.
         networks = self.in_float64().networks
         step = block_rows([self.encoder.dense_width, *networks[0].sizes[1:]])
+        if self.extrapolation:
+            assert isinstance(self.encoder, TableEncoder)
+            extracted = self.encoder.extract(table, notify)
+            blocks = self.encoder.assemble(extracted, table.n_rows, np.float64, step)
+            numbers = {column.name: values for column, (values, _) in zip(self.encoder.used, extracted, strict=True)}
+            all_values = [numbers[self.encoder.columns[index].name][0] for index in self.extrapolation.columns]
+            means = forward_in_blocks(networks, blocks, self._mean_output)
+            return self._from_mean(means, self.extrapolation.total_terms(all_values))
+
         blocks = self.encoder.encode(table, np.float64, notify, step)
         if self.gives_probabilities or not self.class_counts:
             return forward_in_blocks(networks, blocks, self._average)
@@ -119,10 +130,24 @@ class Model:
         logits = perceptron_logits((rows.dense for rows in blocks), layer.weights, biases)
         return np.asarray(perceptron_classes(logits)[:, None] == np.arange(self.class_counts[0]), float)
 
-    def outputs_from(self, products: Iterable[Array]) -> Array:
-        """Return `outputs` from each network's product of the inputs and its first weights. It writes over those."""
+    def outputs_from(self, products: Sequence[Array]) -> Array:
+        """Return `outputs` from each network's product of the inputs and its first weights. It writes over those.
+
+        If it has an `extrapolation`, the sum of that one's terms comes last.
+        """
+        terms = None
+        if self.extrapolation:
+            *products, terms = products
         pairs = zip(self.networks, products, strict=True)
-        return self._average(_logits_from_product(network, product) for network, product in pairs)
+        mean = self._mean_output(_logits_from_product(network, product) for network, product in pairs)
+        return self._from_mean(mean, terms)
+
+    def extrapolated_values(self, table: Table) -> list[Array]:
+        """Return the numbers that its `extrapolation` reads, one array for each of that one's columns."""
+        schema = self.encoder.schema
+        by_name = dict(zip(schema.used, schema.match(table, ignore), strict=True))
+        encoders = [self.encoder.columns[index] for index in self.extrapolation.columns] if self.extrapolation else []
+        return [each.extract(by_name[each.name], table, ignore)[0][0] for each in encoders]
 
     def in_float64(self) -> "Model":
         networks = [each.map(lambda array: array.astype(np.float64, copy=False)) for each in self.networks]
@@ -181,16 +206,25 @@ class Model:
         is_mixed = len({each.dtype.kind for each in labels}) > 1
         return np.stack(columns, axis=1, dtype=object if is_mixed else None)
 
-    def bounds(self, outputs: Array, coverage: float) -> list[Array]:
-        """Return each target's prediction intervals, as (rows, 2). They hold about this share of the true values."""
+    def bounds(self, outputs: Array, table: Table | None, coverage: float) -> list[Array]:
+        """Return each target's prediction intervals, as (rows, 2). They hold about this share of the true values.
+
+        They are wider where the `table`, which gave these outputs, is past the training range.
+        """
         if self.class_counts:
             raise GlassnetError("an interval is for a model that predicts numbers; this one gives classes")
         if not self.intervals:
             raise GlassnetError("this model has no intervals; they need a table model with enough rows for validation")
         check_range("an interval's coverage, such as 0.9,", coverage, low=0.01, below=1)
-        by_target = zip(self.intervals, self.by_target(outputs), *self.output_range, strict=True)
+        deviations = np.zeros((len(outputs), len(self.targets)))
+        if self.extrapolation and table is not None:
+            deviations = self.extrapolation.total_deviations(self.extrapolated_values(table))
+        by_target = zip(self.intervals, self.by_target(outputs), deviations.T, *self.output_range, strict=True)
         are_means = self.loss.quantile is None
-        return [each.around(part, coverage, are_means).clip(lower, upper) for each, part, lower, upper in by_target]
+        return [
+            each.around(part, coverage, are_means, more).clip(lower, upper)
+            for each, part, more, lower, upper in by_target
+        ]
 
     def check(self) -> None:
         """Raise ValueError if its parts do not fit together."""
@@ -220,7 +254,17 @@ class Model:
         weights = self.ensemble_weights
         if weights is not None and not (weights.shape == (len(self.networks),) and (weights > 0).all()):
             raise ValueError("it must have one ensemble weight, above 0, for each network")
+        self._check_extrapolation()
         self._check_model_for_new_groups()
+
+    def _check_extrapolation(self) -> None:
+        if self.extrapolation is None:
+            return
+        columns = self.encoder.columns if isinstance(self.encoder, TableEncoder) else []
+        numeric = {index for index, column in enumerate(columns) if column.numeric}
+        fits_columns = bool(self.extrapolation.columns) and set(self.extrapolation.columns) <= numeric
+        if self.class_counts or not (fits_columns and self.extrapolation.fits(len(self.targets))):
+            raise ValueError("its extrapolation does not fit its columns and its targets")
 
     def _check_model_for_new_groups(self) -> None:
         other = self.for_new_groups
@@ -244,6 +288,8 @@ class Model:
             arrays += [intervals.predictions, intervals.sizes, intervals.quantiles]
         if self.ensemble_weights is not None:
             arrays.append(self.ensemble_weights)
+        if self.extrapolation:
+            arrays += self.extrapolation.arrays.values()
         return arrays
 
     def _allowed_output_layers(self) -> set[tuple[int, str]]:
@@ -259,10 +305,18 @@ class Model:
 
     def _average(self, all_logits: Iterable[Array]) -> Array:
         """Return `outputs` from each network's logits."""
-        mean = np.average([self._activate(logits) for logits in all_logits], 0, self.ensemble_weights)
+        return self._from_mean(self._mean_output(all_logits))
+
+    def _mean_output(self, all_logits: Iterable[Array]) -> Array:
+        return np.asarray(np.average([self._activate(logits) for logits in all_logits], 0, self.ensemble_weights))
+
+    def _from_mean(self, mean: Array, terms: Array | None = None) -> Array:
+        """Return `outputs` from the networks' mean output, and the sum of any extrapolation's terms."""
         if isinstance(self.targets[0], ClassTarget):
-            return np.asarray(mean)
+            return mean
         values = self.output_scaling.undo(mean) if self.output_scaling else mean
+        if terms is not None:
+            values = values + changes(terms, values)
         values = values.clip(*self.output_range)
         return values if len(self.targets) > 1 else values[:, 0]
 

@@ -20,7 +20,7 @@ from glassnet.io.partitions import CELL_BYTES, B, Partitions
 from glassnet.model import Model
 from glassnet.training.streaming.cluster import DaskPartition
 
-Finish: TypeAlias = Callable[[Model, Array], Any]  # makes a method's result of a model's outputs
+Finish: TypeAlias = Callable[[Model, Array, Table | None], Any]  # makes a method's result of a model's outputs
 
 
 def partitions_of(X: Any, make_block: Callable[..., B], **arguments: Any) -> Partitions[B]:
@@ -116,7 +116,7 @@ def predict_lazily(model: Model, X: Any, finish: Finish, names: list[Any]) -> An
     no_outputs = np.empty((0, model.networks[0].sizes[-1]))
     if not model.class_counts and len(model.targets) == 1:
         no_outputs = no_outputs[:, 0]
-    empty = finish(model, no_outputs)
+    empty = finish(model, no_outputs, None)
     if not isinstance(empty, list):
         return _map_partitions(X, partial(_predict, model, finish, empty), empty, names)
     return [
@@ -125,8 +125,8 @@ def predict_lazily(model: Model, X: Any, finish: Finish, names: list[Any]) -> An
     ]
 
 
-def _item(finish: Finish, index: int, model: Model, outputs: Array) -> Any:
-    return finish(model, outputs)[index]
+def _item(finish: Finish, index: int, model: Model, outputs: Array, table: Table | None) -> Any:
+    return finish(model, outputs, table)[index]
 
 
 def _map_partitions(X: Any, function: Callable[[Any], Array], empty: Array, names: list[str]) -> Any:
@@ -154,7 +154,7 @@ def _predict(model: Model, finish: Finish, empty: Array | None, partition: Any) 
         return empty
     table = as_table(partition)
     outputs = model.outputs(table, _warn_client)
-    return model.by_group(table, lambda each: finish(each, outputs))
+    return model.by_group(table, lambda each: finish(each, outputs, table))
 
 
 def _warn_client(notice: str) -> None:
@@ -164,7 +164,9 @@ def _warn_client(notice: str) -> None:
 def gather_predictions(model: Model, X: Any, *others: Any) -> tuple[Any, ...]:
     """Return the predictions and these other arguments, from one computation, so that their rows are in one order."""
     _check_one_order(X, *others)
-    predict = dask.delayed(partial(_predict, model, Model.decide, None), traverse=False)
+    predict = dask.delayed(
+        partial(_predict, model, lambda each, outputs, _: each.decide(outputs), None), traverse=False
+    )
     is_lazy = [dask.is_dask_collection(each) for each in others]
     delayed = [
         _delayed_partitions(each) if lazy else dask.delayed(each, traverse=False)

@@ -120,7 +120,7 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
         >>> model.predict([{"size": "L"}]).round().tolist()
         [20.0]
         """
-        return self._predict_with(X, Model.decide, _target_names)
+        return self._predict_with(X, lambda model, outputs, _: model.decide(outputs), _target_names)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy or R², over the rows that have a `y`. Several targets must all be right, or average R².
@@ -167,14 +167,16 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
             self.classes_ = np.arange(len(labels)) if is_multilabel else labels
         return self
 
-    def _predict_with(self, X: Any, finish: Callable[[Model, Array], Any], names: Callable[[Model], list[Any]]) -> Any:
-        """Return what `finish` makes of the outputs. For a Dask collection it is lazy, with columns of those names."""
+    def _predict_with(
+        self, X: Any, finish: Callable[[Model, Array, Table | None], Any], names: Callable[[Model], list[Any]]
+    ) -> Any:
+        """Return what `finish` makes of the outputs and the table. For Dask it is lazy, with columns of those names."""
         check_is_fitted(self)
         if is_dask_collection(X):
             return _dask().predict_lazily(self.model_, X, finish, names(self.model_))
         table = self._as_table(X)
         outputs = self.model_.outputs(table, warn)
-        return self.model_.by_group(table, lambda model: finish(model, outputs))
+        return self.model_.by_group(table, lambda model: finish(model, outputs, table))
 
     def _as_table(self, X: Any) -> Table:
         table = _nonempty_table(X)
@@ -233,7 +235,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):  # type: ignore[misc
         >>> model.predict({"sky": ["grey", "blue"]}, threshold=0.3).tolist()
         ['wet', 'dry']
         """
-        return self._predict_with(X, partial(Model.decide, threshold=threshold), _target_names)
+        return self._predict_with(X, lambda model, outputs, _: model.decide(outputs, threshold), _target_names)
 
     def predict_proba(self, X: Any) -> Any:
         """Return each row's probabilities, in the order of `classes_`. Several targets give a list, unless all are 0/1.
@@ -247,9 +249,9 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):  # type: ignore[misc
         """
         check_is_fitted(self)
         if isinstance(self.classes_, list):
-            return self._predict_with(X, Model.by_target, _label_names)
+            return self._predict_with(X, lambda model, outputs, _: model.by_target(outputs), _label_names)
         names = _target_names if len(self.model_.targets) > 1 else lambda model: _label_names(model)[0]
-        return self._predict_with(X, lambda _, outputs: outputs, names)
+        return self._predict_with(X, lambda model, outputs, _: outputs, names)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -348,6 +350,6 @@ def _bound_names(model: Model) -> list[str]:
     return [side + suffix for suffix in suffixes for side in ("lower", "upper")]
 
 
-def _bounds(coverage: float, model: Model, outputs: Array) -> Array:
-    bounds = model.bounds(outputs, coverage)
+def _bounds(coverage: float, model: Model, outputs: Array, table: Table | None) -> Array:
+    bounds = model.bounds(outputs, table, coverage)
     return bounds[0] if len(bounds) == 1 else np.stack(bounds, axis=1)

@@ -5,22 +5,27 @@ scikit-learn has these metrics, but takes longer to import than a small table ta
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.regression_loss import RegressionLoss
+from glassnet.data.table import Table
 from glassnet.data.targets import ClassTarget, Targets, TargetSummary
 from glassnet.errors import Notify
+from glassnet.evaluation.dated_baseline import DatedBaseline
+from glassnet.intervals import USUAL_COVERAGE
 from glassnet.model import Model
 
 LEAST_PROBABILITY = 1e-15
 _PERIODS = 10
 _LEAST_WORSE = 1.05
+
+Part: TypeAlias = tuple[Dataset, Array, list[Array]]  # some test rows, their outputs and their bounds
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +36,8 @@ class FoldPredictions:
     data: Dataset  # those rows; with no inputs if they are too many for memory
     outputs: Array
     sample: Dataset  # all or some of them, with their inputs
+    bounds: list[Array] = field(default_factory=list)  # as `usual_bounds` gives them
+    dated_baselines: list[DatedBaseline] = field(default_factory=list)  # for each target, if these rows are later ones
 
     @classmethod
     def of(cls, model: Model, data: Dataset, notify: Notify) -> "FoldPredictions":
@@ -38,16 +45,26 @@ class FoldPredictions:
         outputs = model.outputs(data.table, notify)
         rows = data.usable_rows(notify)
         usable = data.take(rows)
-        return cls(model, usable, outputs[rows], usable)
+        bounds = [each[rows] for each in usual_bounds(model, data.table, outputs)]
+        return cls(model, usable, outputs[rows], usable, bounds)
 
     @classmethod
-    def from_parts(cls, model: Model, parts: Sequence[tuple[Dataset, Array]], sample: Dataset) -> "FoldPredictions":
+    def from_parts(cls, model: Model, parts: Sequence[Part], sample: Dataset) -> "FoldPredictions":
         """Join what `without_inputs` gave for each part of a streamed table."""
-        datasets, outputs = zip(*parts, strict=True)
-        return cls(model, Dataset.concatenate(datasets), np.concatenate(outputs), sample)
+        datasets, outputs, all_bounds = zip(*parts, strict=True)
+        bounds = [np.concatenate(each) for each in zip(*all_bounds, strict=True)]
+        return cls(model, Dataset.concatenate(datasets), np.concatenate(outputs), sample, bounds)
 
-    def without_inputs(self) -> tuple[Dataset, Array]:
-        return self.data.without_inputs(), self.outputs
+    def without_inputs(self) -> Part:
+        return self.data.without_inputs(), self.outputs, self.bounds
+
+
+def usual_bounds(model: Model, table: Table, outputs: Array) -> list[Array]:
+    """Return each target's intervals at the usual coverage, or none if the model cannot give them."""
+    for ensemble in filter(None, [model, model.for_new_groups]):
+        if not (ensemble.intervals and ensemble.intervals[0].allows(USUAL_COVERAGE)):
+            return []
+    return model.by_group(table, lambda each: each.bounds(outputs, table, USUAL_COVERAGE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,17 +77,27 @@ class TargetPredictions:
     weights: Array | None = None
     groups: Array | None = None  # of rows that err together
     has_probabilities: bool = True  # a perceptron's outputs only mark the class that it picks
+    is_covered: Array | None = None  # whether each row lies in its interval, at the usual coverage
+    dated_baseline: DatedBaseline | None = None  # for later rows, the scores are compared with this one instead
 
     def metrics(self) -> dict[str, Any]:
         """Return the model's metrics. One that the rows do not define, such as AUC with one class, is None."""
         metrics = self._metrics_of(self.outputs)
         if self.targets.n_classes and not self.has_probabilities:
             metrics.update(log_loss=None, auc=None)
+        if self.is_covered is not None:
+            metrics["coverage"] = float(np.average(self.is_covered, weights=self.weights))
         return metrics
 
+    def against_dated_baseline(self) -> "TargetPredictions":
+        """Return the predictions with any dated baseline in place of the constant."""
+        return replace(self, baseline=self.dated_baseline.outputs) if self.dated_baseline else self
+
     def baseline_metrics(self) -> dict[str, Any]:
-        metrics = self._metrics_of(self.baseline)
-        if metrics.get("auc") is not None:
+        metrics = self._metrics_of(self.against_dated_baseline().baseline)
+        if self.is_covered is not None:
+            metrics["coverage"] = None  # it has no intervals
+        if metrics.get("auc") is not None and not self.dated_baseline:
             metrics["auc"] = 0.5  # of any constant; pooling the folds' slightly different ones would blur it
         return metrics
 
@@ -127,7 +154,15 @@ def pool_folds(folds: Sequence[FoldPredictions]) -> list[TargetPredictions]:
             unknown_classes = [(0, 0), (0, targets.n_classes - outputs.shape[1])]
             outputs = np.pad(outputs, unknown_classes)
             baseline = np.pad(baseline, unknown_classes)
-        pooled.append(TargetPredictions(targets, outputs, baseline, weights, groups, first.model.gives_probabilities))
+        is_covered = None
+        if all(fold.bounds for fold in folds):
+            lower, upper = np.concatenate([fold.bounds[index] for fold in folds]).T
+            is_covered = (lower <= targets.values) & (targets.values <= upper)
+        dated = first.dated_baselines[index] if first.dated_baselines else None  # later rows are one fold
+        has_probabilities = first.model.gives_probabilities
+        pooled.append(
+            TargetPredictions(targets, outputs, baseline, weights, groups, has_probabilities, is_covered, dated)
+        )
     return pooled
 
 

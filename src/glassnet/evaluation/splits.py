@@ -18,6 +18,7 @@ CROSS_VALIDATE_BELOW = 2000  # rows, of which one fold would give too noisy a sc
 _MANY_GROUPS = 100  # and so would fewer groups than this
 FEWEST_TO_SCORE = 10  # rows; below this, a score would say more about the split than about the model
 _FEWEST_PER_CLASS = 100  # rows, in a subsample
+_PERIODS = 60  # of a dated table, which are dealt out to the validation folds
 _MOST_UNUSED = 0.26  # of the rows, where all members are validated on one fold
 
 
@@ -79,7 +80,8 @@ def validation_folds(data: Dataset, count: int, n_folds: int, fewest: int, rando
     may_validate = _may_validate(data)
     folds = []
     for _ in range(0, count, n_folds):
-        assigned = np.where(may_validate, assign_folds(data, n_folds, random), -1)
+        assigned = assign_folds(data, n_folds, random) if data.times is None else _dealt_periods(data, n_folds, random)
+        assigned = np.where(may_validate, assigned, -1)
         folds += [np.flatnonzero(assigned == fold) for fold in range(n_folds)]
     if data.has_groups_or_times:  # there may be fewer groups than folds
         folds = [rows for rows in folds if len(rows)]
@@ -90,6 +92,16 @@ def validation_folds(data: Dataset, count: int, n_folds: int, fewest: int, rando
         never_trained_on = reduce(np.intersect1d, chosen)
         is_usable = len(never_trained_on) <= (_MOST_UNUSED * len(data) if count == 1 else 0)
     return chosen if is_usable else [np.empty(0, np.intp)] * count
+
+
+def _dealt_periods(data: Dataset, n_folds: int, random: np.random.Generator) -> Array:
+    """Return a fold for each row, by short periods in turn, so that every member learns from every stretch of time.
+
+    A forecast starts from the latest period, so that one gets −1 if the folds can do without it.
+    """
+    _, periods = np.unique(assign_folds(data, max(_PERIODS, 2 * n_folds), random), return_inverse=True)
+    is_spared = (periods == periods.max()) & (periods.max() >= n_folds)
+    return np.where(is_spared, -1, periods % n_folds)
 
 
 def _may_validate(data: Dataset) -> Array:

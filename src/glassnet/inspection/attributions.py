@@ -5,6 +5,7 @@ An input's contribution is that mean gradient times its change, so the contribut
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from glassnet.core.propagation import backward, forward
 from glassnet.data.table import Table
 from glassnet.data.targets import NumericTarget
 from glassnet.errors import check_count, counted, ignore
+from glassnet.extrapolation import changes
 from glassnet.model import Model, sigmoid_count
 from glassnet.rows import Rows
 
@@ -106,10 +108,11 @@ def find_reasons(model: Model, table: Table, outputs: Array, target: int, thresh
 
 def _explain(model: Model, table: Table, target: int, classes: Array) -> list[Array]:
     method = IntegratedGradients(model.in_float64(), target)
+    all_values = model.extrapolated_values(table)
     blocks = []
     for number, rows in enumerate(model.encoder.encode(table, np.float64, ignore, _BLOCK_ROWS)):
-        start = number * _BLOCK_ROWS
-        blocks.append(method.explain(rows, classes[start : start + _BLOCK_ROWS]))
+        block = slice(number * _BLOCK_ROWS, (number + 1) * _BLOCK_ROWS)
+        blocks.append(method.explain(rows, classes[block], [values[block] for values in all_values]))
     return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
 
@@ -142,8 +145,11 @@ class IntegratedGradients:
             self._networks.append(Parameters([Layer(np.eye(len(biases)), biases, first.activation), *others]))
 
     @np.errstate(over="ignore")  # near the largest float, the contributions' total size may be infinite
-    def explain(self, rows: Rows, classes: Array) -> tuple[Array, Array, Array]:
-        """Return the contributions, the neutral row's output, and each row's own."""
+    def explain(self, rows: Rows, classes: Array, extrapolated: Sequence[Array] = ()) -> tuple[Array, Array, Array]:
+        """Return the contributions, the neutral row's output, and each row's own.
+
+        `extrapolated` is what `Model.extrapolated_values` gives for these rows.
+        """
         products = self.products(rows)
         neutral, _ = self._output_and_gradients([np.zeros_like(each) for each in products], classes)
         output, _ = self._output_and_gradients(products, classes)
@@ -168,11 +174,17 @@ class IntegratedGradients:
         target = self._model.targets[self._target]
         if not isinstance(target, NumericTarget):
             return contributions, neutral, output
+        if lines := self._model.extrapolation:
+            predictions = np.tile(output[:, None], len(self._model.targets))
+            for place, values in enumerate(extrapolated):
+                added = changes(lines.terms(place, values), predictions)[:, self._target]
+                contributions[:, lines.columns[place]] += added
+                output = output + added
         # Where the target's bounds cut a prediction short, its contributions all shrink alike.
         bounded_neutral = neutral.clip(target.lower, target.upper)
         bounded_output = output.clip(target.lower, target.upper)
-        changes = output - neutral
-        shares = np.divide(bounded_output - bounded_neutral, changes, out=np.ones(len(rows)), where=changes != 0)
+        totals = output - neutral
+        shares = np.divide(bounded_output - bounded_neutral, totals, out=np.ones(len(rows)), where=totals != 0)
         return contributions * shares[:, None], bounded_neutral, bounded_output
 
     def products(self, rows: Rows) -> list[Array]:

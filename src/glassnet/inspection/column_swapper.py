@@ -49,19 +49,29 @@ class ColumnSwapper:
 
     @cached_property
     def _products(self) -> list[Array]:
-        return [self.rows @ network.layers[0].weights for network in self.model.networks]
+        products = [self.rows @ network.layers[0].weights for network in self.model.networks]
+        if self.model.extrapolation:
+            products.append(self.model.extrapolation.total_terms(self.model.extrapolated_values(self.table)))
+        return products
 
     def parsed(self, index: int) -> Column:
         return self.model.encoder.columns[index].parse(self._columns[index], self.table)
 
     def terms(self, index: int, column: Column) -> list[Array]:
-        """Return what these values of one column add to each network's first product."""
+        """Return what these values of one column add to each network's first product, and to any extrapolation."""
         table = self._table_of(column)
         [rows] = self.model.encoder.only(index).encode(table, np.float64, ignore)
         is_its_input = self._source_of_input == index
         if not is_its_input.any():  # only crosses read it
             rows = Rows(rows.dense[:, :0])
-        return [rows @ network.layers[0].weights[is_its_input] for network in self.model.networks]
+        terms = [rows @ network.layers[0].weights[is_its_input] for network in self.model.networks]
+        lines = self.model.extrapolation
+        if lines and index in lines.columns:
+            [values, *_], _ = self.model.encoder.columns[index].extract(column, table, ignore)
+            terms.append(lines.terms(lines.columns.index(index), values))
+        elif lines:
+            terms.append(np.zeros((len(rows), 2 * len(self.model.targets))))
+        return terms
 
     def _table_of(self, column: Column) -> Table:
         return replace(self.table, columns=[column], n_rows=len(column.values), is_named=False, row_numbers=None)

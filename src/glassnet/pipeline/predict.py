@@ -58,7 +58,7 @@ def predict(
     def predict_block(raw: RawTable, table: Table) -> pl.DataFrame:
         outputs = model.outputs(table, notices)
         kept = {name: raw.as_written(name) for name in reader.extra}
-        bounds = [] if interval is None else model.by_group(table, lambda each: each.bounds(outputs, interval))
+        bounds = [] if interval is None else model.by_group(table, lambda each: each.bounds(outputs, table, interval))
         frame = predictions.prediction_frame(model, outputs, cutoff, bounds, is_text=is_text)
         explained = _reason_columns(model, table, outputs, cutoff, reasons) if reasons else {}
         return predictions.with_columns(kept, frame, explained)

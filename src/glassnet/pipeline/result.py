@@ -197,7 +197,14 @@ class Result:
             return f"A model of {listed(self._names)}, with no scores."
         constant = "most frequent class" if self.task == "classification" else self._contents.model.loss.statistic
         weighted = " The rows count by their weights." if self._folds[0].data.weights is not None else ""
-        return f"The baseline always predicts the training rows' {constant}.{weighted}"
+        sentences = []
+        if not all(scores.folds[0].dated_baselines for scores in self._scores):
+            sentences.append(f"The baseline always predicts the training rows' {constant}.")
+        for scores in self._scores:
+            descriptions = dict.fromkeys(each.description for each in scores.folds[0].dated_baselines)
+            if descriptions:
+                sentences.append(f"For later rows, the baseline predicts {' or '.join(descriptions)}.")
+        return " ".join(sentences) + weighted
 
     def __repr__(self) -> str:
         lines = []

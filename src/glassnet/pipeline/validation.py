@@ -15,6 +15,7 @@ from glassnet.data.sampling import Sample
 from glassnet.data.table import Column, Table
 from glassnet.errors import Notify, counted, ignore, listed, prefixing_errors
 from glassnet.evaluation import leakage, splits
+from glassnet.evaluation.dated_baseline import dated_baselines
 from glassnet.evaluation.duplicates import Duplicates, hash_rows
 from glassnet.evaluation.grouping import Grouping
 from glassnet.evaluation.metrics import FoldPredictions, Scores, is_clearly_worse
@@ -159,13 +160,19 @@ def _describe_latest(split: Split, dataset: Dataset, time: str) -> str:
 
 
 def scores_for(test: Test, folds: list[FoldPredictions], encoder: TableEncoder) -> Scores:
-    """Return a test's scores. Later rows get their times, since those of one period err together."""
-    [first, *_] = folds
-    if test.date_column and first.data.table.columns:
+    """Return a test's scores. Later rows get a dated baseline, and their times, since a period's err together."""
+    if not test.date_column and test.data.sample.times is None:
+        return Scores(test.new_rows, test.method, folds)
+    [fold] = folds
+    earlier = test.data.without(test.holdouts[0]).sample
+    later = fold.data
+    if test.date_column:
         column = encoder.columns[encoder.names.index(test.date_column)]
-        times = column.sort_keys(first.data.table.column(test.date_column))
-        folds = [replace(first, data=replace(first.data, times=times))]
-    return Scores(test.new_rows, test.method, folds)
+        earlier = replace(earlier, times=column.sort_keys(earlier.table.column(column.name)))
+        if later.table.columns:
+            later = replace(later, times=column.sort_keys(later.table.column(column.name)))
+    baselines = dated_baselines(earlier, later, encoder.schema.categorical)
+    return Scores(test.new_rows, test.method, [replace(fold, data=later, dated_baselines=baselines)])
 
 
 def is_more_cautious(later: Scores, main: Scores) -> bool:

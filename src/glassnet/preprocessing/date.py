@@ -1,22 +1,23 @@
-"""Columns of dates and times. Each becomes a moment, a day of the year, a date, a weekday and an hour."""
+"""Columns of dates and times. Each becomes a moment, a day of the year, a date, a weekday, an hour and any holiday."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.data.dataset import row_counts
+from glassnet.data.dataset import Dataset, row_counts
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import Targets
-from glassnet.errors import GlassnetError, Notify
+from glassnet.errors import GlassnetError, Notify, counted
 from glassnet.io.dates import date_share, seconds_of
 from glassnet.io.durations import DAY, HOUR
 from glassnet.io.epochs import EPOCHS, PLACEHOLDERS, epoch_by_size, infer_epoch, is_date_name, is_present
 from glassnet.io.text import is_missing_value
 from glassnet.io.time_zones import UTC, clock_times, is_zone, zone_label
+from glassnet.preprocessing import holidays
 from glassnet.preprocessing.base import (
     AS_ASKED,
     Categories,
@@ -37,6 +38,7 @@ _PLAIN_NUMBER = re.compile(r"\s*[1-9]\d{3,}(?:[.,]\d+)?\s*")
 _GRID_POINTS = 25
 _ROWS_OF_A_BIRTHDAY = 5  # at most, in a table with several rows for each person
 _MOST_YEARS = 20  # from training, of dates that are written another way
+_MOST_SERIES = 8  # targets or classes, in which to look for holidays
 _MISSING_KEY = -(2**40)  # in an ONNX graph
 
 
@@ -44,13 +46,14 @@ _MISSING_KEY = -(2**40)  # in an ONNX graph
 class DateEncoder(ColumnEncoder):
     kind = "date"
     numeric_parts = ("seconds", "day_of_year")
-    categorical_parts = ("date", "weekday", "hour")
+    categorical_parts = ("date", "weekday", "hour", "holiday")
     file_keys: ClassVar[dict[str, str]] = {
         "day_first": "day_first",
         "words_missing": "words_are_missing",
         "year_first": "year_first",
         "zone": "zone",
         "epoch": "epoch",
+        "holidays": "holidays",
     }
     is_temporal = True
 
@@ -60,6 +63,7 @@ class DateEncoder(ColumnEncoder):
     # The time zone in training, or "". A model of format 1 has None, and reads each time on its own clock.
     zone: str | None = None
     epoch: str = ""  # one of `EPOCHS`, if training had numbers
+    holidays: list[str] = field(default_factory=list)  # the rules of the days on which a target stood out
 
     @classmethod
     def infer(cls, column: Column, table: Table) -> Self | None:
@@ -185,6 +189,10 @@ class DateEncoder(ColumnEncoder):
     def _on_the_clock(self, parsed: Column) -> Array:
         return clock_times(parsed.values, parsed.zone) if parsed.zone else parsed.values
 
+    def learn(self, parsed: Column, rows: Dataset) -> Self:
+        days = np.floor(seconds_of(self._on_the_clock(parsed)) / DAY)
+        return replace(self, holidays=holidays.find_holidays(days, _series_of(rows.targets), rows.weights))
+
     def split(self, parsed: Column) -> Parts:
         moments = self._on_the_clock(parsed)
         dates = moments.astype("datetime64[D]")
@@ -194,6 +202,9 @@ class DateEncoder(ColumnEncoder):
         hour = np.floor(seconds / HOUR) % 24
         values = {"date": dates, "weekday": weekday, "hour": hour}
         categories = {part: Column(part, each).categories(keep_case=True) for part, each in values.items()}
+        if self.holidays:
+            positions = holidays.holiday_positions(self.holidays, np.floor(seconds / DAY))
+            categories["holiday"] = ["", *self.holidays], positions + 1
         return {"seconds": seconds, "day_of_year": day_of_year}, categories
 
     def fit_one_hot(
@@ -203,7 +214,10 @@ class DateEncoder(ColumnEncoder):
         for part, (names, codes) in categories.items():
             never_recurs = part == "date" and context.predicts_later_rows
             is_constant = len(names) == 1  # such as the hour of dates that have none
-            if not (never_recurs or is_constant):
+            if part == "holiday":  # each was chosen for its effect, however few its rows
+                frequencies = np.bincount(codes, minlength=len(names))[1:] / len(codes)
+                features.append(OneHotFeature(self.holidays, part, [float(f"{each:.4g}") for each in frequencies]))
+            elif not (never_recurs or is_constant):
                 feature = OneHotFeature.fit(part, names, codes, row_counts(context.weights))
                 features.append(_hiding_rare_dates(feature, names, codes) if part == "date" else feature)
         return features
@@ -212,6 +226,9 @@ class DateEncoder(ColumnEncoder):
         super().check()
         if (self.epoch and self.epoch not in EPOCHS) or (self.zone and not is_zone(self.zone)):
             raise ValueError(f"column {self.name!r} has no such epoch or time zone")
+        listed = [name for feature in self.one_hot if feature.part == "holiday" for name in feature.categories]
+        if listed != self.holidays or not all(name in holidays.rules() for name in listed):
+            raise ValueError(f"column {self.name!r} has no such holidays")
 
     def summarize(self, parsed: Column) -> dict[str, Any]:
         return super().summarize(Column(self.name, self._on_the_clock(parsed)))
@@ -226,6 +243,8 @@ class DateEncoder(ColumnEncoder):
             phrases.append(f"from {EPOCHS[self.epoch].label}")
         elif self.zone:
             phrases.append(f"in {zone_label(self.zone)}")
+        if self.holidays:
+            phrases.append(f"{counted(len(self.holidays), 'holiday')}, such as {self.holidays[0]}")
         return phrases
 
     def grid(self, parsed: Column) -> Column | None:
@@ -246,11 +265,14 @@ class DateEncoder(ColumnEncoder):
                 given = given("Equal", placeholder)("Where", np.nan, given)
             seconds = ((given - epoch.at_1970) * (DAY / epoch.per_day) + epoch.slack) // 1
         days = seconds // DAY
-        values = {"date": days, "weekday": (days + 3) % 7, "hour": seconds // HOUR % 24}
+        values = {"date": days, "holiday": days, "weekday": (days + 3) % 7, "hour": seconds // HOUR % 24}
         keys = {part: given("IsNaN")("Where", _MISSING_KEY, each).cast(np.int64) for part, each in values.items()}
         return {"seconds": seconds, "day_of_year": _day_of_year_onnx(days)} | keys
 
     def onnx_keys(self, feature: OneHotFeature) -> tuple[list[int], Array]:
+        if feature.part == "holiday":
+            days, positions = holidays.calendar(tuple(self.holidays))
+            return days.tolist(), positions
         dtype = "datetime64[D]" if feature.part == "date" else np.int64
         keys = [
             int(np.array(each).astype(dtype).astype(np.int64)) if each else _MISSING_KEY for each in feature.written
@@ -263,6 +285,18 @@ class DateEncoder(ColumnEncoder):
             return f"The graph parses no dates. Give {EPOCHS[self.epoch].label}, with NaN if missing, in {{}}."
         clock = f"the clock of {zone_label(self.zone)}" if self.zone else "the local clock"
         return f"The graph parses no dates. Give seconds since 1970 on {clock}, with NaN if missing, in {{}}."
+
+
+def _series_of(all_targets: Sequence[Targets]) -> list[Array]:
+    """Return the first few numeric targets, or whether each row has one of the most frequent classes."""
+    series = []
+    for targets in all_targets[:_MOST_SERIES]:
+        if targets.n_classes:
+            by_frequency = np.argsort(-np.bincount(targets.values), kind="stable")[: targets.n_classes - 1]
+            series += [(targets.values == label).astype(float) for label in by_frequency[:_MOST_SERIES]]
+        else:
+            series.append(targets.values)
+    return series[:_MOST_SERIES]
 
 
 def _are_written_dates(column: Column) -> bool:

@@ -39,6 +39,7 @@ class NumericFeature:
     quantiles: list[float]  # the bins' edges, from the lowest value to the highest, rounded
     has_missing_indicator: bool
     means: list[float]  # of each input
+    ends: list[float] = field(default_factory=list)  # if it has these two, a value beyond one is read as that end
 
     @classmethod
     def fit(cls, part: str, values: Array, n_bins: int) -> "NumericFeature":
@@ -67,10 +68,14 @@ class NumericFeature:
 
     @property
     def is_valid(self) -> bool:
-        numbers = np.array([self.median, self.scale, *self.quantiles, *self.means], float)
+        numbers = np.array([self.median, self.scale, *self.quantiles, *self.means, *self.ends], float)
         is_bounded = (np.abs(numbers) <= 2 * LARGEST).all() and 1e-3 < self.clip < 1e3
         is_rising = bool(self.quantiles) and (np.diff(self.quantiles) > 0).all()
-        return bool(is_bounded and is_rising and len(self.means) == self.width)
+        return bool(is_bounded and is_rising and len(self.means) == self.width and len(self.ends) in (0, 2))
+
+    @property
+    def _limits(self) -> list[float]:
+        return self.ends or [-LARGEST, LARGEST]
 
     def write(self, values: Array, out: Array) -> None:
         """Write the inputs for these values into `out`, which is (rows, width)."""
@@ -84,7 +89,7 @@ class NumericFeature:
     def _uncentred(self, values: Array) -> Array:
         """Return the inputs as (width, rows)."""
         is_missing = np.isnan(values)
-        values = np.where(is_missing, self.median, values).clip(-LARGEST, LARGEST)
+        values = np.where(is_missing, self.median, values).clip(*self._limits)
         scaled = ((values - self.median) * self.scale).clip(-_LARGEST_SCALED, _LARGEST_SCALED)
         inputs = [(scaled / np.sqrt(1 + (scaled / self.clip) ** 2))[None]]
         if self.n_bins:
@@ -98,7 +103,7 @@ class NumericFeature:
     def to_onnx(self, given: "Value") -> "Value":
         """Return the graph of `write`."""
         is_missing = given("IsNaN")
-        values = is_missing("Where", self.median, given).clip(-LARGEST, LARGEST)
+        values = is_missing("Where", self.median, given).clip(*self._limits)
         scaled = ((values - self.median) * self.scale).clip(-_LARGEST_SCALED, _LARGEST_SCALED)
         inputs = [scaled / (scaled * scaled / self.clip**2 + 1)("Sqrt")]
         if self.n_bins:

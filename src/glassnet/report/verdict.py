@@ -35,7 +35,7 @@ def verdict(inspector: Inspector, target: int) -> Verdict:
         detail = "No rows could be kept for testing, so how it does on new ones is unknown."
         return Verdict(f"There is no score for “{name}”.", detail)
 
-    predictions = inspector.predictions[target]
+    predictions = inspector.predictions[target].against_dated_baseline()
     if inspector.has_balanced_classes:
         interval = balanced_accuracy_interval(predictions)
         metric = "{} balanced accuracy"
@@ -56,7 +56,10 @@ def verdict(inspector: Inspector, target: int) -> Verdict:
 
     subject = f"“{name}”" if model.loss.quantile is None else f"the {model.loss.statistic} of “{name}”"
     headline = f"It predicts {subject} with {metric.format(format_score(model, interval.score))}."
-    baseline = f"The baseline, which always predicts {constant}, gets {format_score(model, interval.baseline)}"
+    rule = f"always predicts {constant}"
+    if predictions.dated_baseline and inspector.class_weights is None:
+        rule = f"predicts {predictions.dated_baseline.description}"
+    baseline = f"The baseline, which {rule}, gets {format_score(model, interval.baseline)}"
     if not inspector.has_enough_test_rows:
         return Verdict(headline, f"{baseline}. These are too few rows to say more.")
 

@@ -35,7 +35,7 @@ KEYS: dict[type, dict[str, str]] = {
     RegressionLoss: _keys("name", "quantile"),
     ColumnEncoder: _keys("name", "reason", "numeric", "one_hot"),
     NumericFeature: _keys(
-        "part", "median", "scale", "clip", "quantiles", "means", missing_indicator="has_missing_indicator"
+        "part", "median", "scale", "clip", "quantiles", "means", "ends", missing_indicator="has_missing_indicator"
     ),
     Vocabulary: _keys("categories", "spellings", "hashes", "hash_positions"),
     OneHotFeature: _keys("part", "categories", "frequencies", "spellings", "hashes", "hash_positions"),

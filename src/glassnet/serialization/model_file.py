@@ -12,6 +12,7 @@ from glassnet.core.layers import Layer, Parameters
 from glassnet.data.labels import plain_labels
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
 from glassnet.errors import GlassnetError, Notify, check_choice, ignore
+from glassnet.extrapolation import ARRAY_NAMES, Extrapolation
 from glassnet.intervals import Intervals
 from glassnet.model import Model
 from glassnet.preprocessing.crosses import Cross
@@ -26,6 +27,7 @@ from glassnet.training.history import History
 MODEL = Container("glassnet", "model", format=2, cure="restore it from a copy, or make one with `glassnet train`")
 _RESUME = "resume."
 _NEW_GROUPS = "new_groups"
+_EXTRAPOLATION = "extrapolation"
 _MOST_LABEL_BYTES = 10**8
 
 
@@ -95,6 +97,8 @@ def _entries(model: Model) -> dict[str, Any]:
         "encoder": _encoder_entries(model.encoder),
         "networks": [[to_entries(layer.activation) for layer in network.layers] for network in model.networks],
     }
+    if model.extrapolation:
+        entries[_EXTRAPOLATION] = {"columns": model.extrapolation.columns}
     if model.for_new_groups:
         entries[_NEW_GROUPS] = {"column": model.group_column, **_entries(model.for_new_groups)}
     return entries
@@ -120,6 +124,8 @@ def _tensors(model: Model) -> dict[str, Array]:
         tensors[f"intervals.{number}.sizes"] = intervals.sizes
         tensors[f"intervals.{number}.quantiles"] = intervals.quantiles
         tensors[f"intervals.{number}.least"] = intervals.least
+    if model.extrapolation:
+        tensors |= {f"{_EXTRAPOLATION}.{name}": array for name, array in model.extrapolation.arrays.items()}
     return tensors
 
 
@@ -144,6 +150,7 @@ def _read_model(document: dict[str, Any], tensors: dict[str, Array], targets: li
         _read_scaling("output", tensors),
         tensors.get("ensemble_weights"),
         intervals,
+        extrapolation=_read_extrapolation(document, tensors),
     )
     if _NEW_GROUPS not in document:
         return model
@@ -151,6 +158,15 @@ def _read_model(document: dict[str, Any], tensors: dict[str, Array], targets: li
     its_tensors = {name.removeprefix(prefix): array for name, array in tensors.items() if name.startswith(prefix)}
     entries = document[_NEW_GROUPS]
     return replace(model, group_column=entries["column"], for_new_groups=_read_model(entries, its_tensors, targets))
+
+
+def _read_extrapolation(document: dict[str, Any], tensors: dict[str, Array]) -> Extrapolation | None:
+    if _EXTRAPOLATION not in document:
+        return None
+    columns = document[_EXTRAPOLATION]["columns"]
+    if not is_of(list[int], columns):
+        raise TypeError("its extrapolation is malformed")
+    return Extrapolation(columns, *(tensors[f"{_EXTRAPOLATION}.{name}"] for name in ARRAY_NAMES))
 
 
 def _read_scaling(side: str, tensors: dict[str, Array]) -> Scaling | None:

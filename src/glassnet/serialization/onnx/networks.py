@@ -99,6 +99,8 @@ def _outputs(model: Model, inputs: Inputs, all_logits: list[Value]) -> Value:
     mean: Value = reduce(add, (_activated(logits, activation) * float(weight) for logits, weight in pairs))
     if model.output_scaling:
         mean = mean * model.output_scaling.spread + model.output_scaling.offset
+    if model.extrapolation:
+        mean = _extrapolated(model, mean)
     if np.isfinite(model.output_range).any():
         mean = mean.clip(*model.output_range)
     other = model.for_new_groups
@@ -115,6 +117,22 @@ def _outputs(model: Model, inputs: Inputs, all_logits: list[Value]) -> Value:
     its_inputs = encoders.table_inputs(graph, other.encoder)
     its_logits = [_logits(graph, network, its_inputs, other.encoder.dense_width) for network in other.networks]
     return is_new("Where", _outputs(other, its_inputs, its_logits), mean)
+
+
+def _extrapolated(model: Model, predictions: Value) -> Value:
+    """Return the networks' predictions with the lines that go on past the training range."""
+    assert model.extrapolation
+    assert isinstance(model.encoder, TableEncoder)
+    names = encoders.input_names(model.encoder)
+    all_terms = []
+    for place, index in enumerate(model.extrapolation.columns):
+        column = model.encoder.columns[index]
+        parts = column.split_onnx(predictions.graph.input(names[column.name], column.onnx_dtype, []).as_column())
+        all_terms.append(model.extrapolation.to_onnx(place, parts[column.numeric[0].part]))
+    terms: Value = reduce(add, all_terms)
+    n_targets = len(model.targets)
+    extended: Value = predictions + terms.columns(0, n_targets) + terms.columns(n_targets, 2 * n_targets) * predictions
+    return extended
 
 
 def _add_output_by_target(name: str, values: Value, dtype: Any, n_targets: int) -> None:

@@ -18,7 +18,7 @@ from glassnet.engines.contract import Engine, Loss
 from glassnet.errors import GlassnetError, ignore
 from glassnet.evaluation.duplicates import combine_hashes
 from glassnet.evaluation.grouping import Grouping
-from glassnet.evaluation.metrics import FoldPredictions
+from glassnet.evaluation.metrics import FoldPredictions, Part, usual_bounds
 from glassnet.evaluation.related_rows import RelatedRows
 from glassnet.evaluation.splits import N_FOLDS, Split
 from glassnet.io.partitions import B, Partition
@@ -333,9 +333,7 @@ def _shard_statistics(
     return DatasetStats.of(data) if has_weight else None, counts
 
 
-def _predict_shard(
-    model: Model, layout: RecordLayout, holdout: RowFilter, share: float, records: Array
-) -> tuple[Dataset, Array] | None:
+def _predict_shard(model: Model, layout: RecordLayout, holdout: RowFilter, share: float, records: Array) -> Part | None:
     """Predict this share of a shard's test rows."""
     records = without_padding(records[holdout.is_for_testing(records)])
     lots = combine_hashes(np.zeros(len(records), np.uint64), [records[:, ROW_NUMBER]] * 3) / 2**64
@@ -348,7 +346,8 @@ def _predict_shard(
     blank = np.zeros(len(records), np.int8)
     columns = [used.get(name) or Column(name, blank) for name in model.encoder.names]
     table = replace(data.table, columns=columns, is_named=model.encoder.is_named)
-    return data, model.outputs(table, ignore)
+    outputs = model.outputs(table, ignore)
+    return data, outputs, usual_bounds(model, table, outputs)
 
 
 def _digest(records: Array) -> bytes:

@@ -24,10 +24,12 @@ from glassnet.rows import Rows
 from glassnet.training.callbacks import TimeLimit
 from glassnet.training.history import History, log_loss_range
 from glassnet.training.tabular import ensemble
+from glassnet.training.tabular.backtest import Backtest, with_recent_rows_heavier
 from glassnet.training.tabular.config import ARCHITECTURES, ResolvedConfig, TabularConfig
-from glassnet.training.tabular.data import TINY, TrainEpoch, TrainingData
+from glassnet.training.tabular.data import TINY, InMemoryData, TrainEpoch, TrainingData
 from glassnet.training.tabular.inputs import NetworkInputs
 from glassnet.training.tabular.members import EnsembleMember, MemberSnapshot, train_group
+from glassnet.training.tabular.slopes import with_extrapolation
 from glassnet.training.tabular.target_encoding import with_crosses
 from glassnet.training.tabular.target_transform import TargetTransform
 
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from glassnet.training.tabular.checkpointer import Checkpointer
 
 FEWEST_FOR_VALIDATION = 15  # rows; with fewer, each is worth more for learning than for choosing an epoch
+_BACKTEST_SHARE = 0.15  # of the time that is left, for each
 _WEIGHTS_AT_ONCE = 10_000_000  # of members in training, each of which takes a dozen copies
 
 
@@ -58,7 +61,10 @@ class TabularFit:
         self._deadline = deadline
         self._checkpointer = checkpointer
         self._number = number
+        self._seed = seed
         self._random = np.random.default_rng(seed)
+        self._backtest: Backtest | None = None
+        self._trend_column: int | None = None
         self._notices: list[str] = []
         self._cuts: list[str] = []  # what was done to keep the time limit
 
@@ -107,6 +113,8 @@ class TabularFit:
         encoder, extracted, folds = with_crosses(encoder, extracted, folds, data, self._config)
         self._n_inputs = encoder.dense_width + encoder.sparse_width
         self._inputs = NetworkInputs(encoder, extracted, len(sample), context.n_bins, folds)
+        self._extracted = extracted
+        self._folds = folds
         self._sample, self._validation_rows = self._choose_validation_rows(sample)
 
     @property
@@ -155,6 +163,8 @@ class TabularFit:
             first_share = 0.5
             self.for_new_groups = self._fit_for_new_groups.run(engine, lambda share: progress(first_share * share))
             self._notices += self._fit_for_new_groups._notices
+        if self._data.sample.times is not None:
+            self._run_backtests(engine)
         with self._data.epochs(self._sample, self._validation_rows, self._inputs) as train_epoch:
             members = self._train_members(
                 engine, train_epoch, lambda share: progress(first_share + (1 - first_share) * share)
@@ -162,6 +172,31 @@ class TabularFit:
         if self._fit_for_new_groups:
             self._cuts = self._cuts or self._fit_for_new_groups._cuts
         return self._assemble(members)
+
+    def _run_backtests(self, engine: Engine) -> None:
+        """Predict the latest rows from the others, and weigh recent rows more if that does better."""
+        n_members = len(ARCHITECTURES) if self._config.n_members > 2 * len(ARCHITECTURES) else 1
+        config = replace(self._config.given, n_members=n_members, effort="fast")
+
+        def fit_earlier(rows: Dataset, favours_recent_rows: bool) -> tuple[Model, int | None]:
+            now = time.monotonic()
+            deadline = now + _BACKTEST_SHARE * (self._deadline - now)
+            fit = TabularFit(InMemoryData(rows, self._data.encoder), config, self._seed, deadline=deadline)
+            if favours_recent_rows:
+                fit._favour_recent_rows()
+            with fit._data.epochs(fit._sample, fit._validation_rows, fit._inputs) as train_epoch:
+                model, _ = fit._assemble(fit._train_members(engine, train_epoch, lambda share: None))
+            if fit.is_cut_short and not self._cuts:
+                self._cuts.append("shorter backtests")
+            return model, fit._trend_column
+
+        # A shard's rows keep the weights that they were stored with.
+        self._backtest = Backtest.best(self._data.sample, fit_earlier, may_favour_recent_rows=not self._data.n_shards)
+        if self._backtest and self._backtest.favours_recent_rows:
+            self._favour_recent_rows()
+
+    def _favour_recent_rows(self) -> None:
+        self._targets = TargetTransform(with_recent_rows_heavier(self._data.sample), self._data.statistics)
 
     def best_so_far(self) -> tuple[Model, History] | None:
         """Return a model of the members that are finished or, failing those, of the first ones' best epochs."""
@@ -262,6 +297,9 @@ class TabularFit:
         encoder = self._inputs.encoder
         scaling = self._targets.scaling
         model = Model(encoder, networks, self._target_summaries, scaling, kept_weights, intervals)
+        model, self._trend_column = with_extrapolation(model, self._extracted, self._data.sample)
+        if self._backtest:
+            model = self._backtest.calibrate(model, self._trend_column)
         if self.for_new_groups:
             model = replace(model, group_column=self._group_column, for_new_groups=self.for_new_groups[0])
 
