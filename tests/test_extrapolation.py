@@ -51,8 +51,7 @@ def test_a_slope_that_is_in_proportion_stays_so(model, kind):
 
 def test_one_wild_cell_adds_no_more_than_the_range_did(model):
     far, wild, wildest = model.predict(at(210, 1e9, 1e300))
-    assert_array_equal(wild, far)
-    assert_array_equal(wildest, far)
+    assert_allclose([wild, wildest], [far, far])
     assert far[0] < 360
     assert_allclose(model.predict(at(50).assign(other=1e9)), truth(at(50)), atol=8)
 

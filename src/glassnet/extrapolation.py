@@ -62,14 +62,15 @@ class Extrapolation:
             total[rows] += self.terms(place, all_values[place][rows])
         return total
 
-    def total_deviations(self, all_values: Sequence[Array]) -> Array:
-        """Return the standard deviation of the error that all the `columns` add, as (rows, targets)."""
-        total = np.zeros((len(all_values[0]), self.slopes.shape[2]))
+    def total_deviations(self, all_values: Sequence[Array], predictions: Array) -> Array:
+        """Return the standard deviation of the error that all the `columns` add to (rows, targets) predictions."""
+        total = np.zeros(predictions.shape)
         for place, rows in self._rows_outside(all_values):
             distances = self.distances(place, all_values[place][rows]).clip(max=_FARTHEST)[:, :, None]
             # Near the range, errors add up as in a random walk. Far off, the line stops and the truth may not.
             drifts = self.deviations[place] * np.maximum(np.sqrt(distances), distances)
-            shortfalls = self.slopes[place] * (distances - 1).clip(0)
+            slopes = self.slopes[place] + self.growths[place] * predictions[rows, None]
+            shortfalls = slopes * (distances - 1).clip(0)
             total[rows] = np.hypot(total[rows], np.hypot(drifts, shortfalls).sum(axis=1))
         return total
 

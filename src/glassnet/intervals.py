@@ -61,7 +61,7 @@ class Intervals:
                 " more rows or effort"
             )
         sizes = np.interp(predictions, self.predictions, self.sizes)
-        lower, middle, upper = np.interp([tail, 0.5, 1 - tail], levels, self.quantiles)
+        lower, middle, upper = np.interp([tail, 0.5, 1 - tail], levels, self.quantiles).tolist()
         if are_means:  # that of a skewed target may lie beyond both quantiles, as where nearly every count is 0
             lower, middle, upper = min(lower, 0), 0, max(upper, 0)
         further = NormalDist().inv_cdf(1 - tail) * deviations

@@ -218,7 +218,8 @@ class Model:
         check_range("an interval's coverage, such as 0.9,", coverage, low=0.01, below=1)
         deviations = np.zeros((len(outputs), len(self.targets)))
         if self.extrapolation and table is not None:
-            deviations = self.extrapolation.total_deviations(self.extrapolated_values(table))
+            all_values = self.extrapolated_values(table)
+            deviations = self.extrapolation.total_deviations(all_values, outputs.reshape(deviations.shape))
         by_target = zip(self.intervals, self.by_target(outputs), deviations.T, *self.output_range, strict=True)
         are_means = self.loss.quantile is None
         return [

@@ -11,7 +11,7 @@ QUICK = {"n_members": 1, "epochs": 3, "group": False}
 RANDOM = np.random.default_rng(0)
 ROWS = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=175).repeat(3), "shop": ["a", "b", "c"] * 175})
 SIZES = ROWS["shop"].map({"a": 10, "b": 50, "c": 90}) + RANDOM.normal(size=len(ROWS))
-WEEKLY = ROWS.assign(sales=SIZES * (1 + ROWS["day"].dt.weekday))
+WEEKLY = ROWS.assign(sales=SIZES * (1 + ROWS["day"].dt.day_of_week))
 
 
 def rmse(errors):

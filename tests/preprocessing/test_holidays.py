@@ -47,7 +47,7 @@ def test_days_of_every_month():
 
 def test_the_rules_are_found_beside_a_trend_and_weekends():
     noise = np.random.default_rng(0).normal(size=len(DATES))
-    sales = np.arange(len(DATES)) / 100 + 9 * (DATES.weekday > 4) - 8 * IS_OFF + noise
+    sales = np.arange(len(DATES)) / 100 + 9 * (DATES.day_of_week > 4) - 8 * IS_OFF + noise
     found = holidays.find_holidays(days_of(DATES).astype(float), [sales], None)
     assert set(found[: len(RULES)]) == set(RULES)
     assert len(found) <= len(RULES) + 2

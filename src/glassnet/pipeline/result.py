@@ -38,11 +38,13 @@ class Result:
     model : estimator
         Fitted, with `predict`, `save`, `reasons` and the rest.
     metrics : dict or None
-        "accuracy", "log_loss", "auc" and "recall" by class; or "rmse", "mae" and "r2". The quantile loss adds
+        "accuracy", "log_loss", "auc" and "recall" by class; or "rmse", "mae", "r2" and the "coverage" of 90%
+        intervals. The quantile loss adds
         "pinball_loss" and "share_below", and the Poisson loss "poisson_deviance". With several targets, each one's are
         under its name. It is None if there were too few rows to score.
     baseline : dict or None
-        The same metrics for always predicting the training rows' class priors, mean, median or quantile.
+        The same metrics for always predicting the training rows' class priors, mean, median or quantile. For later
+        rows, it is the better of the recent mean and last season's value.
     other_scores : list of dict
         Where the score depends on what new rows will be, `metrics` is the cautious one, and these are the others: what
         rows each is "for", and its "method", "rows", "metrics" and "baseline".

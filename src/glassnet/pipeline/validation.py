@@ -171,7 +171,7 @@ def scores_for(test: Test, folds: list[FoldPredictions], encoder: TableEncoder) 
         earlier = replace(earlier, times=column.sort_keys(earlier.table.column(column.name)))
         if later.table.columns:
             later = replace(later, times=column.sort_keys(later.table.column(column.name)))
-    baselines = dated_baselines(earlier, later, encoder.schema.categorical)
+    baselines = dated_baselines(earlier, later, list(encoder.schema.categorical))
     return Scores(test.new_rows, test.method, [replace(fold, data=later, dated_baselines=baselines)])
 
 

@@ -27,7 +27,7 @@ from glassnet.preprocessing.base import (
     Parts,
     trimmed_range,
 )
-from glassnet.preprocessing.features import OneHotFeature
+from glassnet.preprocessing.features import NumericFeature, OneHotFeature
 from glassnet.preprocessing.row_numbers import is_sorted_by_a_target
 from glassnet.preprocessing.vocabulary import near_unique
 
@@ -38,6 +38,7 @@ _PLAIN_NUMBER = re.compile(r"\s*[1-9]\d{3,}(?:[.,]\d+)?\s*")
 _GRID_POINTS = 25
 _ROWS_OF_A_BIRTHDAY = 5  # at most, in a table with several rows for each person
 _MOST_YEARS = 20  # from training, of dates that are written another way
+_BINS_A_YEAR = 2  # of the moment, in a forecast
 _MOST_SERIES = 8  # targets or classes, in which to look for holidays
 _MISSING_KEY = -(2**40)  # in an ONNX graph
 
@@ -207,6 +208,18 @@ class DateEncoder(ColumnEncoder):
             categories["holiday"] = ["", *self.holidays], positions + 1
         return {"seconds": seconds, "day_of_year": day_of_year}, categories
 
+    def fit(self, parsed: Column, context: EncoderContext) -> Self:
+        """With fine bins for both, the moment could mimic the season and the season a moment, until training ends."""
+        fitted = super().fit(parsed, context)
+        quantiles = fitted.numeric[0].quantiles
+        years = (quantiles[-1] - quantiles[0]) / (365 * DAY)
+        if not context.predicts_later_rows or years <= 1:
+            return fitted
+        numbers, _ = self.split(parsed)
+        counts = {"seconds": _BINS_A_YEAR * years, "day_of_year": max(12, 2 * _BINS_A_YEAR * years)}
+        numeric = [NumericFeature.fit(part, numbers[part], int(min(n, context.n_bins))) for part, n in counts.items()]
+        return replace(fitted, numeric=numeric)
+
     def fit_one_hot(
         self, parsed: Column, categories: dict[str, Categories], context: EncoderContext
     ) -> list[OneHotFeature]:
@@ -216,7 +229,7 @@ class DateEncoder(ColumnEncoder):
             is_constant = len(names) == 1  # such as the hour of dates that have none
             if part == "holiday":  # each was chosen for its effect, however few its rows
                 frequencies = np.bincount(codes, minlength=len(names))[1:] / len(codes)
-                features.append(OneHotFeature(self.holidays, part, [float(f"{each:.4g}") for each in frequencies]))
+                features.append(OneHotFeature([*self.holidays], part, [float(f"{each:.4g}") for each in frequencies]))
             elif not (never_recurs or is_constant):
                 feature = OneHotFeature.fit(part, names, codes, row_counts(context.weights))
                 features.append(_hiding_rare_dates(feature, names, codes) if part == "date" else feature)

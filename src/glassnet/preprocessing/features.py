@@ -74,8 +74,9 @@ class NumericFeature:
         return bool(is_bounded and is_rising and len(self.means) == self.width and len(self.ends) in (0, 2))
 
     @property
-    def _limits(self) -> list[float]:
-        return self.ends or [-LARGEST, LARGEST]
+    def _limits(self) -> tuple[float, float]:
+        low, high = self.ends or [-LARGEST, LARGEST]
+        return low, high
 
     def write(self, values: Array, out: Array) -> None:
         """Write the inputs for these values into `out`, which is (rows, width)."""

@@ -58,9 +58,9 @@ def rules() -> dict[str, Rule]:
         for week, first in _WEEKS.items():
             for weekday, weekday_name in enumerate(_WEEKDAYS):
                 for offset in (0, 1, -1, -2):
-                    moves = tuple((weekday - reached) % 7 + offset for reached in range(7))
+                    steps = tuple((weekday - reached) % 7 + offset for reached in range(7))
                     words = f" {offset:+}" if offset else ""
-                    found[f"{name} {week} {weekday_name}{words}"] = Rule(month + (first < 0), first, moves, not offset)
+                    found[f"{name} {week} {weekday_name}{words}"] = Rule(month + (first < 0), first, steps, not offset)
     for offset in _FROM_EASTER:
         found[f"Easter {offset:+}" if offset else "Easter"] = Rule(-2, offset)
     for day in range(28):

@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss
 import glassnet
 from glassnet import TabularClassifier, TabularRegressor
 from glassnet.training.tabular.backtest import Backtest
-from glassnet.training.tabular.trend import forecast_slope
+from glassnet.training.tabular.trend import forecast_slope, without_season
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
 DAYS = pd.DataFrame({"day": pd.date_range("2018-01-01", periods=1500)})
@@ -18,7 +18,7 @@ NOISE = np.random.default_rng(0).normal(size=1500)
 LEVELS = {
     "growth": lambda ages: 100 + 100 * ages,
     "plateau": lambda ages: 100 + 100 * np.minimum(ages, 0.5),
-    "shift": lambda ages: 100 + 50 * (ages > 0.7),
+    "shift": lambda ages: 100 + 50 * (ages > 0.4),
     "flat": lambda ages: 100 + 0 * ages,
 }
 
@@ -33,9 +33,14 @@ def test_a_trend_is_followed_only_where_it_has_gone_on(shape, slope):
     assert forecast_slope(times, LEVELS[shape](times) + NOISE[:32] / 2)[0] == pytest.approx(slope, abs=5)
 
 
+def test_a_yearly_wave_is_no_trend():
+    years = np.linspace(0, 2.3, 32)
+    assert without_season(years, 3 * years + 5 * np.sin(2 * np.pi * years + 1)) == pytest.approx(3 * years)
+
+
 @pytest.mark.parametrize("shape", LEVELS)
 def test_later_days_are_predicted_and_covered(shape):
-    truth = LEVELS[shape](AGES) * (1 + 0.2 * (DAYS["day"].dt.weekday.to_numpy() > 4))
+    truth = LEVELS[shape](AGES) * (1 + 0.2 * (DAYS["day"].dt.day_of_week.to_numpy() > 4))
     sales = truth + 3 * NOISE
     model = forecaster(DAYS, sales, times="day")
     assert np.abs(model.predict(DAYS[1200:]) - truth[1200:]).mean() < 4

@@ -25,6 +25,7 @@ _FEWEST_ROWS = 100
 _MOST_ROWS = 10_000
 _HALF_LIFE = 0.2  # of the rows, in the order of time
 _LEAST_WEIGHT = 0.05  # beside the latest row's 1, so that old rows still teach the calendar
+_HELD = 0.95  # of the later rows, by intervals of the usual coverage; they err together, and so show too little
 _LEAST_FACTOR = 0.3  # of the logits
 _SHIFT_STEPS = 20
 _FEWEST_DISTANT = 0.5  # of the later rows, that must be past the trend's end for their distances to say anything
@@ -83,26 +84,30 @@ class Backtest:
         """Return a model of all the rows, made as much less sure as this one should have been."""
         if len(model.targets) == 1 and model.class_counts:
             return self._with_softer_logits(model)
-        if not (model.intervals and self.later.bounds):
+        if not (model.intervals and model.intervals[0].allows(USUAL_COVERAGE)):
             return model
         distances = self._distances()
         if distances is None or trend_column is None:
             return self._with_wider_intervals(model)
         return self._with_wider_trend(model, trend_column, distances)
 
-    def _misses(self) -> tuple[Array, Array]:
-        """Return how far each later row is from the middle of its interval, and half its width, as (rows, targets)."""
+    def _misses(self, model: Model) -> tuple[Array, Array]:
+        """Return how far each later row is from the middle of its interval, and half its width, as (rows, targets).
+
+        The intervals are the whole model's inside its range, since those are what must widen.
+        """
+        bounds = model.bounds(self.later.outputs, None, USUAL_COVERAGE)
         actual = np.column_stack([each.values for each in self.later.data.targets])
-        lower, upper = np.stack(self.later.bounds, axis=2).transpose(1, 0, 2)
+        lower, upper = np.stack(bounds, axis=2).transpose(1, 0, 2)
         reaches = upper / 2 - lower / 2
         return np.abs(actual - (lower + reaches)), reaches
 
-    def _usual_quantile(self, values: Array) -> Array:
-        """Return, for each target, the value that the usual coverage of the later rows stay within."""
+    def _high_quantile(self, values: Array) -> Array:
+        """Return, for each target, the value that nearly all of the later rows stay within."""
         weights = self.later.data.weights
         shares = np.ones(len(values)) if weights is None else weights / weights.max()
         order = np.argsort(values, axis=0)
-        places = (np.cumsum(shares[order], axis=0) < USUAL_COVERAGE * shares.sum()).sum(axis=0)
+        places = (np.cumsum(shares[order], axis=0) < _HELD * shares.sum()).sum(axis=0)
         return np.asarray(np.take_along_axis(values, order, axis=0)[places, np.arange(values.shape[1])])
 
     def _distances(self) -> Array | None:
@@ -116,18 +121,18 @@ class Backtest:
 
     def _with_wider_trend(self, model: Model, trend_column: int, distances: Array) -> Model:
         assert model.extrapolation
-        errors, reaches = self._misses()
+        errors, reaches = self._misses(model)
         lacking = np.sqrt((errors - reaches).clip(0)) * np.sqrt(errors + reaches)
-        needed = self._usual_quantile(lacking / np.sqrt(distances)[:, None])
+        needed = self._high_quantile(lacking / np.sqrt(distances)[:, None])
         deviations = model.extrapolation.deviations.copy()
         place = model.extrapolation.columns.index(trend_column)
         deviations[place] = np.hypot(deviations[place], needed / NormalDist().inv_cdf((1 + USUAL_COVERAGE) / 2))
         return replace(model, extrapolation=replace(model.extrapolation, deviations=deviations))
 
     def _with_wider_intervals(self, model: Model) -> Model:
-        errors, reaches = self._misses()
+        errors, reaches = self._misses(model)
         ratios = np.divide(errors, reaches, out=np.ones_like(errors), where=reaches > 0)
-        pairs = zip(model.intervals, self._usual_quantile(ratios).clip(1), strict=True)
+        pairs = zip(model.intervals, self._high_quantile(ratios).clip(1), strict=True)
         return replace(model, intervals=[replace(each, sizes=each.sizes * factor) for each, factor in pairs])
 
     def _with_softer_logits(self, model: Model) -> Model:

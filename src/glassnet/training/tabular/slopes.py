@@ -14,12 +14,13 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
 from glassnet.extrapolation import Extrapolation
+from glassnet.io.durations import DAY
 from glassnet.model import Model
 from glassnet.preprocessing.base import ColumnEncoder, Extracted, trimmed_range
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.features import LARGEST
 from glassnet.training.devices import one_blas_thread
-from glassnet.training.tabular.trend import forecast_slope
+from glassnet.training.tabular.trend import forecast_slope, without_season
 
 _MEASURED_PARTS = "value", "seconds"  # and not a day of the year, a rank or a statistic of the target
 _FEWEST_VALUES = 4
@@ -250,9 +251,12 @@ def _fit_trend(model: Model, rows: list[Extracted], data: Dataset, clocks: list[
     periods = [np.flatnonzero(ranks * n_periods // n_moments == period) for period in range(n_periods)]
     middles = np.array([np.median(times[period]) for period in periods])
     levels = np.array([np.average(residuals[period], axis=0, weights=weights[period]) for period in periods])
+    if model.encoder.columns[carrier.column].is_temporal:
+        levels = without_season(middles * carrier.length / (365.25 * DAY), levels)
 
     slopes, deviations = np.array([forecast_slope(middles, each) for each in levels.T]).T
     constants, growths = _split_slope(slopes, latest[some], halfway)
+    deviations = np.hypot(deviations, _LEAST_DEVIATION * slopes)
     zeros = np.zeros_like(slopes)
     return [Line(zeros, zeros, deviations * units), Line(constants * units, growths, deviations * units)]
 

@@ -5,12 +5,13 @@ import numpy as np
 from glassnet.core import Array
 
 _FIRST_ORIGIN = 3  # periods
-_HORIZON = 3  # periods
+_HORIZON = 4  # periods
 _HALF_LIFE = 0.15  # of the periods; an earlier forecast counts for less
 _WINDOWS = 1, 0.5, 0.25  # the latest shares of the periods, each of which gives a slope
 _PRIORS = np.array([1.0, 5.0, 1.0, 1.0])  # for no slope, and then those. A long trend that pauses mostly goes on.
 _SHARPNESS = 8  # a forecast with a tenth more error gets under half the weight
-_SHIFT = 7  # times the median deviation of the changes; a larger change is a shift in the level, and no trend
+_HARMONICS = np.array([1, 2])  # of the year
+_SHIFT = 5  # times the median deviation of the changes; a larger change is a shift in the level, and no trend
 
 
 def forecast_slope(times: Array, levels: Array) -> tuple[float, float]:
@@ -38,6 +39,18 @@ def forecast_slope(times: Array, levels: Array) -> tuple[float, float]:
     slope = (shares * _slopes(times, levels)).sum()
     variance = np.average((shares[:, None] * all_errors).sum(axis=0) ** 2, weights=all_weights)
     return float(slope), float(np.sqrt(variance))
+
+
+def without_season(years: Array, levels: Array) -> Array:
+    """Return levels less any yearly wave that is left in them, since a part of one would pass for a trend."""
+    if np.ptp(years) < 1.5 or np.median(np.diff(years)) > 0.4:
+        return levels
+    angles = 2 * np.pi * years[:, None] * _HARMONICS
+    waves = np.hstack([np.sin(angles), np.cos(angles)])
+    # It is fitted to the changes, in which a wandering level is only noise.
+    changes = np.diff(np.column_stack([waves, years]), axis=0)
+    sizes, *_ = np.linalg.lstsq(changes, np.diff(levels, axis=0), rcond=0.01)
+    return np.asarray(levels - waves @ sizes[:-1])
 
 
 def _without_shifts(times: Array, levels: Array) -> Array:
