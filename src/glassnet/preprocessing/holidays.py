@@ -166,7 +166,7 @@ def _choose_rules(surprises: Array, start: int) -> list[str]:
         counts, sums, squares = (np.bincount(positions[is_open], values**power, len(names)) for power in range(3))
         # The leave-one-out error of a mean is n / (n − 1) times its residual.
         errors = (squares - sums**2 / counts.clip(1)) * (counts / (counts - 1).clip(1)) ** 2
-        gains = np.where(counts >= 2, squares - errors, 0)
+        gains = (squares - errors) * (counts - 1).clip(0) / counts.clip(1)  # two or three days may agree by chance
         best = int((gains * bonuses).argmax())
         left[places[positions == best]] = np.nan
         others = left[~np.isnan(left)]

@@ -58,10 +58,10 @@ def test_a_year_beside_the_time_does_not_count_the_trend_twice():
 def test_intervals_allow_for_shops_that_drift_apart(is_an_input, monkeypatch):
     """Their mean stays level, so only a backtest can show it."""
     random = np.random.default_rng(0)
-    walks = random.normal(size=(75, 20)).cumsum(axis=0) + np.arange(20) * 5
+    walks = random.normal(size=(30, 50)).cumsum(axis=0) + np.arange(50) / 2
     sales = (walks - walks.mean(axis=1, keepdims=True)).ravel()
-    weeks = np.arange(75).repeat(20)
-    rows = pd.DataFrame({"shop": [f"s{each}" for each in range(20)] * 75})
+    weeks = np.arange(30).repeat(50)
+    rows = pd.DataFrame({"shop": [f"s{each}" for each in range(50)] * 30})
     if is_an_input:
         rows["week"] = weeks
 
