@@ -32,7 +32,8 @@ def test_regression_counts_rows_with_no_target(run):
     result = run("train penguins.csv --target body_mass_g --json")
     report = result.json()
     assert "Left out 2 rows" in result.err
-    assert (report["task"], report["rows"], list(report["metrics"])) == ("regression", 342, ["rmse", "mae", "r2"])
+    assert (report["task"], report["rows"]) == ("regression", 342)
+    assert list(report["metrics"]) == ["rmse", "mae", "r2", "coverage"]
     assert report["metrics"]["r2"] > 0.8
     assert report["baseline"]["rmse"] == pytest.approx(pd.read_csv("penguins.csv")["body_mass_g"].std(), rel=0.01)
 

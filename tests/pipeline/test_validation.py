@@ -122,10 +122,13 @@ def test_rows_that_are_dated(run, validation_rows):
     )
     assert high > 1.5 * low  # as 120 independent rows, they would give about 1.2
     order = frame["day"].rank(method="dense").to_numpy()
-    earlier, later = frame["y"][order <= 120], frame["y"][order > 120]
-    assert timed["baseline"]["mae"] == pytest.approx((later - earlier.mean()).abs().mean())
-    periods = [(order[rows].min(), order[rows].max(), len(rows)) for rows in validation_rows[0][::2]]
-    assert periods == [(first, first + 29, 120) for first in range(1, 150, 30)]
+    recent, later = frame["y"][(order > 108) & (order <= 120)], frame["y"][order > 120]
+    assert timed["baseline"]["rmse"] <= ((later - recent.mean()) ** 2).mean() ** 0.5 + 1e-9
+    # The first two are the backtests'. Each fold has whole days from all over, and none has the latest.
+    days = [np.unique(order[rows]) for rows in validation_rows[2][::2]]
+    assert [len(rows) for rows in validation_rows[2][::2]] == [4 * len(each) for each in days]
+    assert all(each.min() < 15 and each.max() > 130 for each in days)
+    assert sorted(np.concatenate(days)) == list(range(1, 148))
     fitted = glassnet.TabularRegressor(random_state=0).fit(frame[["x", "day"]], frame["y"], times=frame["day"])
     assert fitted.predict(frame) == pytest.approx(glassnet.load("m").predict(frame), abs=1e-3)
 

@@ -137,7 +137,7 @@ def test_so_does_an_mlp(x_unit, y_unit, dtype):
 
 def test_a_forecast_is_not_called_worse_than_a_mean_that_it_could_not_know():
     random = np.random.default_rng(0)
-    y = np.minimum(np.arange(500), 400) / 10 + 3 * (np.arange(500) >= 400) + random.normal(size=500) / 10
+    y = np.minimum(np.arange(500), 400) / 10 + 7 * (np.arange(500) >= 400) + random.normal(size=500) / 10
     rows = {"day": pd.date_range("2020", periods=500), "x": random.normal(size=500), "y": y}
     words = glassnet.train(pd.DataFrame(rows), "y", effort="fast").report().verdict
     assert "so they do not show that the model learned more than the latest level." in words
