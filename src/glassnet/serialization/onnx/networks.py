@@ -100,7 +100,7 @@ def _outputs(model: Model, inputs: Inputs, all_logits: list[Value]) -> Value:
     if model.output_scaling:
         mean = mean * model.output_scaling.spread + model.output_scaling.offset
     if model.extrapolation:
-        mean = _extrapolated(model, mean)
+        mean = _extrapolated(model, inputs, mean)
     if np.isfinite(model.output_range).any():
         mean = mean.clip(*model.output_range)
     other = model.for_new_groups
@@ -119,16 +119,13 @@ def _outputs(model: Model, inputs: Inputs, all_logits: list[Value]) -> Value:
     return is_new("Where", _outputs(other, its_inputs, its_logits), mean)
 
 
-def _extrapolated(model: Model, predictions: Value) -> Value:
+def _extrapolated(model: Model, inputs: Inputs, predictions: Value) -> Value:
     """Return the networks' predictions with the lines that go on past the training range."""
     assert model.extrapolation
-    assert isinstance(model.encoder, TableEncoder)
-    names = encoders.input_names(model.encoder)
     all_terms = []
     for place, index in enumerate(model.extrapolation.columns):
         column = model.encoder.columns[index]
-        parts = column.split_onnx(predictions.graph.input(names[column.name], column.onnx_dtype, []).as_column())
-        all_terms.append(model.extrapolation.to_onnx(place, parts[column.numeric[0].part]))
+        all_terms.append(model.extrapolation.to_onnx(place, inputs.parts[column.name, column.numeric[0].part]))
     terms: Value = reduce(add, all_terms)
     n_targets = len(model.targets)
     extended: Value = predictions + terms.columns(0, n_targets) + terms.columns(n_targets, 2 * n_targets) * predictions

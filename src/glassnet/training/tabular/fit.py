@@ -29,7 +29,7 @@ from glassnet.training.tabular.config import ARCHITECTURES, ResolvedConfig, Tabu
 from glassnet.training.tabular.data import TINY, InMemoryData, TrainEpoch, TrainingData
 from glassnet.training.tabular.inputs import NetworkInputs
 from glassnet.training.tabular.members import EnsembleMember, MemberSnapshot, train_group
-from glassnet.training.tabular.slopes import with_extrapolation
+from glassnet.training.tabular.slopes import TrainingRows, with_extrapolation
 from glassnet.training.tabular.target_encoding import with_crosses
 from glassnet.training.tabular.target_transform import TargetTransform
 
@@ -113,8 +113,7 @@ class TabularFit:
         encoder, extracted, folds = with_crosses(encoder, extracted, folds, data, self._config)
         self._n_inputs = encoder.dense_width + encoder.sparse_width
         self._inputs = NetworkInputs(encoder, extracted, len(sample), context.n_bins, folds)
-        self._extracted = extracted
-        self._folds = folds
+        self._training_rows = TrainingRows(sample, extracted, folds)
         self._sample, self._validation_rows = self._choose_validation_rows(sample)
 
     @property
@@ -297,7 +296,7 @@ class TabularFit:
         encoder = self._inputs.encoder
         scaling = self._targets.scaling
         model = Model(encoder, networks, self._target_summaries, scaling, kept_weights, intervals)
-        model, self._trend_column = with_extrapolation(model, self._extracted, self._data.sample)
+        model, self._trend_column = with_extrapolation(model, self._training_rows)
         if self._backtest:
             model = self._backtest.calibrate(model, self._trend_column)
         if self.for_new_groups:

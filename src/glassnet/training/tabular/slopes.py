@@ -49,6 +49,20 @@ class Number(NamedTuple):
         return float(self.inner_ends[1] - self.inner_ends[0])
 
 
+class TrainingRows(NamedTuple):
+    """Rows as the networks were trained on them, so that no statistic of the targets shows a row's own."""
+
+    data: Dataset
+    extracted: Sequence[Extracted]
+    folds: Array | None  # for cross-fitting
+
+    def some(self, most: int) -> "TrainingRows":
+        rows = _spread_rows(len(self.data), most)
+        extracted = [([a[rows] for a in values], [a[rows] for a in positions]) for values, positions in self.extracted]
+        folds = None if self.folds is None else self.folds[rows]
+        return TrainingRows(self.data.without_inputs().take(rows), extracted, folds)
+
+
 class Line(NamedTuple):
     """What `Extrapolation` has for one end of one column, by target."""
 
@@ -57,13 +71,14 @@ class Line(NamedTuple):
     deviations: Array
 
 
-def with_extrapolation(model: Model, extracted: Sequence[Extracted], data: Dataset) -> tuple[Model, int | None]:
+def with_extrapolation(model: Model, rows: TrainingRows) -> tuple[Model, int | None]:
     """Return the model with its numbers' ends and lines, and the column that carries any trend.
 
-    `extracted` is from the training rows in `data`. A model of classes gets no lines; its clocks stop, and that is all.
+    A model of classes gets no lines; its clocks stop, and that is all.
     """
     encoder = model.encoder
     assert isinstance(encoder, TableEncoder)
+    data, extracted, _ = rows
     dated_rows = _spread_rows(len(data), _MOST_DATED_ROWS)
     times = _latest_dates(encoder, extracted) if data.times is None else data.times
     clocks = [] if times is None else _find_clocks(encoder, extracted, times, dated_rows)
@@ -74,13 +89,12 @@ def with_extrapolation(model: Model, extracted: Sequence[Extracted], data: Datas
     measures = _find_measures(encoder, extracted, {clock.column for clock in clocks})
     with one_blas_thread():  # or the last bits would depend on the threads
         n_rows = np.clip(len(data) // (8 * len(measures) + 1), _FEWEST_ROWS, _MOST_ROWS)
-        rows = _taken(extracted, _spread_rows(len(data), int(n_rows)))
-        lines = _fit_lines(model, rows, measures) if measures else []
+        lines = _fit_lines(model, rows.some(int(n_rows)), measures) if measures else []
         numbers = list(measures)
         carriers = [clock for clock in clocks if _is_measure(encoder.columns[clock.column], clock.part)]
         if carriers:
             carrier = max(carriers, key=lambda clock: len(np.unique(clock.values[dated_rows])))
-            lines.append(_fit_trend(model, _taken(extracted, dated_rows), data.take(dated_rows), clocks, carrier))
+            lines.append(_fit_trend(model, rows.some(_MOST_DATED_ROWS), clocks, carrier))
             numbers.append(carrier)
 
     model = replace(model, encoder=_with_ends(encoder, [*measures, *clocks]))
@@ -96,10 +110,6 @@ def with_extrapolation(model: Model, extracted: Sequence[Extracted], data: Datas
 def _spread_rows(n_rows: int, most: int) -> Array:
     """Return up to so many rows. Every n-th could keep in step with a season."""
     return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False))
-
-
-def _taken(extracted: Sequence[Extracted], rows: Array) -> list[Extracted]:
-    return [([each[rows] for each in values], [each[rows] for each in positions]) for values, positions in extracted]
 
 
 def _is_measure(column: ColumnEncoder, part: int) -> bool:
@@ -174,18 +184,18 @@ def _with_ends(encoder: TableEncoder, numbers: Sequence[Number]) -> TableEncoder
     return replace(encoder, columns=columns)
 
 
-def _fit_lines(model: Model, rows: list[Extracted], measures: list[Number]) -> list[list[Line]]:
+def _fit_lines(model: Model, rows: TrainingRows, measures: list[Number]) -> list[list[Line]]:
     """Return each measure's lower and upper line. Only its own term of the first product is worked out again."""
     encoder = model.encoder
     assert isinstance(encoder, TableEncoder)
-    n_rows = len(rows[measures[0].used][0][0])
-    [encoded] = encoder.assemble(rows, n_rows, np.float32)
+    n_rows = len(rows.data)
+    [encoded] = encoder.assemble(rows.extracted, n_rows, np.float32, folds=rows.folds)
     products = [encoded @ network.layers[0].weights for network in model.networks]
-    column_of_input = encoder.column_of_input
+    source_of_input = encoder.source_of_input
     lines = []
     for number in measures:
         feature = encoder.columns[number.column].numeric[0]
-        first = int((column_of_input == number.column).argmax())
+        first = int((source_of_input == number.column).argmax())
         own = slice(first, first + feature.width)
         inward = number.inner_ends[:, None] + np.outer([1, -1], _WINDOWS) * number.length
         points = np.column_stack([number.ends, inward])
@@ -234,17 +244,17 @@ def _split_slope(slopes: Array, outer: Array, inner: Array) -> tuple[Array, Arra
     return (1 - shares) * slopes, shares * slopes / np.where(may_grow, outer.mean(axis=0), 1)
 
 
-def _fit_trend(model: Model, rows: list[Extracted], data: Dataset, clocks: list[Number], carrier: Number) -> list[Line]:
+def _fit_trend(model: Model, rows: TrainingRows, clocks: list[Number], carrier: Number) -> list[Line]:
     """Return the lines before and after the training period. A period's level is what its rows' other columns leave."""
     units = _units(model)
-    latest = _predict_at(model, rows, len(data), clocks, [clock.ends[1] for clock in clocks]) / units
-    some = _spread_rows(len(data), _BLOCK_ROWS)
+    data = rows.data
+    latest = _predict_at(model, rows, clocks, [clock.ends[1] for clock in clocks]) / units
     middle_readings = [clock.inner_ends.mean() for clock in clocks]
-    halfway = _predict_at(model, _taken(rows, some), len(some), clocks, middle_readings) / units
+    halfway = _predict_at(model, rows.some(_BLOCK_ROWS), clocks, middle_readings) / units
     residuals = np.column_stack([each.values for each in data.targets]) / units - latest
     weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.max()
 
-    times = (rows[carrier.used][0][0] - carrier.ends[1]) / carrier.length
+    times = (rows.extracted[carrier.used][0][0] - carrier.ends[1]) / carrier.length
     moments, ranks = np.unique(times, return_inverse=True)
     n_moments = np.isfinite(moments).sum()
     n_periods = min(_PERIODS, n_moments)
@@ -255,22 +265,23 @@ def _fit_trend(model: Model, rows: list[Extracted], data: Dataset, clocks: list[
         levels = without_season(middles * carrier.length / (365.25 * DAY), levels)
 
     slopes, deviations = np.array([forecast_slope(middles, each) for each in levels.T]).T
-    constants, growths = _split_slope(slopes, latest[some], halfway)
+    constants, growths = _split_slope(slopes, latest[_spread_rows(len(data), _BLOCK_ROWS)], halfway)
     deviations = np.hypot(deviations, _LEAST_DEVIATION * slopes)
     zeros = np.zeros_like(slopes)
     return [Line(zeros, zeros, deviations * units), Line(constants * units, growths, deviations * units)]
 
 
-def _predict_at(model: Model, rows: list[Extracted], n_rows: int, clocks: list[Number], readings: list[float]) -> Array:
+def _predict_at(model: Model, rows: TrainingRows, clocks: list[Number], readings: list[float]) -> Array:
     """Return (rows, targets) predictions with the clocks set to these readings."""
     assert isinstance(model.encoder, TableEncoder)
-    moved = [(list(values), list(positions)) for values, positions in rows]
+    n_rows = len(rows.data)
+    moved = [(list(values), list(positions)) for values, positions in rows.extracted]
     for clock, reading in zip(clocks, readings, strict=True):
         moved[clock.used][0][clock.part] = np.full(n_rows, reading)
         for index, feature in enumerate(model.encoder.used[clock.used].one_hot):
             if feature.part == "date":  # a later one is unknown
                 moved[clock.used][1][index] = np.full(n_rows, -1)
     outputs = []
-    for block in model.encoder.assemble(moved, n_rows, np.float32, _BLOCK_ROWS):
+    for block in model.encoder.assemble(moved, n_rows, np.float32, _BLOCK_ROWS, rows.folds):
         outputs.append(model.outputs_from([block @ network.layers[0].weights for network in model.networks]))
     return np.concatenate(outputs).reshape(n_rows, -1)
