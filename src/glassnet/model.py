@@ -66,10 +66,14 @@ class Model:
         return target.loss if isinstance(target, NumericTarget) else RegressionLoss()
 
     @property
+    def _numeric_targets(self) -> list[NumericTarget]:
+        return [target for target in self.targets if isinstance(target, NumericTarget)]
+
+    @property
     def output_range(self) -> tuple[Array, Array]:
         """The least and the most that may be predicted for each numeric target."""
-        numeric = [target for target in self.targets if isinstance(target, NumericTarget)]
-        return np.array([each.lower for each in numeric]), np.array([each.upper for each in numeric])
+        numeric = self._numeric_targets
+        return np.array([each.least_prediction for each in numeric]), np.array([each.upper for each in numeric])
 
     def outputs(self, table: Table, notify: Notify) -> Array:
         """Return probabilities as (rows, classes), or values in the target's own units as (rows,).
@@ -220,11 +224,11 @@ class Model:
         if self.extrapolation and table is not None:
             all_values = self.extrapolated_values(table)
             deviations = self.extrapolation.total_deviations(all_values, outputs.reshape(deviations.shape))
-        by_target = zip(self.intervals, self.by_target(outputs), deviations.T, *self.output_range, strict=True)
+        by_target = zip(self.intervals, self.by_target(outputs), deviations.T, self._numeric_targets, strict=True)
         are_means = self.loss.quantile is None
         return [
-            each.around(part, coverage, are_means, more).clip(lower, upper)
-            for each, part, more, lower, upper in by_target
+            each.around(part, coverage, are_means, more).clip(target.lower, target.upper)
+            for each, part, more, target in by_target
         ]
 
     def check(self) -> None:

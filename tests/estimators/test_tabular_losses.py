@@ -132,10 +132,27 @@ def test_a_median_ignores_wild_targets(wild):
     assert np.median(np.abs(model.predict(X) / distribution.median() - 1)) < 0.12
 
 
+def test_a_falling_count_stays_above_zero_past_the_training_range():
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 100, (1000, 1))
+    model = TabularRegressor(loss="poisson", **QUICK).fit(x, random.poisson(np.exp(3 - x[:, 0] / 40)))
+    beyond = np.array([[150.0], [200.0]])
+    assert np.abs(np.log(model.predict(beyond)) - (3 - beyond[:, 0] / 40)).max() < 1
+    assert (model.predict_interval(beyond)[:, 0] == 0).all()
+
+
+def test_a_quantile_follows_its_own_trend():
+    days = np.arange(1500)
+    X = pd.DataFrame({"date": pd.Timestamp("2018-01-01") + pd.to_timedelta(days, "D")})
+    y = 10 + np.random.default_rng(0).random(1500) * days / 10  # the mean rises five times as fast as the 0.1 quantile
+    model = TabularRegressor(loss="quantile", quantile=0.1, **QUICK).fit(X[:1000], y[:1000], times="date")
+    assert np.mean(y[1000:] <= model.predict(X[1000:])) == pytest.approx(0.1, abs=0.06)
+
+
 def test_a_wild_input_cannot_blow_up_a_count():
     X, y, _ = rows("poisson")
     predictions = fitted("poisson", None).predict(X[:4].assign(a=[1e30, -1e30, 50, 0], noise=[0, 0, -1e9, 1e9]))
-    assert ((predictions >= 0) & (predictions <= 10 * y.max())).all()
+    assert ((predictions > 0) & (predictions <= 10 * y.max())).all()
 
 
 @each_loss

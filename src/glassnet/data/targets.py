@@ -29,6 +29,7 @@ _FEWEST_PROPORTIONS = 50  # rows, for all of them to be within 0 and 1 by more t
 _FEWEST_AT_CEILING = 5  # rows
 # The Poisson loss predicts through an exponential, which a wild input could take anywhere.
 _MOST_GROWTH = 10  # times the highest target in training
+_LEAST_SHARE = 1e-6  # of the mean, since a prediction of 0 would make any count impossible
 _ANY_NUMBER = -math.inf, math.inf
 _ABBREVIATION = re.compile(r"[A-Z][A-Z&/-]{1,5}")
 _ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
@@ -60,6 +61,10 @@ class NumericTarget:
     def baseline(self) -> float:
         """The constant that had the least loss in training."""
         return self.mean if self.at_quantile is None else self.at_quantile
+
+    @property
+    def least_prediction(self) -> float:
+        return _LEAST_SHARE * self.mean if self.loss.name == "poisson" else self.lower
 
 
 TargetSummary: TypeAlias = ClassTarget | NumericTarget  # what a model keeps of a target

@@ -181,8 +181,8 @@ class IntegratedGradients:
                 contributions[:, lines.columns[place]] += added
                 output = output + added
         # Where the target's bounds cut a prediction short, its contributions all shrink alike.
-        bounded_neutral = neutral.clip(target.lower, target.upper)
-        bounded_output = output.clip(target.lower, target.upper)
+        bounded_neutral = neutral.clip(target.least_prediction, target.upper)
+        bounded_output = output.clip(target.least_prediction, target.upper)
         totals = output - neutral
         shares = np.divide(bounded_output - bounded_neutral, totals, out=np.ones(len(rows)), where=totals != 0)
         return contributions * shares[:, None], bounded_neutral, bounded_output

@@ -13,6 +13,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
+from glassnet.data.regression_loss import weighted_quantile
 from glassnet.extrapolation import Extrapolation
 from glassnet.io.durations import DAY
 from glassnet.model import Model
@@ -28,6 +29,7 @@ _MOST_COLUMNS = 200  # with more, no one of them matters enough to pay for the t
 _WINDOWS = np.array([1 / 8, 1 / 4, 1 / 2])  # of the range, over which the slope at an end is measured
 _FEWEST_ROWS, _MOST_ROWS = 4, 24  # for a partial dependence
 _LEAST_DEVIATION = 0.1  # of the slope, since no line is sure to go on
+_MOST_FALL = 0.9  # of a predicted count, over one length of the range
 _MOST_DATED_ROWS = 8000
 _PERIODS = 32
 _BLOCK_ROWS = 1024
@@ -208,7 +210,8 @@ def _fit_lines(model: Model, rows: TrainingRows, measures: list[Number]) -> list
         ]
         curves = model.outputs_from(swapped).reshape(*points.shape, n_rows, -1)
         steps = np.abs(points[:, 1:] - points[:, :1]) / number.length
-        lines.append([_fit_line(curves[end], steps[end], _units(model)) for end in range(2)])
+        both = [_fit_line(curves[end], steps[end], _units(model)) for end in range(2)]
+        lines.append([_above_zero(line, curves[end, 0], model) for end, line in enumerate(both)])
     return lines
 
 
@@ -260,7 +263,7 @@ def _fit_trend(model: Model, rows: TrainingRows, clocks: list[Number], carrier: 
     n_periods = min(_PERIODS, n_moments)
     periods = [np.flatnonzero(ranks * n_periods // n_moments == period) for period in range(n_periods)]
     middles = np.array([np.median(times[period]) for period in periods])
-    levels = np.array([np.average(residuals[period], axis=0, weights=weights[period]) for period in periods])
+    levels = np.array([_level(residuals[period], weights[period], model.loss.quantile) for period in periods])
     if model.encoder.columns[carrier.column].is_temporal:
         levels = without_season(middles * carrier.length / (365.25 * DAY), levels)
 
@@ -268,7 +271,24 @@ def _fit_trend(model: Model, rows: TrainingRows, clocks: list[Number], carrier: 
     constants, growths = _split_slope(slopes, latest[_spread_rows(len(data), _BLOCK_ROWS)], halfway)
     deviations = np.hypot(deviations, _LEAST_DEVIATION * slopes)
     zeros = np.zeros_like(slopes)
-    return [Line(zeros, zeros, deviations * units), Line(constants * units, growths, deviations * units)]
+    after = _above_zero(Line(constants * units, growths, deviations * units), latest * units, model)
+    return [Line(zeros, zeros, deviations * units), after]
+
+
+def _level(residuals: Array, weights: Array, quantile: float | None) -> Array:
+    """Return each target's mean residual, or the quantile that the model predicts."""
+    if quantile is None:
+        return np.asarray(np.average(residuals, axis=0, weights=weights))
+    return np.array([weighted_quantile(each, quantile, weights) for each in residuals.T])
+
+
+def _above_zero(line: Line, predictions: Array, model: Model) -> Line:
+    """Return a line by which a Poisson model falls only in proportion. `predictions` are (rows, targets) at its end."""
+    if model.loss.name != "poisson":
+        return line
+    means = predictions.mean(axis=0)
+    falls = np.divide(line.slopes.clip(max=0), means, out=np.zeros(len(means)), where=means > 0)
+    return Line(line.slopes.clip(0), (line.growths + falls).clip(-_MOST_FALL), line.deviations)
 
 
 def _predict_at(model: Model, rows: TrainingRows, clocks: list[Number], readings: list[float]) -> Array:
