@@ -79,7 +79,9 @@ class Cross:
     hashes: bytes = b""
     statistics: bytes = b""
     numeric: list[NumericFeature] = field(default_factory=list)
-    # (folds, cells + 1, outputs + 1): what `_totals` is for the rows of each cross-fitting fold. It is not saved.
+    # The rest is only for training, and is not saved.
+    is_smooth: bool = field(default=False, compare=False)  # it has steps of a number, and no code or moment
+    # (folds, cells + 1, outputs + 1): what `_totals` is for the rows of each cross-fitting fold
     without_fold: Array | None = field(default=None, compare=False, repr=False)
 
     @property

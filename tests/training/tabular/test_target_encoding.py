@@ -191,3 +191,18 @@ def test_a_malformed_cross_is_refused(sales, change):
     encoder = sales.model_.encoder
     with pytest.raises(ValueError, match=r"malformed|size"):
         replace(encoder, crosses=[replace(encoder.crosses[0], **change)]).check()
+
+
+def test_only_the_members_without_bins_read_smooth_crosses(heights, sales):
+    def reads_crosses(model):
+        is_of_a_cross = model.encoder.source_of_input >= len(model.encoder.columns)
+        return [bool(network.layers[0].weights[is_of_a_cross].any()) for network in model.networks]
+
+    assert reads_crosses(heights.model_) in ([False, True], [True])  # the first may have no ensemble weight
+    assert all(reads_crosses(sales.model_))
+
+
+def test_the_model_is_the_same_for_any_number_of_threads(sales):
+    X, y = shop(5000, 1)
+    other = regressor().set_params(n_jobs=2).fit(X, y)
+    np.testing.assert_array_equal(other.predict(X), sales.predict(X))

@@ -19,6 +19,7 @@ MOST_KEYS = 4
 FEWEST_CELLS = 100  # a network learns fewer by itself
 N_GRIDS = 4
 _MOST_CROSSED = 12  # parts; pairs are made of those that say most by themselves
+_FEWEST_CODES = 300  # values of a key, which no bins could tell apart
 _MOST_OUTPUTS = 3
 _FIRST_STEPS = 12  # across a number's range
 _REFINEMENT = 4
@@ -251,4 +252,5 @@ class CrossSearch:
         self._scores.clear()
         grids = [self._parts[index].grids[number] for index, number in candidate]
         n_grids = 1 if all(grid.is_exact for grid in grids) else N_GRIDS
-        return Cross([grid.key for grid in grids], n_grids, smoothing)
+        has_code = any(grid.size >= _FEWEST_CODES and not grid.key.ends for grid in grids)
+        return Cross([grid.key for grid in grids], n_grids, smoothing, is_smooth=n_grids > 1 and not has_code)

@@ -46,21 +46,26 @@ class NetworkInputs:
         self.n_bins = n_bins
         features = encoder.numeric_features
         widths = np.array([feature.width for feature in features], np.intp)
-        self._scaled_values = np.cumsum(widths) - widths  # each feature's first input
+        firsts = np.cumsum(widths) - widths
+        n_own = sum(len(column.numeric) for column in encoder.columns)
+        self._scaled_values = firsts[:n_own]  # the first input of each of the columns' own features
         is_bin = np.zeros(encoder.dense_width, bool)
-        for first, feature in zip(self._scaled_values, features, strict=True):
+        for first, feature in zip(firsts, features, strict=True):
             is_bin[first + 1 : first + 1 + feature.n_bins] = True
         self._factors = np.where(is_bin, min(1, BIN_HEIGHT / math.sqrt(max(1, n_bins))), 1)
 
         if whitening is None:
             most = min(MOST_WHITENED, (n_rows - 40) // 3)  # few rows show only chance correlations
-            n_whitened = len(features) if 2 <= len(features) <= most else 0
+            n_whitened = n_own if 2 <= n_own <= most else 0
         else:
             n_whitened = whitening.shape[1]
         self.rows = self._encode(extracted, n_rows, folds, n_whitened)
         self.whitening = self._fit_whitening(n_whitened) if whitening is None else whitening
         self._write_whitened()
         self._is_bin = np.append(is_bin, np.zeros(n_whitened, bool))
+        smooth = [source for source, each in enumerate(encoder.crosses, len(encoder.columns)) if each.is_smooth]
+        is_smooth_cross = np.isin(encoder.source_of_input[: encoder.dense_width], smooth)
+        self._is_smooth_cross = np.append(is_smooth_cross, np.zeros(n_whitened, bool))
         self._feature_of_input = np.append(np.arange(len(features)).repeat(widths), np.arange(n_whitened))
 
     def _encode(self, extracted: Sequence[Extracted], n_rows: int, folds: Array | None, n_whitened: int) -> Rows:
@@ -95,8 +100,11 @@ class NetworkInputs:
             block[:, self.encoder.dense_width :] = _on_grid(block[:, self._scaled_values], 2 * CLIP) @ self.whitening
 
     def select(self, with_bins: bool) -> Array:
-        """Return the positions of all dense inputs, or of those that are not a piecewise-linear encoding's."""
-        return np.flatnonzero(~self._is_bin | with_bins)
+        """Return the positions of the dense inputs with the piecewise-linear encoding, or else the smooth crosses.
+
+        Those are two ways to the same detail, and either may be the better. A network with both would use the crosses.
+        """
+        return np.flatnonzero(~self._is_smooth_cross if with_bins else ~self._is_bin)
 
     def needs_feature_selection(self, n_rows: int) -> bool:
         n_features = len(self._scaled_values)

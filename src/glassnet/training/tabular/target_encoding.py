@@ -73,7 +73,7 @@ def with_crosses(
     errors = pilot.errors(encoder, extracted)
     gains = errors - pilot.errors(keyed, keyed_extracted)
     is_smaller = keyed.sparse_width < encoder.sparse_width
-    if pilot.is_clear(gains, errors) or (is_smaller and gains.mean() > 0):
+    if pilot.is_clear(gains, errors) or (is_smaller and not pilot.is_clear(-gains, errors)):
         return keyed, keyed_extracted, rows.folds
     return encoder, extracted, folds
 
