@@ -22,12 +22,11 @@ _MOST_CROSSED = 12  # parts; pairs are made of those that say most by themselves
 _FEWEST_CODES = 300  # values of a key, which no bins could tell apart
 _MOST_OUTPUTS = 3
 _FIRST_STEPS = 12  # across a number's range
-_REFINEMENT = 4
-_MOST_GRIDS_OF_A_PART = 12
+_MOST_GRIDS_OF_A_PART = 24
 _LEAST_GAIN = 0.002  # of the squared error
 _LEAST_TOTAL_GAIN = 0.001  # of the targets' variance; a smooth relation's steps leave less
 _LEAST_Z = 4.0  # since hundreds are tried
-_LEAST_Z_ALONE = 3.0
+_LEAST_Z_ALONE = 2.5
 _LEAST_IMPROVEMENT = 1.05
 _MOST_FAILURES = 3
 _ADDITIVE_SWEEPS = 3
@@ -86,7 +85,7 @@ class Part:
                 grids.append(grid)
             if grid.is_exact:
                 break
-            step /= _REFINEMENT
+            step /= 2
         return cls(grids, inverse, True)
 
     def codes(self, grid: int) -> Array:
@@ -123,7 +122,7 @@ class CrossSearch:
             for index, part in enumerate(self._parts):
                 if not part.is_input:
                     continue
-                codes = part.codes(min(1, len(part.grids) - 1))
+                codes = part.codes(min(2, len(part.grids) - 1))
                 counts = np.bincount(codes, weights)
                 old = effects.get(index, np.zeros((len(residuals), len(counts))))
                 sums = np.array([np.bincount(codes, each * weights) for each in residuals]) + old * counts
@@ -135,9 +134,10 @@ class CrossSearch:
     def run(self) -> list[Cross]:
         """Return the crosses that pay, not yet fitted."""
         starts: list[Candidate] = [((first, 0), (second, 0)) for first, second in combinations(self._crossed, 2)]
-        starts += [self._finer(pair) for pair in starts if all(len(self._parts[index].grids) > 2 for index, _ in pair)]
+        starts += [self._finer(pair) for pair in starts if all(len(self._parts[index].grids) > 4 for index, _ in pair)]
         for index, part in enumerate(self._parts):
-            starts += [((index, number),) for number, grid in enumerate(part.grids) if grid.size >= FEWEST_CELLS]
+            finest_first = range(len(part.grids) - 1, -1, -2)
+            starts += [((index, number),) for number in finest_first if part.grids[number].size >= FEWEST_CELLS]
         last_gains = {start: self._score(start).gain for start in starts}
 
         # However many there are, categories that the networks do not read must each have a chance.
@@ -179,14 +179,16 @@ class CrossSearch:
             candidate = best
 
     def _finer(self, candidate: Candidate) -> Candidate:
-        return tuple((index, min(number + 1, len(self._parts[index].grids) - 1)) for index, number in candidate)
+        return tuple((index, min(number + 2, len(self._parts[index].grids) - 1)) for index, number in candidate)
 
     def _neighbours(self, candidate: Candidate) -> list[Candidate]:
         grids = dict(candidate)
         changed = [dict(self._finer(candidate))]
         for index, number in candidate:
             n_grids = len(self._parts[index].grids)
-            changed += [grids | {index: other} for other in (number - 1, number + 1) if 0 <= other < n_grids]
+            changed += [
+                grids | {index: other} for other in (number - 1, number + 1, number + 2) if 0 <= other < n_grids
+            ]
             if len(candidate) > 1:
                 changed.append({other: grid for other, grid in candidate if other != index})
         if len(candidate) < MOST_KEYS:
@@ -238,7 +240,10 @@ class CrossSearch:
                 product = float(by_row.sum())
                 if product > 1e-6:
                     gain = product**2 / float((means @ means) * (self._errors @ self._errors))
-                    self._scores[candidate] = Score(gain, product / float(np.linalg.norm(by_row)), smoothing)
+                    # Two rows of a cell each count the other, unless one is earlier.
+                    repeats = 1 + self._rows.visible[0, 1]
+                    z = product / math.sqrt(repeats * float(by_row @ by_row))
+                    self._scores[candidate] = Score(gain, z, smoothing)
         return self._scores[candidate]
 
     def _choose(self, candidate: Candidate) -> Cross:
