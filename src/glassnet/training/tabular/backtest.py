@@ -5,9 +5,10 @@ rows should weigh more, and how much less sure a forecast must be.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,8 +31,11 @@ _LEAST_FACTOR = 0.3  # of the logits
 _SHIFT_STEPS = 20
 _FEWEST_DISTANT = 0.5  # of the later rows, that must be past the trend's end for their distances to say anything
 
-# It takes the rows, and whether recent ones weigh more. It returns the model and the column that carries its trend.
-Fit = Callable[[Dataset, bool], tuple[Model, int | None]]
+
+class EarlierModel(NamedTuple):
+    model: Model
+    trend_column: int | None  # among the encoder's
+    favours_recent_rows: bool
 
 
 def with_recent_rows_heavier(data: Dataset) -> Dataset:
@@ -52,8 +56,8 @@ class Backtest:
     favours_recent_rows: bool
 
     @classmethod
-    def best(cls, data: Dataset, fit: Fit, may_favour_recent_rows: bool) -> "Backtest | None":
-        """Return the backtest with the least loss, or None if the rows allow none."""
+    def best(cls, data: Dataset, fit: Callable[[Dataset], Iterable[EarlierModel]]) -> "Backtest | None":
+        """Return the backtest with the least loss among the models that `fit` gives, or None if the rows allow none."""
         if len(data) > _MOST_ROWS:
             data = splits.subsample(data, _MOST_ROWS, np.random.default_rng(0))
         assert data.times is not None
@@ -61,13 +65,12 @@ class Backtest:
         if split is None or len(data) < _FEWEST_ROWS:
             return None
         backtests = []
-        for favours_recent_rows in (False, True) if may_favour_recent_rows else (False,):
-            try:
-                model, trend_column = fit(data.take(split.train).for_training(ignore), favours_recent_rows)
-                later = FoldPredictions.of(model, data.take(split.test), ignore)
-            except GlassnetError:  # such as one class alone in the earlier rows
-                return None
-            backtests.append(cls(later, trend_column, favours_recent_rows))
+        later_rows = data.take(split.test)
+        try:
+            for model, trend_column, favours_recent_rows in fit(data.take(split.train).for_training(ignore)):
+                backtests.append(cls(FoldPredictions.of(model, later_rows, ignore), trend_column, favours_recent_rows))
+        except GlassnetError:  # such as one class alone in the earlier rows
+            return None
         return min(backtests, key=cls._loss)
 
     def _loss(self) -> float:

@@ -24,7 +24,7 @@ from glassnet.rows import Rows
 from glassnet.training.callbacks import TimeLimit
 from glassnet.training.history import History, log_loss_range
 from glassnet.training.tabular import ensemble
-from glassnet.training.tabular.backtest import Backtest, with_recent_rows_heavier
+from glassnet.training.tabular.backtest import Backtest, EarlierModel, with_recent_rows_heavier
 from glassnet.training.tabular.config import ARCHITECTURES, ResolvedConfig, TabularConfig
 from glassnet.training.tabular.data import TINY, InMemoryData, TrainEpoch, TrainingData
 from glassnet.training.tabular.inputs import NetworkInputs
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from glassnet.training.tabular.checkpointer import Checkpointer
 
 FEWEST_FOR_VALIDATION = 15  # rows; with fewer, each is worth more for learning than for choosing an epoch
-_BACKTEST_SHARE = 0.15  # of the time that is left, for each
+_BACKTEST_SHARE = 0.3  # of the time that is left
 _WEIGHTS_AT_ONCE = 10_000_000  # of members in training, each of which takes a dozen copies
 
 
@@ -177,22 +177,27 @@ class TabularFit:
         n_members = len(ARCHITECTURES) if self._config.n_members > 2 * len(ARCHITECTURES) else 1
         config = replace(self._config.given, n_members=n_members, effort="fast")
 
-        def fit_earlier(rows: Dataset, favours_recent_rows: bool) -> tuple[Model, int | None]:
+        def fit_earlier(rows: Dataset) -> Iterator[EarlierModel]:
             now = time.monotonic()
             deadline = now + _BACKTEST_SHARE * (self._deadline - now)
             fit = TabularFit(InMemoryData(rows, self._data.encoder), config, self._seed, deadline=deadline)
-            if favours_recent_rows:
-                fit._favour_recent_rows()
-            with fit._data.epochs(fit._sample, fit._validation_rows, fit._inputs) as train_epoch:
-                model, _ = fit._assemble(fit._train_members(engine, train_epoch, lambda share: None))
-            if fit.is_cut_short and not self._cuts:
-                self._cuts.append("shorter backtests")
-            return model, fit._trend_column
+            yield fit._train_for_backtest(engine, favours_recent_rows=False)
+            if not (self._data.n_shards or fit.is_cut_short):  # a shard keeps the weights that it was stored with
+                yield fit._train_for_backtest(engine, favours_recent_rows=True)
+            if fit.is_cut_short:
+                self._cuts.append("a shorter backtest")
 
-        # A shard's rows keep the weights that they were stored with.
-        self._backtest = Backtest.best(self._data.sample, fit_earlier, may_favour_recent_rows=not self._data.n_shards)
+        self._backtest = Backtest.best(self._data.sample, fit_earlier)
         if self._backtest and self._backtest.favours_recent_rows:
             self._favour_recent_rows()
+
+    def _train_for_backtest(self, engine: Engine, favours_recent_rows: bool) -> EarlierModel:
+        self._random = np.random.default_rng(self._seed)  # so that two backtests differ only in their rows' weights
+        if favours_recent_rows:
+            self._favour_recent_rows()
+        with self._data.epochs(self._sample, self._validation_rows, self._inputs) as train_epoch:
+            model, _ = self._assemble(self._train_members(engine, train_epoch, lambda share: None))
+        return EarlierModel(model, self._trend_column, favours_recent_rows)
 
     def _favour_recent_rows(self) -> None:
         self._targets = TargetTransform(with_recent_rows_heavier(self._data.sample), self._data.statistics)
