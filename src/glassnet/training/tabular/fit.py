@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 FEWEST_FOR_VALIDATION = 15  # rows; with fewer, each is worth more for learning than for choosing an epoch
 _BACKTEST_SHARE = 0.3  # of the time that is left
+_BACKTEST_NUMBERS = 1000  # apart, in a checkpoint, which is more than the fits of any run
 _WEIGHTS_AT_ONCE = 10_000_000  # of members in training, each of which takes a dozen copies
 
 
@@ -180,7 +181,8 @@ class TabularFit:
         def fit_earlier(rows: Dataset) -> Iterator[EarlierModel]:
             now = time.monotonic()
             deadline = now + _BACKTEST_SHARE * (self._deadline - now)
-            fit = TabularFit(InMemoryData(rows, self._data.encoder), config, self._seed, deadline=deadline)
+            data = InMemoryData(rows, self._data.encoder)
+            fit = TabularFit(data, config, self._seed, None, deadline, self._checkpointer, self._number)
             yield fit._train_for_backtest(engine, favours_recent_rows=False)
             if not (self._data.n_shards or fit.is_cut_short):  # a shard keeps the weights that it was stored with
                 yield fit._train_for_backtest(engine, favours_recent_rows=True)
@@ -193,6 +195,7 @@ class TabularFit:
 
     def _train_for_backtest(self, engine: Engine, favours_recent_rows: bool) -> EarlierModel:
         self._random = np.random.default_rng(self._seed)  # so that two backtests differ only in their rows' weights
+        self._number += _BACKTEST_NUMBERS
         if favours_recent_rows:
             self._favour_recent_rows()
         with self._data.epochs(self._sample, self._validation_rows, self._inputs) as train_epoch:
