@@ -47,6 +47,14 @@ def made_up(n_training=3000, n_test=10_000):
     return {f"{name} (made up)": suites.Problem(X, np.asarray(y, float), False, splits) for name, y in targets.items()}
 
 
+def for_lightgbm(X):
+    """Return the table with any date in parts, and its other text as categories."""
+    if "date" in X:
+        dates = pd.to_datetime(X["date"]).dt
+        X = X.assign(date=dates.year + dates.dayofyear / 366, month=dates.month, day=dates.day, weekday=dates.weekday)
+    return X.astype({name: "category" for name in X if X[name].dtype.kind not in "iufb"})
+
+
 def predict_test_rows(estimator, X, problem):
     parts = [estimator.fit(X.iloc[rows], problem.y[rows]).predict(X.iloc[test]) for rows, test in problem.splits]
     return np.concatenate(parts)
@@ -63,7 +71,7 @@ def score(loss, quantile, actual, predictions):
 def compare(problem, seed):
     """Return the ratios of the losses, and the shares at or below the quantiles."""
     X = problem.X
-    coded = X.astype({name: "category" for name in X if X[name].dtype.kind not in "ifb"})
+    coded = for_lightgbm(X)
     actual = np.concatenate([problem.y[test] for _, test in problem.splits])
     ratios = {}
     shares = {}
