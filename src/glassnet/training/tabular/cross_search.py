@@ -25,7 +25,8 @@ _FIRST_STEPS = 12  # across a number's range
 _MOST_GRIDS_OF_A_PART = 24
 _LEAST_GAIN = 0.002  # of the squared error
 _LEAST_TOTAL_GAIN = 0.001  # of the targets' variance; a smooth relation's steps leave less
-_LEAST_Z = 4.0  # since hundreds are tried
+_LEAST_FIRST_Z = 4.0  # since hundreds are tried, and noise must get none
+_LEAST_Z = 2.8
 _LEAST_Z_ALONE = 2.5
 _LEAST_IMPROVEMENT = 1.05
 _MOST_FAILURES = 3
@@ -156,7 +157,8 @@ class CrossSearch:
             candidate = self._climb(start)
             score = self._score(candidate)
             least_gain = max(_LEAST_GAIN, _LEAST_TOTAL_GAIN / float(np.mean(self._errors**2)))
-            if score.gain < least_gain or score.z < _LEAST_Z or candidate in chosen:
+            least_z = _LEAST_Z if chosen else _LEAST_FIRST_Z
+            if score.gain < least_gain or score.z < least_z or candidate in chosen:
                 n_failures += 1
                 del last_gains[start]
                 continue
