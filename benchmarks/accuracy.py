@@ -1,7 +1,8 @@
 """The table estimators at their defaults, beside peers at theirs, and with each part of the ensemble taken away.
 
     pip install ".[benchmarks]"
-    python benchmarks/accuracy.py [public | held-out | small | FOLDER] [--seeds N] [--peers NAME ...] [--variants [NAME ...]]
+    python benchmarks/accuracy.py [public | held-out | small | FOLDER] [--seeds N] [--peers NAME ...]
+                                  [--variants [NAME ...]]
 
 Error is the error rate or the RMSE. Every fit has one thread. Three peers need `pip install catboost lightgbm
 pytabkit`.
