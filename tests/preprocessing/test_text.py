@@ -232,3 +232,12 @@ def test_a_saved_model_is_checked_and_predicts_without_scipy(run):
         MODEL.write(document, tensors, Path("bad"))
         with pytest.raises(glassnet.GlassnetError, match="does not describe a whole model"):
             glassnet.load("bad")
+
+
+def test_a_rare_sentence_among_few_categories_is_not_stored(run):
+    notes = [f"the usual note {letter}" for letter in "abcde"] * 40 + ["seen by doctor quillfeather"] * 4
+    model = glassnet.TabularRegressor(effort="fast").fit({"note": notes}, [len(each) for each in notes])
+    model.save("m.glassnet")
+    model.to_onnx("m.onnx")
+    for path in "m.glassnet", "m.onnx":
+        assert b"quillfeather" not in Path(path).read_bytes().lower()

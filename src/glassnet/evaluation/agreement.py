@@ -71,10 +71,10 @@ class Agreement:
             return np.ones(len(self._data))
         return np.asarray(1 / np.bincount(self.classes).clip(_FEWEST_IN_CLASS)[self.classes])
 
-    def share_a_measurement(self, pairs: Pairs) -> bool:
-        """Return whether these pairs are alike in any numeric input."""
+    def count_shared_measurements(self, pairs: Pairs) -> int:
+        """Return how many numeric inputs these pairs are alike in."""
         numeric = (keys for keys, flag in zip(self._columns, self._is_categorical, strict=True) if not flag)
-        return any(excess_correlation(_standardised(keys)[:, None], pairs, None) > _ALIKE for keys in numeric)
+        return sum(excess_correlation(_standardised(keys)[:, None], pairs, None) > _ALIKE for keys in numeric)
 
     def are_classes(self, rows: Array, group_sizes: Array) -> bool:
         """Return whether most of these rows' groups are their classes, whose rows are meant to be alike."""

@@ -22,6 +22,7 @@ from glassnet.evaluation.duplicates import Duplicates, combine_hashes, count_mat
 from glassnet.evaluation.near_duplicates import NeighbourSearch, round_to, rounding_step
 from glassnet.io.dates import seconds_of
 from glassnet.preprocessing.base import ColumnEncoder
+from glassnet.preprocessing.codes import has_code_name, may_be_codes
 from glassnet.preprocessing.encoder import TableEncoder
 
 FEWEST_ROWS = 50
@@ -45,6 +46,7 @@ _MOSTLY_DISTINCT = 0.5  # of the rows
 _BEYOND_CHANCE = 3  # times as many matches as independent columns would give
 _MOST_GAIN = 10  # times the matches, without a column that copies share
 _NO_KEYS = np.empty(0, np.uint64)
+_MOST_TREND = 0.2  # of codes: the correlation of a row's target with that of the next code
 _AS_GOOD = 0.9  # of the best effect
 
 
@@ -56,6 +58,7 @@ class RelatedRows:
     common_keys: Array  # which relate nothing
     search: NeighbourSearch | None = None
     clusters: Array = field(default_factory=lambda: np.empty(0, np.intp))  # of the search's reference rows
+    are_codes: bool = False  # the one column has whole numbers, which the model is to read as a category
 
     @property
     def name(self) -> str | None:
@@ -65,7 +68,7 @@ class RelatedRows:
     @property
     def is_named_by_input(self) -> bool:
         """Whether a model can tell a new group from a known one, as a category that it has not seen."""
-        return self.name is not None and self.columns[0].is_categorical
+        return self.name is not None and (self.columns[0].is_categorical or self.are_codes)
 
     def groups(self, table: Table) -> Array:
         """Return a number for each row. The table is as it was read, with at least the rule's columns."""
@@ -88,6 +91,7 @@ class _Candidate(NamedTuple):
     columns: list[ColumnEncoder]
     common_keys: Array
     is_exact: bool  # otherwise related rows only nearly share those columns
+    are_codes: bool = False
 
 
 def find_related_rows(
@@ -113,13 +117,15 @@ def find_related_rows(
     # Of nested groups, such as visits within patients, the largest keep the others whole too.
     best_effect = max(each.effect for each in candidates)
     chosen = min((each for each in candidates if each.effect >= _AS_GOOD * best_effect), key=_preference)
-    return RelatedRows(chosen.columns, chosen.common_keys) if chosen.is_exact else _clustered(chosen.columns, parsed)
+    if not chosen.is_exact:
+        return _clustered(chosen.columns, parsed)
+    return RelatedRows(chosen.columns, chosen.common_keys, are_codes=chosen.are_codes)
 
 
 def _preference(candidate: _Candidate) -> tuple[bool, bool, int, float]:
     """Prefer a rule that is exact, then a category or a column that is no input, and then far larger groups."""
     first, *others = candidate.columns
-    is_like_an_id = not others and (first.is_categorical or not first.is_used)
+    is_like_an_id = not others and (first.is_categorical or candidate.are_codes or not first.is_used)
     return not candidate.is_exact, not is_like_an_id, -round(math.log2(candidate.group_size)), -candidate.effect
 
 
@@ -144,6 +150,7 @@ class _Finder:
             self._keys[each.name] = _keys(each, (column if each.is_used else read).take(rows), parsed.table)
             if not each.is_categorical and (each.is_used or read.spellings is None):
                 self._ordered.add(each.name)
+        self._table = table
         self._encoder = encoder
         inputs = [self._keys[each.name] for each in encoder.used]
         self._agreement = Agreement(
@@ -227,14 +234,26 @@ class _Finder:
         effect = self._effect(related, alike, extent.share, least, are_small)
         if effect and (are_small or self._are_subjects(related, extent.n_groups)):
             # Rounding parts the copies that lie astride a step, so it only shows that there are some.
-            yield _Candidate(effect, extent.group_size, columns, keys[starts[is_common]], is_exact=not any(steps))
+            is_exact = not any(steps)
+            are_codes = is_exact and len(columns) == 1 and self._are_codes(columns[0], related, alike)
+            yield _Candidate(effect, extent.group_size, columns, keys[starts[is_common]], is_exact, are_codes)
+
+    def _are_codes(self, encoder: ColumnEncoder, related: Pairs, alike: Pairs | None) -> bool:
+        """Return whether a column's numbers only name the groups. A measurement must stay an input for new ones."""
+        if alike is None or not may_be_codes(encoder, self._table.column(encoder.name)):
+            return False
+        if has_code_name(encoder.name):
+            return True
+        has_trend = excess_correlation(self._agreement.targets, alike, None) > _MOST_TREND
+        is_one_of_several = self._agreement.count_shared_measurements(related) > 1
+        return len(self._encoder.used) > 1 and not (has_trend or is_one_of_several)
 
     def _are_subjects(self, related: Pairs, n_groups: float) -> bool:
         """Return whether large groups that all but settle the target are like people, and not like places."""
         if len(self._encoder.used) == 1:  # a lone column is meant to tell all
             return False
         enough_groups = _MANY_GROUPS if self._agreement.classes is None else FEWEST_GROUPS
-        return n_groups >= enough_groups or self._agreement.share_a_measurement(related)
+        return n_groups >= enough_groups or self._agreement.count_shared_measurements(related) > 0
 
     def by_distance(self, columns: list[ColumnEncoder] | None = None) -> Iterator[_Candidate]:
         """Try near duplicates in these columns. By default, try all, and then without any that seem to be noise."""

@@ -25,6 +25,8 @@ from glassnet.preprocessing.base import (
 )
 from glassnet.preprocessing.features import FEWEST_PER_CATEGORY, RARE, SMALL_TABLE, OneHotFeature
 from glassnet.preprocessing.personal import is_personal, may_be_personal
+from glassnet.preprocessing.terms import FEWEST_ROWS_WRITTEN
+from glassnet.preprocessing.text_detection import typical_words
 from glassnet.preprocessing.vocabulary import COMMON_SHARE, FEWEST_WRITTEN, Vocabulary, near_unique
 
 if TYPE_CHECKING:
@@ -66,19 +68,21 @@ class CategoryEncoder(ColumnEncoder):
     @classmethod
     def infer(cls, column: Column, table: Table) -> Self | None:
         if column.is_categorical:
-            return cls._for(column, table, "")
+            return cls.for_column(column, table, "")
         if are_long_codes(column):
-            return cls._for(column, table, "codes too long to be numbers")
+            return cls.for_column(column, table, "codes too long to be numbers")
         if column.spellings is None:
             return None
         if _has_long_postcodes(column.spellings) and _are_postcodes(column):
-            return cls._for(column, table, "postcodes")
+            return cls.for_column(column, table, "postcodes")
         bare = column.without_unit(common_unit(column.spellings))
         if not bare.holds_numbers():
             word = _stray_word_among_numbers(bare)
-            encoder = replace(cls._for(column, table, word and _STRAY_WORD.format(listed([word]))), stray_word=word)
+            encoder = replace(
+                cls.for_column(column, table, word and _STRAY_WORD.format(listed([word]))), stray_word=word
+            )
         elif bare.has_leading_zeros():
-            encoder = cls._for(column, table, "codes with leading zeros")
+            encoder = cls.for_column(column, table, "codes with leading zeros")
         else:
             return None
         # Measurements with many words among them are no names, though they repeat as seldom.
@@ -88,10 +92,10 @@ class CategoryEncoder(ColumnEncoder):
 
     @classmethod
     def as_asked(cls, column: Column, table: Table) -> Self:
-        return replace(cls._for(column, table, AS_ASKED), learns_personal_data=True)
+        return replace(cls.for_column(column, table, AS_ASKED), learns_personal_data=True)
 
     @classmethod
-    def _for(cls, column: Column, table: Table, reason: str) -> Self:
+    def for_column(cls, column: Column, table: Table, reason: str) -> Self:
         spellings, codes = column.text()
         not_missing = _words_that_are_values(spellings, np.bincount(codes, minlength=len(spellings)), table)
         return cls(column.name, reason, case_matters(spellings), not_missing, _are_postcodes(column))
@@ -192,8 +196,15 @@ class CategoryEncoder(ColumnEncoder):
 
     def _private_categories(self, vocabulary: Vocabulary, whole: Column, n_rows: Array | None) -> set[str]:
         categories, codes = self.categories(whole)
-        public = set(categories) - near_unique(categories, np.bincount(codes, n_rows, len(categories)))
+        counts = np.bincount(codes, n_rows, len(categories))
+        public = set(categories) - near_unique(categories, counts)
+        rare = (categories[code] for code in np.flatnonzero(counts < FEWEST_ROWS_WRITTEN))
+        public -= {each for each in rare if each in public and self._is_text(each)}
         return {each for each in vocabulary.written if each and (each not in public or may_be_personal(each))}
+
+    def _is_text(self, category: str) -> bool:
+        """Return whether it is to be kept as private as text is, like a name or a sentence."""
+        return self.is_text or typical_words([category]) > 1
 
     def extract(self, column: Column, table: Table, notify: Notify) -> Extracted:
         values = super().extract(column, table, notify)[0] if self.numeric else []  # which a subclass may add

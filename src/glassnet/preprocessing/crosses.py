@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 PartValues: TypeAlias = Mapping[tuple[str, str], Array]  # by column and part: numbers, or one-hot positions
 
+FEWEST_CELLS = 100  # a network learns fewer by itself
 MOST_CELLS = 100_000  # of one cross; those with the fewest rows are left out
 _MOST_GRIDS = 16
 _PRIME = 2**31 - 1  # so that the hash's products fit in an int64

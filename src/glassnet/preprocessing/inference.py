@@ -11,6 +11,7 @@ from glassnet.io.numbers import mixed_units
 from glassnet.options import as_typed
 from glassnet.preprocessing.base import ColumnEncoder, IgnoredColumn
 from glassnet.preprocessing.category import CategoryEncoder
+from glassnet.preprocessing.codes import are_few_codes, as_category
 from glassnet.preprocessing.date import DateEncoder
 from glassnet.preprocessing.duration import DurationEncoder
 from glassnet.preprocessing.number import NumberEncoder
@@ -103,6 +104,11 @@ def infer_encoders(
     if len(row_numbers) < sum(encoder.is_used for encoder in encoders):  # a lone 0, 1, 2, … is the input
         for index in row_numbers:
             encoders[index] = IgnoredColumn(encoders[index].name, "it numbers the rows", is_surprising=True)
+
+    for index, column in enumerate(table.columns):
+        if are_few_codes(encoders[index], column):
+            encoders[index] = as_category(column, table)
+            parsed_columns[index] = column
 
     pairs = zip(encoders, parsed_columns, strict=True)
     columns = [parsed if encoder.is_used else encoder.parse(parsed, table) for encoder, parsed in pairs]

@@ -46,7 +46,7 @@ class OrdinalEncoder(CategoryEncoder):
 
     @classmethod
     def _in_order(cls, column: Column, table: Table, reason: str) -> Self:
-        encoder = cls._for(Column.from_text(column.name, column.order), table, reason)
+        encoder = cls.for_column(Column.from_text(column.name, column.order), table, reason)
         encoder = replace(encoder, not_missing=sorted(MISSING.intersection(column.order) - {""}))
         return replace(encoder, grades=Vocabulary([*dict.fromkeys(["", *encoder.normalized(column.order)])]))
 

@@ -33,6 +33,12 @@ _MEASURE_NAME = re.compile(
 )
 
 
+def names_a_quantity(name: str) -> bool:
+    """Return whether a column's name suggests numbers whose order matters, as `price_index` and `yearID` do."""
+    words = name_words(name)
+    return bool(_MEASURED_INDEX_NAME.fullmatch(words) or _TIME_NAME.search(words) or _MEASURE_NAME.search(words))
+
+
 def numbers_the_rows(column: Column, table: Table, targets: Sequence[Targets]) -> bool:
     """Return whether a column of numbers is a row number or an ID. `table` is parsed, and has the same rows."""
     rows = np.flatnonzero(np.isfinite(column.values))

@@ -16,10 +16,9 @@ from glassnet.io.numbers import common_unit
 from glassnet.io.text import MISSING
 from glassnet.preprocessing.base import AS_ASKED, N_CROSS_FITTING_FOLDS, ColumnEncoder, Extracted, Parts
 from glassnet.preprocessing.category import CategoryEncoder
-from glassnet.preprocessing.terms import FEWEST_ROWS_WRITTEN
 from glassnet.preprocessing.text_detection import FEWEST_TEXTS, holds_words, typical_words
 from glassnet.preprocessing.text_vectorizer import TextVectorizer
-from glassnet.preprocessing.vocabulary import FEWEST_WRITTEN, Vocabulary
+from glassnet.preprocessing.vocabulary import FEWEST_WRITTEN
 
 if TYPE_CHECKING:
     from glassnet.onnx_graph import Value
@@ -165,11 +164,13 @@ class TextCategoryEncoder(_ReadsWords, CategoryEncoder):
         cells = _filled_cells(column)
         if (repeats.new_share < _OFTEN_NEW and typical_words(cells) < _SENTENCE) or not _is_text(column, cells):
             return None
-        return replace(cls._for(column, table, ""), vectorizer=TextVectorizer.for_texts(cells))
+        return replace(cls.for_column(column, table, ""), vectorizer=TextVectorizer.for_texts(cells))
 
     @classmethod
     def as_asked(cls, column: Column, table: Table) -> Self:
-        return replace(cls._for(column, table, AS_ASKED), vectorizer=TextVectorizer.for_texts(_filled_cells(column)))
+        return replace(
+            cls.for_column(column, table, AS_ASKED), vectorizer=TextVectorizer.for_texts(_filled_cells(column))
+        )
 
     @property
     def numeric_parts(self) -> tuple[str, ...]:
@@ -196,12 +197,6 @@ class TextCategoryEncoder(_ReadsWords, CategoryEncoder):
         numbers = self._numbers(column)
         positions = self.positions(column, ignore)  # a new text is no surprise, and its words are read
         return [numbers[feature.part] for feature in self.numeric], [positions]
-
-    def _private_categories(self, vocabulary: Vocabulary, whole: Column, n_rows: Array | None) -> set[str]:
-        categories, codes = self.categories(whole)
-        counts = np.bincount(codes, n_rows, len(categories))
-        rare = {categories[code] for code in np.flatnonzero(counts < FEWEST_ROWS_WRITTEN)} - {""}
-        return super()._private_categories(vocabulary, whole, n_rows) | (rare & vocabulary.written.keys())
 
     def describe(self) -> str:
         return f"{super().describe()}, {_terms_used(self.vectorizer)}" if self.numeric else super().describe()

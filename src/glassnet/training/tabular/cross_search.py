@@ -11,12 +11,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.preprocessing.crosses import Cross, CrossRows, Key
+from glassnet.preprocessing.crosses import FEWEST_CELLS, Cross, CrossRows, Key
 from glassnet.preprocessing.features import NumericFeature
 
 MOST_CROSSES = 8
 MOST_KEYS = 4
-FEWEST_CELLS = 100  # a network learns fewer by itself
 N_GRIDS = 4
 _MOST_CROSSED = 12  # parts; pairs are made of those that say most by themselves
 _FEWEST_CODES = 300  # values of a key, which no bins could tell apart

@@ -15,6 +15,7 @@ from glassnet.data.dataset import Dataset, compute_class_weights, unlabelled_not
 from glassnet.data.missing_codes import MissingValues
 from glassnet.data.sampling import Sample
 from glassnet.data.schema import InputSchema
+from glassnet.data.table import Column
 from glassnet.data.targets import TargetSummary
 from glassnet.engines.contract import Engine, Loss
 from glassnet.errors import GlassnetError, Notify, ignore, listed
@@ -28,6 +29,7 @@ from glassnet.model import Model
 from glassnet.options import as_typed
 from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, ColumnEncoder, IgnoredColumn
 from glassnet.preprocessing.coded_inputs import missing_code_notices, with_missing_codes
+from glassnet.preprocessing.codes import as_category
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.inference import infer_encoders
 from glassnet.preprocessing.text import TextCategoryEncoder
@@ -225,6 +227,8 @@ def prepare(
     if related:
         notify(_related_rows_notice(related))
     group_column = related.name if related and related.is_named_by_input else None
+    if related and related.are_codes:
+        sample, encoder = _with_category(sample, encoder, related.columns[0].name)
 
     data: TrainingData[Any]
     if source.is_streamed:
@@ -240,6 +244,15 @@ def prepare(
         if n_labelled < source.n_rows:
             notify(unlabelled_notice(source.n_rows - n_labelled, [each.name for each in sample.targets]))
     return data
+
+
+def _with_category(sample: Dataset, encoder: TableEncoder, name: str) -> tuple[Dataset, TableEncoder]:
+    """Read a column of whole numbers as a category. As a number that names groups, no single one could be learned."""
+    spellings, codes = sample.table.column(name).text()
+    column = Column(name, codes, [each.removesuffix(".0") for each in spellings])
+    table = replace(sample.table, columns=[column if each.name == name else each for each in sample.table.columns])
+    columns = [as_category(column, table) if each.name == name else each for each in encoder.columns]
+    return replace(sample, table=table), replace(encoder, columns=columns)
 
 
 def check_has_inputs(encoder: TableEncoder, name: str) -> None:
