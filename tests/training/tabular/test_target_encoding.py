@@ -206,3 +206,11 @@ def test_the_model_is_the_same_for_any_number_of_threads(sales):
     X, y = shop(5000, 1)
     other = regressor().set_params(n_jobs=2).fit(X, y)
     np.testing.assert_array_equal(other.predict(X), sales.predict(X))
+
+
+@pytest.mark.parametrize("value", [0.0, 0.1, 7.0])
+def test_a_constant_target_has_no_crosses(value):
+    X, _ = shop(600, 0)
+    model = regressor().fit(X, np.full(600, value))
+    assert not crossed(model)
+    assert model.predict(X) == pytest.approx(value, abs=1e-3)

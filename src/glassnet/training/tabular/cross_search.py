@@ -133,6 +133,8 @@ class CrossSearch:
 
     def run(self) -> list[Cross]:
         """Return the crosses that pay, not yet fitted."""
+        if not self._variance:
+            return []
         starts: list[Candidate] = [((first, 0), (second, 0)) for first, second in combinations(self._crossed, 2)]
         starts += [self._finer(pair) for pair in starts if all(len(self._parts[index].grids) > 4 for index, _ in pair)]
         for index, part in enumerate(self._parts):
