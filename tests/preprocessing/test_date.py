@@ -220,3 +220,9 @@ def test_digits_that_begin_with_a_year_and_a_month_are_no_unix_times(form):
 @pytest.mark.parametrize("name", ["response_time", "cpuTime", "mileage"])
 def test_a_measurement_the_size_of_serial_dates_stays_a_number(name):
     assert fitted(SERIALS, name).kind == "number"
+
+
+def test_quarters_are_dates():
+    quarters = [f"{year}Q{quarter}" for year in range(2000, 2020) for quarter in range(1, 5)]
+    model = glassnet.TabularRegressor(effort="fast").fit({"quarter": quarters}, np.arange(80.0), times="quarter")
+    assert model.columns_["quarter"].startswith("date")

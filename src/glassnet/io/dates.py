@@ -44,6 +44,9 @@ _FORMATS = [
     )
 ]
 
+_QUARTER = re.compile(r"(?P<year>(?:19|20)\d\d)[-/ ]?q(?P<quarter>[1-4])", re.ASCII)  # 2024Q1
+_QUARTER_FIRST = re.compile(r"q(?P<quarter>[1-4])[-/ ]?(?P<year>(?:19|20)\d\d)", re.ASCII)  # Q1 2024
+
 
 class _Readings(NamedTuple):
     """A spelling's date with each field first. They differ only where its format allows that."""
@@ -141,6 +144,9 @@ def seconds_of(moments: Array) -> Array:
 
 def _parse(spelling: str) -> _Readings:
     spelling = tidy(spelling).lower()
+    if quarter := _QUARTER.fullmatch(spelling) or _QUARTER_FIRST.fullmatch(spelling):
+        start = datetime(int(quarter["year"]), 3 * int(quarter["quarter"]) - 2, 1)
+        return _Readings(start, start, start)
     match = next(filter(None, (pattern.fullmatch(spelling) for pattern in _FORMATS)), None)
     if not match:
         return _Readings()
