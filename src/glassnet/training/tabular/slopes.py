@@ -25,6 +25,8 @@ from glassnet.training.tabular.trend import forecast_slope, without_season
 
 _MEASURED_PARTS = "value", "seconds"  # and not a day of the year, a rank or a statistic of the target
 _FEWEST_VALUES = 4
+_MOST_WILD = 2  # values at each end; more may mean something
+_WILD_GAP = 5  # lengths of the range, between a wild value and the rest
 _MOST_COLUMNS = 200  # with more, no one of them matters enough to pay for the time
 _WINDOWS = np.array([1 / 8, 1 / 4, 1 / 2])  # of the range, over which the slope at an end is measured
 _FEWEST_ROWS, _MOST_ROWS = 4, 24  # for a partial dependence
@@ -43,7 +45,7 @@ class Number(NamedTuple):
     used: int  # and among the used ones
     part: int
     values: Array
-    ends: list[float]  # a little beyond the lowest and the highest
+    ends: list[float]  # a little beyond the lowest and the highest, unless those are wild
     inner_ends: Array  # short of the few most extreme
 
     @property
@@ -129,8 +131,16 @@ def _number(encoder: TableEncoder, extracted: Sequence[Extracted], used: int, pa
     if length < 1 / LARGEST:
         return None
     step = 10.0 ** (math.floor(math.log10(length)) - 2)  # so that an end is no row's exact value
-    ends = [float(np.floor(present.min() / step) * step), float(np.ceil(present.max() / step) * step)]
+    lowest, highest = -_highest_usual(-present, length), _highest_usual(present, length)
+    ends = [float(np.floor(lowest / step) * step), float(np.ceil(highest / step) * step)]
     return Number(encoder.names.index(encoder.used[used].name), used, part, values, ends, inner_ends)
+
+
+def _highest_usual(values: Array, length: float) -> float:
+    """Return the highest value but for a wild one or two, which would hide the end of the range."""
+    highest = np.sort(values)[-_MOST_WILD - 1 :]
+    is_before_gap = np.append(np.diff(highest) > _WILD_GAP * length, True)
+    return float(highest[is_before_gap.argmax()])
 
 
 def _find_measures(encoder: TableEncoder, extracted: Sequence[Extracted], clock_columns: set[int]) -> list[Number]:
@@ -263,7 +273,16 @@ def _fit_trend(model: Model, rows: TrainingRows, clocks: list[Number], carrier: 
     n_periods = min(_PERIODS, n_moments)
     periods = [np.flatnonzero(ranks * n_periods // n_moments == period) for period in range(n_periods)]
     middles = np.array([np.median(times[period]) for period in periods])
-    levels = np.array([_level(residuals[period], weights[period], model.loss.quantile) for period in periods])
+    if model.loss.quantile is not None:
+        # A quantile of the residuals would follow only the rows that changed least, or most. So the networks give each
+        # row's change, and the quantile is of what they missed.
+        changes = _predict_at(model, rows, [], []) / units - latest
+        for period in periods:
+            misses = (residuals - changes)[period].T
+            residuals[period] = changes[period] + [
+                weighted_quantile(each, model.loss.quantile, weights[period]) for each in misses
+            ]
+    levels = np.array([np.average(residuals[period], axis=0, weights=weights[period]) for period in periods])
     if model.encoder.columns[carrier.column].is_temporal:
         levels = without_season(middles * carrier.length / (365.25 * DAY), levels)
 
@@ -275,20 +294,15 @@ def _fit_trend(model: Model, rows: TrainingRows, clocks: list[Number], carrier: 
     return [Line(zeros, zeros, deviations * units), after]
 
 
-def _level(residuals: Array, weights: Array, quantile: float | None) -> Array:
-    """Return each target's mean residual, or the quantile that the model predicts."""
-    if quantile is None:
-        return np.asarray(np.average(residuals, axis=0, weights=weights))
-    return np.array([weighted_quantile(each, quantile, weights) for each in residuals.T])
-
-
 def _above_zero(line: Line, predictions: Array, model: Model) -> Line:
     """Return a line by which a Poisson model falls only in proportion. `predictions` are (rows, targets) at its end."""
     if model.loss.name != "poisson":
         return line
     means = predictions.mean(axis=0)
     falls = np.divide(line.slopes.clip(max=0), means, out=np.zeros(len(means)), where=means > 0)
-    return Line(line.slopes.clip(0), (line.growths + falls).clip(-_MOST_FALL), line.deviations)
+    growths = line.growths + falls
+    lost = (growths.clip(-_MOST_FALL) - growths) * means
+    return Line(line.slopes.clip(0), growths.clip(-_MOST_FALL), np.hypot(line.deviations, lost))
 
 
 def _predict_at(model: Model, rows: TrainingRows, clocks: list[Number], readings: list[float]) -> Array:
