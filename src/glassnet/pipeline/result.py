@@ -39,9 +39,8 @@ class Result:
         Fitted, with `predict`, `save`, `reasons` and the rest.
     metrics : dict or None
         "accuracy", "log_loss", "auc" and "recall" by class; or "rmse", "mae", "r2" and the "coverage" of 90%
-        intervals. The quantile loss adds
-        "pinball_loss" and "share_below", and the Poisson loss "poisson_deviance". With several targets, each one's are
-        under its name. It is None if there were too few rows to score.
+        intervals. The quantile loss adds "pinball_loss" and "share_below", and the Poisson loss "poisson_deviance".
+        With several targets, each one's are under its name. It is None if there were too few rows to score.
     baseline : dict or None
         The same metrics for always predicting the training rows' class priors, mean, median or quantile. For later
         rows, it is the better of the recent mean and last season's value.

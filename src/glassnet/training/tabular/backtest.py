@@ -27,6 +27,8 @@ _MOST_ROWS = 10_000
 _HALF_LIFE = 0.2  # of the rows, in the order of time
 _LEAST_WEIGHT = 0.05  # beside the latest row's 1, so that old rows still teach the calendar
 _HELD = 0.95  # of the later rows, by intervals of the usual coverage; they err together, and so show too little
+_REACH = NormalDist().inv_cdf((1 + USUAL_COVERAGE) / 2)  # standard deviations, in half of such an interval
+_LIKELY_DRIFT = 0.5  # of the one that intervals allow for, which is cautious
 _LEAST_FACTOR = 0.3  # of the logits
 _SHIFT_STEPS = 20
 _FEWEST_DISTANT = 0.5  # of the later rows, that must be past the trend's end for their distances to say anything
@@ -129,8 +131,14 @@ class Backtest:
         needed = self._high_quantile(lacking / np.sqrt(distances)[:, None])
         deviations = model.extrapolation.deviations.copy()
         place = model.extrapolation.columns.index(trend_column)
-        deviations[place] = np.hypot(deviations[place], needed / NormalDist().inv_cdf((1 + USUAL_COVERAGE) / 2))
-        return replace(model, extrapolation=replace(model.extrapolation, deviations=deviations))
+        deviations[place] = np.hypot(deviations[place], needed / _REACH)
+        slopes = model.extrapolation.slopes.copy()
+        if model.loss.quantile is not None:  # the less sure the level, the further a quantile lies from the median
+            noise = reaches.mean(axis=0) / _REACH
+            drift = _LIKELY_DRIFT * deviations[place, 1] * np.sqrt(distances.mean())
+            further = NormalDist().inv_cdf(model.loss.quantile) * (np.hypot(noise, drift) - noise)
+            slopes[place, 1] += further / distances.mean()
+        return replace(model, extrapolation=replace(model.extrapolation, slopes=slopes, deviations=deviations))
 
     def _with_wider_intervals(self, model: Model) -> Model:
         errors, reaches = self._misses(model)

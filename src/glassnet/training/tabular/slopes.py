@@ -31,6 +31,8 @@ _MOST_COLUMNS = 200  # with more, no one of them matters enough to pay for the t
 _WINDOWS = np.array([1 / 8, 1 / 4, 1 / 2])  # of the range, over which the slope at an end is measured
 _FEWEST_ROWS, _MOST_ROWS = 4, 24  # for a partial dependence
 _LEAST_DEVIATION = 0.1  # of the slope, since no line is sure to go on
+_OUTERMOST = 2  # rows at each end, whose errors are checked
+_ROWS_FOR_NOISE = 256
 _MOST_FALL = 0.9  # of a predicted count, over one length of the range
 _MOST_DATED_ROWS = 8000
 _PERIODS = 32
@@ -61,7 +63,9 @@ class TrainingRows(NamedTuple):
     folds: Array | None  # for cross-fitting
 
     def some(self, most: int) -> "TrainingRows":
-        rows = _spread_rows(len(self.data), most)
+        return self.take(_spread_rows(len(self.data), most))
+
+    def take(self, rows: Array) -> "TrainingRows":
         extracted = [([a[rows] for a in values], [a[rows] for a in positions]) for values, positions in self.extracted]
         folds = None if self.folds is None else self.folds[rows]
         return TrainingRows(self.data.without_inputs().take(rows), extracted, folds)
@@ -93,7 +97,10 @@ def with_extrapolation(model: Model, rows: TrainingRows) -> tuple[Model, int | N
     measures = _find_measures(encoder, extracted, {clock.column for clock in clocks})
     with one_blas_thread():  # or the last bits would depend on the threads
         n_rows = np.clip(len(data) // (8 * len(measures) + 1), _FEWEST_ROWS, _MOST_ROWS)
-        lines = _fit_lines(model, rows.some(int(n_rows)), measures) if measures else []
+        lines = []
+        if measures:
+            lines = _fit_lines(model, rows.some(int(n_rows)), measures)
+            lines = _doubted(lines, _misses_at_ends(model, rows, measures))
         numbers = list(measures)
         carriers = [clock for clock in clocks if _is_measure(encoder.columns[clock.column], clock.part)]
         if carriers:
@@ -223,6 +230,35 @@ def _fit_lines(model: Model, rows: TrainingRows, measures: list[Number]) -> list
         both = [_fit_line(curves[end], steps[end], _units(model)) for end in range(2)]
         lines.append([_above_zero(line, curves[end, 0], model) for end, line in enumerate(both)])
     return lines
+
+
+def _misses_at_ends(model: Model, rows: TrainingRows, measures: list[Number]) -> Array:
+    """Return by how much more than noise the networks miss the outermost rows, as (measures, 2, targets).
+
+    They level off in a thin tail, whatever the truth does, and a line that starts there is off by as much.
+    """
+    outermost = []
+    for number in measures:
+        low, high = number.ends
+        inside = np.flatnonzero((number.values >= low) & (number.values <= high))
+        in_order = inside[np.argsort(number.values[inside])]
+        outermost += [in_order[:_OUTERMOST], in_order[-_OUTERMOST:]]
+    usual = _spread_rows(len(rows.data), _ROWS_FOR_NOISE)
+    chosen = rows.take(np.concatenate([usual, *outermost]))
+    actual = np.column_stack([each.values for each in chosen.data.targets])
+    units = _units(model)
+    noise, outer = np.split(actual / units - _predict_at(model, chosen, [], []) / units, [len(usual)])
+    misses = outer.reshape(len(measures), 2, _OUTERMOST, -1).mean(axis=2) - noise.mean(axis=0)
+    return np.asarray(np.sqrt((misses**2 - 2 * noise.var(axis=0)).clip(0)) * units)
+
+
+def _doubted(lines: list[list[Line]], misses: Array) -> list[list[Line]]:
+    """Return lines whose intervals soon allow for their `_misses_at_ends`."""
+    doubted = []
+    for both, its_misses in zip(lines, misses, strict=True):
+        pairs = zip(both, its_misses, strict=True)
+        doubted.append([line._replace(deviations=np.hypot(line.deviations, 2 * miss)) for line, miss in pairs])
+    return doubted
 
 
 def _units(model: Model) -> Array:
