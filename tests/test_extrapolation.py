@@ -97,3 +97,57 @@ def test_a_malformed_one_is_refused(model, tmp_path, monkeypatch, change):
     monkeypatch.setattr(model, "model_", replace(model.model_, extrapolation=lines))
     with pytest.raises(GlassnetError, match="extrapolation does not fit"):
         model.save(tmp_path / "line.glassnet")
+
+
+def test_a_wild_cell_in_training_does_not_hide_the_end_of_the_range():
+    x = ROWS["x"].to_numpy().copy()
+    x[3] = 1e6
+    model = TabularRegressor(n_members=4, random_state=0).fit({"x": x}, TARGETS[:, 0])
+    assert model.predict({"x": [150]}) == pytest.approx(250, abs=25)
+    [[lower, upper]] = model.predict_interval({"x": [150]})
+    assert lower < 250 < upper
+
+
+def test_intervals_hold_a_line_past_a_thin_tail():
+    random = np.random.default_rng(1)
+    x = random.lognormal(3, 1, 800)
+    model = TabularRegressor(n_members=4, random_state=0).fit({"x": x}, 2 * x + random.normal(size=800))
+    [[lower, upper]] = model.predict_interval({"x": [1.5 * x.max()]})
+    assert lower < 3 * x.max() < upper
+
+
+def test_intervals_hold_a_line_that_falls_faster_than_a_count_may():
+    model = TabularRegressor(loss="poisson", n_members=4, random_state=0).fit(ROWS[["x"]], TARGETS[:, 0] + 200)
+    [[lower, upper]] = model.predict_interval({"x": [-50]})
+    assert lower < 50 < upper
+
+
+@pytest.mark.parametrize("times", [None, "day"])
+def test_a_new_year_does_not_undo_the_trend_of_the_only_one(times, tmp_path):
+    rows = pd.DataFrame({"day": pd.date_range("2021-01-01", periods=440)})
+    sales = 50 + np.arange(440) / 10 + np.random.default_rng(0).normal(size=440)
+    model = TabularRegressor(n_members=4, random_state=0).fit(rows[:365], sales[:365], times=times)
+    assert np.abs(model.predict(rows[365:]) - sales[365:]).mean() < 1.5
+    model.save(tmp_path / "year.glassnet")
+    assert_array_equal(load(tmp_path / "year.glassnet").predict(rows), model.predict(rows))
+    assert_agrees(model, rows)
+
+
+@pytest.mark.parametrize("quantile", [0.1, 0.9])
+def test_a_quantile_follows_the_trend_of_large_and_small_shops(quantile):
+    days = np.repeat(np.arange(600), 4)
+    rows = pd.DataFrame({"day": np.datetime64("2018-01-01") + days, "shop": list("abcd") * 600})
+    sales = np.tile([10, 30, 100, 300], 600) * (1 + days / 1000) * np.random.default_rng(0).normal(1, 0.05, 2400)
+    model = TabularRegressor(loss="quantile", quantile=quantile, n_members=4, random_state=0)
+    model.fit(rows[:1920], sales[:1920], times="day")
+    assert (sales[1920:] <= model.predict(rows[1920:])).mean() == pytest.approx(quantile, abs=0.08)
+
+
+def test_later_quantiles_of_a_wandering_level_move_apart():
+    random = np.random.default_rng(0)
+    days = np.arange(1200.0)
+    level = 100 + np.cumsum(random.normal(size=1200)) + random.normal(size=1200)
+    models = [TabularRegressor(loss="quantile", quantile=each, n_members=4, random_state=0) for each in (0.1, 0.9)]
+    low, high = (each.fit({"t": days}, level, times="t").predict({"t": [1200, 1440]}) for each in models)
+    near, far = high - low
+    assert far > 2 * near

@@ -40,6 +40,9 @@ _ROWS_OF_A_BIRTHDAY = 5  # at most, in a table with several rows for each person
 _MOST_YEARS = 20  # from training, of dates that are written another way
 _BINS_A_YEAR = 2  # of the moment, in a forecast
 _MOST_SERIES = 8  # targets or classes, in which to look for holidays
+_ABOUT_A_YEAR = 400  # days
+_DRIFT_PARTS = 10
+_LEAST_DRIFT = 2  # standard deviations of those parts' means; a straight line has 3.1, and a yearly wave under 1
 _MISSING_KEY = -(2**40)  # in an ONNX graph
 
 
@@ -55,6 +58,7 @@ class DateEncoder(ColumnEncoder):
         "zone": "zone",
         "epoch": "epoch",
         "holidays": "holidays",
+        "repeats_yearly": "repeats_yearly",
     }
     is_temporal = True
 
@@ -65,6 +69,8 @@ class DateEncoder(ColumnEncoder):
     zone: str | None = None
     epoch: str = ""  # one of `EPOCHS`, if training had numbers
     holidays: list[str] = field(default_factory=list)  # the rules of the days on which a target stood out
+    # If not, the day of the year counts on from 1970, since it would take a forecast back to where training began.
+    repeats_yearly: bool = True
 
     @classmethod
     def infer(cls, column: Column, table: Table) -> Self | None:
@@ -192,13 +198,17 @@ class DateEncoder(ColumnEncoder):
 
     def learn(self, parsed: Column, rows: Dataset) -> Self:
         days = np.floor(seconds_of(self._on_the_clock(parsed)) / DAY)
-        return replace(self, holidays=holidays.find_holidays(days, _series_of(rows.targets), rows.weights))
+        series = _series_of(rows.targets)
+        found = holidays.find_holidays(days, series, rows.weights)
+        return replace(self, holidays=found, repeats_yearly=not _drifts_within_a_year(days, series))
 
     def split(self, parsed: Column) -> Parts:
         moments = self._on_the_clock(parsed)
         dates = moments.astype("datetime64[D]")
         seconds = seconds_of(moments)
         day_of_year = (dates - moments.astype("datetime64[Y]")) / np.timedelta64(1, "D")
+        if not self.repeats_yearly:
+            day_of_year = np.floor(seconds / DAY)
         weekday = (np.floor(seconds / DAY) + 3) % 7  # 1970 began on a Thursday
         hour = np.floor(seconds / HOUR) % 24
         values = {"date": dates, "weekday": weekday, "hour": hour}
@@ -213,7 +223,7 @@ class DateEncoder(ColumnEncoder):
         fitted = super().fit(parsed, context)
         quantiles = fitted.numeric[0].quantiles
         years = (quantiles[-1] - quantiles[0]) / (365 * DAY)
-        if not context.predicts_later_rows or years <= 1:
+        if not context.predicts_later_rows or years <= 1 or not self.repeats_yearly:
             return fitted
         numbers, _ = self.split(parsed)
         counts = {"seconds": _BINS_A_YEAR * years, "day_of_year": max(12, 2 * _BINS_A_YEAR * years)}
@@ -280,7 +290,7 @@ class DateEncoder(ColumnEncoder):
         days = seconds // DAY
         values = {"date": days, "holiday": days, "weekday": (days + 3) % 7, "hour": seconds // HOUR % 24}
         keys = {part: given("IsNaN")("Where", _MISSING_KEY, each).cast(np.int64) for part, each in values.items()}
-        return {"seconds": seconds, "day_of_year": _day_of_year_onnx(days)} | keys
+        return {"seconds": seconds, "day_of_year": _day_of_year_onnx(days) if self.repeats_yearly else days} | keys
 
     def onnx_keys(self, feature: OneHotFeature) -> tuple[list[int], Array]:
         if feature.part == "holiday":
@@ -310,6 +320,19 @@ def _series_of(all_targets: Sequence[Targets]) -> list[Array]:
         else:
             series.append(targets.values)
     return series[:_MOST_SERIES]
+
+
+def _drifts_within_a_year(days: Array, all_series: Sequence[Array]) -> bool:
+    """Return whether the days cover about a year at most, and a series ends it far from where it began."""
+    rows = np.argsort(days)[: np.isfinite(days).sum()]
+    if len(rows) < _DRIFT_PARTS or np.ptp(trimmed_range(days[rows])) > _ABOUT_A_YEAR:
+        return False
+    for series in all_series:
+        scaled = series[rows] / (np.abs(series).max() or 1)
+        levels = np.array([part.mean() for part in np.array_split(scaled, _DRIFT_PARTS)])
+        if abs(levels[-1] - levels[0]) > _LEAST_DRIFT * levels.std():
+            return True
+    return False
 
 
 def _are_written_dates(column: Column) -> bool:
