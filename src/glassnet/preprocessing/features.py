@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 CLIP = 3.0
 LARGEST = 1e150  # differences and squares of numbers up to this are finite
 _LARGEST_SCALED = 1e6
+_MOST_WILD = 2  # values at each end; more may mean something
+_WILD_GAP = 5  # lengths of the others' range, between them and a wild value
 _ROWS_FOR_MEANS = 20_000  # at least
 _FEWEST_SHARING = 20  # rows; a number that so many have is nobody's own,
 _SHARED_DIGITS = 8  # and keeps this many digits, which are too few for a phone number
@@ -36,7 +38,7 @@ class NumericFeature:
     median: float  # which stands in for a missing value
     scale: float  # 1 / the interquartile range; 0 for a constant
     clip: float  # the scaled value bends smoothly toward ± this
-    quantiles: list[float]  # the bins' edges, from the lowest value to the highest, rounded
+    quantiles: list[float]  # the bins' edges, from the lowest value to the highest that is not wild, rounded
     has_missing_indicator: bool
     means: list[float]  # of each input
     ends: list[float] = field(default_factory=list)  # if it has these two, a value beyond one is read as that end
@@ -46,7 +48,7 @@ class NumericFeature:
         finite = values[np.isfinite(values)].clip(-LARGEST, LARGEST)
         ordered = np.sort(finite) if len(finite) else np.zeros(1)
         lower, median, upper = _quantiles(ordered, np.array([0.25, 0.5, 0.75])).tolist()
-        edges = np.unique(_quantiles(ordered, np.linspace(0, 1, max(1, n_bins) + 1)))
+        edges = np.unique(_quantiles(without_wild(ordered), np.linspace(0, 1, max(1, n_bins) + 1)))
         gaps = np.diff(edges, prepend=-np.inf, append=np.inf)
         rooms = np.minimum(gaps[:-1], gaps[1:])
         quantiles = [_rounded(edge, room, ordered) for edge, room in zip(edges.tolist(), rooms.tolist(), strict=True)]
@@ -114,6 +116,17 @@ class NumericFeature:
             inputs.append(is_missing.cast(np.float64))
         centred: Value = given.graph.joined(inputs) - np.array(self.means, np.float64)
         return centred
+
+
+def without_wild(ordered: Array) -> Array:
+    """Return sorted values less a wild one or two at each end, which would hide where the range ends."""
+    if len(ordered) < SMALL_TABLE:
+        return ordered
+    widest_gap = _WILD_GAP * (ordered[-1 - _MOST_WILD] - ordered[_MOST_WILD]) or np.inf
+    gaps = np.flatnonzero(np.diff(ordered) > widest_gap) + 1
+    start = gaps[gaps <= _MOST_WILD].max(initial=0)
+    stop = gaps[gaps > _MOST_WILD].min(initial=len(ordered))
+    return ordered[start:stop]
 
 
 def _quantiles(ordered: Array, levels: Array) -> Array:

@@ -97,7 +97,7 @@ class Backtest:
         return self._with_wider_trend(model, trend_column, distances)
 
     def _misses(self, model: Model) -> tuple[Array, Array]:
-        """Return how far each later row is from the middle of its interval, and half its width, as (rows, targets).
+        """Return how far each later row is above the middle of its interval, and half its width, as (rows, targets).
 
         The intervals are the whole model's inside its range, since those are what must widen.
         """
@@ -105,7 +105,7 @@ class Backtest:
         actual = np.column_stack([each.values for each in self.later.data.targets])
         lower, upper = np.stack(bounds, axis=2).transpose(1, 0, 2)
         reaches = upper / 2 - lower / 2
-        return np.abs(actual - (lower + reaches)), reaches
+        return actual - (lower + reaches), reaches
 
     def _high_quantile(self, values: Array) -> Array:
         """Return, for each target, the value that nearly all of the later rows stay within."""
@@ -127,22 +127,25 @@ class Backtest:
     def _with_wider_trend(self, model: Model, trend_column: int, distances: Array) -> Model:
         assert model.extrapolation
         errors, reaches = self._misses(model)
-        lacking = np.sqrt((errors - reaches).clip(0)) * np.sqrt(errors + reaches)
-        needed = self._high_quantile(lacking / np.sqrt(distances)[:, None])
+        sizes = np.abs(errors)
+        lacking = np.sqrt((sizes - reaches).clip(0)) * np.sqrt(sizes + reaches) / np.sqrt(distances)[:, None]
+        needed = self._high_quantile(lacking)
         deviations = model.extrapolation.deviations.copy()
         place = model.extrapolation.columns.index(trend_column)
         deviations[place] = np.hypot(deviations[place], needed / _REACH)
         slopes = model.extrapolation.slopes.copy()
         if model.loss.quantile is not None:  # the less sure the level, the further a quantile lies from the median
             noise = reaches.mean(axis=0) / _REACH
-            drift = _LIKELY_DRIFT * deviations[place, 1] * np.sqrt(distances.mean())
+            on_its_side = self._high_quantile(lacking * (errors * (model.loss.quantile - 0.5) > 0))
+            deviation = np.hypot(model.extrapolation.deviations[place, 1], on_its_side / _REACH)
+            drift = _LIKELY_DRIFT * deviation * np.sqrt(distances.mean())
             further = NormalDist().inv_cdf(model.loss.quantile) * (np.hypot(noise, drift) - noise)
             slopes[place, 1] += further / distances.mean()
         return replace(model, extrapolation=replace(model.extrapolation, slopes=slopes, deviations=deviations))
 
     def _with_wider_intervals(self, model: Model) -> Model:
         errors, reaches = self._misses(model)
-        ratios = np.divide(errors, reaches, out=np.ones_like(errors), where=reaches > 0)
+        ratios = np.divide(np.abs(errors), reaches, out=np.ones_like(errors), where=reaches > 0)
         pairs = zip(model.intervals, self._high_quantile(ratios).clip(1), strict=True)
         return replace(model, intervals=[replace(each, sizes=each.sizes * factor) for each, factor in pairs])
 

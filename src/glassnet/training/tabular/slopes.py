@@ -19,14 +19,12 @@ from glassnet.io.durations import DAY
 from glassnet.model import Model
 from glassnet.preprocessing.base import ColumnEncoder, Extracted, trimmed_range
 from glassnet.preprocessing.encoder import TableEncoder
-from glassnet.preprocessing.features import LARGEST
+from glassnet.preprocessing.features import LARGEST, without_wild
 from glassnet.training.devices import one_blas_thread
 from glassnet.training.tabular.trend import forecast_slope, without_season
 
 _MEASURED_PARTS = "value", "seconds"  # and not a day of the year, a rank or a statistic of the target
 _FEWEST_VALUES = 4
-_MOST_WILD = 2  # values at each end; more may mean something
-_WILD_GAP = 5  # lengths of the range, between a wild value and the rest
 _MOST_COLUMNS = 200  # with more, no one of them matters enough to pay for the time
 _WINDOWS = np.array([1 / 8, 1 / 4, 1 / 2])  # of the range, over which the slope at an end is measured
 _FEWEST_ROWS, _MOST_ROWS = 4, 24  # for a partial dependence
@@ -138,16 +136,9 @@ def _number(encoder: TableEncoder, extracted: Sequence[Extracted], used: int, pa
     if length < 1 / LARGEST:
         return None
     step = 10.0 ** (math.floor(math.log10(length)) - 2)  # so that an end is no row's exact value
-    lowest, highest = -_highest_usual(-present, length), _highest_usual(present, length)
+    lowest, highest = without_wild(np.sort(present))[[0, -1]]
     ends = [float(np.floor(lowest / step) * step), float(np.ceil(highest / step) * step)]
     return Number(encoder.names.index(encoder.used[used].name), used, part, values, ends, inner_ends)
-
-
-def _highest_usual(values: Array, length: float) -> float:
-    """Return the highest value but for a wild one or two, which would hide the end of the range."""
-    highest = np.sort(values)[-_MOST_WILD - 1 :]
-    is_before_gap = np.append(np.diff(highest) > _WILD_GAP * length, True)
-    return float(highest[is_before_gap.argmax()])
 
 
 def _find_measures(encoder: TableEncoder, extracted: Sequence[Extracted], clock_columns: set[int]) -> list[Number]:
