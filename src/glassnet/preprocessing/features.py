@@ -38,7 +38,7 @@ class NumericFeature:
     median: float  # which stands in for a missing value
     scale: float  # 1 / the interquartile range; 0 for a constant
     clip: float  # the scaled value bends smoothly toward ± this
-    quantiles: list[float]  # the bins' edges, from the lowest value to the highest that is not wild, rounded
+    quantiles: list[float]  # the bins' edges, from the lowest value to the highest, rounded
     has_missing_indicator: bool
     means: list[float]  # of each input
     ends: list[float] = field(default_factory=list)  # if it has these two, a value beyond one is read as that end
@@ -48,7 +48,9 @@ class NumericFeature:
         finite = values[np.isfinite(values)].clip(-LARGEST, LARGEST)
         ordered = np.sort(finite) if len(finite) else np.zeros(1)
         lower, median, upper = _quantiles(ordered, np.array([0.25, 0.5, 0.75])).tolist()
-        edges = np.unique(_quantiles(without_wild(ordered), np.linspace(0, 1, max(1, n_bins) + 1)))
+        edges = _quantiles(without_wild(ordered), np.linspace(0, 1, max(1, n_bins) + 1))
+        edges = np.union1d(edges, ordered[[0, -1]]) if n_bins > 1 else ordered[[0, -1]]  # a wild value gets its own bin
+        edges = np.unique(edges)
         gaps = np.diff(edges, prepend=-np.inf, append=np.inf)
         rooms = np.minimum(gaps[:-1], gaps[1:])
         quantiles = [_rounded(edge, room, ordered) for edge, room in zip(edges.tolist(), rooms.tolist(), strict=True)]
