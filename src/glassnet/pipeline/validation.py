@@ -171,7 +171,8 @@ def scores_for(test: Test, folds: list[FoldPredictions], encoder: TableEncoder) 
         earlier = replace(earlier, times=column.sort_keys(earlier.table.column(column.name)))
         if later.table.columns:
             later = replace(later, times=column.sort_keys(later.table.column(column.name)))
-    baselines = dated_baselines(earlier, later, list(encoder.schema.categorical))
+    categorical = [each.name for each in encoder.used if each.is_categorical]
+    baselines = dated_baselines(earlier, later, categorical)
     return Scores(test.new_rows, test.method, [replace(fold, data=later, dated_baselines=baselines)])
 
 
