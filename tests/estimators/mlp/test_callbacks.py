@@ -42,9 +42,15 @@ def test_the_progress_bar(capsys):
 def test_ctrl_c_stops_cross_validation():
     endless = MLPClassifier(max_iter=10**9, n_iter_no_change=np.inf)
     X, y = problem("binary")
-    threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
-        cross_val_score(endless, X, y)
+    # Python drops an interrupt that lands in a finalizer, so press again. Two are still fewer than the folds.
+    presses = [threading.Timer(seconds, signal.raise_signal, [signal.SIGINT]) for seconds in (0.5, 15)]
+    for press in presses:
+        press.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            cross_val_score(endless, X, y)
+    finally:
+        presses[-1].cancel()
 
 
 def test_ctrl_c_leaves_a_whole_epoch_to_go_on_from(monkeypatch):
