@@ -1,5 +1,6 @@
 """Watching a fit, and stopping it with a callback or Ctrl-C."""
 
+import gc
 import signal
 import threading
 import time
@@ -42,7 +43,9 @@ def test_the_progress_bar(capsys):
 def test_ctrl_c_stops_cross_validation():
     endless = MLPClassifier(max_iter=10**9, n_iter_no_change=np.inf)
     X, y = problem("binary")
-    # Python drops an interrupt that lands in a finalizer, so press again. Two are still fewer than the folds.
+    # Python drops an interrupt that lands in a finalizer, such as one of an earlier test's objects. A second press
+    # then ends the run, and two are still fewer than the folds.
+    gc.collect()
     presses = [threading.Timer(seconds, signal.raise_signal, [signal.SIGINT]) for seconds in (0.5, 15)]
     for press in presses:
         press.start()

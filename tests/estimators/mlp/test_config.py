@@ -60,7 +60,7 @@ def test_an_invalid_value_has_the_table_estimators_message():
         with pytest.raises(GlassnetError, match="'dropout' parameter") as caught:
             kind(dropout=2).fit(*problem("binary"))
         messages.append(str(caught.value).replace(kind.__name__, "it"))
-    assert messages[0] == messages[1]
+    assert messages[0].replace(". Got", " or None. Got") == messages[1]  # which is a table model's default
 
 
 def test_a_change_of_activation_reaches_the_next_prediction():
