@@ -1,14 +1,16 @@
 """A table of columns, before anything decides which kind each is."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
+from itertools import compress, count
 
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.data.distinct import distinct_and_codes
 from glassnet.errors import GlassnetError, counted, listed
 from glassnet.io import time_zones
 from glassnet.io.dates import ParsedDates
@@ -40,9 +42,10 @@ class Column:
 
     @classmethod
     def from_text(cls, name: str, cells: Iterable[object], is_categorical: bool = False) -> "Column":
-        known: dict[str, int] = {}
-        codes = [known.setdefault(cell if type(cell) is str else _spelling(cell), len(known)) for cell in cells]
-        return cls(name, np.array(codes, np.intp), list(known), is_categorical)
+        spelt = [cell if type(cell) is str else _spelling(cell) for cell in cells]
+        known: dict[str, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(known.__getitem__, spelt), np.intp, len(spelt))
+        return cls(name, codes, list(known), is_categorical)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Column"]) -> "Column":
@@ -83,15 +86,16 @@ class Column:
         """Return these rows. Spellings that only other rows use are forgotten."""
         if self.spellings is None:
             return replace(self, values=self.values[rows])
-        used, codes = np.unique(self.values[rows], return_inverse=True)
-        return replace(self, values=codes, spellings=[self.spellings[code] for code in used])
+        used, codes = distinct_and_codes(self.values[rows])
+        return replace(self, values=codes, spellings=[self.spellings[code] for code in used.tolist()])
 
     def text(self) -> tuple[list[str], Array]:
         """Return the spellings and each row's code among them, whatever the column holds."""
         if self.spellings is not None:
             return self.spellings, self.values
-        distinct, codes = np.unique(self.values, return_inverse=True)
-        spellings = [str(value) for value in distinct]
+        distinct, codes = distinct_and_codes(self.values)
+        are_as_in_python = distinct.dtype.kind == "i" or distinct.dtype == np.float64  # which spells them sooner
+        spellings = list(map(str, distinct.tolist() if are_as_in_python else distinct))
         return [each.removesuffix(".0") for each in spellings] if self.is_integer else spellings, codes
 
     def categories(self, keep_case: bool = False) -> tuple[list[str], Array]:
@@ -318,8 +322,8 @@ class Table:
 
     def count_rows(self, is_row: Array) -> str:
         """Return "N rows" for such rows, or "at least N rows" if these are only some of the table's."""
-        count = counted(int(is_row.sum()), "row")
-        return f"at least {count}" if self.is_streamed else count
+        rows = counted(int(is_row.sum()), "row")
+        return f"at least {rows}" if self.is_streamed else rows
 
     def refuse_invalid(self, column: Column, is_invalid: Array, kind: str, cure: str) -> None:
         """Raise an error that names the first row with a word in a column of numbers or dates, if there is one."""

@@ -31,6 +31,8 @@ def tidy(spelling: str) -> str:
 
 def normalize(spelling: str, keep_case: bool = False) -> str:
     """Return the form that equal words share. 2 equals 2.0, which a missing value in a dataframe turns it into."""
+    if spelling.isascii() and spelling.isalnum():  # as most are, which spares the rest
+        return spelling if keep_case else spelling.lower()
     spelling = tidy(spelling)
     if not spelling.isascii():
         spelling = spelling.translate(FROM_FULL_WIDTH)
