@@ -1,25 +1,18 @@
-"""Where training runs: the engine for a device, and how many threads it may use.
+"""Where training runs: the engine for a device.
 
-Numba or PyTorch is loaded only here, since prediction does without both.
+Numba or PyTorch is loaded only when it is needed, since a small prediction does without both.
 """
 
 import re
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from glassnet.engines.contract import Engine
 from glassnet.errors import needing_extra
-from glassnet.options import Constraint, check_option, option
+from glassnet.options import Constraint, option
+from glassnet.threads import N_JOBS, thread_count
 
-_limiting = threading.Lock()
-
-N_JOBS = Constraint("a whole number other than 0", lambda value: isinstance(value, Integral) and value != 0)
 DEVICE = Constraint(
     "'cpu', 'cuda', or one of several GPUs as in 'cuda:1'",
     lambda value: isinstance(value, str) and bool(re.fullmatch(r"cpu|cuda(:[0-9]{1,2})?", value)),
@@ -59,35 +52,3 @@ def check_device(device: str) -> None:
     """Refuse a GPU that is not there, before a long read."""
     if device != "cpu":
         engine_for(device, None)
-
-
-def thread_count(n_jobs: int | None) -> int:
-    """Return how many threads to use. By default as many as BLAS may, which is what joblib and threadpoolctl limit."""
-    blas, cores = _machine()
-    if n_jobs is None:
-        return min([cores, *(library.num_threads or cores for library in blas.lib_controllers)])
-    check_option("n_jobs", n_jobs, N_JOBS, "the estimator")  # which may have been set since its fit
-    return int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Hold BLAS to one thread. The limit is the whole process's, so of several callers, the first sets and lifts it."""
-    if not _limiting.acquire(blocking=False):
-        yield
-        return
-    try:
-        blas, _ = _machine()
-        with blas.limit(limits=1):
-            yield
-    finally:
-        _limiting.release()
-
-
-@cache
-def _machine() -> tuple[Any, int]:
-    """Find the BLAS libraries and the cores, which takes as long as a small fit. joblib heeds a container's limit."""
-    from joblib import cpu_count
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas"), int(cpu_count())

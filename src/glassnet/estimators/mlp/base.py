@@ -21,14 +21,14 @@ from glassnet.display import progress_bar
 from glassnet.errors import GlassnetError, counted, warn
 from glassnet.estimators.arguments import sample_weights
 from glassnet.estimators.base import loaded_params, saved_params
-from glassnet.estimators.blocks import map_in_threads
 from glassnet.estimators.matrices import MatrixEstimator, TargetMeans, is_finite_floats, meaning_of_outputs
 from glassnet.lessons.problem import ModelInfo, layer_keys
 from glassnet.model import FEWEST_BLOCK_ROWS, Model, block_rows, forward_in_blocks, forward_logits, row_slices
 from glassnet.scaling import Scaling
 from glassnet.serialization import resume
 from glassnet.serialization.model_file import ModelFile
-from glassnet.training.devices import engine_for, thread_count
+from glassnet.threads import map_in_threads, thread_count
+from glassnet.training.devices import engine_for
 from glassnet.training.history import mlp_history
 from glassnet.training.mlp import descent, lbfgs
 from glassnet.training.mlp.config import MLPConfig, activations, check_config

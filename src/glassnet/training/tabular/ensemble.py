@@ -9,7 +9,7 @@ from glassnet.core.activations import softmax
 from glassnet.core.layers import Parameters
 from glassnet.core.losses import log_softmax
 from glassnet.intervals import Intervals
-from glassnet.training.devices import one_blas_thread
+from glassnet.threads import one_blas_thread
 from glassnet.training.tabular import loss_calibration
 from glassnet.training.tabular.members import MemberSnapshot
 from glassnet.training.tabular.target_transform import TargetTransform

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.training.devices import one_blas_thread
+from glassnet.threads import one_blas_thread
 
 _FEWEST_KEPT = 10
 _BLOCK_INPUTS = 256

@@ -14,7 +14,7 @@ from glassnet.preprocessing.base import Extracted
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.features import CLIP
 from glassnet.rows import Rows, SparseRows
-from glassnet.training.devices import one_blas_thread
+from glassnet.threads import one_blas_thread
 from glassnet.training.tabular import feature_selection
 from glassnet.training.tabular.target_transform import TargetTransform
 

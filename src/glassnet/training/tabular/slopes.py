@@ -20,7 +20,7 @@ from glassnet.model import Model
 from glassnet.preprocessing.base import ColumnEncoder, Extracted, trimmed_range
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.features import LARGEST, without_wild
-from glassnet.training.devices import one_blas_thread
+from glassnet.threads import one_blas_thread
 from glassnet.training.tabular.trend import forecast_slope, without_season
 
 _MEASURED_PARTS = "value", "seconds"  # and not a day of the year, a rank or a statistic of the target

@@ -22,7 +22,8 @@ from glassnet.preprocessing.category import CategoryEncoder
 from glassnet.preprocessing.crosses import Cross, CrossRows
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.rows import Rows
-from glassnet.training.devices import engine_for, one_blas_thread
+from glassnet.threads import one_blas_thread
+from glassnet.training.devices import engine_for
 from glassnet.training.loop import descend
 from glassnet.training.tabular.config import ARCHITECTURES, ResolvedConfig, TabularConfig
 from glassnet.training.tabular.cross_search import CrossSearch, Part

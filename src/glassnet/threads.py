@@ -1,0 +1,65 @@
+"""How many threads to use, and sharing blocks of rows among them."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from numbers import Integral
+from typing import Any
+
+from glassnet.core import Array
+from glassnet.options import Constraint, check_option
+
+N_JOBS = Constraint("a whole number other than 0", lambda value: isinstance(value, Integral) and value != 0)
+_FEWEST_SHARED_BLOCKS = 8
+
+_limiting = threading.Lock()
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Return how many threads to use. By default as many as BLAS may, which is what joblib and threadpoolctl limit."""
+    blas, cores = _machine()
+    if n_jobs is None:
+        return min([cores, *(library.num_threads or cores for library in blas.lib_controllers)])
+    check_option("n_jobs", n_jobs, N_JOBS, "the estimator")  # which may have been set since its fit
+    return int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
+
+
+def map_in_threads(function: Callable[[slice], Array], blocks: Sequence[slice], n_threads: int) -> list[Array]:
+    """Return `function` of each block.
+
+    Each thread takes whole blocks, with BLAS held to one thread, so that the steps between products are shared too.
+    """
+    is_exiting = not threading.main_thread().is_alive()  # no pool can start then
+    if n_threads == 1 or len(blocks) < _FEWEST_SHARED_BLOCKS or is_exiting:
+        return [function(block) for block in blocks]
+    with one_blas_thread():
+        pool = ThreadPoolExecutor(n_threads, "glassnet")
+        try:
+            return list(pool.map(function, blocks))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Hold BLAS to one thread. The limit is the whole process's, so of several callers, the first sets and lifts it."""
+    if not _limiting.acquire(blocking=False):
+        yield
+        return
+    try:
+        blas, _ = _machine()
+        with blas.limit(limits=1):
+            yield
+    finally:
+        _limiting.release()
+
+
+@cache
+def _machine() -> tuple[Any, int]:
+    """Find the BLAS libraries and the cores, which takes as long as a small fit. joblib heeds a container's limit."""
+    from joblib import cpu_count
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas"), int(cpu_count())
