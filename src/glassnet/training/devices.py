@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from glassnet.engines.contract import Engine
-from glassnet.errors import needing_extra
-from glassnet.options import Constraint, option
+from glassnet.errors import Notify, needing_extra
+from glassnet.options import Constraint, among, as_typed, option
 from glassnet.threads import N_JOBS, thread_count
 
 DEVICE = Constraint(
@@ -33,7 +33,18 @@ def device_option() -> Any:
     )
 
 
-def engine_for(device: str, n_jobs: int | None, ready_for: type[np.floating[Any]] | None = None) -> Engine:
+def precision_option(default: str = "float32", more_help: str = "") -> Any:
+    return option(
+        default,
+        among(*dict.fromkeys([default, "float32", "bfloat16"])),
+        "float32, or bfloat16 to train large layers faster, with products in that and float32 sums and weights. It"
+        " needs a processor with AVX512-BF16." + more_help,
+    )
+
+
+def engine_for(
+    device: str, n_jobs: int | None, ready_for: type[np.floating[Any]] | None = None, precision: str = "float32"
+) -> Engine:
     """Return an engine. One that is `ready_for` a dtype has loaded its kernels, so its first call is no slower."""
     if device != "cpu":
         with needing_extra("gpu", "training on a GPU", "torch"):
@@ -41,11 +52,23 @@ def engine_for(device: str, n_jobs: int | None, ready_for: type[np.floating[Any]
         return TorchEngine(device)
 
     from glassnet.engines.compiled import CompiledEngine
+    from glassnet.engines.compiled.machine import HAS_BFLOAT16
 
-    engine = CompiledEngine(thread_count(n_jobs))
+    engine = CompiledEngine(thread_count(n_jobs), bfloat16=precision == "bfloat16" and HAS_BFLOAT16)
     if ready_for:
         engine.load(np.dtype(ready_for))
     return engine
+
+
+def check_precision(precision: str, device: str, notify: Notify) -> None:
+    """Say so if the device cannot train in this precision."""
+    if precision != "bfloat16":
+        return
+    from glassnet.engines.compiled.machine import HAS_BFLOAT16
+
+    if device != "cpu" or not HAS_BFLOAT16:
+        reason = "needs AVX512-BF16, which this processor lacks" if device == "cpu" else "is not available on a GPU"
+        notify(f"{as_typed('precision', precision)} {reason}. Training is in float32.")
 
 
 def check_device(device: str) -> None:

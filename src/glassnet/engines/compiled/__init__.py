@@ -9,6 +9,7 @@ run           the entry point: the loop over batches
 team          sharing that loop among threads
 headcount     using fewer of them while the cores are busy
 passes, activations, losses, updates        `core`'s mathematics, on vectors
+bfloat16      a large layer's products in that precision
 products, tiles                             matrix products, and their innermost loops
 elementary    exp, log, sigmoid and tanh on vectors
 machine       the vector type and pointers, as LLVM instructions

@@ -12,6 +12,7 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.engines.compiled import records
+from glassnet.engines.compiled.bfloat16 import addresses
 from glassnet.engines.compiled.headcount import Headcount
 from glassnet.engines.compiled.jit import compile_for
 from glassnet.engines.compiled.job import Job, design_for
@@ -27,21 +28,25 @@ _BRIEF_WORK, _LONE_WORK, _ROW_WORK = 400_000_000, 4_000_000, 500
 class CompiledEngine:
     """Runs members side by side on `threads`, or shares a large one among them. Results are the same for any number.
 
-    One thread at a time may call an engine.
+    One thread at a time may call an engine. With `bfloat16`, which the processor must have, `train` rounds the operands
+    of a float32 network's large products to that.
     """
 
-    def __init__(self, threads: int = 1) -> None:
+    def __init__(self, threads: int = 1, bfloat16: bool = False) -> None:
         self.threads = threads
+        self.bfloat16 = bfloat16
         self._pools: dict[int, ThreadPoolExecutor] = {}
         self._idle: dict[Any, Job] = {}  # oldest first
         self._headcount = Headcount()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.threads,)
+        return type(self), (self.threads, self.bfloat16)
 
     def load(self, dtype: np.dtype[Any]) -> None:
         """Load or compile the kernels now, and not in the first call."""
         _compile(dtype)
+        if self.bfloat16:
+            addresses()
 
     def forward(self, members: Sequence[Member], orders: Sequence[Array]) -> list[Array]:
         return self._each(records.FORWARD, members, orders, [None] * len(members))
@@ -68,7 +73,7 @@ class CompiledEngine:
         return [job.result() for _, job in jobs]
 
     def _job(self, operation: int, member: Member, order: Array, rates: Array | None, threads: int) -> tuple[Any, Job]:
-        design = design_for(operation, member, len(order), threads)
+        design = design_for(operation, member, len(order), threads, self.bfloat16)
         owner = member.state if operation == records.TRAIN else None  # which comes to lie in the job's workspace
         key = operation, design, member.examples, member.objective, member.rule, member.seed, owner
         if job := self._idle.pop(key, None):

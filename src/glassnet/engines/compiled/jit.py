@@ -41,11 +41,11 @@ def merged(function: Function) -> Function:
     return cast(Function, numba.njit(function, inline="always"))
 
 
-def entry_point(function: Callable[..., Any]) -> Any:
+def entry_point(function: Callable[..., Any], **options: bool) -> Any:
     """Compile a function that Python calls, and keep it on disk with every kernel under it."""
     if numba.config.DISABLE_JIT:
         raise GlassnetError("training needs Numba's compiler; unset NUMBA_DISABLE_JIT")
-    dispatcher = numba.njit(function, **_OPTIONS)
+    dispatcher = numba.njit(function, **_OPTIONS, **options)
     with contextlib.suppress(RuntimeError):  # no directory is writable, so each process compiles for itself
         dispatcher.enable_caching()
     return dispatcher
@@ -67,8 +67,20 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
 def compile_for(dispatcher: Any, *arguments: Any) -> None:
     """Load or compile an entry point for arguments of these types. A fault in the cache costs only time."""
+    _compile_aside(dispatcher, tuple(map(numba.typeof, arguments)))
+
+
+def address_of(function: Callable[..., None], signature: tuple[Any, ...]) -> int:
+    """Load or compile a kernel on its own, and return the address at which others may call it."""
+    dispatcher = entry_point(function, no_cpython_wrapper=True)
+    _compile_aside(dispatcher, signature)
+    compiled = dispatcher.overloads[signature]  # Numba never frees its code
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def _compile_aside(dispatcher: Any, signature: tuple[Any, ...]) -> None:
     # On another thread, because LLVM calls back into Python, where Ctrl-C would be lost or would wreck the build.
-    compiled = start(ThreadPoolExecutor(1), partial(_compile, dispatcher, tuple(map(numba.typeof, arguments))))
+    compiled = start(ThreadPoolExecutor(1), partial(_compile, dispatcher, signature))
     wait_for([compiled])
     compiled.result()
 

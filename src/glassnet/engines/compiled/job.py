@@ -22,7 +22,7 @@ _SHARE_OF_BLOCK, _UPDATE_WORK = 300_000, 40
 _layout = lru_cache(maxsize=64)(Layout)  # `partial_fit` asks for the same one at every call
 
 
-def design_for(operation: int, member: Member, rows: int, threads: int) -> Design:
+def design_for(operation: int, member: Member, rows: int, threads: int, bfloat16: bool = False) -> Design:
     parameters = member.parameters
     batch_size = min(member.batch_size, rows) if operation == records.TRAIN else rows
     dense, sizes = member.examples.rows.dense.shape[1], parameters.sizes
@@ -39,6 +39,7 @@ def design_for(operation: int, member: Member, rows: int, threads: int) -> Desig
         tuple([biases is not None for biases in parameters.biases]),
         parameters.input_scale is not None,
         tuple(member.dropout),
+        bfloat16 and operation == records.TRAIN and parameters.dtype == np.float32,
     )
 
 

@@ -1,5 +1,6 @@
 """Where everything lies in a workspace, and how the work is cut into tasks. Rows are padded to whole vectors."""
 
+import operator
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.engines import masks
-from glassnet.engines.compiled import records
+from glassnet.engines.compiled import bfloat16, records
 from glassnet.engines.compiled.machine import VECTOR_BYTES
 from glassnet.engines.compiled.tiles import TILE_ROWS
 
@@ -18,6 +19,8 @@ BLOCK_ROWS, CHUNK_ROWS = 384, 144  # at most
 _TRANSPOSE_FROM = 8, 24
 # A task should have at least about this many multiply-adds.
 _LEAST_TASK = 200_000
+# With fewer rows in a block, inputs or neurons, rounding and pairing a layer's operands costs about what it saves.
+_BFLOAT16_FROM = 32, 48, 48
 
 
 class Design(NamedTuple):
@@ -33,6 +36,7 @@ class Design(NamedTuple):
     has_biases: tuple[bool, ...]
     has_scale: bool
     dropout: tuple[float, ...]
+    bfloat16: bool  # for the products of large layers
 
 
 class Layout:
@@ -127,7 +131,28 @@ class Layout:
             is_plain = plan["activation"] == records.RELU and not plan["drop_below"] and self.block_size > 1
             is_product = plan is not self.plans[0] or design.dense == design.sizes[0]
             plan["is_gated"] = bool(is_plain and is_product and above and (above["transposed"] or not design.goes_back))
+        self._add_paired_buffers()
         return np.array([records.in_order(plan, records.LAYER) for plan in self.plans], records.LAYER)
+
+    def _add_paired_buffers(self) -> None:
+        """Give the layers that gain from bfloat16 their operands. The choice must not depend on the threads."""
+        design, large = self.design, []
+        has_plain_inputs = design.dense == design.sizes[0] and not design.has_scale
+        for plan in self.plans:
+            plan.update(dict.fromkeys(records.BFLOAT16_FIELDS, 0))
+            sizes = self.block_size, plan["inputs"] - 1, plan["neurons"]
+            is_large = all(map(operator.ge, sizes, _BFLOAT16_FROM))
+            if design.bfloat16 and is_large and (has_plain_inputs or plan is not self.plans[0]):
+                large.append(plan)
+        if not large:
+            return
+        stride = self._stride(max(max(plan["input_stride"], plan["stride"]) for plan in large) // 2)
+        columns = self._reserve(self.buffer_rows * stride)
+        for plan in large:
+            plan.update(bfloat16.addresses(), paired_columns=columns, paired_stride=stride)
+            plan["paired_weights"] = self._reserve(self._padded(plan["inputs"]) // 2 * plan["weight_stride"])
+            plan["paired_input"] = self._reserve(self.buffer_rows // 2 * plan["input_stride"])
+            plan["paired_error"] = self._reserve(self.buffer_rows // 2 * plan["stride"])
 
     def _turn_of(self, strip: tuple[int, int, int]) -> tuple[int, int]:
         """Each thread starts on its own part of every layer. The smallest strips come last, to even out the end."""

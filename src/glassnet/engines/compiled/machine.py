@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numba
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
@@ -25,6 +25,7 @@ _FEATURES = (get_host_cpu_features() if numba.config.CPU_FEATURES is None else n
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 REGISTERS = 16 if IS_X86 and VECTOR_BYTES < 64 else 32
+HAS_BFLOAT16 = VECTOR_BYTES == 64 and "+avx512bf16" in _FEATURES
 
 _INT32 = ir.IntType(32)
 _MANTISSA = {32: 23, 64: 52}
@@ -76,6 +77,26 @@ class Emitter:
     def call(self, name: str, returns: Any, *arguments: Any) -> Any:
         signature = ir.FunctionType(returns, [argument.type for argument in arguments])
         return self.builder.call(cgutils.get_or_insert_function(self.builder.module, signature, name), arguments)
+
+    def call_kernel(self, address: Any, arguments: Any, kinds: Any) -> None:
+        """Call a kernel that was compiled apart, for arguments of just these kinds. It returns nothing."""
+        convention = self.context.call_conv
+        function = self.builder.inttoptr(address, convention.get_function_type(types.none, kinds).as_pointer())
+        convention.call_function(self.builder, function, types.none, kinds, arguments)
+
+    def assemble(self, text: str, *vectors: Any) -> Any:
+        """Return the result of one instruction on pairs of bfloat16, a type that llvmlite cannot name.
+
+        `$0` is the result, and the vectors follow. Of three vectors, the first is also the result.
+        """
+        binding.initialize_native_asmparser()
+        constraints = "=v,0,v,v" if len(vectors) == 3 else "=v,v,v"
+        signature = ir.FunctionType(vectors[0].type, [vector.type for vector in vectors])
+        return self.builder.asm(signature, text, constraints, vectors, side_effect=False)
+
+    def pair_neighbours(self, first: Any, second: Any) -> Any:
+        """Return the numbers of two vectors in order, each rounded to bfloat16."""
+        return self.assemble("vcvtne2ps2bf16 $1, $2, $0", first, second)
 
 
 def instruction(result_type: Callable[..., Any], *, key: Any = None, on: tuple[Any, ...] = ()) -> Callable[..., Any]:
@@ -247,6 +268,21 @@ def exponent_field(out: Emitter, vector: Any) -> Any:
     integers = ir.VectorType(ir.IntType(bits), count)
     field = out.builder.lshr(out.builder.bitcast(vector, integers), ir.Constant(integers, [_MANTISSA[bits]] * count))
     return out.builder.sitofp(out.builder.trunc(field, ir.VectorType(_INT32, count)), vector.type)
+
+
+@instruction(lambda first, second: first)
+def pair_neighbours(out: Emitter, first: Any, second: Any) -> Any:
+    """Each two neighbours as a pair of bfloat16, in one lane."""
+    return out.pair_neighbours(first, second)
+
+
+@instruction(lambda first, second: first)
+def pair_lanes(out: Emitter, first: Any, second: Any) -> Any:
+    """Each lane of `first` with that of `second`, as a pair of bfloat16."""
+    count = out.result.lanes
+    halves = out.builder.bitcast(out.pair_neighbours(first, second), ir.VectorType(ir.IntType(16), 2 * count))
+    interleaved = out.shuffle(halves, [lane + start for lane in range(count) for start in (0, count)])
+    return out.builder.bitcast(interleaved, first.type)
 
 
 def _fold(out: Emitter, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:

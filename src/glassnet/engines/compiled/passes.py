@@ -7,6 +7,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.engines.compiled.activations import activate, finish_softmax_errors, scramble
+from glassnet.engines.compiled.bfloat16 import ERRORS, INPUTS, NETS, multiply_pairs, pair
 from glassnet.engines.compiled.jit import inlined, kernel, merged, variable
 from glassnet.engines.compiled.losses import measure
 from glassnet.engines.compiled.machine import (
@@ -49,7 +50,13 @@ def forward(
         elif not layer.is_narrow:
             left, size = (inputs, layer.input_stride, variable(1)), (rows, layer.width, layer.inputs)
             mode = variable(RECTIFY if layer.is_gated else REPLACE)
-            multiply((nets, layer.stride), left, weights, size, mode, nets)
+            if layer.pair:
+                pair(layer.pair, layer, memory, INPUTS, first, rows)
+                multiply_pairs(
+                    layer.multiply_pairs, layer, memory, NETS, first, 0, (nets, layer.stride), size, mode, nets
+                )
+            else:
+                multiply((nets, layer.stride), left, weights, size, mode, nets)
         if index == 0 and job.sparse_inputs:
             sparse_product(job, layer, memory, start, first, rows, variable(0), layer.width, np.False_)
         if layer.is_gated:
@@ -75,14 +82,23 @@ def backward(
             job, layers[len(layers) - 1], memory, scratch, order + i, first + i, min(lanes(memory), rows - i)
         )
         totals[APART * ((first + i) // lanes(memory))] += loss * loss_factor
-    for index in range(len(layers) - 1, 0, -1):
-        layer, below = layers[index], layers[index - 1]
+    for index in range(len(layers) - 1, -1, -1):
+        layer = layers[index]
+        if layer.pair:
+            pair(layer.pair, layer, memory, ERRORS, first, rows)
+        if index == 0:
+            break
+        below = layers[index - 1]
         errors, gains = memory + (layer.error + first * layer.stride), memory + (below.error + first * below.stride)
         if layer.transposed:
             weights, size = (memory + layer.transposed, layer.input_stride), (rows, below.width, layer.neurons)
             left, mode = (errors, layer.stride, variable(1)), variable(GATE if below.is_gated else MULTIPLY)
             factors = memory + (below.output + first * below.stride) if below.is_gated else gains
-            multiply((gains, below.stride), left, weights, size, mode, factors)
+            out = gains, below.stride
+            if layer.pair:
+                multiply_pairs(layer.multiply_pairs, layer, memory, ERRORS, first, 0, out, size, mode, factors)
+            else:
+                multiply(out, left, weights, size, mode, factors)
             if below.is_gated:
                 _set_bias_column(below, gains, rows, 0.0)
         else:  # for a few rows, keeping a transposed copy would cost more than it saves

@@ -1,5 +1,6 @@
 """Matrix products on row-major buffers whose rows are padded to whole vectors."""
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 from glassnet.engines.compiled.jit import inlined, kernel
@@ -13,31 +14,45 @@ TILE_DEPTH = 1024
 _VECTORS_IN_A_LINE = max(1, 64 // VECTOR_BYTES)
 
 
-@kernel
-def multiply(
-    out: Matrix, left: tuple[Pointer, int, int], right: Matrix, size: tuple[int, int, int], mode: int, gains: Pointer
-) -> None:
-    """out = left·right, where `size` is its rows, its columns (whole vectors) and the depth.
+def multiply_by_tiles(tile: Callable[..., None]) -> Callable[..., None]:
+    """Return a kernel that makes a whole product from this kind of tile."""
 
-    `left` has a distance between rows and one between columns. `mode` is from `tiles`. `gains` is laid out like `out`.
-    """
-    (c, c_stride), (a, a_row, a_column), (b, b_stride), (m, n, depth) = out, left, right, size
-    across, line = TILE_VECTORS * lanes(c), _VECTORS_IN_A_LINE * lanes(c)
-    # Gains to multiply by lie in `out` itself, where the sums of a first part would write over them.
-    most_depth = depth if mode & MULTIPLY else TILE_DEPTH
-    k = 0
-    while k < depth:
-        part = min(most_depth, depth - k)
-        flags = (mode if k + part == depth else mode & ADD) | (ADD if k else 0)
-        for j in range(0, n, across):
-            vectors, b_tile = min(across, n - j) // lanes(c), b + (k * b_stride + j)
-            ahead = across  # each tile fetches one more cache line of the next column's rows
-            for i in range(0, m, TILE_ROWS):
-                at, a_tile, rows = i * c_stride + j, a + (i * a_row + k * a_column), min(TILE_ROWS, m - i)
-                matrices = c + at, c_stride, a_tile, a_row, a_column, b_tile, b_stride
-                product_tile(matrices, part, ahead, flags, gains + at, rows, vectors)
-                ahead = ahead + line if across <= ahead < 2 * across - line else 0
-        k += part
+    @kernel
+    def multiply(
+        out: Matrix,
+        left: tuple[Pointer, int, int],
+        right: Matrix,
+        size: tuple[int, int, int],
+        mode: int,
+        gains: Pointer,
+    ) -> None:
+        """out = left·right, where `size` is its rows, its columns (whole vectors) and the depth.
+
+        `left` has a distance between rows and one between columns. `mode` is from `tiles`. `gains` is laid out like
+        `out`.
+        """
+        (c, c_stride), (a, a_row, a_column), (b, b_stride), (m, n, depth) = out, left, right, size
+        across, line = TILE_VECTORS * lanes(c), _VECTORS_IN_A_LINE * lanes(c)
+        # Gains to multiply by lie in `out` itself, where the sums of a first part would write over them.
+        most_depth = depth if mode & MULTIPLY else TILE_DEPTH
+        k = 0
+        while k < depth:
+            part = min(most_depth, depth - k)
+            flags = (mode if k + part == depth else mode & ADD) | (ADD if k else 0)
+            for j in range(0, n, across):
+                vectors, b_tile = min(across, n - j) // lanes(c), b + (k * b_stride + j)
+                ahead = across  # each tile fetches one more cache line of the next column's rows
+                for i in range(0, m, TILE_ROWS):
+                    at, a_tile, rows = i * c_stride + j, a + (i * a_row + k * a_column), min(TILE_ROWS, m - i)
+                    matrices = c + at, c_stride, a_tile, a_row, a_column, b_tile, b_stride
+                    tile(matrices, part, ahead, flags, gains + at, rows, vectors)
+                    ahead = ahead + line if across <= ahead < 2 * across - line else 0
+            k += part
+
+    return multiply
+
+
+multiply = multiply_by_tiles(product_tile)
 
 
 @inlined

@@ -57,12 +57,22 @@ LAYER = np.dtype(
         ("output", np.int64),  # first the nets, then the outputs
         ("error", np.int64),  # first ∂output/∂net, with the dropout factor in it, then ∂loss/∂net
         ("undropped", np.int64),  # a hidden softmax's outputs before dropout
+        # Only for products in bfloat16: offsets of its operands, and addresses of its kernels.
+        ("paired_weights", np.int64),  # by rows, like the next two. The transposed copy then holds pairs too
+        ("paired_input", np.int64),
+        ("paired_error", np.int64),
+        ("paired_columns", np.int64),  # the inputs or the errors, for one product. All layers share this place
+        ("paired_stride", np.int64),  # and its row length
+        ("pair", np.intp),
+        ("multiply_pairs", np.intp),
         ("activation", np.int64),
         ("slope", np.float64),
         ("drop_below", np.int64),  # the hash under which a neuron is dropped
         ("kept_factor", np.float64),
     ]
 )
+
+BFLOAT16_FIELDS = [name for name in LAYER.names or () if "pair" in name]
 
 # Some rows of a layer's weights, which one thread finds the gradient of and updates.
 STRIP = np.dtype([("layer", np.int64), ("first", np.int64), ("stop", np.int64)])

@@ -106,7 +106,7 @@ def _define(digest: str) -> Any:
                             penalty = learn(job, groups, layer, strip, memory, source, step)
                             pointer_at(job.penalties, np.float64)[APART * task] += penalty * loss_factor
                         has_copies = layer.transposed or layer.weights != layer.start or strip.first >= layer.inputs
-                        if has_copies and (kind == _PREPARE or job.operation == TRAIN):
+                        if (has_copies or layer.pair) and (kind == _PREPARE or job.operation == TRAIN):
                             refresh(job, layer, strip, memory)
                     finish_phase(job, done, due)
                 in_batch += rows

@@ -1,6 +1,7 @@
 """The innermost loops, each of which keeps a block of a matrix in registers. They are unrolled as LLVM instructions."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -27,11 +28,15 @@ def _accumulate(out: Emitter, cell: Any, left: Any, right: Any) -> None:
     out.builder.store(out.builder.fadd(out.builder.load(cell), product, flags=["contract"]), cell)
 
 
+def _accumulate_pairs(out: Emitter, cell: Any, left: Any, right: Any) -> None:
+    out.builder.store(out.assemble("vdpbf16ps $2, $3, $0", out.builder.load(cell), left, right), cell)
+
+
 def _zeros(out: Emitter, like: VectorType) -> Any:
     return cgutils.alloca_once_value(out.builder, ir.Constant(out.context.get_value_type(like), None))
 
 
-def _emit_tile(out: Emitter, rows: int, vectors: int, *operands: Any) -> None:
+def _emit_tile(out: Emitter, accumulate: Callable[..., None], rows: int, vectors: int, *operands: Any) -> None:
     c, c_stride, a, a_row, a_column, b, b_stride, depth, ahead, mode, gains = operands
     builder, like = out.builder, VectorType(out.kinds[0][0].dtype)
     sums = {(i, j * like.lanes): _zeros(out, like) for i in range(rows) for j in range(vectors)}
@@ -51,7 +56,7 @@ def _emit_tile(out: Emitter, rows: int, vectors: int, *operands: Any) -> None:
         for i in range(rows):
             factor = out.spread(builder.load(_at(out, _at(out, a, k.index, a_column), i, a_row)), like.dtype, like)
             for j in b_row:
-                _accumulate(out, sums[i, j], factor, b_row[j])
+                accumulate(out, sums[i, j], factor, b_row[j])
     with builder.if_then(has(MULTIPLY | GATE)):
         opens_at = builder.select(has(GATE), vector(0), vector(math.inf))
         for (i, j), cell in sums.items():
@@ -67,6 +72,16 @@ def _emit_tile(out: Emitter, rows: int, vectors: int, *operands: Any) -> None:
 @instruction(lambda matrices, depth, ahead, mode, gains, rows, vectors: types.none)
 def product_tile(out: Emitter, matrices: Any, *arguments: Any) -> None:
     """`rows` × `vectors` of C = A·B. Each shape gets its own loop. Meanwhile B's column `ahead` is fetched."""
+    _emit_tiles(out, _accumulate, matrices, *arguments)
+
+
+@instruction(lambda matrices, depth, ahead, mode, gains, rows, vectors: types.none)
+def paired_product_tile(out: Emitter, matrices: Any, *arguments: Any) -> None:
+    """The same, where each element of A and of B is a pair of bfloat16."""
+    _emit_tiles(out, _accumulate_pairs, matrices, *arguments)
+
+
+def _emit_tiles(out: Emitter, accumulate: Callable[..., None], matrices: Any, *arguments: Any) -> None:
     *settings, rows, vectors = arguments
     builder, done = out.builder, out.builder.append_basic_block()
     operands = *cgutils.unpack_tuple(builder, matrices), *settings
@@ -75,7 +90,7 @@ def product_tile(out: Emitter, matrices: Any, *arguments: Any) -> None:
         for width in range(1, TILE_VECTORS + 1):
             builder.position_at_end(builder.append_basic_block())
             shapes.add_case(height * TILE_VECTORS + width, builder.block)
-            _emit_tile(out, height, width, *operands)
+            _emit_tile(out, accumulate, height, width, *operands)
             builder.branch(done)
     builder.position_at_end(done)
 
@@ -91,9 +106,21 @@ def _exchange(out: Emitter, first: Any, second: Any, run: int) -> tuple[Any, Any
 def transpose_tile(out: Emitter, c: Any, c_stride: Any, b: Any, b_stride: Any) -> None:
     """A square, one vector wide."""
     like = VectorType(out.kinds[0].dtype)
-    rows, run = [out.load(_at(out, b, i, b_stride), like) for i in range(like.lanes)], like.lanes
+    _store_transposed(out, c, c_stride, [out.load(_at(out, b, i, b_stride), like) for i in range(like.lanes)])
+
+
+@instruction(lambda c, c_stride, b, b_stride: types.none)
+def paired_transpose_tile(out: Emitter, c: Any, c_stride: Any, b: Any, b_stride: Any) -> None:
+    """The square that two vectors' width of B makes, when its neighbours are paired as bfloat16."""
+    like = VectorType(out.kinds[0].dtype)
+    rows = [[out.load(_at(out, b, i, b_stride, j), like) for j in (0, like.lanes)] for i in range(like.lanes)]
+    _store_transposed(out, c, c_stride, [out.pair_neighbours(*row) for row in rows])
+
+
+def _store_transposed(out: Emitter, c: Any, c_stride: Any, rows: list[Any]) -> None:
+    run = len(rows)
     while run := run // 2:
-        for i in (i for i in range(like.lanes) if not i & run):
+        for i in (i for i in range(len(rows)) if not i & run):
             rows[i], rows[i + run] = _exchange(out, rows[i], rows[i + run], run)
     for i, row in enumerate(rows):
         out.store(_at(out, c, i, c_stride), row)

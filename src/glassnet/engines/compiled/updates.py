@@ -7,6 +7,7 @@ import math
 from typing import TypeAlias
 
 from glassnet.core import Array
+from glassnet.engines.compiled import bfloat16
 from glassnet.engines.compiled.jit import inlined, kernel, merged, variable
 from glassnet.engines.compiled.machine import Pointer, Record, lanes, load, spread, sqrt, store, total
 from glassnet.engines.compiled.products import multiply, transpose
@@ -53,7 +54,12 @@ def find_gradient(
     if layer.is_narrow:  # transposed, with vectors along the inputs, which fill them
         out = gradients + (layer.transposed_gradient + strip.first), layer.input_stride
         left, right, size = errors, inputs, (layer.neurons, -(-count // lanes(memory)) * lanes(memory), rows)
-    multiply(out, (left[0], variable(1), left[1]), right, size, mode, memory)
+    if layer.pair:
+        bfloat16.multiply_pairs(
+            layer.multiply_pairs, layer, memory, bfloat16.GRADIENT, first, strip.first, out, size, mode, memory
+        )
+    else:
+        multiply(out, (left[0], variable(1), left[1]), right, size, mode, memory)
 
 
 @merged
@@ -209,7 +215,9 @@ def refresh(job: Record, layer: Record, strip: Record, memory: Pointer) -> None:
             scale, scaled = 1.0 if i == layer.inputs - 1 else memory[job.input_scale + i], memory + layer.weights
             for j in range(i * stride, i * stride + width, lanes(memory)):
                 store(scaled + j, load(weights + j) * scale)
-    if layer.transposed:
+    if layer.pair:
+        bfloat16.pair(layer.pair, layer, memory, bfloat16.WEIGHTS, first, strip.stop - first)
+    elif layer.transposed:
         turned = memory + (layer.transposed + first), layer.input_stride
         transpose(turned, (weights + first * stride, stride), strip.stop - first, layer.neurons)
     if first >= layer.inputs and job.operation != FORWARD:

@@ -28,7 +28,7 @@ from glassnet.scaling import Scaling
 from glassnet.serialization import resume
 from glassnet.serialization.model_file import ModelFile
 from glassnet.threads import map_in_threads, thread_count
-from glassnet.training.devices import engine_for
+from glassnet.training.devices import check_precision, engine_for
 from glassnet.training.history import mlp_history
 from glassnet.training.mlp import descent, lbfgs
 from glassnet.training.mlp.config import MLPConfig, activations, check_config
@@ -226,7 +226,8 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
             return answer is True or answer is np.True_  # and not, say, a score that a lambda happens to return
 
         solve = lbfgs.solve if self.solver == "lbfgs" else descent.solve
-        engine = engine_for(self.device, self.n_jobs)
+        engine = engine_for(self.device, self.n_jobs, precision=self.precision)
+        check_precision(self.precision, self.device, warn)
         with progress_bar(self.progress) if self.progress else nullcontext() as draw:
             warning = solve(context, engine, on_epoch)
             if draw:

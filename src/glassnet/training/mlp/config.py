@@ -16,7 +16,7 @@ from glassnet.core.updates import UpdateRule
 from glassnet.errors import GlassnetError
 from glassnet.options import BOOLEAN, Constraint, among, integer, number, one_or_more, option, sequence_of, validate
 from glassnet.training import common_options
-from glassnet.training.devices import device_option, n_jobs_option
+from glassnet.training.devices import device_option, n_jobs_option, precision_option
 from glassnet.training.growth import check_room
 
 # `check_config` refuses a size below 1, in scikit-learn's words.
@@ -112,6 +112,7 @@ class MLPConfig:
     progress: bool | str = common_options.progress()
     n_jobs: int | None = n_jobs_option()
     device: str = device_option()
+    precision: str = precision_option("auto", ' "auto" is float32 for float32 data, and otherwise float64.')
 
 
 def check_config(config: MLPConfig, is_partial: bool) -> None:
@@ -127,6 +128,8 @@ def check_config(config: MLPConfig, is_partial: bool) -> None:
         raise GlassnetError("partial_fit does not support early_stopping=True")
     if config.solver == "lbfgs" and (np.any(config.dropout) or config.grow_to):
         raise GlassnetError(f"lbfgs takes no {'grow_to' if config.grow_to else 'dropout'}; use 'adam' or 'sgd'")
+    if config.solver == "lbfgs" and config.precision == "bfloat16":
+        raise GlassnetError("lbfgs works in float64, and takes no precision='bfloat16'; use 'adam' or 'sgd'")
     if config.grow_to:
         check_room(hidden, config.grow_to)
         if is_partial:

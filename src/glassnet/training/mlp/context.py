@@ -56,6 +56,8 @@ class FitContext:
         self.state = state = earlier.copy() if earlier else self._new_state(assigned)
         if earlier and assigned:
             state.restart_from(standardising.for_scaled_data(assigned, *state.scalings))
+        if config.precision != "auto" and state.latest.dtype != np.float32:
+            state.restart_from(state.network.map(lambda array: array.astype(np.float32)))
         options = self._watched_options()
         changed = {name for name in options if options[name] != state.counters.watched_options.get(name)}
         state.counters.watched_options = options
