@@ -36,7 +36,7 @@ def test_contributions_add_up_to_the_change_in_the_output(estimator, X, y):
     output = output(rows)[index] if isinstance(output(rows), list) else output(rows).reshape(40, -1)[:, index:]
     assert_allclose(found.neutral + found.contributions.sum(axis=1), output.max(axis=1), rtol=1e-6, atol=1e-9)
 
-    # That much holds by construction. The gradients must also get there with nothing shared out.
+    # The few steps must also come near the integral.
     inner = model._to_model_file().model.in_float64()
     method = IntegratedGradients(inner, index)
     inputs = ColumnSwapper(inner, model._as_table(rows)).rows

@@ -2,28 +2,27 @@
 
 The gradient is averaged along the straight path to a row from a neutral one, whose inputs are at their training means.
 An input's contribution is that mean gradient times its change, so the contributions add up to the change in the output.
+Each step's gradient comes from secants, which keeps that sum exact, so that a few steps are enough.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.core.layers import Layer, Parameters
-from glassnet.core.propagation import backward, forward
 from glassnet.data.table import Table
 from glassnet.data.targets import NumericTarget
 from glassnet.errors import check_count, counted, ignore
 from glassnet.extrapolation import changes
+from glassnet.inspection.secants import backward_along, forward_along
 from glassnet.model import Model, sigmoid_count
 from glassnet.rows import Rows
 
-_STEPS = (16, 64, 256, 1024)  # a row gets more until its sum is near enough
-_TOLERANCE = 0.01  # of the contributions' total size
-_BLOCK_ROWS = 256
-_BLOCK_NUMBERS = 2**17
+_STEPS = 4
+_MOST_BLOCK_ROWS = 256
+_BLOCK_NUMBERS = 2**18  # rows times neurons
+_KEPT_BYTES = 30_000_000
 _MOST_PRINTED = 5  # rows
 
 
@@ -107,11 +106,15 @@ def find_reasons(model: Model, table: Table, outputs: Array, target: int, thresh
 
 
 def _explain(model: Model, table: Table, target: int, classes: Array) -> list[Array]:
-    method = IntegratedGradients(model.in_float64(), target)
+    method = IntegratedGradients(model, target)
     all_values = model.extrapolated_values(table)
+    n_neurons = sum(sum(network.sizes[1:]) for network in model.networks)
+    step = min(_MOST_BLOCK_ROWS, 1 + _BLOCK_NUMBERS // n_neurons)
+    # Once it has freed this much, glibc keeps a block's memory for the next. Page faults would take a third of the time.
+    np.empty(_KEPT_BYTES, np.uint8)
     blocks = []
-    for number, rows in enumerate(model.encoder.encode(table, np.float64, ignore, _BLOCK_ROWS)):
-        block = slice(number * _BLOCK_ROWS, (number + 1) * _BLOCK_ROWS)
+    for number, rows in enumerate(model.encoder.encode(table, np.float64, ignore, step)):
+        block = slice(number * step, (number + 1) * step)
         blocks.append(method.explain(rows, classes[block], [values[block] for values in all_values]))
     return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
@@ -119,7 +122,8 @@ def _explain(model: Model, table: Table, target: int, classes: Array) -> list[Ar
 class IntegratedGradients:
     """The first layer is linear along the path, so its product is worked out once, and scaled.
 
-    `classes` is always the class to explain in each row, which a numeric target ignores.
+    The networks' first layers stand side by side, as one. `classes` is always the class to explain in each row, which a
+    numeric target ignores.
     """
 
     def __init__(self, model: Model, target: int) -> None:
@@ -129,47 +133,34 @@ class IntegratedGradients:
         weights = np.ones(len(model.networks)) if model.ensemble_weights is None else model.ensemble_weights
         self._ensemble_weights = weights / weights.sum()
 
-        self._offsets = []  # (sources, neurons): what each source of the neutral row adds to a network's first product
-        self._networks = []  # each takes its first product, less the neutral row's, as its input
-        dense_width = model.encoder.dense_width
-        n_sources = len(model.encoder.names) + len(model.encoder.crosses)
-        for network in model.networks:
-            first, *others = network.layers
-            offsets = np.zeros((n_sources, first.weights.shape[1]))
-            mean_terms = model.encoder.sparse_means[:, None] * first.weights[dense_width:]
-            np.add.at(offsets, self._source_of_input[dense_width:], mean_terms)
-            biases = offsets.sum(axis=0)
-            if first.biases is not None:
-                biases += first.biases
-            self._offsets.append(offsets)
-            self._networks.append(Parameters([Layer(np.eye(len(biases)), biases, first.activation), *others]))
+        firsts = [network.layers[0] for network in model.networks]
+        self._weights = np.hstack([layer.weights for layer in firsts], dtype=float)
+        self._splits = np.cumsum([network.sizes[1] for network in model.networks])[:-1]
 
-    @np.errstate(over="ignore")  # near the largest float, the contributions' total size may be infinite
+        # (sources, neurons): what each source of the neutral row adds to the first product
+        self._offsets = np.zeros((len(model.encoder.names) + len(model.encoder.crosses), self._weights.shape[1]))
+        width = model.encoder.dense_width
+        means = model.encoder.sparse_means
+        sources, starts, counts = np.unique(self._source_of_input[width:], return_index=True, return_counts=True)
+        for source, start, stop in zip(sources, starts, starts + counts, strict=True):
+            self._offsets[source] = means[start:stop] @ self._weights[width + start : width + stop]
+        self._neutral_product = self._offsets.sum(axis=0)
+
+        self._neutral_logits = np.split(self._neutral_product.copy(), self._splits)
+        for logits, layer in zip(self._neutral_logits, firsts, strict=True):
+            if layer.biases is not None:
+                logits += layer.biases
+
+    @np.errstate(over="ignore")
     def explain(self, rows: Rows, classes: Array, extrapolated: Sequence[Array] = ()) -> tuple[Array, Array, Array]:
         """Return the contributions, the neutral row's output, and each row's own.
 
         `extrapolated` is what `Model.extrapolated_values` gives for these rows.
         """
-        products = self.products(rows)
-        neutral, _ = self._output_and_gradients([np.zeros_like(each) for each in products], classes)
-        output, _ = self._output_and_gradients(products, classes)
-
-        gradients = [np.empty_like(each) for each in products]
-        inexact = np.arange(len(rows))
-        for steps in _STEPS:
-            refined = self.mean_gradients([each[inexact] for each in products], classes[inexact], steps)
-            for gradient, better in zip(gradients, refined, strict=True):
-                gradient[inexact] = better
-            contributions = self.contributions(rows, gradients)
-            sizes = np.abs(contributions).sum(axis=1)
-            remainders = output - neutral - contributions.sum(axis=1)
-            inexact = np.flatnonzero(np.abs(remainders) > _TOLERANCE * sizes + 1e-12 * np.abs(output))
-            if not len(inexact):
-                break
-
-        # What a finite number of steps leaves over is shared out by size.
-        corrections = remainders / np.where(sizes > 0, sizes, 1)
-        contributions += np.abs(contributions) * corrections[:, None]
+        outputs, gradients = self._along_path(self.products(rows), classes, _STEPS)
+        contributions = self.contributions(rows, gradients)
+        neutral = outputs[0]
+        output = outputs[-1]
 
         target = self._model.targets[self._target]
         if not isinstance(target, NumericTarget):
@@ -187,89 +178,88 @@ class IntegratedGradients:
         shares = np.divide(bounded_output - bounded_neutral, totals, out=np.ones(len(rows)), where=totals != 0)
         return contributions * shares[:, None], bounded_neutral, bounded_output
 
-    def products(self, rows: Rows) -> list[Array]:
-        """Return each network's first product, less the neutral row's."""
-        pairs = zip(self._model.networks, self._offsets, strict=True)
-        return [rows @ network.layers[0].weights - offsets.sum(axis=0) for network, offsets in pairs]
+    def products(self, rows: Rows) -> Array:
+        """Return the first product, less the neutral row's."""
+        return np.asarray(rows @ self._weights - self._neutral_product)
 
-    def mean_gradients(self, products: list[Array], classes: Array, steps: int) -> list[Array]:
-        """Return ∂output/∂product for each network, averaged over the midpoints of so many steps."""
-        means = [np.zeros_like(each) for each in products]
-        midpoints = (np.arange(steps) + 0.5) / steps
-        steps_at_once = max(1, _BLOCK_NUMBERS // max(each.size for each in products))
-        for fractions in np.array_split(midpoints, math.ceil(steps / steps_at_once)):
-            points = [(fractions[:, None, None] * each).reshape(-1, each.shape[1]) for each in products]
-            _, gradients = self._output_and_gradients(points, np.tile(classes, len(fractions)))
-            for mean, gradient in zip(means, gradients, strict=True):
-                mean += gradient.reshape(len(fractions), *mean.shape).sum(axis=0) / steps
-        return means
+    def mean_gradients(self, products: Array, classes: Array, steps: int) -> Array:
+        """Return ∂output/∂product, averaged over so many steps."""
+        return self._along_path(products, classes, steps)[1]
 
-    def contributions(self, rows: Rows, gradients: list[Array]) -> Array:
+    def contributions(self, rows: Rows, gradients: Array) -> Array:
         """Return (rows, columns): each input's gradient times its change from the neutral row, summed by column."""
-        neutral_terms = [gradient @ offsets.T for gradient, offsets in zip(gradients, self._offsets, strict=True)]
-        contributions: Array = -np.sum(neutral_terms, axis=0)
-
-        first_weights = [network.layers[0].weights for network in self._model.networks]
-        pairs = list(zip(gradients, first_weights, strict=True))
+        contributions: Array = -(gradients @ self._offsets.T)
         width = rows.dense.shape[1]
-        dense_gradients = sum(gradient @ weights[:width].T for gradient, weights in pairs)
-        np.add.at(contributions.T, self._source_of_input[:width], (rows.dense * dense_gradients).T)
+        terms = rows.dense * (gradients @ self._weights[:width].T)
+        sources, starts = np.unique(self._source_of_input[:width], return_index=True)
+        contributions[:, sources] += np.add.reduceat(terms, starts, axis=1)
 
         sparse = rows.sparse
         if sparse:
-            entry_rows = np.repeat(np.arange(len(rows)), np.diff(sparse.starts))
-            inputs = width + sparse.columns
-            entry_gradients = sum((gradient[entry_rows] * weights[inputs]).sum(axis=1) for gradient, weights in pairs)
-            np.add.at(contributions, (entry_rows, self._source_of_input[inputs]), sparse.values * entry_gradients)
+            lengths = np.diff(sparse.starts)
+            for position in range(lengths.max(initial=0)):  # every row's first entry, then every row's second
+                having = np.flatnonzero(lengths > position)
+                inputs = width + sparse.columns[sparse.starts[having] + position]  # which are 1
+                own_gradients = gradients if len(having) == len(rows) else gradients[having]
+                terms = np.einsum("ij,ij->i", own_gradients, self._weights[inputs])
+                contributions[having, self._source_of_input[inputs]] += terms
         return self._model.encoder.by_column(contributions)
 
-    def _output_and_gradients(self, products: list[Array], classes: Array) -> tuple[Array, list[Array]]:
-        """Return the number to explain in each row, and its gradient with each network's product."""
-        passes = [forward(network, product) for network, product in zip(self._networks, products, strict=True)]
-        weighted = [weight * each.outputs[-1] for weight, each in zip(self._ensemble_weights, passes, strict=True)]
-        mean_outputs = np.sum(weighted, axis=0)
-        if self._model.class_counts:
-            output, slopes = self._class_output(mean_outputs, classes)
-        else:
-            output, slopes = self._numeric_output(mean_outputs)
+    def _along_path(self, products: Array, classes: Array, steps: int) -> tuple[Array, Array]:
+        """Return the number to explain as (points, rows), and its mean gradient with the product."""
+        networks = self._model.networks
+        fractions = np.linspace(0, 1, steps + 1)[:, None, None]
+        all_passes = []
+        parts = np.split(products, self._splits, axis=1)
+        for network, product, neutral in zip(networks, parts, self._neutral_logits, strict=True):
+            logits = fractions * np.ascontiguousarray(product)
+            logits += neutral
+            all_passes.append(forward_along(network.layers, logits))
+        means = np.average([passes[-1][1] for passes in all_passes], 0, self._ensemble_weights)
+        values, slopes = self._class_output(means, classes) if self._model.class_counts else self._numeric_output(means)
 
         gradients = []
-        for network, weight, values in zip(self._networks, self._ensemble_weights, passes, strict=True):
-            delta = network.layers[-1].activation.delta(values.nets[-1], values.outputs[-1], weight * slopes)
-            gradients.append(backward(network, values, delta)[0])
-        return output, gradients
+        for network, weight, passes in zip(networks, self._ensemble_weights, all_passes, strict=True):
+            gradients.append(backward_along(network.layers, passes, weight / steps * slopes).sum(axis=0))
+        return values, np.hstack(gradients)
 
     def _numeric_output(self, outputs: Array) -> tuple[Array, Array]:
-        """Return the predicted value, and its slope with each of the ensemble's outputs."""
+        """Return the predicted value at each point, and its slope with each of the ensemble's outputs at each step."""
         scaling = self._model.output_scaling
-        slopes = np.zeros_like(outputs)
-        slopes[:, self._target] = scaling.spread[self._target] if scaling else 1
+        slopes = np.zeros_like(outputs[1:])
+        slopes[..., self._target] = scaling.spread[self._target] if scaling else 1
         values = scaling.undo(outputs) if scaling else outputs
-        return values[:, self._target], slopes
+        return values[..., self._target], slopes
 
     def _class_output(self, outputs: Array, classes: Array) -> tuple[Array, Array]:
-        """Return the class's probability, or a perceptron's logit, and its slope with each of the outputs."""
+        """Return the same for the class's probability, or a perceptron's logit."""
         model = self._model
         own = slice(None)
         if len(model.targets) > 1:
             widths = [sigmoid_count(n_classes) for n_classes in model.class_counts]
             start = sum(widths[: self._target])
             own = slice(start, start + widths[self._target])
-        own_outputs = outputs[:, own]
-        slopes = np.zeros_like(outputs)
+        own_outputs = outputs[..., own]
+        slopes = np.zeros_like(outputs[1:])
 
-        if own_outputs.shape[1] == 1:  # which stands for the second class
+        if own_outputs.shape[2] == 1:  # which stands for the second class
             signs = 2.0 * classes - 1
-            slopes[:, own] = signs[:, None]
-            values = signs * own_outputs[:, 0]
+            slopes[..., own] = signs[:, None]
+            values = signs * own_outputs[..., 0]
             if model.gives_probabilities:
                 values += 1 - classes
             return values, slopes
 
-        is_explained = classes[:, None] == np.arange(own_outputs.shape[1])
+        is_explained = classes[:, None] == np.arange(own_outputs.shape[2])
         if not model.gives_probabilities:
-            return own_outputs[is_explained], is_explained.astype(float)
-        totals = own_outputs.sum(axis=1, keepdims=True).clip(1e-300)
-        probabilities = own_outputs[is_explained] / totals[:, 0]
-        slopes[:, own] = (is_explained - probabilities[:, None]) / totals
+            return own_outputs[:, is_explained], slopes + is_explained
+        totals = own_outputs.sum(axis=2).clip(1e-300)
+        probabilities = own_outputs[:, is_explained] / totals
+        # An output is its probability times the total, and the product rule is exact with each step's means.
+        slopes[..., own] = (is_explained - _step_means(probabilities)) / _step_means(totals)
         return probabilities, slopes
+
+
+def _step_means(values: Array) -> Array:
+    """Return the mean of each step's two ends, as (steps, rows, 1)."""
+    return np.asarray(values[1:] + values[:-1])[..., None] / 2
