@@ -7,7 +7,7 @@ scikit-learn has these metrics, but takes longer to import than a small table ta
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,12 +20,22 @@ from glassnet.errors import Notify
 from glassnet.evaluation.dated_baseline import DatedBaseline
 from glassnet.intervals import USUAL_COVERAGE
 from glassnet.model import Model
+from glassnet.scaling import unit_of
 
 LEAST_PROBABILITY = 1e-15
 _PERIODS = 10
 _LEAST_WORSE = 1.05
+_COLUMNS_AT_ONCE = 32
 
 Part: TypeAlias = tuple[Dataset, Array, list[Array]]  # some test rows, their outputs and their bounds
+
+
+class WholeMetrics(NamedTuple):
+    """Each target's metrics on all of a table's rows."""
+
+    n_rows: int
+    metrics: list[dict[str, Any]]
+    baseline_metrics: list[dict[str, Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +48,7 @@ class FoldPredictions:
     sample: Dataset  # all or some of them, with their inputs
     bounds: list[Array] = field(default_factory=list)  # as `usual_bounds` gives them
     dated_baselines: list[DatedBaseline] = field(default_factory=list)  # for each target, if these rows are later ones
+    whole: WholeMetrics | None = None  # if these rows are only a sample of those that were scored
 
     @classmethod
     def of(cls, model: Model, data: Dataset, notify: Notify) -> "FoldPredictions":
@@ -46,7 +57,9 @@ class FoldPredictions:
         rows = data.usable_rows(notify)
         usable = data.take(rows)
         bounds = [each[rows] for each in usual_bounds(model, data.table, outputs)]
-        return cls(model, usable, outputs[rows], usable, bounds)
+        if len(rows) < len(outputs):
+            outputs = outputs[rows]
+        return cls(model, usable, outputs, usable, bounds)
 
     @classmethod
     def from_parts(cls, model: Model, parts: Sequence[Part], sample: Dataset) -> "FoldPredictions":
@@ -73,18 +86,25 @@ class TargetPredictions:
 
     targets: Targets
     outputs: Array  # (rows,) values, or (rows, classes) probabilities
-    baseline: Array  # the same, from the baseline
+    baseline: Array  # the same, from the baseline; a constant may be one row, broadcast
     weights: Array | None = None
     groups: Array | None = None  # of rows that err together
     has_probabilities: bool = True  # a perceptron's outputs only mark the class that it picks
     is_covered: Array | None = None  # whether each row lies in its interval, at the usual coverage
     dated_baseline: DatedBaseline | None = None  # for later rows, the scores are compared with this one instead
 
-    def metrics(self) -> dict[str, Any]:
+    @cached_property
+    def areas(self) -> dict[int, float]:
+        """The area under the ROC curve of each class against the rest, for the classes that these rows have."""
+        return _areas_under_roc(self.targets.values, self.outputs, self.weights)
+
+    def metrics(self, with_auc: bool = True) -> dict[str, Any]:
         """Return the model's metrics. One that the rows do not define, such as AUC with one class, is None."""
         metrics = self._metrics_of(self.outputs)
         if self.targets.n_classes and not self.has_probabilities:
-            metrics.update(log_loss=None, auc=None)
+            metrics["log_loss"] = None
+        elif self.targets.n_classes and with_auc and self.areas:
+            metrics["auc"] = float(np.mean(list(self.areas.values())))
         if self.is_covered is not None:
             metrics["coverage"] = float(np.average(self.is_covered, weights=self.weights))
         return metrics
@@ -94,11 +114,15 @@ class TargetPredictions:
         return replace(self, baseline=self.dated_baseline.outputs) if self.dated_baseline else self
 
     def baseline_metrics(self) -> dict[str, Any]:
-        metrics = self._metrics_of(self.against_dated_baseline().baseline)
+        baseline = self.against_dated_baseline().baseline
+        metrics = self._metrics_of(baseline)
         if self.is_covered is not None:
             metrics["coverage"] = None  # it has no intervals
-        if metrics.get("auc") is not None and not self.dated_baseline:
+        if len(metrics.get("recall", ())) > 1:
             metrics["auc"] = 0.5  # of any constant; pooling the folds' slightly different ones would blur it
+            if self.dated_baseline:
+                areas = _areas_under_roc(self.targets.values, baseline, self.weights)
+                metrics["auc"] = float(np.mean(list(areas.values())))
         return metrics
 
     def losses(self) -> Array:
@@ -106,12 +130,11 @@ class TargetPredictions:
         actual = self.targets.values
         if not self.targets.n_classes:
             return np.asarray(np.abs(actual - self.outputs))
-        return np.asarray(-np.log(self.outputs[np.arange(len(actual)), actual].clip(LEAST_PROBABILITY)))
+        return log_losses(actual, self.outputs)
 
     def _metrics_of(self, outputs: Array) -> dict[str, Any]:
         if self.targets.labels is None:
-            own = _metrics_of_loss(self.targets.loss, self.targets.values, outputs, self.weights)
-            return _regression_metrics(self.targets.values, outputs, self.weights) | own
+            return _regression_metrics(self.targets.loss, self.targets.values, outputs, self.weights)
         return _classification_metrics(self.targets.values, outputs, self.targets.labels, self.weights)
 
 
@@ -123,9 +146,18 @@ class Scores:
     method: str  # how the rows were chosen
     folds: list[FoldPredictions]
 
+    @cached_property
+    def whole(self) -> WholeMetrics:
+        """The metrics of every test row, which may be more than the folds have kept."""
+        if self.folds and self.folds[0].whole:
+            return self.folds[0].whole
+        n_rows = sum(len(fold.data) for fold in self.folds)
+        metrics = [each.metrics() for each in self.pooled]
+        return WholeMetrics(n_rows, metrics, [each.baseline_metrics() for each in self.pooled])
+
     @property
     def n_rows(self) -> int:
-        return sum(len(fold.data) for fold in self.folds)
+        return self.whole.n_rows
 
     @cached_property
     def pooled(self) -> list[TargetPredictions]:
@@ -148,12 +180,10 @@ def pool_folds(folds: Sequence[FoldPredictions]) -> list[TargetPredictions]:
     pooled = []
     for index, targets in enumerate(first.data.targets):
         targets = replace(targets, values=np.concatenate([fold.data.targets[index].values for fold in folds]))
-        outputs = np.concatenate([each[index] for each in outputs_by_fold])
-        baseline = np.concatenate([_baseline(fold.model.targets[index], len(fold.data)) for fold in folds])
-        if targets.n_classes:
-            unknown_classes = [(0, 0), (0, targets.n_classes - outputs.shape[1])]
-            outputs = np.pad(outputs, unknown_classes)
-            baseline = np.pad(baseline, unknown_classes)
+        outputs = _joined([each[index] for each in outputs_by_fold])
+        if targets.n_classes and targets.n_classes > outputs.shape[1]:
+            outputs = np.pad(outputs, [(0, 0), (0, targets.n_classes - outputs.shape[1])])
+        baseline = _joined([_baseline(fold.model.targets[index], targets, len(fold.data)) for fold in folds])
         is_covered = None
         if all(fold.bounds for fold in folds):
             lower, upper = np.concatenate([fold.bounds[index] for fold in folds]).T
@@ -172,11 +202,11 @@ def is_clearly_worse(first: TargetPredictions, second: TargetPredictions) -> boo
     margin = _LEAST_WORSE
     loss = first.targets.loss
     if not loss.is_squared:
-        size = max(np.abs([each.targets.values, each.outputs]).max() for each in (first, second)) or 1
-        both = [loss.row_losses(each.targets.values / size, each.outputs / size) for each in (first, second)]
+        unit = unit_of(first.targets.values, first.outputs, second.targets.values, second.outputs)
+        both = [loss.row_losses(each.targets.values / unit, each.outputs / unit) for each in (first, second)]
     elif not first.targets.n_classes:
-        size = max(each.max() for each in both) or 1  # so that squares neither overflow nor vanish
-        both = [(each / size) ** 2 for each in both]
+        unit = unit_of(*both)
+        both = [(each / unit) ** 2 for each in both]
         margin **= 2
     means = []
     variance = 0.0
@@ -188,67 +218,104 @@ def is_clearly_worse(first: TargetPredictions, second: TargetPredictions) -> boo
     return bool(means[0] > max(margin * means[1], means[1] + 2 * variance**0.5))
 
 
-def _baseline(target: TargetSummary, n_rows: int) -> Array:
+def _joined(parts: list[Array]) -> Array:
+    """Concatenate, with no copy of a lone part."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _baseline(target: TargetSummary, tested: Targets, n_rows: int) -> Array:
     if isinstance(target, ClassTarget):
-        return np.tile(target.priors, (n_rows, 1))
+        priors = np.pad(target.priors, (0, tested.n_classes - len(target.priors)))
+        return np.broadcast_to(priors, (n_rows, len(priors)))
     return np.full(n_rows, target.baseline)
 
 
-def _metrics_of_loss(loss: RegressionLoss, actual: Array, predictions: Array, weights: Array | None) -> dict[str, Any]:
-    """Return those that a loss has besides the RMSE, the MAE and R²."""
-    if loss.name not in ("quantile", "poisson"):
-        return {}
-    size = float(np.abs([actual, predictions]).max()) or 1.0  # so that no sum overflows
-    losses = loss.row_losses(actual / size, predictions / size)
-    metrics = {loss.metric.key: float(np.average(losses, weights=weights)) * size}
-    if loss.name == "quantile":
-        metrics["share_below"] = float(np.average(actual <= predictions, weights=weights))
-    return metrics
+def distinct_rows(probabilities: Array) -> Array:
+    """Return the matrix, or just its first row if the others are broadcast from that."""
+    return probabilities if probabilities.strides[0] else probabilities[:1]
 
 
-def _regression_metrics(actual: Array, predictions: Array, weights: Array | None) -> dict[str, Any]:
-    size = float(np.abs([actual, predictions]).max()) or 1.0  # so that squares neither overflow nor vanish
-    actual = actual / size
-    errors = actual - predictions / size
+def likeliest(probabilities: Array) -> Array:
+    """Return each row's likeliest class."""
+    return np.broadcast_to(distinct_rows(probabilities).argmax(axis=1), len(probabilities))
+
+
+def log_losses(actual: Array, probabilities: Array) -> Array:
+    """Return each row's log loss. A class beyond the last column has a probability of 0."""
+    n_known = probabilities.shape[1]
+    own = probabilities[np.arange(len(actual)), actual.clip(0, n_known - 1)]
+    return np.asarray(-np.log(np.where(actual < n_known, own, 0).clip(LEAST_PROBABILITY)))
+
+
+def _regression_metrics(
+    loss: RegressionLoss, actual: Array, predictions: Array, weights: Array | None
+) -> dict[str, Any]:
+    unit = unit_of(actual, predictions)
+    actual = actual / unit
+    predictions = predictions / unit
+    errors = actual - predictions
     squared_error = np.average(errors**2, weights=weights)
     variance = np.average((actual - np.average(actual, weights=weights)) ** 2, weights=weights)
     # The variance vanishes too beside a prediction that is 1e150 times the targets.
     varies = np.ptp(actual) and variance > 1e-300
-    return {
-        "rmse": float(np.sqrt(squared_error)) * size,
-        "mae": float(np.average(np.abs(errors), weights=weights)) * size,
+    metrics = {
+        "rmse": float(np.sqrt(squared_error)) * unit,
+        "mae": float(np.average(np.abs(errors), weights=weights)) * unit,
         "r2": float(1 - squared_error / variance) if varies else None,
     }
+    if loss.name in ("quantile", "poisson"):
+        metrics[loss.metric.key] = float(np.average(loss.row_losses(actual, predictions), weights=weights)) * unit
+    if loss.name == "quantile":
+        metrics["share_below"] = float(np.average(errors <= 0, weights=weights))
+    return metrics
 
 
 def _classification_metrics(
     actual: Array, probabilities: Array, labels: Array, weights: Array | None
 ) -> dict[str, Any]:
-    is_right = probabilities.argmax(axis=1) == actual
-    losses = -np.log(probabilities[np.arange(len(actual)), actual].clip(LEAST_PROBABILITY))
-    present = np.unique(actual)
-    areas = [area_under_roc(actual == each, probabilities[:, each], weights) for each in present if len(present) > 1]
+    is_right = likeliest(probabilities) == actual
+    present = np.flatnonzero(np.bincount(actual))
     n_right = np.bincount(actual, is_right if weights is None else is_right * weights)
     n_actual = np.bincount(actual, weights)
     return {
         "accuracy": float(np.average(is_right, weights=weights)),
-        "log_loss": float(np.average(losses, weights=weights)),
-        "auc": float(np.mean(areas)) if areas else None,  # each class against the rest, averaged
+        "log_loss": float(np.average(log_losses(actual, probabilities), weights=weights)),
+        "auc": None,  # which is slower, and left to the caller
         "recall": {str(labels[each]): float(n_right[each] / n_actual[each]) for each in present},
     }
 
 
+def _areas_under_roc(actual: Array, probabilities: Array, weights: Array | None) -> dict[int, float]:
+    present = np.flatnonzero(np.bincount(actual))
+    if len(present) < 2:
+        return {}
+    if probabilities.shape[1] == 2:  # whose curves mirror each other
+        return dict.fromkeys((0, 1), area_under_roc(actual == 1, probabilities[:, 1], weights))
+    areas = {}
+    for start in range(0, len(present), _COLUMNS_AT_ONCE):  # one alone would use little of each cache line
+        classes = present[start : start + _COLUMNS_AT_ONCE]
+        columns = np.ascontiguousarray(probabilities.take(classes, axis=1).T)
+        for each, scores in zip(classes.tolist(), columns, strict=True):
+            areas[each] = area_under_roc(actual == each, scores, weights)
+    return areas
+
+
 def area_under_roc(is_positive: Array, scores: Array, weights: Array | None = None) -> float:
     """Return how often a positive row outscores a negative one, with a tie as half."""
-    positives = scores[is_positive]
-    negatives = scores[~is_positive]
+    positives, positive_weights = _in_order(scores, weights, is_positive)
+    negatives, negative_weights = _in_order(scores, weights, ~is_positive)
+    below = np.array([np.searchsorted(negatives, positives, side) for side in ("left", "right")])
+    if negative_weights is None:
+        return float(below.mean() / len(negatives))
+    weight_below = np.append(0, np.cumsum(negative_weights))
+    return float(np.average(weight_below[below].mean(axis=0), weights=positive_weights) / weight_below[-1])
+
+
+def _in_order(scores: Array, weights: Array | None, is_chosen: Array) -> tuple[Array, Array | None]:
+    """Return the chosen rows' scores, sorted, and their weights."""
+    chosen = scores[is_chosen]
     if weights is None:
-        negatives = np.sort(negatives)
-        weight_below = np.arange(len(negatives) + 1)
-    else:
-        order = np.argsort(negatives)
-        negatives = negatives[order]
-        weight_below = np.append(0, np.cumsum(weights[~is_positive][order]))
-    twice_beaten = sum(weight_below[np.searchsorted(negatives, positives, side)] for side in ("left", "right"))
-    mean = np.average(twice_beaten, weights=None if weights is None else weights[is_positive])
-    return float(mean / 2 / weight_below[-1])
+        chosen.sort()
+        return chosen, None
+    order = np.argsort(chosen)
+    return chosen[order], weights[is_chosen][order]

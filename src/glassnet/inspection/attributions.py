@@ -110,7 +110,7 @@ def _explain(model: Model, table: Table, target: int, classes: Array) -> list[Ar
     all_values = model.extrapolated_values(table)
     n_neurons = sum(sum(network.sizes[1:]) for network in model.networks)
     step = min(_MOST_BLOCK_ROWS, 1 + _BLOCK_NUMBERS // n_neurons)
-    # Once it has freed this much, glibc keeps a block's memory for the next. Page faults would take a third of the time.
+    # Once it has freed this much, glibc keeps a block's memory for the next. Page faults are slow.
     np.empty(_KEPT_BYTES, np.uint8)
     blocks = []
     for number, rows in enumerate(model.encoder.encode(table, np.float64, ignore, step)):
@@ -262,4 +262,4 @@ class IntegratedGradients:
 
 def _step_means(values: Array) -> Array:
     """Return the mean of each step's two ends, as (steps, rows, 1)."""
-    return np.asarray(values[1:] + values[:-1])[..., None] / 2
+    return np.asarray((values[1:] + values[:-1])[..., None] / 2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.targets import Targets, mean_and_deviation
-from glassnet.evaluation.metrics import LEAST_PROBABILITY, TargetPredictions
+from glassnet.evaluation.metrics import TargetPredictions, likeliest, log_losses
 from glassnet.preprocessing.features import LARGEST
 from glassnet.scaling import unit_of
 
@@ -38,12 +38,9 @@ def row_losses(targets: Targets, outputs: Array, use_log_loss: bool = False) -> 
         return targets.loss.row_losses(targets.values, outputs)
     if not targets.n_classes:
         return np.asarray((outputs - targets.values).clip(-LARGEST, LARGEST) ** 2)
-    if not use_log_loss:
-        return np.asarray(outputs.argmax(axis=1) != targets.values, float)
-    n_known = outputs.shape[1]
-    probabilities = outputs[np.arange(len(outputs)), targets.values.clip(0, n_known - 1)]
-    probabilities = np.where(targets.values < n_known, probabilities, 0)
-    return np.asarray(-np.log(probabilities.clip(LEAST_PROBABILITY)))
+    if use_log_loss:
+        return log_losses(targets.values, outputs)
+    return np.asarray(likeliest(outputs) != targets.values, float)
 
 
 def divided(targets: Targets, unit: float) -> Targets:
@@ -210,15 +207,15 @@ def mean_and_margin(values: Array, weights: Array | None, groups: Array | None) 
     n_draws = _count_draws(len(values), weights, groups)
     if n_draws <= 1:
         return mean, math.inf
-    size = float(np.abs(values).max()) or 1.0  # so that squares neither overflow nor vanish
-    deviations: Array = (values - mean) / size
+    unit = unit_of(values)
+    deviations: Array = (values - mean) / unit
     if weights is not None:
         deviations *= weights / weights.mean()
     correction = n_draws / (n_draws - 1)
     if groups is not None:
         deviations = np.bincount(np.unique(groups, return_inverse=True)[1], deviations)
         correction *= 1 + 2.5 / (n_draws - 1)  # near Student's t
-    standard_error = math.sqrt(float(np.square(deviations).sum()) * correction) / len(values) * size
+    standard_error = math.sqrt(float(np.square(deviations).sum()) * correction) / len(values) * unit
     return mean, _Z * standard_error
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.targets import ClassTarget, Targets, mean_and_deviation
-from glassnet.evaluation.metrics import FoldPredictions, TargetPredictions, pool_folds
+from glassnet.evaluation.metrics import FoldPredictions, TargetPredictions, distinct_rows, pool_folds
 from glassnet.evaluation.splits import FEWEST_TO_SCORE
 from glassnet.inspection.column_swapper import ColumnSwapper, sample_rows
 from glassnet.inspection.diagnosis import (
@@ -40,8 +40,18 @@ _SYNTHETIC_ROWS = 300
 
 
 class Inspector:
-    def __init__(self, model: Model, history: History, data: Dataset, folds: list[FoldPredictions]) -> None:
-        """`data` may be training rows. `folds` are test predictions of this model or of ones like it, or are empty."""
+    def __init__(
+        self,
+        model: Model,
+        history: History,
+        data: Dataset,
+        folds: list[FoldPredictions],
+        pooled: list[TargetPredictions] | None = None,
+    ) -> None:
+        """`data` may be training rows. `folds` are test predictions of this model or of ones like it, or are empty.
+
+        If they have been `pooled` already, that is not done again.
+        """
         if data.weights is not None:
             data = replace(data, weights=data.weights / data.weights.max())  # so that no sum overflows
         self.model = model
@@ -50,6 +60,7 @@ class Inspector:
         self._whole_history = history
         self._data = data
         self._folds = folds
+        self._pooled = pooled
         self._partial_dependences: dict[str, PartialDependence | None] = {}
 
     # The test rows
@@ -57,7 +68,7 @@ class Inspector:
     @cached_property
     def predictions(self) -> list[TargetPredictions]:
         """Each target's test predictions, if there are any."""
-        return pool_folds(self._folds) if self._folds else []
+        return self._pooled or (pool_folds(self._folds) if self._folds else [])
 
     @cached_property
     def importances(self) -> list[dict[str, float]]:
@@ -103,8 +114,8 @@ class Inspector:
         if self.class_weights is None or not self.predictions:
             return self.predictions
         [predictions] = self.predictions
-        baseline = predictions.baseline * self._class_weights_for(predictions.targets)
-        baseline /= baseline.sum(axis=1, keepdims=True)
+        priors = distinct_rows(predictions.baseline) * self._class_weights_for(predictions.targets)
+        baseline = np.broadcast_to(priors / priors.sum(axis=1, keepdims=True), predictions.baseline.shape)
         weights = self._with_class_weights(predictions.targets, predictions.weights)
         return [replace(predictions, weights=weights, baseline=baseline)]
 

@@ -30,6 +30,7 @@ from glassnet.errors import (
     needing_extra,
 )
 from glassnet.evaluation.metrics import FoldPredictions
+from glassnet.evaluation.running_metrics import join_blocks
 from glassnet.io.partitions import Partitions
 from glassnet.io.raw_table import RawTable
 from glassnet.io.read_options import ReadOptions
@@ -42,6 +43,7 @@ from glassnet.serialization.destinations import STANDARD, as_path
 
 Data: TypeAlias = str | os.PathLike[str] | Any  # a path, "-" for standard input, or a dataframe
 OUTPUTS_AT_ONCE = 5_000_000
+_MOST_WHOLE_BLOCKS = 10  # of those; with more, even a table in memory is scored a block at a time
 _NAMES_ELSEWHERE = {"random_state": "seed", "sample_weight": "weight", "sep": "separator", "delimiter": "separator"}
 
 
@@ -180,12 +182,18 @@ def predict_test_rows(
     progress: bool | str,
 ) -> FoldPredictions:
     """Predict every row of a labelled table. `sample` is what `read` made of the source's block, with no template."""
-    if source.is_whole:
+    most_rows = rows_at_once(model)
+    if source.is_whole and len(sample) <= _MOST_WHOLE_BLOCKS * most_rows:
         return FoldPredictions.of(model, sample, notify)
     notices = NoticeCollector()
-    template = sample.table.template()
-    parts = []
-    for raw in blocks_of(source, rows_at_once(model), "Scoring", progress):
-        parts.append(FoldPredictions.of(model, read(raw, notices, template), notices).without_inputs())
+    usable = sample.take(sample.usable_rows(notify if source.is_whole else ignore))
+    datasets: Iterator[Dataset]
+    if source.is_whole:
+        datasets = map(usable.take, np.array_split(np.arange(len(usable)), math.ceil(len(usable) / most_rows)))
+    else:
+        template = sample.table.template()
+        datasets = (read(raw, notices, template) for raw in blocks_of(source, most_rows, "Scoring", progress))
+    blocks = (FoldPredictions.of(model, dataset, notices) for dataset in datasets)
+    predictions = join_blocks(model, blocks, source.n_rows, usable)
     notices.send_to(notify)
-    return FoldPredictions.from_parts(model, parts, sample.take(sample.usable_rows(ignore)))
+    return predictions

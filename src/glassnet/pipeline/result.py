@@ -50,6 +50,7 @@ class Result:
     predictions : polars.DataFrame or None
         For each test row: its "row" number in the table from 0, its "fold", the "actual" value, the "prediction" and
         each "probability_LABEL". From `train`, these are out of fold: no model predicts a row that it learned from.
+        Of a very large table, it has a random sample, with a warning.
     method : str
         How the test rows were chosen, such as "5-fold cross-validation", or the name of the test table.
     task : str
@@ -107,8 +108,8 @@ class Result:
         self.notices = notices
         self.task = sample.task
         self.target = self._names[0] if len(self._names) == 1 else self._names
-        self.metrics = self._by_target([each.metrics() for each in leading.pooled])
-        self.baseline = self._by_target([each.baseline_metrics() for each in leading.pooled])
+        self.metrics = self._by_target(leading.whole.metrics)
+        self.baseline = self._by_target(leading.whole.baseline_metrics)
         self.other_scores = [self._entries(each) for each in others]
         self.n_test_rows = leading.n_rows
         self.n_rows = self.n_test_rows
@@ -122,8 +123,8 @@ class Result:
             "for": scores.new_rows,
             "method": scores.method,
             "rows": scores.n_rows,
-            "metrics": self._by_target([each.metrics() for each in scores.pooled]),
-            "baseline": self._by_target([each.baseline_metrics() for each in scores.pooled]),
+            "metrics": self._by_target(scores.whole.metrics),
+            "baseline": self._by_target(scores.whole.baseline_metrics),
         }
 
     def _by_target(self, scores: list[dict[str, Any]]) -> Any:
@@ -141,6 +142,8 @@ class Result:
     def predictions(self) -> pl.DataFrame | None:
         from glassnet.serialization.predictions import fold_frame
 
+        for notice in self._sampling_notices("To save memory, these are the predictions for"):
+            warn(notice)
         return fold_frame(self._folds, is_text=False) if self._folds else None
 
     def report(self, path: str | os.PathLike[str] | None = None) -> "Report":
@@ -170,15 +173,22 @@ class Result:
         if model.for_new_groups and self._history_for_new_groups and are_new_groups:
             model = model.for_new_groups
             history = self._history_for_new_groups
-        inspector = Inspector(model, history, self._sample, self._folds)
-        return Report(inspector, self.method, self._call, self._caveats, self._scores, self._has_training_rows)
+        inspector = Inspector(model, history, self._sample, self._folds, self._scores[0].pooled)
+        caveats = [*self._caveats, *self._sampling_notices("This page is of")]
+        return Report(inspector, self.method, self._call, caveats, self._scores, self._has_training_rows)
+
+    def _sampling_notices(self, beginning: str) -> list[str]:
+        """Return a sentence that begins so, if only a sample of the test rows' predictions was kept."""
+        n_kept = sum(len(fold.data) for fold in self._folds)
+        if n_kept == self.n_test_rows:
+            return []
+        return [f"{beginning} a random {n_kept:,} of the {self.n_test_rows:,} test rows."]
 
     def _tables(self) -> Iterator[tuple[str, list[tuple[str, str, str]]]]:
         """Yield the heading and the rows of each table of scores."""
         for scores in self._scores:
-            for name, predictions in zip(self._names, scores.pooled, strict=False):
-                metrics = predictions.metrics()
-                baseline = predictions.baseline_metrics()
+            whole = scores.whole
+            for name, metrics, baseline in zip(self._names, whole.metrics, whole.baseline_metrics, strict=False):
                 rows = metric_rows(metrics, baseline)
                 if scores is self._scores[0]:
                     for label, recall in _shown_recalls(metrics.get("recall", {})):
@@ -259,6 +269,8 @@ def write_predictions(result: Result, path: Path) -> None:
     if not result._folds:
         notify(f"With no scores, there are no predictions to write to {path}.")
         return
+    for notice in result._sampling_notices(f"To save memory, {path} has the predictions for"):
+        notify(notice)
     predictions.write([predictions.fold_frame(result._folds, predictions.is_text_path(path))], path, notify)
     logger.info(f"Wrote the predictions to {path}.")
 

@@ -11,7 +11,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.ticker import PercentFormatter
 
 from glassnet.core import Array
-from glassnet.evaluation.metrics import TargetPredictions, area_under_roc
+from glassnet.evaluation.metrics import TargetPredictions, distinct_rows
 from glassnet.inspection.confidence_intervals import binomial_sample_size, wilson_interval
 from glassnet.inspection.inspector import Inspector
 from glassnet.preprocessing.personal import may_be_personal
@@ -59,7 +59,7 @@ def class_names(predictions: TargetPredictions) -> list[str]:
     assert predictions.targets.labels is not None
     names = [str(each) for each in predictions.targets.labels]
     n_rows = np.bincount(predictions.targets.values, minlength=len(names))
-    for number, code in enumerate(np.flatnonzero(~predictions.baseline.any(axis=0)), 1):
+    for number, code in enumerate(np.flatnonzero(~distinct_rows(predictions.baseline).any(axis=0)), 1):
         if n_rows[code] < FEWEST_WRITTEN or may_be_personal(names[code]):
             names[code] = f"new class {number}"
     return names
@@ -135,8 +135,8 @@ def _roc_curves(predictions: TargetPredictions, ax: Axes) -> None:
     outputs = predictions.outputs
     names = class_names(predictions)
     weights = row_weights(predictions)
-    classes = [1] if len(names) == 2 else np.unique(actual).tolist()
-    areas = {each: area_under_roc(actual == each, outputs[:, each], predictions.weights) for each in classes}
+    areas = predictions.areas
+    classes = [1] if len(names) == 2 else list(areas)
     hardest = sorted(classes, key=lambda each: areas[each])[:_MOST_ROC_CURVES]
 
     ax.plot([0, 1], [0, 1], color=LIGHT_GREY, linewidth=1)
