@@ -4,9 +4,8 @@ import pytest
 from glassnet.data.dataset import Dataset
 from glassnet.data.from_frame import as_table
 from glassnet.data.targets import Targets
-from glassnet.evaluation.duplicates import with_duplicates_grouped
 from glassnet.evaluation.splits import assign_folds
-from glassnet.training.tabular.data import parse_columns
+from glassnet.training.tabular.data import InMemoryData, parse_columns
 
 RANDOM = np.random.default_rng
 
@@ -23,5 +22,5 @@ RANDOM = np.random.default_rng
 def test_duplicates_share_a_fold_but_rows_that_repeat_by_chance_need_not(X, y, are_duplicates):
     table = as_table(np.tile(X, (3, 1)))
     data = Dataset(table, [Targets("y", np.tile(y, 3), np.arange(2))])
-    folds = assign_folds(with_duplicates_grouped(*parse_columns(data, None, {})), 5, RANDOM(0)).reshape(3, 100)
+    folds = assign_folds(InMemoryData(*parse_columns(data, None, {})).grouped_sample, 5, RANDOM(0)).reshape(3, 100)
     assert (folds == folds[0]).all() == are_duplicates

@@ -94,21 +94,25 @@ def excess_correlation(values: Array, related: Pairs, alike: Pairs | None) -> fl
         return 0.0
     within = _squared_differences(values, related)
     # What each first row would differ by from a random one.
-    unrelated = np.square(values[related.first] - values.mean(axis=0)).sum(axis=1) + values.var(axis=0).sum()
+    deviations = _squared_norms(values - np.einsum("nk->k", values) / len(values))
+    unrelated = deviations[related.first] + deviations.mean()
     between = unrelated if alike is None else _squared_differences(values, alike)
     if between.mean() > unrelated.mean():
         between = unrelated
     gains = between - within
     # A few pairs of skewed values may differ little by luck, and then understate their own spread too.
-    any_pairs = Pairs(np.arange(len(values) - 1), np.arange(1, len(values)))
-    spread = max(gains.std(), _squared_differences(values, any_pairs).std())
+    spread = max(gains.std(), _squared_norms(np.diff(values, axis=0)).std())
     if gains.mean() <= _STANDARD_ERRORS * spread / np.sqrt(len(gains)):
         return 0.0
     return float(gains.mean() / unrelated.mean())
 
 
 def _squared_differences(values: Array, pairs: Pairs) -> Array:
-    return np.asarray(np.square(values[pairs.first] - values[pairs.second]).sum(axis=1))
+    return _squared_norms(values.take(pairs.first, axis=0) - values.take(pairs.second, axis=0))
+
+
+def _squared_norms(rows: Array) -> Array:
+    return np.asarray(np.einsum("nk,nk->n", rows, rows))
 
 
 def _as_numbers(targets: Targets) -> Array:

@@ -11,10 +11,10 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.targets import Targets
+from glassnet.io.durations import DAY
 
 _RECENT = 0.1  # of the training rows' moments
-_DAY = 86_400
-_SEASONS_IN_SECONDS = {"day": _DAY, "week": 7 * _DAY, "52 weeks": 364 * _DAY, "year": 365.25 * _DAY}
+_SEASONS_IN_SECONDS = {"day": DAY, "week": 7 * DAY, "52 weeks": 364 * DAY, "year": 365.25 * DAY}
 _SEASONS_IN_STEPS = 4, 7, 12, 24, 52
 _PRIOR_ROWS = 2  # of the overall class frequencies, in a group's recent ones, so that no probability is 0
 _MOST_GROUPINGS = 8
@@ -120,7 +120,7 @@ def _seasons(moments: Array) -> Iterator[tuple[str, float]]:
     """Yield the lengths that a season may have. Times may be seconds, or in any other unit."""
     step = float(np.median(np.diff(moments)))
     seasons = {name if name[0].isdigit() else f"a {name}": length for name, length in _SEASONS_IN_SECONDS.items()}
-    if moments[-1] - moments[0] < _DAY:
+    if moments[-1] - moments[0] < DAY:
         seasons = {f"{count} steps": count * step for count in _SEASONS_IN_STEPS}
         if step == 1 and (moments % 100 <= 53).all():  # periods such as 2024Q1, which are read as 202401
             seasons["a year"] = 100

@@ -28,9 +28,8 @@ class Duplicates(NamedTuple):
     groups: Array | None = None  # a number for each row, which its duplicates share; None if they are no copies
 
 
-def find_duplicates(data: Dataset, encoder: TableEncoder) -> Duplicates:
-    """Find them in a parsed dataset."""
-    input_hashes = hash_rows(data.table, encoder)
+def find_duplicates(data: Dataset, encoder: TableEncoder, input_hashes: Array) -> Duplicates:
+    """Find them in a parsed dataset, which has these `hash_rows`."""
     row_hashes = combine_hashes(input_hashes, (each.values for each in data.targets))
     n_distinct = len(np.unique(row_hashes))
     if n_distinct == len(data):
@@ -65,14 +64,6 @@ def _would_repeat_by_chance(distinct_rows: Array, n_in_table: float, columns: It
         if matches < _CHANCE_MATCHES:
             return False
     return True
-
-
-def with_duplicates_grouped(data: Dataset, encoder: TableEncoder) -> Dataset:
-    """Make groups of duplicates, for validation folds."""
-    if data.has_groups_or_times:
-        return data
-    found = find_duplicates(data, encoder)
-    return data if found.groups is None else replace(data, groups=found.groups)
 
 
 def merge_duplicates(data: Dataset, encoder: TableEncoder) -> Dataset:

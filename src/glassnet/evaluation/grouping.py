@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from glassnet.core import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.table import Table
 from glassnet.evaluation.duplicates import Duplicates, combine_hashes, find_duplicates, hash_rows, is_truth_table
@@ -32,10 +33,11 @@ def group_rows(table: Table, parsed: Dataset, encoder: TableEncoder, finds_group
     `table` has the same rows as they were read. Groups that the user gave settle what new rows will be. So do times,
     but that later rows may be of new groups too.
     """
-    duplicates = find_duplicates(parsed, encoder)
-    if _may_be_counts(parsed, encoder):
+    input_hashes = hash_rows(parsed.table, encoder)
+    duplicates = find_duplicates(parsed, encoder, input_hashes)
+    if _may_be_counts(parsed, encoder, input_hashes):
         written_out = _written_out(parsed)
-        copies = find_duplicates(written_out, encoder)
+        copies = find_duplicates(written_out, encoder, hash_rows(written_out.table, encoder))
         if copies.groups is None:  # or each row's copies would stay together, as the row does
             parsed = written_out
             duplicates = copies._replace(n_rows=0)
@@ -53,7 +55,7 @@ def group_rows(table: Table, parsed: Dataset, encoder: TableEncoder, finds_group
     return replace(parsed, groups=groups), Grouping(duplicates, related)
 
 
-def _may_be_counts(data: Dataset, encoder: TableEncoder) -> bool:
+def _may_be_counts(data: Dataset, encoder: TableEncoder, input_hashes: Array) -> bool:
     """Return whether each row stands for all that had its values, as with a "yes" and a "no" row for each shop.
 
     To validate on such a row whole would leave training with only the other answer.
@@ -62,11 +64,10 @@ def _may_be_counts(data: Dataset, encoder: TableEncoder) -> bool:
         return False
     if (data.weights == 1).all():
         return False
-    inputs = hash_rows(data.table, encoder)
-    rows = combine_hashes(inputs, (each.values for each in data.targets))
+    rows = combine_hashes(input_hashes, (each.values for each in data.targets))
     if len(np.unique(rows)) < _MOSTLY_DISTINCT * len(data):
         return False
-    _, counts = np.unique(inputs, return_counts=True)
+    _, counts = np.unique(input_hashes, return_counts=True)
     sharing_inputs = counts[counts > 1].sum() / len(data)
     if (data.weights % 1).any():  # a survey's weights are not whole either
         return bool(data.targets[0].n_classes and sharing_inputs > _MOST_SHARING_INPUTS)

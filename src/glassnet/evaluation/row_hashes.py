@@ -6,7 +6,6 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
-from glassnet.data.table import Table
 from glassnet.errors import ignore
 from glassnet.evaluation import duplicates
 from glassnet.evaluation.splits import FEWEST_TO_SCORE
@@ -40,11 +39,9 @@ def spread_rows(n_rows: int) -> Array:
     return np.unique((places * n_rows).astype(np.intp))
 
 
-def hash_training_rows(parsed: Table, encoder: TableEncoder) -> tuple[int, list[int]]:
+def some_row_hashes(input_hashes: Array) -> tuple[int, list[int]]:
     """Return how many distinct rows of inputs a table has, and the hashes of a few of those."""
-    if not encoder.used:
-        return 0, []
-    distinct = np.unique(duplicates.hash_rows(parsed, encoder))
+    distinct = np.unique(input_hashes)
     return len(distinct), _shortened(distinct[spread_rows(len(distinct))]).tolist()
 
 

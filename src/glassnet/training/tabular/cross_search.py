@@ -5,12 +5,14 @@ It is forward selection. Each round takes the best pair or single key, and adds,
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.io.durations import DAY
 from glassnet.preprocessing.crosses import FEWEST_CELLS, Cross, CrossRows, Key
 from glassnet.preprocessing.features import NumericFeature
 
@@ -32,7 +34,7 @@ _MOST_FAILURES = 3
 _ADDITIVE_SWEEPS = 3
 _ADDITIVE_SMOOTHING = 20
 _SMOOTHING_RANGE = 0.3, 1000.0
-_DAY = 24 * 3600
+_MOST_REMEMBERED = 64  # grids, whose codes take as much memory as a column each
 _N_SLOTS = 4_194_301  # a prime
 
 Candidate: TypeAlias = tuple[tuple[int, int], ...]  # sorted pairs of a part and one of its grids
@@ -64,7 +66,7 @@ class Part:
     @classmethod
     def of_number(cls, column: str, feature: NumericFeature, values: Array, is_moment: bool) -> "Part":
         """Steps are powers of two, of days for a moment, so that whole numbers come to have a cell each."""
-        unit = _DAY if is_moment else 1
+        unit = DAY if is_moment else 1
         distinct, inverse = np.unique(values, return_inverse=True)
         finite = values[np.isfinite(values)].clip(-1e100, 1e100)
         span = 0.0
@@ -103,7 +105,8 @@ class CrossSearch:
         self._parts = [part for part in parts if part.grids[-1].size > 1]
         self._rows = rows
         self._roots = np.sqrt(rows.weights)
-        self._slots = np.empty(_N_SLOTS, np.intp)
+        self._slots = np.empty(_N_SLOTS, np.int32)
+        self._codes = lru_cache(_MOST_REMEMBERED)(Part.codes)
         residuals, strengths = self._additive_residuals(rows.targets.T[:_MOST_OUTPUTS].copy())
         self._weighted = residuals * rows.weights
         self._variance = float((self._weighted * residuals).mean())
@@ -122,7 +125,7 @@ class CrossSearch:
             for index, part in enumerate(self._parts):
                 if not part.is_input:
                     continue
-                codes = part.codes(min(2, len(part.grids) - 1))
+                codes = self._codes(part, min(2, len(part.grids) - 1))
                 counts = np.bincount(codes, weights)
                 old = effects.get(index, np.zeros((len(residuals), len(counts))))
                 sums = np.array([np.bincount(codes, each * weights) for each in residuals]) + old * counts
@@ -171,7 +174,7 @@ class CrossSearch:
         first = self._parts[candidate[0][0]]
         if len(candidate) == 1 and not first.grids[0].key.step:
             return not first.is_input
-        return len(np.unique(self._cells(candidate))) >= FEWEST_CELLS
+        return len(np.unique(self._cells(candidate)[0])) >= FEWEST_CELLS
 
     def _climb(self, candidate: Candidate) -> Candidate:
         """Return the candidate that small changes lead to, while each is clearly better."""
@@ -198,29 +201,31 @@ class CrossSearch:
             changed += [grids | {index: 0} for index in self._crossed if index not in grids]
         return [tuple(sorted(each.items())) for each in changed]
 
-    def _cells(self, candidate: Candidate) -> Array:
-        """Return a number for each row's cell, which is below the number of rows."""
+    def _cells(self, candidate: Candidate) -> tuple[Array, int]:
+        """Return a number for each row's cell, and a bound on those that is at most the number of rows."""
         (index, number), *others = candidate
-        cells = self._parts[index].codes(number)
+        cells = self._codes(self._parts[index], number)
+        size = self._parts[index].grids[number].size
         for index, number in others:
             part = self._parts[index]
-            cells = cells * part.grids[number].size + part.codes(number)
-            if cells.max() >= len(cells):  # one of a cell's rows comes to name it, which needs no sorting
-                slots = cells % _N_SLOTS
-                self._slots[slots] = np.arange(len(cells))
-                cells = self._slots[slots]
-        return cells
+            cells = cells * part.grids[number].size + self._codes(part, number)
+            size *= part.grids[number].size
+            if size > len(cells):  # one of a cell's rows comes to name it, which needs no sorting
+                slots = cells % _N_SLOTS if size > _N_SLOTS else cells
+                self._slots[slots] = np.arange(len(cells), dtype=np.int32)
+                cells = self._slots.take(slots).astype(np.intp)
+                size = len(cells)
+        return cells, size
 
     def _new_means(self, candidate: Candidate) -> tuple[Array, float] | None:
         """Return what is new in the residuals' out-of-fold means, and their smoothing; or None if they say nothing."""
         rows = self._rows
-        cells = self._cells(candidate)
-        size = int(cells.max()) + 1
+        cells, size = self._cells(candidate)
         places = rows.folds * size + cells
 
         def visible_sums(values: Array) -> Array:
             by_fold = np.bincount(places, values, len(rows.visible) * size).reshape(-1, size)
-            return np.asarray((rows.visible @ by_fold).ravel()[places])
+            return np.asarray((rows.visible @ by_fold).take(places))
 
         counts = visible_sums(rows.weights)
         sums = np.array([visible_sums(each) for each in self._weighted])
@@ -232,7 +237,9 @@ class CrossSearch:
         between = covariance / float((counts * shares) @ rows.weights)
         smoothing = float(np.clip(self._variance / between - 1, *_SMOOTHING_RANGE))
         means = (sums * (self._roots / (counts + smoothing))).ravel()
-        return means - (self._basis @ means) @ self._basis, smoothing
+        if len(self._basis):
+            means -= (self._basis @ means) @ self._basis
+        return means, smoothing
 
     def _score(self, candidate: Candidate) -> Score:
         if candidate not in self._scores:

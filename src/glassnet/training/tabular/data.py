@@ -77,6 +77,19 @@ class TrainingData(ABC, Generic[H]):
     @abstractmethod
     def statistics(self) -> DatasetStats: ...
 
+    @cached_property
+    def input_hashes(self) -> Array:
+        """A hash of each row of the sample."""
+        return duplicates.hash_rows(self.sample.table, self.encoder)
+
+    @cached_property
+    def grouped_sample(self) -> Dataset:
+        """The sample with its duplicates as groups, unless it has groups or times already."""
+        if self.sample.has_groups_or_times:
+            return self.sample
+        found = duplicates.find_duplicates(self.sample, self.encoder, self.input_hashes)
+        return replace(self.sample, groups=found.groups)
+
     @abstractmethod
     def with_class_weights(self, class_weight: Mapping[Any, float] | str) -> tuple[Self, Array]:
         """Return it with each row's weight multiplied by its class's, and those class weights."""
@@ -167,8 +180,7 @@ class InMemoryData(TrainingData[Split]):
         return self, False
 
     def cross_fitting_folds(self) -> Array:
-        grouped = duplicates.with_duplicates_grouped(self.sample, self.encoder)
-        return splits.assign_folds(grouped, N_CROSS_FITTING_FOLDS, np.random.default_rng(0))
+        return splits.assign_folds(self.grouped_sample, N_CROSS_FITTING_FOLDS, np.random.default_rng(0))
 
     def epochs(
         self, sample: Dataset, validation_rows: list[Array], inputs: "NetworkInputs"

@@ -16,7 +16,7 @@ from glassnet.data.dataset import Dataset
 from glassnet.engines.contract import Engine
 from glassnet.errors import GlassnetError, counted
 from glassnet.evaluation import duplicates, splits
-from glassnet.evaluation.row_hashes import hash_training_rows
+from glassnet.evaluation.row_hashes import some_row_hashes
 from glassnet.model import Model
 from glassnet.options import as_typed
 from glassnet.preprocessing.base import EncoderContext
@@ -92,7 +92,7 @@ class TabularFit:
 
         sample = data.sample
         statistics = data.statistics
-        self._row_hashes = hash_training_rows(sample.table, data.encoder)
+        self._row_hashes = some_row_hashes(data.input_hashes) if data.encoder.used else (0, [])
         self._targets = TargetTransform(sample, statistics)
         folds = data.cross_fitting_folds() if data.encoder.uses_targets else None
         encoder = data.encoder.learn(sample, folds)
@@ -135,7 +135,7 @@ class TabularFit:
 
     def _choose_validation_rows(self, sample: Dataset) -> tuple[Dataset, list[Array]]:
         """Return the sample with the groups or times that were kept whole, and each fold's validation rows."""
-        grouped = duplicates.with_duplicates_grouped(sample, self._data.encoder)
+        grouped = self._data.grouped_sample
         validation_rows = self._validation_folds(grouped)
         if grouped.has_groups_or_times and not len(validation_rows[0]):
             grouped = replace(sample, groups=None, times=None)
