@@ -89,9 +89,10 @@ def test_a_table_that_needs_none_trains_as_without(kind, monkeypatch):
     X, y = shop(3000, 1)
     y = np.random.default_rng(0).permutation(y) if kind == "random" else X["x"] * X["month"] + y / 100
     X = X if kind == "random" else X.drop(columns="item")
-    predictions = regressor().fit(X, y).predict(X)
+    model = regressor().set_params(effort="default", n_members=2, epochs=5)  # which tries crosses before it takes them
+    predictions = model.fit(X, y).predict(X)
     monkeypatch.setattr("glassnet.training.tabular.target_encoding.FEWEST_ROWS", 10**9)
-    np.testing.assert_array_equal(predictions, regressor().fit(X, y).predict(X))
+    np.testing.assert_array_equal(predictions, model.fit(X, y).predict(X))
 
 
 def test_cells_that_new_groups_or_later_rows_cannot_share_are_not_used():

@@ -30,6 +30,8 @@ MOST_BINS = 32
 ROWS_PER_BIN = 10
 WIDTHS = (50_000, 256), (8000, 128), (2500, 96), (0, 64)  # from this many rows, or a quarter as many outputs
 PATIENCE = 0.25  # of the planned epochs
+_LEAST_PATIENCE = 4  # rounds
+_NOISY_PATIENCE_STEPS = 150  # at least
 _DEEP = 8000  # rows, from which a network may have more than two hidden layers
 _LARGE = 20_000  # rows; beyond this, fewer members learn for fewer epochs, from larger batches
 _MOST_INPUTS = 1200  # that piecewise-linear encoding may bring a row to
@@ -42,11 +44,18 @@ _ROUND_ROWS = 40_000
 class Effort(NamedTuple):
     n_members: int
     n_folds: int
-    size_factor: int  # networks are sized as for this many times the rows
-    epoch_factor: float
+    size_factor: float  # networks are sized as for this many times the rows
+    epochs: int  # on a table that is neither small nor large
+    fewest_steps: int  # or fewer on a tiny table
+    noisy_patience: float  # in epochs, where the targets are mostly noise
+    tries_crosses: bool  # on a small network, before the model takes them
 
 
-EFFORTS = {"fast": Effort(2, 5, 1, 0.6), "default": Effort(10, 5, 1, 1), "best": Effort(20, 10, 5, 1.5)}
+EFFORTS = {
+    "fast": Effort(2, 5, size_factor=0.2, epochs=6, fewest_steps=360, noisy_patience=4, tries_crosses=False),
+    "default": Effort(10, 5, size_factor=1, epochs=48, fewest_steps=600, noisy_patience=4, tries_crosses=True),
+    "best": Effort(20, 10, size_factor=5, epochs=72, fewest_steps=900, noisy_patience=math.inf, tries_crosses=True),
+}
 
 
 class Architecture(NamedTuple):
@@ -216,7 +225,7 @@ class ResolvedConfig:
     n_shards: int = 0  # none if the rows are in memory
 
     @property
-    def _effort(self) -> Effort:
+    def effort(self) -> Effort:
         return EFFORTS[self.given.effort]
 
     @property
@@ -233,13 +242,13 @@ class ResolvedConfig:
 
     @property
     def n_members(self) -> int:
-        n_pairs = round(self._effort.n_members / 2 * self._smallness**0.5)
+        n_pairs = round(self.effort.n_members / 2 * self._smallness**0.5)
         return self.given.n_members or 2 * max(1, n_pairs)
 
     @property
     def n_folds(self) -> int:
         """Each member is validated on one."""
-        return max(5, min(self._effort.n_folds, self.n_rows // 10), self.n_rows // _MOST_VALIDATION_ROWS)
+        return max(5, min(self.effort.n_folds, self.n_rows // 10), self.n_rows // _MOST_VALIDATION_ROWS)
 
     @property
     def batch_size(self) -> int:
@@ -251,9 +260,9 @@ class ResolvedConfig:
 
     @property
     def epochs(self) -> int:
-        fewest_steps = min(600, 200 + 2 * self.n_rows)
-        epochs = max(48 * self._smallness**0.4, fewest_steps * self.batch_size / self.n_rows)
-        return self.given.epochs or math.ceil(epochs * self._effort.epoch_factor)
+        fewest_steps = self.effort.fewest_steps * min(600, 200 + 2 * self.n_rows) / 600
+        epochs = max(self.effort.epochs * self._smallness**0.4, fewest_steps * self.batch_size / self.n_rows)
+        return self.given.epochs or math.ceil(epochs)
 
     @property
     def rounds_per_epoch(self) -> int:
@@ -272,7 +281,17 @@ class ResolvedConfig:
     @property
     def patience(self) -> float:
         """In rounds. Epochs that the user asked for are all run."""
-        return math.inf if self.given.epochs or self.given.grow_to else PATIENCE * self.rounds
+        if self.given.epochs or self.given.grow_to:
+            return math.inf
+        return max(_LEAST_PATIENCE, PATIENCE * self.rounds)
+
+    @property
+    def noisy_patience(self) -> float:
+        """The same where the targets are mostly noise. What a network gains after a pause there is chance."""
+        if self.patience == math.inf:
+            return math.inf
+        epochs = max(self.effort.noisy_patience, _NOISY_PATIENCE_STEPS * self.batch_size / self.n_rows)
+        return min(self.patience, epochs * self.rounds_per_epoch)
 
     @property
     def update_rule(self) -> UpdateRule:
@@ -307,7 +326,7 @@ class ResolvedConfig:
     def hidden_layers(self, architecture: Architecture) -> list[int]:
         if self.given.hidden_layer_sizes is not None or self.given.grow_to:
             return _given_hidden_layers(self.given)
-        size = self.n_rows * self._effort.size_factor
+        size = self.n_rows * self.effort.size_factor
         width = next(width for rows, width in WIDTHS if size >= rows or 4 * self.n_outputs >= width)
         depth = _given_depth(self.given) or (architecture.most_layers if size >= _DEEP else 2)
         return [width] * depth

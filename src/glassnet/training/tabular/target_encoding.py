@@ -1,7 +1,8 @@
 """Giving a table's encoder the feature crosses that pay.
 
 A search finds what single columns miss, but the networks may learn that anyway, and then statistics only do harm.
-So one network is trained briefly with the crosses and one without, and their validation rows decide.
+So one network is trained briefly with the crosses and one without, and their validation rows decide. The
+fast effort does without that trial, which would take as long as its training.
 """
 
 import hashlib
@@ -70,6 +71,8 @@ def with_crosses(
     # The noise that hides single rows must not be repeatable without them.
     random = np.random.default_rng(list(hashlib.sha256(rows.targets.tobytes()).digest()))
     keyed = replace(keyed, crosses=[cross.fit(parts, rows, random) for cross in crosses])
+    if not config.effort.tries_crosses:
+        return keyed, keyed_extracted, rows.folds
     pilot = Pilot(sample, rows.folds, config)
     errors = pilot.errors(encoder, extracted)
     gains = errors - pilot.errors(keyed, keyed_extracted)

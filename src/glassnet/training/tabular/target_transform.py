@@ -16,6 +16,8 @@ from glassnet.rows import Rows
 from glassnet.training.tabular.statistics import DatasetStats
 
 LABEL_SMOOTHING = 0.05
+# Of the baseline's error. With more than that left, nothing has been learned yet, and it may all be still to come.
+_NOISY_SHARES = 0.5, 0.99
 _FARTHEST = 1e9  # of a quantile's scaled target, so that its loss does not round the other rows' away
 
 
@@ -51,6 +53,7 @@ class TargetTransform:
             self.output = Activation("softmax")
             self.objective = Objective("cross_entropy", "mean", label_smoothing_for(statistics.priors))
         self.n_outputs = data.targets[0].n_classes if self._targets.ndim == 1 else self._targets.shape[1]
+        self._priors = statistics.priors
         self._without_inputs = self.examples(Rows(np.empty((len(data), 0), np.float32)))
 
     def examples(self, rows: Rows) -> Examples:
@@ -77,6 +80,22 @@ class TargetTransform:
         if self.loss.is_squared:
             return float(np.square(self.residuals(logits, rows, self.objective.label_smoothing)).sum())
         return self.relative_loss(self.numeric_outputs(logits), rows)
+
+    def is_mostly_noise(self, error: float) -> bool:
+        """Return whether a network with this `validation_error` has learned something, and still misses most."""
+        least, most = _NOISY_SHARES
+        is_variance = self.loss.quantile is None
+        return is_variance and least * self._baseline_error < error < most * self._baseline_error
+
+    @cached_property
+    def _baseline_error(self) -> float:
+        if self.scaling:
+            return self.n_outputs
+        priors = self._priors
+        if len(priors) > 1:
+            priors = [each[-sigmoid_count(len(each)) :] for each in priors]
+        variance = sum(prior * (1 - prior) for each in priors for prior in each)
+        return (1 - self.objective.label_smoothing) ** 2 * variance
 
     @np.errstate(over="ignore")  # the bounds take it back
     def numeric_outputs(self, logits: Array) -> Array:
