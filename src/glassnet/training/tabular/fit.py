@@ -29,6 +29,7 @@ from glassnet.training.tabular.config import ARCHITECTURES, ResolvedConfig, Tabu
 from glassnet.training.tabular.data import TINY, InMemoryData, TrainEpoch, TrainingData
 from glassnet.training.tabular.inputs import NetworkInputs
 from glassnet.training.tabular.members import EnsembleMember, MemberSnapshot, train_group
+from glassnet.training.tabular.pruning import pruned
 from glassnet.training.tabular.slopes import TrainingRows, with_extrapolation
 from glassnet.training.tabular.target_encoding import with_crosses
 from glassnet.training.tabular.target_transform import TargetTransform
@@ -171,7 +172,7 @@ class TabularFit:
             )
         if self._fit_for_new_groups:
             self._cuts = self._cuts or self._fit_for_new_groups._cuts
-        return self._assemble(members)
+        return self._assemble(members, prunes=not self.is_cut_short)
 
     def _run_backtests(self, engine: Engine) -> None:
         """Predict the latest rows from the others, and weigh recent rows more if that does better."""
@@ -294,7 +295,7 @@ class TabularFit:
                 random=random,
             )
 
-    def _assemble(self, members: list[MemberSnapshot]) -> tuple[Model, History]:
+    def _assemble(self, members: list[MemberSnapshot], prunes: bool = False) -> tuple[Model, History]:
         members = [
             replace(each, network=self._inputs.fold_into(each.network, each.selected_inputs)) for each in members
         ]
@@ -304,6 +305,8 @@ class TabularFit:
         encoder = self._inputs.encoder
         scaling = self._targets.scaling
         model = Model(encoder, networks, self._target_summaries, scaling, kept_weights, intervals)
+        if prunes:
+            model = pruned(model, members, self._training_rows, self._targets, self._config.given)
         model, self._trend_column = with_extrapolation(model, self._training_rows)
         if self._backtest:
             model = self._backtest.calibrate(model, self._trend_column)
