@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from glassnet.pipeline.result import Result
 
 SCORING = Parameter(group=Group.create_ordered("Validation"))
-_GENERAL = "missing_values", "outliers", "effort", "time_limit", "n_jobs", "device"
+_GENERAL = "missing_values", "outliers", "effort", "time_limit", "n_jobs", "device", "precision"
 _NOT_FLAGS = "column_kinds", "progress", "random_state"
 _NETWORK = [each.name for each in fields(TabularConfig) if each.name not in _GENERAL + _NOT_FLAGS]
 GeneralFlags: Any = flags_for(TabularConfig, _GENERAL)

@@ -33,7 +33,7 @@ from glassnet.preprocessing.inference import not_inputs
 from glassnet.serialization.destinations import STANDARD, as_path, first_free
 from glassnet.training.callbacks import deadline_after
 from glassnet.training.common_options import CLASS_WEIGHT, SEED
-from glassnet.training.devices import check_device, engine_for
+from glassnet.training.devices import check_device, check_precision, engine_for
 from glassnet.training.streaming.backend import Backend, open_backend
 from glassnet.training.tabular.config import LossOptions, TabularConfig, check_config, regression_loss
 from glassnet.training.tabular.data import check_has_inputs, parse_columns, prepare
@@ -144,6 +144,7 @@ def train(
         # 1. Read the table, or a sample of a large one.
         backend = open_backend(config, lifetime, is_dask_collection(data), scheduler)
         check_device(config.device)
+        check_precision(config.precision, config.device, notify)
         table = reading.open_data(data, replace(read_options, expected_names=roles.expected_names), lifetime, notify)
         source = _sample(table, reading.name_of(data), roles, backend, scheduler is not None, notify)
 
@@ -190,7 +191,7 @@ def train(
         fingerprint = checkpoints.fingerprint(params, training_data, choice.every_split) if out else ""
         model_path, report_path = _output_paths(data, out, report, fingerprint, lifetime)
         predictions_path = as_path(predictions) if predictions else None
-        engine = engine_for(config.device, config.n_jobs, ready_for=np.float32)
+        engine = engine_for(config.device, config.n_jobs, ready_for=np.float32, precision=config.precision)
         deadline = deadline_after(_seconds_for_fits(config.time_limit, report_path), began)
         fits = Fits(training_data, tests, refits, params, config, engine, deadline)
         with checkpoints.checkpointing(model_path, fingerprint, resume, fits.best_so_far) as checkpointer:

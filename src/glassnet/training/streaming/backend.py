@@ -64,7 +64,7 @@ def open_backend(
         client = lifetime.enter_context(cluster.connect(scheduler))
         if not client.nthreads():
             warn(f"{scheduler} has no workers yet. The work will wait for one.")
-    return cluster.ClusterBackend(client, config.n_jobs, config.progress)
+    return cluster.ClusterBackend(client, config.n_jobs, config.progress, config.precision)
 
 
 class DiskBackend:

@@ -56,10 +56,11 @@ def connect(address: str) -> Client:
 class ClusterBackend:
     """With no `n_jobs`, the members that are on a worker at once share its threads."""
 
-    def __init__(self, client: Client, n_jobs: int | None, progress: bool | str = False) -> None:
+    def __init__(self, client: Client, n_jobs: int | None, progress: bool | str, precision: str) -> None:
         self._client = client
         self._n_jobs = n_jobs
         self._progress = progress
+        self._precision = precision
         _check_releases(client)
 
     def map(self, function: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> Iterator[T]:
@@ -76,14 +77,15 @@ class ClusterBackend:
         with self._client.as_current(), _translating_errors():  # which lets Dask choose its peer-to-peer shuffle
             shards = da.concatenate(slices, axis=1).rechunk((1, -1, -1))
             futures = self._client.compute(shards.to_delayed().ravel().tolist())
-        return _ClusterShards(self._client, futures, self._n_jobs)
+        return _ClusterShards(self._client, futures, self._n_jobs, self._precision)
 
 
 class _ClusterShards:
-    def __init__(self, client: Client, futures: list[Any], n_jobs: int | None) -> None:
+    def __init__(self, client: Client, futures: list[Any], n_jobs: int | None, precision: str) -> None:
         self._client = client
         self._futures = futures
         self._n_jobs = n_jobs
+        self._precision = precision
 
     def __len__(self) -> int:
         return len(self._futures)
@@ -111,7 +113,9 @@ class _ClusterShards:
             n_jobs = self._n_jobs or max(1, min(threads.values()) // tasks_per_worker)
             with _translating_errors():
                 futures = [
-                    client.submit(partial(train_on_shard, task, n_jobs), encoded[task.shard], pure=False)
+                    client.submit(
+                        partial(train_on_shard, task, n_jobs, self._precision), encoded[task.shard], pure=False
+                    )
                     for task in tasks
                 ]
                 # Each is fetched as it ends, while the slower ones are still at work.
@@ -147,8 +151,8 @@ def _on_records(function: Callable[[Array], T], chunk: Array) -> T:
     return function(chunk[0])
 
 
-def train_on_shard(task: ShardTask, n_jobs: int, shard: EncodedShard) -> TaskResult:
-    [result] = train_on_shards(engine_for("cpu", n_jobs), [task], [shard])
+def train_on_shard(task: ShardTask, n_jobs: int, precision: str, shard: EncodedShard) -> TaskResult:
+    [result] = train_on_shards(engine_for("cpu", n_jobs, precision=precision), [task], [shard])
     return result
 
 

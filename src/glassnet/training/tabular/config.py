@@ -19,7 +19,7 @@ from glassnet.data.regression_loss import METRICS, RegressionLoss
 from glassnet.errors import GlassnetError
 from glassnet.options import Constraint, among, as_typed, integer, number, one_or_more, option, validate
 from glassnet.training import common_options
-from glassnet.training.devices import device_option, n_jobs_option
+from glassnet.training.devices import device_option, n_jobs_option, precision_option
 from glassnet.training.growth import check_room, count_sizes
 
 DEFAULT_RATE = 0.01
@@ -154,6 +154,7 @@ class TabularConfig:
     progress: bool | str = common_options.progress()
     n_jobs: int | None = n_jobs_option()
     device: str = device_option()
+    precision: str = precision_option()
     random_state: int | np.random.RandomState | None = common_options.random_state(common_options.SEED)
 
 
