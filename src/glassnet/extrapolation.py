@@ -62,6 +62,13 @@ class Extrapolation:
             total[rows] += self.terms(place, all_values[place][rows])
         return total
 
+    def row_terms(self, values: Sequence[float]) -> Array | None:
+        """Return `total_terms` for one row, or None if it is inside every range."""
+        for value, (low, high) in zip(values, self.ends.tolist(), strict=True):
+            if value < low or value > high:
+                return self.total_terms(list(np.array(values)[:, None]))
+        return None
+
     def total_deviations(self, all_values: Sequence[Array], predictions: Array) -> Array:
         """Return the standard deviation of the error that all the `columns` add to (rows, targets) predictions."""
         total = np.zeros(predictions.shape)

@@ -1,10 +1,11 @@
-"""A trained model, and the forward pass that every estimator predicts with. It needs NumPy alone."""
+"""A trained model, and the forward pass that every estimator predicts with. A small one needs NumPy alone."""
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from numbers import Real
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -18,13 +19,20 @@ from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
 from glassnet.errors import GlassnetError, Notify, check_choice, check_range, ignore, listed
 from glassnet.extrapolation import Extrapolation, changes
 from glassnet.intervals import Intervals
+from glassnet.prediction.lookup import Lookup
+from glassnet.prediction.one_row import OneRowPass, RowReader
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.matrix import MatrixEncoder
 from glassnet.scaling import Scaling
+from glassnet.threads import thread_count
+
+if TYPE_CHECKING:
+    from glassnet.prediction.compiled import CompiledPass
 
 # The numbers in one block of the widest layer. Memory stays bounded, and a block stays near the cache.
 _BLOCK_NUMBERS = 2**18
 FEWEST_BLOCK_ROWS = 256
+FEWEST_COMPILED_ROWS = 20_000  # for fewer, loading Numba takes much longer than NumPy does
 
 Rowwise = TypeVar("Rowwise", Array, list[Array])
 
@@ -54,7 +62,7 @@ class Model:
     def gives_probabilities(self) -> bool:
         return self.networks[0].layers[-1].activation.name in ("softmax", "sigmoid")
 
-    @property
+    @cached_property
     def class_counts(self) -> list[int]:
         """How many classes each target has. It is empty for regression."""
         return [len(target.labels) for target in self.targets if isinstance(target, ClassTarget)]
@@ -69,18 +77,18 @@ class Model:
     def _numeric_targets(self) -> list[NumericTarget]:
         return [target for target in self.targets if isinstance(target, NumericTarget)]
 
-    @property
+    @cached_property
     def output_range(self) -> tuple[Array, Array]:
         """The least and the most that may be predicted for each numeric target."""
         numeric = self._numeric_targets
         return np.array([each.least_prediction for each in numeric]), np.array([each.upper for each in numeric])
 
-    def outputs(self, table: Table, notify: Notify) -> Array:
+    def outputs(self, table: Table, notify: Notify, n_jobs: int | None = None) -> Array:
         """Return probabilities as (rows, classes), or values in the target's own units as (rows,).
 
         Several targets get a column for each output. A perceptron gives 1 to the class that it picks.
         """
-        return self.by_group(table, lambda model: model._own_outputs(table, notify if model is self else ignore))
+        return self.by_group(table, lambda each: each._own_outputs(table, notify if each is self else ignore, n_jobs))
 
     def is_new_group(self, table: Table) -> Array:
         """Return which rows are for the model `for_new_groups`."""
@@ -92,7 +100,7 @@ class Model:
         _, [positions] = encoder.extract(column, table, ignore)
         return np.isin(positions, self.positions_of_new_groups)
 
-    @property
+    @cached_property
     def positions_of_new_groups(self) -> list[int]:
         """What the group column's one-hot feature gives an unknown category, and a missing one."""
         encoder = self.encoder.columns[self.encoder.names.index(str(self.group_column))]
@@ -112,22 +120,95 @@ class Model:
 
         return list(map(merged, own, other)) if isinstance(own, list) else merged(own, np.asarray(other))
 
-    def _own_outputs(self, table: Table, notify: Notify) -> Array:
-        # In float32, BLAS would round a row differently depending on the rows around it.
-        networks = self.in_float64().networks
-        step = block_rows([self.encoder.dense_width, *networks[0].sizes[1:]])
-        if self.extrapolation:
-            assert isinstance(self.encoder, TableEncoder)
-            extracted = self.encoder.extract(table, notify)
-            blocks = self.encoder.assemble(extracted, table.n_rows, np.float64, step)
-            numbers = {column.name: values for column, (values, _) in zip(self.encoder.used, extracted, strict=True)}
-            all_values = [numbers[self.encoder.columns[index].name][0] for index in self.extrapolation.columns]
-            means = forward_in_blocks(networks, blocks, self._mean_output)
-            return self._from_mean(means, self.extrapolation.total_terms(all_values))
+    def _own_outputs(self, table: Table, notify: Notify, n_jobs: int | None) -> Array:
+        if isinstance(self.encoder, MatrixEncoder):
+            return self._matrix_outputs(table, notify)
+        extracted = self.encoder.extract(table, notify)
+        if table.n_rows >= FEWEST_COMPILED_ROWS and self._compiled_pass:
+            mean = self._compiled_pass.outputs(extracted, table.n_rows, self._mean_output, thread_count(n_jobs))
+        else:
+            blocks = self.encoder.assemble(extracted, table.n_rows, np.float64, self._block_rows)
+            mean = forward_in_blocks(self._float64_networks, blocks, self._mean_output)
+        if not self.extrapolation:
+            return self._from_mean(mean)
+        parts = self.encoder.part_values(extracted)
+        return self._from_mean(mean, self.extrapolation.total_terms([parts[key] for key in self._extrapolated_parts]))
 
-        blocks = self.encoder.encode(table, np.float64, notify, step)
+    def row_outputs(self, cells: dict[Any, Any], notify: Notify) -> Array | None:
+        """Return `outputs` for one row, from its cells by column name, or None if it must be read as a table."""
+        notices: list[str] = []
+        parts = self._row_reader.read(cells, notices)
+        if parts is None:
+            return None
+        part_of = self._lookup.part_of
+        outputs = None
+        if self.for_new_groups and parts[part_of[self._group_part]] in self.positions_of_new_groups:
+            outputs = self.for_new_groups.row_outputs(cells, ignore)
+            if outputs is None:
+                return None
+        for notice in notices:
+            notify(notice)
+        if outputs is not None:
+            return outputs
+        terms = None
+        if self.extrapolation:
+            terms = self.extrapolation.row_terms([parts[part_of[key]] for key in self._extrapolated_parts])
+        return self._from_mean(self._mean_output(self._one_row_pass.logits(parts)), terms)
+
+    # What prediction works out once. It is no part of the model, and is not pickled.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @cached_property
+    def _float64_networks(self) -> list[Parameters]:
+        # In float32, BLAS would round a row differently depending on the rows around it.
+        return self.in_float64().networks
+
+    @cached_property
+    def _block_rows(self) -> int:
+        return block_rows([self.encoder.dense_width, *(size for each in self.networks for size in each.sizes[1:])])
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        assert isinstance(self.encoder, TableEncoder)
+        return Lookup(self.encoder, self.networks)
+
+    @cached_property
+    def _row_reader(self) -> RowReader:
+        assert isinstance(self.encoder, TableEncoder)
+        return RowReader(self.encoder)
+
+    @cached_property
+    def _one_row_pass(self) -> OneRowPass:
+        return OneRowPass(self._lookup, self.networks)
+
+    @cached_property
+    def _compiled_pass(self) -> "CompiledPass | None":
+        if any(layer.activation.name == "softmax" for each in self.networks for layer in each.layers[:-1]):
+            return None
+        try:
+            from glassnet.prediction.compiled import CompiledPass
+        except GlassnetError:  # Numba is turned off
+            return None
+        return CompiledPass(self._lookup, self.networks)
+
+    @cached_property
+    def _extrapolated_parts(self) -> list[tuple[str, str]]:
+        """The column and the part of each number that the `extrapolation` reads."""
+        columns = [self.encoder.columns[index] for index in self.extrapolation.columns] if self.extrapolation else []
+        return [(column.name, column.numeric[0].part) for column in columns]
+
+    @cached_property
+    def _group_part(self) -> tuple[str, str]:
+        column = self.encoder.columns[self.encoder.names.index(str(self.group_column))]
+        return column.name, column.one_hot[0].part
+
+    def _matrix_outputs(self, table: Table, notify: Notify) -> Array:
+        networks = self._float64_networks
+        blocks = self.encoder.encode(table, np.float64, notify, self._block_rows)
         if self.gives_probabilities or not self.class_counts:
-            return forward_in_blocks(networks, blocks, self._average)
+            return self._from_mean(forward_in_blocks(networks, blocks, self._mean_output))
 
         layer = networks[0].layers[-1]
         biases = np.zeros(1) if layer.biases is None else layer.biases
@@ -143,7 +224,7 @@ class Model:
         if self.extrapolation:
             *products, terms = products
         pairs = zip(self.networks, products, strict=True)
-        mean = self._mean_output(_logits_from_product(network, product) for network, product in pairs)
+        mean = self._mean_output([_logits_from_product(network, product) for network, product in pairs])
         return self._from_mean(mean, terms)
 
     def extrapolated_values(self, table: Table) -> list[Array]:
@@ -308,12 +389,15 @@ class Model:
         n_outputs = n_classes if n_classes > 2 else 1
         return {(n_classes, "softmax"), (n_outputs, "sigmoid"), (n_outputs, "identity")}
 
-    def _average(self, all_logits: Iterable[Array]) -> Array:
-        """Return `outputs` from each network's logits."""
-        return self._from_mean(self._mean_output(all_logits))
+    def _mean_output(self, all_logits: Array | list[Array]) -> Array:
+        """Return the weighted average of the networks' outputs, from their logits as (networks, rows, outputs)."""
+        weights, total = self._weights_and_total
+        return np.asarray(np.add.reduce(self._activate(np.asarray(all_logits)) * weights) / total)
 
-    def _mean_output(self, all_logits: Iterable[Array]) -> Array:
-        return np.asarray(np.average([self._activate(logits) for logits in all_logits], 0, self.ensemble_weights))
+    @cached_property
+    def _weights_and_total(self) -> tuple[Array, float]:
+        weights = np.ones(len(self.networks)) if self.ensemble_weights is None else self.ensemble_weights
+        return weights[:, None, None], sum(weights.tolist())
 
     def _from_mean(self, mean: Array, terms: Array | None = None) -> Array:
         """Return `outputs` from the networks' mean output, and the sum of any extrapolation's terms."""
@@ -333,7 +417,7 @@ class Model:
                 return activation(logits)
         if self.gives_probabilities:
             return class_probabilities(logits, activation.name, len(target.labels))
-        return np.asarray(perceptron_classes(logits)[:, None] == np.arange(len(target.labels)), float)
+        return np.asarray(perceptron_classes(logits)[..., None] == np.arange(len(target.labels)), float)
 
 
 def sigmoid_count(n_classes: int) -> int:
@@ -401,8 +485,8 @@ def _logits_from_product(network: Parameters, product: Array) -> Array:
 
 def class_probabilities(logits: Array, output_activation: str, n_classes: int) -> Array:
     """Return a column for each class, from a softmax or sigmoids. A sigmoid for each class is scaled to sum to 1."""
-    if logits.shape[1] < n_classes:
-        return sigmoid(np.hstack([-logits, logits]))
+    if logits.shape[-1] < n_classes:
+        return sigmoid(np.concatenate([-logits, logits], axis=-1))
     if output_activation == "softmax":
         return softmax(logits)
     return softmax(-np.logaddexp(0, -logits))  # through the sigmoids' logarithms, since they may all round to 0
@@ -415,4 +499,4 @@ def perceptron_logits(blocks: Iterable[Any], weights: Array, biases: Array) -> A
 
 def perceptron_classes(logits: Array) -> Array:
     """Return each row's class by position: step(logit) for one neuron, and otherwise the largest logit's neuron."""
-    return np.asarray(logits[:, 0] >= 0 if logits.shape[1] == 1 else logits.argmax(axis=1), np.intp)
+    return np.asarray(logits[..., 0] >= 0 if logits.shape[-1] == 1 else logits.argmax(axis=-1), np.intp)

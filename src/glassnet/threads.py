@@ -15,6 +15,7 @@ N_JOBS = Constraint("a whole number other than 0", lambda value: isinstance(valu
 _FEWEST_SHARED_BLOCKS = 8
 
 _limiting = threading.Lock()
+_holders: list[Any] = []  # the limit on BLAS, once for each caller that needs it
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -44,16 +45,17 @@ def map_in_threads(function: Callable[[slice], Array], blocks: Sequence[slice], 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Hold BLAS to one thread. The limit is the whole process's, so of several callers, the first sets and lifts it."""
-    if not _limiting.acquire(blocking=False):
-        yield
-        return
+    """Hold BLAS to one thread. The limit is the whole process's, so the first caller sets it and the last lifts it."""
+    blas, _ = _machine()
+    with _limiting:
+        _holders.append(_holders[0] if _holders else blas.limit(limits=1))
     try:
-        blas, _ = _machine()
-        with blas.limit(limits=1):
-            yield
+        yield
     finally:
-        _limiting.release()
+        with _limiting:
+            limit = _holders.pop()
+            if not _holders:
+                limit.restore_original_limits()
 
 
 @cache

@@ -1,12 +1,13 @@
 """A `Table` from a dataframe of any kind, an array, a list of rows or a dict of columns."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
 from narwhals.exceptions import DuplicateError
 
 from glassnet.core import Array
@@ -40,6 +41,8 @@ def as_table(data: Any) -> Table:
         raise GlassnetError("a sparse matrix is not a table; pass a dataframe or a dense array")
     if isinstance(data, str | os.PathLike):
         raise GlassnetError(f"expected a table, not the path {str(data)!r}; read it with glassnet.read_table first")
+    if isinstance(data, Mapping) and data and not any(map(_is_column, data.values())):
+        data = [data]
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         names = dict.fromkeys(name for row in data for name in row)
         data = {name: [row.get(name) for row in data] for name in names}
@@ -48,11 +51,43 @@ def as_table(data: Any) -> Table:
     return _from_matrix(as_array(data))
 
 
+def only_row(data: Any, names: list[str], is_named: bool) -> dict[Any, Any] | None:
+    """Return the cells of a table that has one row by their names, or None if there is no quick way to.
+
+    A model that was trained with no names gives its own to a list or an array.
+    """
+    row = data[0] if type(data) is list and len(data) == 1 else None
+    if not is_named:
+        if type(data) is np.ndarray and data.shape[:-1] == (1,) and data.dtype.kind in "iufO":
+            row = data[0].tolist()
+        return _named(names, row) if isinstance(row, list | tuple) else None
+    if type(row) is dict:
+        return row
+    if type(data) is dict:
+        return data  # if it holds columns, its cells are lists, which no encoder takes
+    if is_pandas_dataframe(data) and len(data) == 1:
+        return _named(data.columns.tolist(), data.to_numpy(object)[0].tolist())
+    if is_polars_dataframe(data) and len(data) == 1:
+        return _named(data.columns, data.row(0))
+    return None
+
+
+def _named(names: list[Any], cells: Sequence[Any]) -> dict[Any, Any] | None:
+    """Return the cells by name, if each has its own."""
+    if not len(set(names)) == len(names) == len(cells):
+        return None
+    return dict(zip(names, cells, strict=True))
+
+
+def _is_column(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
 def _from_mapping(data: Mapping[Any, Any]) -> Table:
     arrays = {str(name): as_array(cells) for name, cells in data.items()}
     shapes = list({cells.shape for cells in arrays.values()})
     if len(shapes) != 1 or len(shapes[0]) != 1:
-        raise GlassnetError("a dict of columns needs a list for each, all of one length; for one row, pass [row]")
+        raise GlassnetError("a dict of columns needs a list for each, all of one length")
     return Table([column_from_array(name, cells) for name, cells in arrays.items()], shapes[0][0])
 
 

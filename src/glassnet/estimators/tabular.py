@@ -14,7 +14,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from glassnet.core import Array
-from glassnet.data.from_frame import as_table, is_dask_collection
+from glassnet.data.from_frame import as_table, is_dask_collection, only_row
 from glassnet.data.sampling import Sample, draw_sample
 from glassnet.data.table import Table
 from glassnet.data.target_checks import training_rows
@@ -120,7 +120,7 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
         >>> model.predict([{"size": "L"}]).round().tolist()
         [20.0]
         """
-        return self._predict_with(X, lambda model, outputs, _: model.decide(outputs), _target_names)
+        return self._predict_with(X, Model.decide, _target_names)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy or R², over the rows that have a `y`. Several targets must all be right, or average R².
@@ -167,16 +167,22 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
             self.classes_ = np.arange(len(labels)) if is_multilabel else labels
         return self
 
-    def _predict_with(
-        self, X: Any, finish: Callable[[Model, Array, Table | None], Any], names: Callable[[Model], list[Any]]
-    ) -> Any:
-        """Return what `finish` makes of the outputs and the table. For Dask it is lazy, with columns of those names."""
-        check_is_fitted(self)
+    @property
+    def _fitted_model(self) -> Model:
+        if not hasattr(self, "model_"):  # scikit-learn's check takes a fifth as long as predicting a row
+            check_is_fitted(self)
+        return self.model_
+
+    def _predict_with(self, X: Any, finish: Callable[[Model, Array], Any], names: Callable[[Model], list[Any]]) -> Any:
+        """Return what `finish` makes of the outputs. For Dask it is lazy, with columns of those names."""
+        model = self._fitted_model
         if is_dask_collection(X):
-            return _dask().predict_lazily(self.model_, X, finish, names(self.model_))
-        table = self._as_table(X)
-        outputs = self.model_.outputs(table, warn)
-        return self.model_.by_group(table, lambda model: finish(model, outputs, table))
+            return _dask().predict_lazily(model, X, lambda each, outputs, _: finish(each, outputs), names(model))
+        cells = only_row(X, model.encoder.schema.names, model.encoder.is_named)
+        outputs = None if cells is None else model.row_outputs(cells, warn)
+        if outputs is None:
+            outputs = model.outputs(self._as_table(X), warn, self.n_jobs)
+        return finish(model, outputs)
 
     def _as_table(self, X: Any) -> Table:
         table = _nonempty_table(X)
@@ -235,7 +241,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):  # type: ignore[misc
         >>> model.predict({"sky": ["grey", "blue"]}, threshold=0.3).tolist()
         ['wet', 'dry']
         """
-        return self._predict_with(X, lambda model, outputs, _: model.decide(outputs, threshold), _target_names)
+        return self._predict_with(X, lambda model, outputs: model.decide(outputs, threshold), _target_names)
 
     def predict_proba(self, X: Any) -> Any:
         """Return each row's probabilities, in the order of `classes_`. Several targets give a list, unless all are 0/1.
@@ -247,11 +253,11 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):  # type: ignore[misc
         >>> model.classes_.tolist(), model.predict_proba([{"sky": "grey"}]).round().tolist()
         (['dry', 'wet'], [[0.0, 1.0]])
         """
-        check_is_fitted(self)
+        n_targets = len(self._fitted_model.targets)
         if isinstance(self.classes_, list):
-            return self._predict_with(X, lambda model, outputs, _: model.by_target(outputs), _label_names)
-        names = _target_names if len(self.model_.targets) > 1 else lambda model: _label_names(model)[0]
-        return self._predict_with(X, lambda model, outputs, _: outputs, names)
+            return self._predict_with(X, Model.by_target, _label_names)
+        names = _target_names if n_targets > 1 else lambda model: _label_names(model)[0]
+        return self._predict_with(X, lambda model, outputs: outputs, names)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -296,7 +302,12 @@ class TabularRegressor(RegressorMixin, LossOptions, TabularEstimator):  # type: 
         >>> bool(lower < rows["body_mass_g"][0] < upper)
         True
         """
-        return self._predict_with(X, partial(_bounds, coverage), _bound_names)
+        model = self._fitted_model
+        if is_dask_collection(X):
+            return _dask().predict_lazily(model, X, partial(_bounds, coverage), _bound_names(model))
+        table = self._as_table(X)
+        outputs = model.outputs(table, warn, self.n_jobs)
+        return model.by_group(table, lambda each: _bounds(coverage, each, outputs, table))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

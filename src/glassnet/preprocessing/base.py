@@ -193,6 +193,10 @@ class ColumnEncoder:
             _notify_of_unfamiliar_numbers(column, self.numeric[0], values[0], table, notify)
         return values, positions
 
+    def extract_cell(self, cell: object) -> Sequence[float] | None:
+        """Return `extract`'s values and then its positions for one ordinary cell, if there is a quick way to."""
+        return None
+
     def extract_training_rows(self, parsed: Column, table: Table, folds: Array | None) -> Extracted:
         """Do as `extract` does, with out-of-fold values where they depend on the targets."""
         values, positions = self.extract(parsed, table, ignore)

@@ -7,7 +7,7 @@ several shifted grids whose cells are pooled (Scott, 1985), so that near rows co
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -19,15 +19,16 @@ if TYPE_CHECKING:
     from glassnet.onnx_graph import Value
 
 PartValues: TypeAlias = Mapping[tuple[str, str], Array]  # by column and part: numbers, or one-hot positions
+Integers = TypeVar("Integers", int, Array)
 
 FEWEST_CELLS = 100  # a network learns fewer by itself
 MOST_CELLS = 100_000  # of one cross; those with the fewest rows are left out
 _MOST_GRIDS = 16
-_PRIME = 2**31 - 1  # so that the hash's products fit in an int64
+PRIME = 2**31 - 1  # so that the hash's products fit in an int64
 _MULTIPLIER = 1_103_515_245
 _INCREMENT = 1_013_904_223
-_LAST_STEP = 2.0**52
-_MISSING_STEP = -(2.0**53)
+LAST_STEP = 2.0**52
+MISSING_STEP = -(2.0**53)
 _MOST_COUNT = 60_000  # which a float16 holds
 _LEAST_NOISE = 0.25  # of the targets' standard deviation
 _TRAINED_SHARE = 1 - 1 / N_CROSS_FITTING_FOLDS  # of the rows, in what a training row's values come from
@@ -47,15 +48,15 @@ class Key:
         if self.ends:
             values = values.clip(self.ends[0], self.ends[1])
         with np.errstate(over="ignore"):
-            steps = np.floor(values[:, None] / self.step + shifts).clip(-_LAST_STEP, _LAST_STEP)
-        return np.where(np.isnan(steps), _MISSING_STEP, steps).astype(np.int64)
+            steps = np.floor(values[:, None] / self.step + shifts).clip(-LAST_STEP, LAST_STEP)
+        return np.where(np.isnan(steps), MISSING_STEP, steps).astype(np.int64)
 
     def codes_onnx(self, given: "Value", shifts: Array) -> "Value":
         if not self.step:
             return given
         values = given.clip(*self.ends) if self.ends else given
-        steps = (values / self.step + shifts)("Floor").clip(-_LAST_STEP, _LAST_STEP)
-        return given("IsNaN")("Where", _MISSING_STEP, steps).cast(np.int64)
+        steps = (values / self.step + shifts)("Floor").clip(-LAST_STEP, LAST_STEP)
+        return given("IsNaN")("Where", MISSING_STEP, steps).cast(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ class Cross:
     numeric: list[NumericFeature] = field(default_factory=list)
     # The rest is only for training, and is not saved.
     is_smooth: bool = field(default=False, compare=False)  # it has steps of a number, and no code or moment
-    # (folds, cells + 1, outputs + 1): what `_totals` is for the rows of each cross-fitting fold
+    # (folds, cells + 1, outputs + 1): what `cell_totals` is for the rows of each cross-fitting fold
     without_fold: Array | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -90,15 +91,15 @@ class Cross:
         return list(dict.fromkeys(key.column for key in self.keys))
 
     @cached_property
-    def _hashes(self) -> Array:
+    def cell_hashes(self) -> Array:
         return np.frombuffer(self.hashes, "<i4")
 
     @cached_property
-    def _totals(self) -> Array:
+    def cell_totals(self) -> Array:
         """Each cell's sums of the targets and its count, and last the zeros of an unknown cell."""
-        return _as_totals(np.frombuffer(self.statistics, "<f2").reshape(len(self._hashes), len(self.numeric)))
+        return _as_totals(np.frombuffer(self.statistics, "<f2").reshape(len(self.cell_hashes), len(self.numeric)))
 
-    def _shifts(self, index: int) -> Array:
+    def shifts(self, index: int) -> Array:
         """Return one key's shift on each grid. An odd multiple for each key spreads them (Parks and Militzer, 1991)."""
         return np.arange(self.n_grids) * (2 * index + 1) % self.n_grids / self.n_grids
 
@@ -106,9 +107,8 @@ class Cross:
         """Return the hash of each row's cell on each grid."""
         hashes = np.arange(self.n_grids, dtype=np.int64)
         for index, key in enumerate(self.keys):
-            codes = key.codes(parts[key.column, key.part], self._shifts(index))
-            mixed = (hashes * _MULTIPLIER + codes) % _PRIME
-            hashes = mixed * (mixed + _INCREMENT) % _PRIME
+            codes = key.codes(parts[key.column, key.part], self.shifts(index))
+            hashes = mixed(hashes, codes)
         return hashes.astype(np.int32)
 
     def fit(self, parts: PartValues, rows: CrossRows, random: np.random.Generator) -> "Cross":
@@ -138,10 +138,10 @@ class Cross:
     def extract(self, parts: PartValues, folds: Array | None = None) -> list[Array]:
         """Return what each feature reads. Training rows give their `folds`, so that their own targets do not show."""
         hashes = self._hash(parts)
-        cells = self._hashes.searchsorted(hashes)
-        cells[self._hashes.take(cells, mode="clip") != hashes] = len(self._hashes)
+        cells = self.cell_hashes.searchsorted(hashes)
+        cells[self.cell_hashes.take(cells, mode="clip") != hashes] = len(self.cell_hashes)
         if folds is None:
-            totals = sum(self._totals[grid] for grid in cells.T)
+            totals = sum(self.cell_totals[grid] for grid in cells.T)
         else:
             assert self.without_fold is not None
             totals = sum(self.without_fold[folds, grid].astype(np.float64) for grid in cells.T)
@@ -159,15 +159,15 @@ class Cross:
     def to_onnx(self, parts: "Mapping[tuple[str, str], Value]") -> "list[Value]":
         """Return the graph of `extract`."""
         graph = next(iter(parts.values())).graph
-        prime = np.array(_PRIME, np.int64)
+        prime = np.array(PRIME, np.int64)
         hashes = graph.constant(np.arange(self.n_grids, dtype=np.int64))
         for index, key in enumerate(self.keys):
-            codes = key.codes_onnx(parts[key.column, key.part], self._shifts(index))
-            mixed = (hashes * np.array(_MULTIPLIER, np.int64) + codes)("Mod", prime)
-            hashes = (mixed * (mixed + np.array(_INCREMENT, np.int64)))("Mod", prime)
-        n_cells = len(self._hashes)
-        cells = hashes.look_up(self._hashes.tolist(), list(range(n_cells)), n_cells)
-        exact = self._totals.astype(np.float32)  # which holds the product of two float16s
+            codes = key.codes_onnx(parts[key.column, key.part], self.shifts(index))
+            sums = (hashes * np.array(_MULTIPLIER, np.int64) + codes)("Mod", prime)
+            hashes = (sums * (sums + np.array(_INCREMENT, np.int64)))("Mod", prime)
+        n_cells = len(self.cell_hashes)
+        cells = hashes.look_up(self.cell_hashes.tolist(), list(range(n_cells)), n_cells)
+        exact = self.cell_totals.astype(np.float32)  # which holds the product of two float16s
         totals = graph.apply("Gather", exact, cells)("ReduceSum", [1], keepdims=0)
         width = len(self.numeric)
         values = totals / (totals.columns(width - 1, width) + self.n_grids * self.smoothing)
@@ -178,11 +178,19 @@ class Cross:
         has_steps = bool(self.keys) and all(0 <= key.step <= LARGEST and len(key.ends) in (0, 2) for key in self.keys)
         has_sizes = 1 <= self.n_grids <= _MOST_GRIDS and 0 < self.smoothing <= LARGEST
         has_features = bool(self.numeric) and all(each.is_valid and each.width == 1 for each in self.numeric)
-        has_cells = len(self._hashes) and (self._hashes[1:] > self._hashes[:-1]).all()
+        gaps = np.diff(self.cell_hashes.astype(np.int64), prepend=-1, append=PRIME)
+        has_cells = len(self.cell_hashes) and (gaps > 0).all()
         if not (has_steps and has_sizes and has_features and has_cells):
             raise ValueError("a cross of its columns is malformed")
-        if not (np.isfinite(self._totals).all() and (self._totals[:, -1] >= 0).all()):
+        if not (np.isfinite(self.cell_totals).all() and (self.cell_totals[:, -1] >= 0).all()):
             raise ValueError("a cross of its columns has malformed statistics")
+
+
+def mixed(hashes: Integers, codes: Integers) -> Integers:
+    """Return hashes that have taken in one more key's codes."""
+    sums = (hashes * _MULTIPLIER + codes) % PRIME
+    new_hashes: Integers = sums * (sums + _INCREMENT) % PRIME
+    return new_hashes
 
 
 def _deviations_within(sums: Array, cells: Array, rows: CrossRows, smoothing: float) -> Array:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -35,6 +37,8 @@ if TYPE_CHECKING:
     from glassnet.onnx_graph import Value
 
 _PLAIN_NUMBER = re.compile(r"\s*[1-9]\d{3,}(?:[.,]\d+)?\s*")
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[ T](?:[01]\d|2[0-3]):\d\d(?::\d\d)?)?", re.ASCII)
+_DAYS_TO_1970 = date(1970, 1, 1).toordinal()
 _GRID_POINTS = 25
 _ROWS_OF_A_BIRTHDAY = 5  # at most, in a table with several rows for each person
 _MOST_YEARS = 20  # from training, of dates that are written another way
@@ -185,6 +189,32 @@ class DateEncoder(ColumnEncoder):
                 )
         return super().extract(column, table, notify)
 
+    def extract_cell(self, cell: object) -> list[float] | None:
+        moment = _plain_moment(cell) if self.zone == "" and not self.epoch else None
+        if moment is None:
+            return None
+        days = moment.toordinal() - _DAYS_TO_1970
+        seconds = days * DAY + moment.hour * HOUR + moment.minute * 60 + moment.second
+        low, high = self.numeric[0].familiar_range
+        if not low <= seconds <= high:
+            return None
+        day_of_year = moment.toordinal() - date(moment.year, 1, 1).toordinal() if self.repeats_yearly else days
+        categories = {
+            "date": date.isoformat(moment),
+            "weekday": str(moment.weekday()),
+            "hour": str(moment.hour),
+            "holiday": self._holiday_on.get(days, ""),
+        }
+        return [float(seconds), float(day_of_year), *(each.position(categories[each.part]) for each in self.one_hot)]
+
+    @cached_property
+    def _holiday_on(self) -> dict[int, str]:
+        """The names of its holidays, by the days since 1970."""
+        if not self.holidays:
+            return {}
+        days, positions = holidays.calendar(tuple(self.holidays))
+        return {day: self.holidays[position] for day, position in zip(days.tolist(), positions.tolist(), strict=True)}
+
     def is_row_number(self, parsed: Column, table: Table, targets: Sequence[Targets]) -> bool:
         """A counter may start at a number that is like a date."""
         if not self.epoch or is_date_name(self.name):
@@ -310,6 +340,18 @@ class DateEncoder(ColumnEncoder):
         return f"The graph parses no dates. Give seconds since 1970 on {clock}, with NaN if missing, in {{}}."
 
 
+def _plain_moment(cell: object) -> datetime | None:
+    """Return a date, or a time with no zone, that is given as one or in the likes of 2024-03-31T14:30:00."""
+    if type(cell) is str and _ISO_MOMENT.fullmatch(cell):
+        try:
+            return datetime.fromisoformat(cell)
+        except ValueError:
+            return None
+    if isinstance(cell, datetime):
+        return cell if cell == cell and cell.tzinfo is None else None  # pandas' NaT equals nothing
+    return datetime(cell.year, cell.month, cell.day) if isinstance(cell, date) else None
+
+
 def _series_of(all_targets: Sequence[Targets]) -> list[Array]:
     """Return the first few numeric targets, or whether each row has one of the most frequent classes."""
     series = []
@@ -360,7 +402,7 @@ def _are_compact_dates(column: Column) -> bool:
 def _hiding_rare_dates(feature: OneHotFeature, dates: list[str], codes: Array) -> OneHotFeature:
     """Keep a date that may be one person's as a hash: of its text, and for a graph, of its days since 1970."""
     private = near_unique(dates, np.bincount(codes), _ROWS_OF_A_BIRTHDAY) & feature.written.keys()
-    days = {str(np.datetime64(date).astype(np.int64)): feature.written[date] for date in private}
+    days = {str(np.datetime64(each).astype(np.int64)): feature.written[each] for each in private}
     return feature.hiding(private, days)
 
 

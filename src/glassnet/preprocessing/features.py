@@ -1,6 +1,7 @@
 """How one number or one category becomes a network's inputs. Every kind of column is made of these two."""
 
 import math
+import sys
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 CLIP = 3.0
 LARGEST = 1e150  # differences and squares of numbers up to this are finite
-_LARGEST_SCALED = 1e6
+LARGEST_SCALED = 1e6
 _MOST_WILD = 2  # values at each end; more may mean something
 _WILD_GAP = 5  # lengths of the others' range, between them and a wild value
 _ROWS_FOR_MEANS = 20_000  # at least
@@ -59,7 +60,7 @@ class NumericFeature:
         scale = 1 / spread if spread > 1 / LARGEST else 0.0
         feature = cls(part, median, scale, CLIP, quantiles, bool(np.isnan(values).any()), [])
         sample = values[:: max(1, len(values) // _ROWS_FOR_MEANS)]
-        return replace(feature, means=feature._uncentred(sample).mean(axis=1).tolist())
+        return replace(feature, means=feature.uncentred(sample).mean(axis=1).tolist())
 
     @property
     def n_bins(self) -> int:
@@ -78,24 +79,31 @@ class NumericFeature:
         return bool(is_bounded and is_rising and len(self.means) == self.width and len(self.ends) in (0, 2))
 
     @property
-    def _limits(self) -> tuple[float, float]:
+    def limits(self) -> tuple[float, float]:
+        """The least and the greatest value that it tells apart."""
         low, high = self.ends or [-LARGEST, LARGEST]
         return low, high
 
     def write(self, values: Array, out: Array) -> None:
         """Write the inputs for these values into `out`, which is (rows, width)."""
-        out[...] = (self._uncentred(values) - np.array(self.means)[:, None]).T
+        out[...] = (self.uncentred(values) - np.array(self.means)[:, None]).T
+
+    @property
+    def familiar_range(self) -> tuple[float, float]:
+        """The training range, and as much again on each side. A constant has no limits."""
+        low, high = self.quantiles[0], self.quantiles[-1]
+        return (2 * low - high, 2 * high - low) if high > low else (-sys.float_info.max, sys.float_info.max)
 
     def is_far_out(self, values: Array) -> Array:
-        """Return which values lie further outside the training range than that range is long."""
-        low, high = self.quantiles[0], self.quantiles[-1]
-        return np.asarray(((values < 2 * low - high) | (values > 2 * high - low)) & (high > low))
+        """Return which values lie outside the `familiar_range`."""
+        low, high = self.familiar_range
+        return np.asarray((values < low) | (values > high))
 
-    def _uncentred(self, values: Array) -> Array:
+    def uncentred(self, values: Array) -> Array:
         """Return the inputs as (width, rows)."""
         is_missing = np.isnan(values)
-        values = np.where(is_missing, self.median, values).clip(*self._limits)
-        scaled = ((values - self.median) * self.scale).clip(-_LARGEST_SCALED, _LARGEST_SCALED)
+        values = np.where(is_missing, self.median, values).clip(*self.limits)
+        scaled = ((values - self.median) * self.scale).clip(-LARGEST_SCALED, LARGEST_SCALED)
         inputs = [(scaled / np.sqrt(1 + (scaled / self.clip) ** 2))[None]]
         if self.n_bins:
             edges = np.array(self.quantiles)[:, None]
@@ -108,8 +116,8 @@ class NumericFeature:
     def to_onnx(self, given: "Value") -> "Value":
         """Return the graph of `write`."""
         is_missing = given("IsNaN")
-        values = is_missing("Where", self.median, given).clip(*self._limits)
-        scaled = ((values - self.median) * self.scale).clip(-_LARGEST_SCALED, _LARGEST_SCALED)
+        values = is_missing("Where", self.median, given).clip(*self.limits)
+        scaled = ((values - self.median) * self.scale).clip(-LARGEST_SCALED, LARGEST_SCALED)
         inputs = [scaled / (scaled * scaled / self.clip**2 + 1)("Sqrt")]
         if self.n_bins:
             low, high = np.array(self.quantiles[:-1]), np.array(self.quantiles[1:])

@@ -1,9 +1,11 @@
 """Columns of numbers or booleans, also as text such as 1.234,5 or $12 or 39.1 mm."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from glassnet.preprocessing.row_numbers import numbers_the_rows
 if TYPE_CHECKING:
     from glassnet.onnx_graph import Value
 
+_NUMBER_TYPES = {float, int, np.float64, np.int64}
 _GRID_POINTS = 25
 _MOST_DISCRETE = 8  # values, which are then the grid themselves
 
@@ -148,6 +151,20 @@ class NumberEncoder(ColumnEncoder):
         if self.unit == PERCENT and column.is_numeric and not (column.unit or table.is_partition):
             self._refuse_fractions(self.parse(column, table))
         return super().extract(column, table, notify)
+
+    def extract_cell(self, cell: Any) -> tuple[float] | None:
+        low, high = self._ordinary_range
+        if type(cell) in _NUMBER_TYPES and low <= cell <= high and cell not in self.missing_codes:
+            return (float(cell),)
+        return None
+
+    @cached_property
+    def _ordinary_range(self) -> tuple[float, float]:
+        """The bare numbers that `extract` takes as they are, with no notice."""
+        has_inexact_codes = any(code != float(np.float32(code)) for code in self.missing_codes if abs(code) < 1e38)
+        if self.kind != NumberEncoder.kind or self.unit == PERCENT or has_inexact_codes:
+            return math.inf, -math.inf
+        return self.numeric[0].familiar_range
 
     def _refuse_fractions(self, column: Column) -> None:
         """A spreadsheet holds 40% as 0.4, and saves it to CSV as 40%."""
