@@ -48,13 +48,13 @@ class Effort(NamedTuple):
     epochs: int  # on a table that is neither small nor large
     fewest_steps: int  # or fewer on a tiny table
     noisy_patience: float  # in epochs, where the targets are mostly noise
-    tries_crosses: bool  # on a small network, before the model takes them
+    trusts_search: bool  # for crosses, which are otherwise tried on a small network first
 
 
 EFFORTS = {
-    "fast": Effort(2, 5, size_factor=0.2, epochs=6, fewest_steps=360, noisy_patience=4, tries_crosses=False),
-    "default": Effort(10, 5, size_factor=1, epochs=48, fewest_steps=600, noisy_patience=4, tries_crosses=True),
-    "best": Effort(20, 10, size_factor=5, epochs=72, fewest_steps=900, noisy_patience=math.inf, tries_crosses=True),
+    "fast": Effort(2, 5, size_factor=0.2, epochs=6, fewest_steps=360, noisy_patience=4, trusts_search=True),
+    "default": Effort(10, 5, size_factor=1, epochs=48, fewest_steps=600, noisy_patience=4, trusts_search=False),
+    "best": Effort(20, 10, size_factor=5, epochs=72, fewest_steps=900, noisy_patience=math.inf, trusts_search=False),
 }
 
 

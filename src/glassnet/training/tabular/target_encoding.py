@@ -2,7 +2,7 @@
 
 A search finds what single columns miss, but the networks may learn that anyway, and then statistics only do harm.
 So one network is trained briefly with the crosses and one without, and their validation rows decide. The
-fast effort does without that trial, which would take as long as its training.
+fast effort mostly does without that trial, which would take as long as its training.
 """
 
 import hashlib
@@ -38,6 +38,7 @@ FEWEST_ROWS = 500
 MOST_OUTPUTS = 10
 FEWEST_REPLACED = 100  # categories
 MOST_ROWS_PER_REPLACED = 50  # on average; with more, a category's own weights learn more than its mean says
+_FEWEST_TRUSTED = 2500  # rows
 _MOST_SEARCHED = 50_000  # rows
 _MOST_PILOT_ROWS = 20_000
 _PILOT_STEPS = 400
@@ -71,7 +72,8 @@ def with_crosses(
     # The noise that hides single rows must not be repeatable without them.
     random = np.random.default_rng(list(hashlib.sha256(rows.targets.tobytes()).digest()))
     keyed = replace(keyed, crosses=[cross.fit(parts, rows, random) for cross in crosses])
-    if not config.effort.tries_crosses:
+    # Few rows, or a few heavy ones, may mislead the search.
+    if config.effort.trusts_search and len(sample) >= _FEWEST_TRUSTED and sample.weights is None:
         return keyed, keyed_extracted, rows.folds
     pilot = Pilot(sample, rows.folds, config)
     errors = pilot.errors(encoder, extracted)
