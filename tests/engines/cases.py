@@ -27,7 +27,8 @@ OPTIONS = {
     ],
     "quantile": [0.5, 0.1, 0.9],
     "targets": ["matrix", "classes"],
-    "inputs": [(13, 0), (0, 21), (5, 40), (1, 0), (16, 0)],  # dense and sparse columns
+    # Dense and sparse columns, and then any numbers that come with so many bins.
+    "inputs": [(13, 0), (0, 21), (5, 40), (1, 0), (2, 0, 9, 3, 60), (0, 21, 12), (16, 0)],
     "biases": [True, False],
     "input_scale": [False, True],
     "sample_weights": [None, "uneven", "an empty batch"],
@@ -71,24 +72,26 @@ def generate(mixtures=40, without=()):
 def build(case, dtype=np.float64, rows=ROWS, seed=0):
     """A member and a row order. The same arguments give an equal, separate member."""
     case, random = DEFAULTS | case, np.random.default_rng(seed)
-    (loss, output), (dense_width, sparse_width), hidden = case["head"], case["inputs"], case["hidden"]
+    (loss, output), (dense_width, sparse_width, *bins), hidden = case["head"], case["inputs"], case["hidden"]
     outputs = max(case["outputs"], 2 if output == "softmax" else 1)  # a lone softmax output is constant
 
     names = ["silu", "sigmoid", "relu"][: len(hidden)] if case["activation"] == "mixed" else None
     activations = [Activation(name, case["slope"]) for name in [*(names or [case["activation"]] * len(hidden)), output]]
-    parameters = initialise([dense_width + sparse_width, *hidden, outputs], activations, "xavier_uniform", random)
+    n_inputs = dense_width + sum(bins) + len(bins) + sparse_width
+    parameters = initialise([n_inputs, *hidden, outputs], activations, "xavier_uniform", random)
     for layer, below in zip(parameters.layers, [None, *activations], strict=False):
         layer.biases = random.uniform(0.1, 0.4, len(layer.biases)) if case["biases"] else None
         layer.weights *= 0.1 if below and below.name == "exp" else 0.7
     if case["input_scale"]:
-        parameters.input_scale = random.uniform(0.5, 1.5, dense_width + sparse_width)
+        parameters.input_scale = random.uniform(0.5, 1.5, n_inputs)
     parameters = parameters.map(lambda array: array.astype(dtype))
 
     sparse_part = None
     if sparse_width:
         csr = sparse.random_array((rows, sparse_width), density=0.15, format="csr", dtype=dtype, rng=random)
         sparse_part = SparseRows(csr.indptr.astype(np.int64), csr.indices.astype(np.int32), csr.data, sparse_width)
-    inputs = Rows(random.normal(size=(rows, dense_width)).astype(dtype), sparse_part)
+    dense = [random.normal(size=(rows, dense_width)), *(binned_number(rows, count, random) for count in bins)]
+    inputs = Rows(np.hstack(dense).astype(dtype), sparse_part)
     if case["targets"] == "classes":
         targets = random.integers(outputs, size=rows).astype(np.int32)
     else:
@@ -103,7 +106,7 @@ def build(case, dtype=np.float64, rows=ROWS, seed=0):
     member = Member(
         parameters,
         OptimiserState.at_rest(parameters),
-        Examples(inputs, targets, weights, loss_weights),
+        Examples(inputs, targets, weights, loss_weights, has_bins=bool(bins)),
         Objective(loss, case["reduction"], smoothing, case["l2"], case["quantile"]),
         UpdateRule(**{option: case[option] for option in RULE_OPTIONS}),
         case["batch_size"],
@@ -111,6 +114,14 @@ def build(case, dtype=np.float64, rows=ROWS, seed=0):
         seed=4_000_000_000 + seed,
     )
     return member, order
+
+
+def binned_number(rows, bins, random):
+    """A number beside its piecewise-linear encoding, centred and rescaled. Half of its values lie on edges."""
+    values = random.uniform(-1, bins + 1, (rows, 1))
+    values[::2] = values[::2].round()
+    encoded = (values - np.arange(bins)).clip(0, 1) * random.uniform(0.1, 0.4, bins)
+    return np.hstack([values / bins, encoded - encoded.mean(axis=0)])
 
 
 def falling_rates(member, order):

@@ -27,6 +27,7 @@ class Examples:
     weights: Array | None = None  # (rows,) in the rows' dtype
     # Like weights, but left out of a batch's total, so that it counts even for a row alone in its batch.
     loss_weights: Array | None = None
+    has_bins: bool = False  # a hint: the dense columns are worth searching for piecewise-linear encodings
 
     def __post_init__(self) -> None:
         dtype = self.rows.dense.dtype
@@ -58,6 +59,9 @@ class Member:
     batch_size: int
     dropout: Sequence[float] = ()  # a rate for each hidden layer, or empty for none
     seed: int = 0  # for the dropout masks, below 2³²
+    # Whether an engine may put off the steps of a sparse input until a batch has it, and then take them all at once.
+    # The result is the same, but for the effect of Adam's ε on them.
+    is_lazy: bool = False
 
     def steps_for(self, order: Array) -> int:
         return -(-len(order) // self.batch_size)

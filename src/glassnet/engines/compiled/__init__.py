@@ -10,6 +10,8 @@ team          sharing that loop among threads
 headcount     using fewer of them while the cores are busy
 passes, activations, losses, updates        `core`'s mathematics, on vectors
 bfloat16      a large layer's products in that precision
+lookups, binned_rows                        the sparse inputs and the bins, which need no product
+lazy          steps for only those sparse inputs that a batch has
 products, tiles                             matrix products, and their innermost loops
 elementary    exp, log, sigmoid and tanh on vectors
 machine       the vector type and pointers, as LLVM instructions

@@ -10,14 +10,16 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.core.losses import smoothed
 from glassnet.engines.compiled import records, team
+from glassnet.engines.compiled.binned_rows import BinnedRows, binned
 from glassnet.engines.compiled.layout import BLOCK_ROWS, Design, Layout
 from glassnet.engines.compiled.run import run
 from glassnet.engines.compiled.workspace import Workspace
-from glassnet.engines.contract import Loss, Member
+from glassnet.engines.contract import Examples, Loss, Member
 
 _GIVE_WAY = team.give_way_address()
 # In multiply-adds: what a thread must get of each block to be worth waiting for, and what updating a parameter costs.
 _SHARE_OF_BLOCK, _UPDATE_WORK = 300_000, 40
+_PROBED_STEPS = 256  # at a time, so that calls of about the same length share a layout
 
 _layout = lru_cache(maxsize=64)(Layout)  # `partial_fit` asks for the same one at every call
 
@@ -26,8 +28,11 @@ def design_for(operation: int, member: Member, rows: int, threads: int, bfloat16
     parameters = member.parameters
     batch_size = min(member.batch_size, rows) if operation == records.TRAIN else rows
     dense, sizes = member.examples.rows.dense.shape[1], parameters.sizes
+    bins = _bins_of(member.examples)
     count = sum(weights.size for weights in parameters.weights)
-    work = (count - (sizes[0] - dense) * sizes[1]) * min(batch_size, BLOCK_ROWS) * 3 + count * _UPDATE_WORK
+    multiplied = count - (sizes[0] - (bins.plain.shape[1] if bins else dense)) * sizes[1]
+    work = multiplied * min(batch_size, BLOCK_ROWS) * 3 + count * _UPDATE_WORK
+    is_lazy = operation == records.TRAIN and _gains_by_waiting(member, batch_size)
     return Design(
         parameters.dtype,
         batch_size,
@@ -39,8 +44,22 @@ def design_for(operation: int, member: Member, rows: int, threads: int, bfloat16
         tuple([biases is not None for biases in parameters.biases]),
         parameters.input_scale is not None,
         tuple(member.dropout),
+        bins.runs if bins else (),
+        -(-rows // (batch_size * _PROBED_STEPS)) * _PROBED_STEPS if is_lazy else 0,
         bfloat16 and operation == records.TRAIN and parameters.dtype == np.float32,
     )
+
+
+def _bins_of(examples: Examples) -> BinnedRows | None:
+    return binned(examples.rows) if examples.has_bins else None
+
+
+def _gains_by_waiting(member: Member, batch_size: int) -> bool:
+    """Return whether to be lazy. A penalty is a gradient for every weight, and with sample weights a step may lapse."""
+    examples = member.examples
+    if not member.is_lazy or any(member.objective.l2) or examples.weights is not None:
+        return False
+    return bool(examples.rows.sparse and examples.rows.sparse.width > batch_size)
 
 
 class Job:
@@ -60,8 +79,11 @@ class Job:
         self.stop_flag, self._claims = self._shared[:1], self._shared[1 : 2 + tasks]
         self._totals = self._shared[2 + tasks :].view(np.float64)
         self._losses, self._penalties = self._totals[:loss_count], self._totals[loss_count:]
+        bins = _bins_of(examples)
+        by_row = np.zeros((3, layout.plans[0]["rows"] + design.threads if design.lazy_steps else 0), np.int32)
         self._arrays = {  # compiled code holds only their addresses, so this keeps them alive
-            "dense": examples.rows.dense,
+            "dense": bins.plain if bins else examples.rows.dense,
+            **{name: getattr(bins, name, None) for name in ("edges", "shares", "lows", "rises")},
             "sparse_starts": sparse.starts if sparse else None,
             "sparse_columns": sparse.columns if sparse else None,
             "sparse_values": sparse.values if sparse else None,
@@ -73,6 +95,7 @@ class Job:
             "claims": self._claims,
             "losses": self._losses,
             "penalties": self._penalties,
+            **dict(zip(("steps_taken", "marks", "listed"), by_row, strict=True)),
         }
         fields = {
             **{name: 0 if array is None else array.ctypes.data for name, array in self._arrays.items()},

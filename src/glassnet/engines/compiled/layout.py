@@ -10,6 +10,7 @@ from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.engines import masks
 from glassnet.engines.compiled import bfloat16, records
+from glassnet.engines.compiled.binned_rows import MOST_BINS, plain_columns
 from glassnet.engines.compiled.machine import VECTOR_BYTES
 from glassnet.engines.compiled.tiles import TILE_ROWS
 
@@ -36,6 +37,8 @@ class Design(NamedTuple):
     has_biases: tuple[bool, ...]
     has_scale: bool
     dropout: tuple[float, ...]
+    runs: tuple[range, ...]  # of the dense columns, those that are looked up as bins
+    lazy_steps: int  # the most in a call, or 0 if every sparse input takes every step
     bfloat16: bool  # for the products of large layers
 
 
@@ -45,17 +48,20 @@ class Layout:
     def __init__(self, design: Design) -> None:
         self.design, self.size, self.lanes = design, 0, VECTOR_BYTES // design.dtype.itemsize
         self.block_size = min(design.batch_size, self._even_part(design.batch_size, BLOCK_ROWS))
-        self.sparse_start, sparse = self._padded(design.dense + 1), design.sizes[0] - design.dense
+        bins, sparse = sum(map(len, design.runs)), design.sizes[0] - design.dense
+        self.first_sparse = design.dense + 1
         self.plans: list[dict[str, Any]] = []  # the fields of `records.LAYER`
         for index, activation in enumerate(design.activations):
-            inputs, neurons = (design.sizes[index] if index else design.dense) + 1, design.sizes[index + 1]
-            plan = {"inputs": inputs, "neurons": neurons, "width": self._padded(neurons)}
-            plan |= {"weight_stride": self._stride(neurons), "rows": self._padded(inputs) + (0 if index else sparse)}
-            plan["start"] = plan["weights"] = self._reserve(plan["rows"] * plan["weight_stride"])
+            inputs, neurons = (design.sizes[index] if index else design.dense - bins) + 1, design.sizes[index + 1]
+            has_scale = design.has_scale and index == 0
+            plan = {"inputs": inputs, "neurons": neurons, "width": self._padded(neurons), "has_scale": has_scale}
+            plan["weight_stride"] = self._stride(self._padded(neurons) + has_scale)
+            plan["rows"] = design.sizes[index] + 1
+            plan["start"] = plan["weights"] = self._reserve(self._padded(plan["rows"]) * plan["weight_stride"])
             settings = {"activation": records.ACTIVATION_CODES[activation.name], "slope": activation.slope}
             self.plans.append(plan | settings | {"has_biases": design.has_biases[index]})
         first = self.plans[0]
-        self.fields = {"input_scale": self._reserve(first["rows"]) if design.has_scale else 0}  # of `records.JOB`
+        self.fields = {"probes": self._reserve(4 * design.lazy_steps * design.threads)}  # of `records.JOB`
         parameters = self.size * design.goes_back
         self.fields |= {name: self._reserve(parameters) for name in ("velocity", "squares", "gradient")}
         last = self.plans[-1]
@@ -63,31 +69,42 @@ class Layout:
         last["transposed_gradient"] = (
             self._reserve(self.lanes * self._stride(last["inputs"]) * may_be_narrow) - self.fields["gradient"]
         )
-        self._cut_into_chunks(parameters, has_sparse=sparse > 0)
+        self._cut_into_chunks(parameters, has_lookups=bins + sparse > 0)
         if design.has_scale:
-            first["weights"] = self._reserve(first["rows"] * first["weight_stride"])
+            first["weights"] = self._reserve(first["inputs"] * first["weight_stride"])
         self.layers = self._add_buffers()
         self.strips = np.array(sorted(self._strips(), key=self._turn_of), records.STRIP)
         widest = max(plan["weight_stride"] for plan in self.plans)
-        scratch_size = (3 * self.plans[-1]["width"] * self.lanes + STRIP_ROWS * widest) * design.goes_back
+        scratch_rows = STRIP_ROWS + (MOST_BINS + 1 if bins else 0)
+        scratch_size = (3 * self.plans[-1]["width"] * self.lanes + scratch_rows * widest) * design.goes_back
         self.fields |= {
             "touched": self._reserve(first["rows"]),
+            "edge_values": self._reserve((bins + len(design.runs)) * first["weight_stride"]),
             "one": self._reserve(1),
             "scratch": self._reserve(scratch_size * design.threads),
             "scratch_size": scratch_size,
-            "sparse_weights": self.sparse_start * first["weight_stride"],
+            "runs": len(design.runs),
+            "first_sparse": self.first_sparse,
+            "lazy_steps": design.lazy_steps,
             "sparse_inputs": sparse,
             "threads": design.threads,
             "batch_size": design.batch_size,
             "block_size": self.block_size,
         }
 
-    def _cut_into_chunks(self, parameters: int, has_sparse: bool) -> None:
+    def dense_rows(self) -> Array:
+        """Return each dense input's row of the first weights. The bins' come after the biases'."""
+        design = self.design
+        plain = plain_columns(design.runs, design.dense)
+        places = np.argsort(np.concatenate([plain, *design.runs]))
+        return np.asarray(places + (places >= len(plain)))
+
+    def _cut_into_chunks(self, parameters: int, has_lookups: bool) -> None:
         """A small network's chunks each add up a gradient, so that their number must not depend on the threads."""
         block, neurons = self.block_size, sum(plan["width"] for plan in self.plans)
         count = 2 if block <= 2 * CHUNK_ROWS else 4
         size, partial_size = -(-block // count), self.size - self.fields["gradient"]
-        if size >= STRIP_ROWS and 0 < parameters <= size * neurons and not has_sparse:
+        if size >= STRIP_ROWS and 0 < parameters <= size * neurons and not has_lookups:
             self._reserve(partial_size * (count - 1))
         else:
             size, partial_size = self._even_part(-(-block // self.design.threads), CHUNK_ROWS), 0
@@ -112,7 +129,7 @@ class Layout:
 
     def _add_buffers(self) -> Array:
         design, rows = self.design, self.buffer_rows
-        stride = self._stride(design.dense + 1)
+        stride = self._stride(self.plans[0]["inputs"])
         signal = self._reserve(rows * stride)
         for index, plan in enumerate(self.plans):
             plan.update(input=signal, input_stride=stride, stride=self._stride(plan["neurons"] + 1))
@@ -129,7 +146,7 @@ class Layout:
             signal, stride = plan["output"], plan["stride"]
         for plan, above in zip(self.plans, [*self.plans[1:], None], strict=True):
             is_plain = plan["activation"] == records.RELU and not plan["drop_below"] and self.block_size > 1
-            is_product = plan is not self.plans[0] or design.dense == design.sizes[0]
+            is_product = plan is not self.plans[0] or plan["inputs"] == plan["rows"]
             plan["is_gated"] = bool(is_plain and is_product and above and (above["transposed"] or not design.goes_back))
         self._add_paired_buffers()
         return np.array([records.in_order(plan, records.LAYER) for plan in self.plans], records.LAYER)
@@ -137,7 +154,7 @@ class Layout:
     def _add_paired_buffers(self) -> None:
         """Give the layers that gain from bfloat16 their operands. The choice must not depend on the threads."""
         design, large = self.design, []
-        has_plain_inputs = design.dense == design.sizes[0] and not design.has_scale
+        has_plain_inputs = self.plans[0]["inputs"] == self.plans[0]["rows"] and not design.has_scale
         for plan in self.plans:
             plan.update(dict.fromkeys(records.BFLOAT16_FIELDS, 0))
             sizes = self.block_size, plan["inputs"] - 1, plan["neurons"]
@@ -154,14 +171,14 @@ class Layout:
             plan["paired_input"] = self._reserve(self.buffer_rows // 2 * plan["input_stride"])
             plan["paired_error"] = self._reserve(self.buffer_rows // 2 * plan["stride"])
 
-    def _turn_of(self, strip: tuple[int, int, int]) -> tuple[int, int]:
+    def _turn_of(self, strip: tuple[int, ...]) -> tuple[int, int]:
         """Each thread starts on its own part of every layer. The smallest strips come last, to even out the end."""
-        index, first, stop = strip
+        index, first, stop, *_ = strip
         plan = self.plans[index]
-        start, rows = (0, plan["inputs"]) if first < plan["inputs"] else (self.sparse_start, plan["rows"])
+        start, rows = (0, plan["inputs"]) if first < plan["inputs"] else (plan["inputs"], plan["rows"])
         return ((first + stop) // 2 - start) * self.design.threads // (rows - start), (first - stop) * plan["width"]
 
-    def _strips(self) -> Iterator[tuple[int, int, int]]:
+    def _strips(self) -> Iterator[tuple[int, ...]]:
         for index, plan in enumerate(self.plans):
             height = STRIP_ROWS
             if not (
@@ -171,9 +188,19 @@ class Layout:
                     plan["inputs"] // (4 * TILE_ROWS), _LEAST_TASK // (TILE_ROWS * plan["width"] * self.block_size)
                 )
                 height = min(STRIP_ROWS, TILE_ROWS * max(1, tiles))
-            yield from ((index, row, min(row + height, plan["inputs"])) for row in range(0, plan["inputs"], height))
+            yield from _cut(index, range(plan["inputs"]), height, records.DENSE)
         first = self.plans[0]
-        height = STRIP_ROWS * max(1, 256 // first["width"])
-        yield from (
-            (0, row, min(row + height, first["rows"])) for row in range(self.sparse_start, first["rows"], height)
-        )
+        row = first["inputs"]
+        for number, run in enumerate(self.design.runs):
+            yield 0, row, row + len(run), records.BINS, number
+            row += len(run)
+        rows = range(self.first_sparse, first["rows"])
+        if self.design.lazy_steps:  # each such strip goes through all of a batch's entries
+            yield from _cut(0, rows, -(-len(rows) // self.design.threads), records.LAZY)
+        else:
+            yield from _cut(0, rows, STRIP_ROWS * max(1, 256 // first["width"]), records.SPARSE)
+
+
+def _cut(layer: int, rows: range, height: int, kind: int) -> Iterator[tuple[int, ...]]:
+    for number, first in enumerate(rows[::height]):
+        yield layer, first, min(first + height, rows.stop), kind, number

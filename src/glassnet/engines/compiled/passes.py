@@ -8,7 +8,8 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.engines.compiled.activations import activate, finish_softmax_errors, scramble
 from glassnet.engines.compiled.bfloat16 import ERRORS, INPUTS, NETS, multiply_pairs, pair
-from glassnet.engines.compiled.jit import inlined, kernel, merged, variable
+from glassnet.engines.compiled.jit import inlined, merged, variable
+from glassnet.engines.compiled.lookups import look_up
 from glassnet.engines.compiled.losses import measure
 from glassnet.engines.compiled.machine import (
     VECTOR_BYTES,
@@ -27,7 +28,6 @@ from glassnet.engines.compiled.team import APART
 from glassnet.engines.compiled.tiles import GATE, MULTIPLY, RECTIFY, REPLACE, dots
 
 _SHORT_ROW = 512 // VECTOR_BYTES  # in vectors
-_ENTRIES_AHEAD = 4  # of a sparse row: how early their weights are asked for
 
 
 @merged
@@ -57,8 +57,10 @@ def forward(
                 )
             else:
                 multiply((nets, layer.stride), left, weights, size, mode, nets)
+        if index == 0 and job.runs:
+            look_up(job, layer, memory, start, first, rows, np.True_)
         if index == 0 and job.sparse_inputs:
-            sparse_product(job, layer, memory, start, first, rows, variable(0), layer.width, np.False_)
+            look_up(job, layer, memory, start, first, rows, np.False_)
         if layer.is_gated:
             _set_bias_column(layer, nets, rows, 1.0)
         elif index < len(layers) - 1:
@@ -150,49 +152,3 @@ def _fetch_ahead(job: Record, layers: Array, memory: Pointer, start: int, rows: 
             prefetch(pointer_at(job.classes, np.int32) + order[i])
         else:
             prefetch(pointer_at(job.targets, memory) + order[i] * outputs)
-
-
-@kernel
-def sparse_product(
-    job: Record,
-    layer: Record,
-    memory: Pointer,
-    start: int,
-    first: int,
-    rows: int,
-    left: int,
-    right: int,
-    back: np.bool_,
-) -> None:
-    """Forward, add each entry's row of weights to the nets. Back, add the errors to that row's gradient.
-
-    Only the neurons from `left` to `right` take part.
-    """
-    starts, columns = pointer_at(job.sparse_starts, np.int64), pointer_at(job.sparse_columns, np.int32)
-    values, order, stride = pointer_at(job.sparse_values, memory), pointer_at(job.order, np.int64), layer.weight_stride
-    touched = job.touched + job.sparse_weights // stride
-    table = memory + ((job.gradient + layer.start if back else layer.weights) + job.sparse_weights)
-    for i in range(rows):
-        neurons = memory + ((layer.error if back else layer.output) + (first + i) * layer.stride)
-        begin, stop = starts[order[start + i]], starts[order[start + i] + 1]
-        if i + 2 < rows:  # shuffled rows lie far apart
-            prefetch(starts + order[start + i + 2])
-            ahead = starts[order[start + i + 1]]
-            for entry in range(ahead, min(ahead + 128, starts[order[start + i + 1] + 1]), 16):
-                prefetch(columns + entry)
-                prefetch(values + entry)
-        if not back and right <= lanes(memory):  # the sum can stay in a register
-            total = load(neurons)
-            for entry in range(begin, stop):
-                total = total + load(table + columns[entry] * stride) * values[entry]
-            store(neurons, total)
-            continue
-        for entry in range(begin, stop):
-            row, value = table + columns[entry] * stride, values[entry]
-            later = table + columns[min(entry + _ENTRIES_AHEAD, stop - 1)] * stride
-            if back:
-                memory[touched + columns[entry]] = 1
-            source, destination = (neurons, row) if back else (row, neurons)
-            for j in range(left, right, lanes(memory)):
-                prefetch(later + j)
-                store(destination + j, load(destination + j) + load(source + j) * value)

@@ -36,13 +36,15 @@ RULE_CODES = {"sgd": SGD, "nesterov": NESTEROV, "adam": ADAM}
 FORWARD, GRADIENT, TRAIN = range(3)
 
 # A bias is the weight from one more input that is always 1, so the products deal with both at once. A weight matrix
-# has a row for each dense input, then the biases, and in the first layer, from a whole vector on, the sparse inputs'.
+# has a row for each dense input, then the biases, and in the first layer the bins' and the sparse inputs'.
+# An input's scale lies in its row, in a vector of its own after the weights.
 LAYER = np.dtype(
     [
-        ("inputs", np.int64),  # dense ones, counting the 1
+        ("inputs", np.int64),  # those that are multiplied, counting the 1
         ("neurons", np.int64),
         ("width", np.int64),  # the neurons rounded up to whole vectors
         ("has_biases", np.int64),
+        ("has_scale", np.int64),
         ("is_narrow", np.int64),  # a last layer with too few neurons to fill a vector
         ("is_gated", np.int64),  # a ReLU that the products apply, with its outputs in place of gains
         ("weight_stride", np.int64),
@@ -50,7 +52,7 @@ LAYER = np.dtype(
         ("input_stride", np.int64),  # and of the transposed matrices
         # Offsets.
         ("start", np.int64),  # of the weights
-        ("weights", np.int64),  # those that the forward pass uses, with any input scale in them
+        ("weights", np.int64),  # those that the forward pass multiplies by, with any input scale in them
         ("transposed", np.int64),  # a copy of them, or 0 if none is kept
         ("transposed_gradient", np.int64),  # if the layer is narrow; from the gradient's start, like `start`
         ("input", np.int64),  # the layer before's output
@@ -75,7 +77,8 @@ LAYER = np.dtype(
 BFLOAT16_FIELDS = [name for name in LAYER.names or () if "pair" in name]
 
 # Some rows of a layer's weights, which one thread finds the gradient of and updates.
-STRIP = np.dtype([("layer", np.int64), ("first", np.int64), ("stop", np.int64)])
+STRIP = np.dtype([(name, np.int64) for name in ("layer", "first", "stop", "kind", "number")])  # among those of its kind
+DENSE, BINS, SPARSE, LAZY = range(4)
 
 # The settings of each group of parameters, in the order of `PerGroup`.
 GROUP = np.dtype([("rate_factor", np.float64), ("l2", np.float64), ("decay", np.float64)])
@@ -89,6 +92,10 @@ JOB = np.dtype(
         ("sparse_starts", np.intp),
         ("sparse_columns", np.intp),
         ("sparse_values", np.intp),
+        ("edges", np.intp),  # this and the next three are those of `BinnedRows`
+        ("shares", np.intp),
+        ("lows", np.intp),
+        ("rises", np.intp),
         ("targets", np.intp),
         ("classes", np.intp),
         ("sample_weights", np.intp),
@@ -101,17 +108,23 @@ JOB = np.dtype(
         ("claims", np.intp),  # see `team`
         ("losses", np.intp),  # float64 totals, one for each vector of rows in a block, so that none has two writers
         ("penalties", np.intp),  # and one for each strip
+        ("steps_taken", np.intp),  # see `lazy`; this and the next two have an int32 for each row of the first weights
+        ("marks", np.intp),
+        ("listed", np.intp),
         # Offsets. The parameters start at 0, and the gradient, velocity and squares are laid out like them.
         ("gradient", np.int64),
         ("velocity", np.int64),
         ("squares", np.int64),
-        ("input_scale", np.int64),  # a factor for each row of the first weights, or 0 for none
-        ("sparse_weights", np.int64),  # from the first weights' start
+        ("edge_values", np.int64),  # a row for each edge of the bins, as long as one of the first weights
+        ("probes", np.int64),  # see `lazy`; they lie among the parameters
         ("touched", np.int64),  # for each row of the first weights: 1 if a sparse entry has added to its gradient
-        ("one", np.int64),  # the number 1
+        ("one", np.int64),  # the number 1, and then 0
         ("scratch", np.int64),
         # Sizes.
+        ("runs", np.int64),  # of bins
+        ("first_sparse", np.int64),  # row of the first weights
         ("sparse_inputs", np.int64),
+        ("lazy_steps", np.int64),  # that there are probes for
         ("threads", np.int64),
         ("scratch_size", np.int64),  # for each thread
         ("rows", np.int64),

@@ -7,9 +7,11 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.engines.compiled.activations import scramble
 from glassnet.engines.compiled.jit import entry_point, source_digest, variable
+from glassnet.engines.compiled.lazy import learn_lazily
+from glassnet.engines.compiled.lookups import scatter
 from glassnet.engines.compiled.machine import FLUSH_SUBNORMALS, float_mode, lanes, pointer_at, set_float_mode
-from glassnet.engines.compiled.passes import backward, forward, sparse_product
-from glassnet.engines.compiled.records import ADAM, FORWARD, TRAIN
+from glassnet.engines.compiled.passes import backward, forward
+from glassnet.engines.compiled.records import ADAM, DENSE, FORWARD, LAZY, TRAIN
 from glassnet.engines.compiled.team import APART, claim, finish_phase, is_stopped
 from glassnet.engines.compiled.tiles import ADD, REPLACE
 from glassnet.engines.compiled.updates import (
@@ -92,12 +94,16 @@ def _define(digest: str) -> Any:
                             continue
                         if kind == _SCATTER:
                             left, right = task * across, min(layers[0].width, (task + 1) * across)
-                            sparse_product(job, layers[0], memory, start, variable(0), rows, left, right, np.True_)
+                            scatter(job, layers[0], memory, start, rows, left, right)
                             continue
                         strip = strips[task]
                         layer = layers[strip.layer]
+                        if strip.kind == LAZY:
+                            if kind == _LEARN and in_batch + rows == batch_rows:
+                                learn_lazily(job, groups, layer, strip, memory, batch, step)
+                            continue
                         if kind == _LEARN:
-                            source = gradient_source(job, layer, strip, memory, strip_scratch, rows, mode)
+                            source = gradient_source(job, layer, strip, memory, strip_scratch, start, rows, mode)
                             if in_batch + rows < batch_rows:
                                 continue
                             if job.partial_size or layer.is_narrow:
@@ -105,7 +111,7 @@ def _define(digest: str) -> Any:
                                 gather_gradient(job, layer, strip, memory, chunks)
                             penalty = learn(job, groups, layer, strip, memory, source, step)
                             pointer_at(job.penalties, np.float64)[APART * task] += penalty * loss_factor
-                        has_copies = layer.transposed or layer.weights != layer.start or strip.first >= layer.inputs
+                        has_copies = layer.transposed or layer.has_scale or strip.kind != DENSE
                         if (has_copies or layer.pair) and (kind == _PREPARE or job.operation == TRAIN):
                             refresh(job, layer, strip, memory)
                     finish_phase(job, done, due)

@@ -13,6 +13,7 @@ from glassnet.engines.compiled.machine import REGISTERS, Emitter, VectorType, in
 # A tile's sums, one row of B and one element of A must fit in the registers together.
 TILE_ROWS = 6
 TILE_VECTORS = 4 if REGISTERS == 32 else 2
+LOOKUP_VECTORS = 8
 # Flags for a product. It may be added to what is in its place, and pass through a ReLU. It may be multiplied by a
 # matrix of gains, or gated by a ReLU's outputs, which stand for gains of 0 and 1.
 REPLACE, ADD, RECTIFY, MULTIPLY, GATE = 0, 1, 2, 4, 8
@@ -92,6 +93,36 @@ def _emit_tiles(out: Emitter, accumulate: Callable[..., None], matrices: Any, *a
             shapes.add_case(height * TILE_VECTORS + width, builder.block)
             _emit_tile(out, accumulate, height, width, *operands)
             builder.branch(done)
+    builder.position_at_end(done)
+
+
+def _emit_lookups(out: Emitter, vectors: int, *operands: Any) -> None:
+    c, b, b_stride, indices, factors, count, scale_at = operands
+    builder, like = out.builder, VectorType(out.kinds[0].dtype)
+    columns = range(0, vectors * like.lanes, like.lanes)
+    sums = {j: cgutils.alloca_once_value(builder, out.load(_at(out, c, 0, b_stride, j), like)) for j in columns}
+    with cgutils.for_range(builder, count) as k:
+        row = _at(out, b, builder.sext(builder.load(builder.gep(indices, [k.index])), b_stride.type), b_stride)
+        factor = builder.load(builder.gep(factors, [k.index]))
+        scaled = builder.fmul(factor, builder.load(builder.gep(row, [scale_at])))
+        factor = out.spread(builder.select(cgutils.is_true(builder, scale_at), scaled, factor), like.dtype, like)
+        for j, cell in sums.items():
+            _accumulate(out, cell, factor, out.load(_at(out, row, 0, b_stride, j), like))
+    for j, cell in sums.items():
+        out.store(_at(out, c, 0, b_stride, j), builder.load(cell))
+
+
+@instruction(lambda c, b, b_stride, indices, factors, count, scale_at, vectors: types.none)
+def lookup_tile(out: Emitter, *arguments: Any) -> None:
+    """Add to `vectors` of C the rows of B at `count` indices, each times its factor and any scale in that row."""
+    *operands, vectors = arguments
+    builder, done = out.builder, out.builder.append_basic_block()
+    shapes = builder.switch(vectors, done)
+    for width in range(1, LOOKUP_VECTORS + 1):
+        builder.position_at_end(builder.append_basic_block())
+        shapes.add_case(width, builder.block)
+        _emit_lookups(out, width, *operands)
+        builder.branch(done)
     builder.position_at_end(done)
 
 

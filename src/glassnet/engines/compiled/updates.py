@@ -9,16 +9,32 @@ from typing import TypeAlias
 from glassnet.core import Array
 from glassnet.engines.compiled import bfloat16
 from glassnet.engines.compiled.jit import inlined, kernel, merged, variable
-from glassnet.engines.compiled.machine import Pointer, Record, lanes, load, spread, sqrt, store, total
+from glassnet.engines.compiled.layout import STRIP_ROWS
+from glassnet.engines.compiled.lookups import find_run_gradient, tabulate
+from glassnet.engines.compiled.machine import (
+    Pointer,
+    Record,
+    count_from,
+    lanes,
+    load,
+    spread,
+    sqrt,
+    store,
+    total,
+    where,
+)
 from glassnet.engines.compiled.products import multiply, transpose
 from glassnet.engines.compiled.records import (
     ADAM,
     BIASES,
+    BINS,
+    DENSE,
     FORWARD,
     GRADIENT,
     INPUT_SCALE,
     NESTEROV,
     SGD,
+    SPARSE,
     TRAIN,
     WEIGHTS,
 )
@@ -64,17 +80,18 @@ def find_gradient(
 
 @merged
 def gradient_source(
-    job: Record, layer: Record, strip: Record, memory: Pointer, scratch: Pointer, rows: int, mode: int
+    job: Record, layer: Record, strip: Record, memory: Pointer, scratch: Pointer, start: int, rows: int, mode: int
 ) -> Source:
     """A strip's gradient, up to the end of this block. It is written to its own place only if it must last."""
     gradients, stride = memory + job.gradient, layer.weight_stride
     place, factors, factor_stride = layer.start + strip.first * stride, memory + job.one, 0
-    is_passing = job.operation == TRAIN and job.batch_size <= job.block_size and layer.weights == layer.start
+    is_passing = job.operation == TRAIN and job.batch_size <= job.block_size
     if job.partial_size:  # the chunks have found it already
         pass
-    elif strip.first >= layer.inputs:  # and so have the sparse inputs
+    elif strip.kind == SPARSE:  # and so have the sparse inputs
         factors, factor_stride = memory + (job.touched + strip.first), 1
-    elif is_passing and job.block_size == 1:  # each row of it is the errors times one input
+    elif is_passing and job.block_size == 1 and strip.kind == DENSE and not layer.has_scale:
+        # Each row of it is the errors times one input.
         gradients, place, stride, factors, factor_stride = (
             memory,
             layer.error,
@@ -85,7 +102,11 @@ def gradient_source(
     else:
         # A base from which the strip's place is the start of the scratch.
         gradients = scratch + -place if is_passing and not layer.is_narrow else gradients
-        find_gradient(layer, strip, memory, gradients, variable(0), rows, mode)
+        if strip.kind == BINS:
+            sums = scratch + STRIP_ROWS * stride
+            find_run_gradient(job, layer, strip, gradients + place, memory, sums, (start, rows, mode))
+        else:
+            find_gradient(layer, strip, memory, gradients, variable(0), rows, mode)
     return gradients + place, variable(stride), factors, variable(factor_stride)
 
 
@@ -111,14 +132,14 @@ def learn(
     """Finish the gradient and, in training, take the step. Returns the L2 penalty from before it."""
     first, count, stride = strip.first, strip.stop - strip.first, layer.weight_stride
     start, weight_rows, penalty = layer.start + first * stride, count - (strip.stop == layer.inputs), 0.0
-    if layer.weights != layer.start:
-        _split_scaled_gradient(job, layer, memory, first, weight_rows)
-        at = job.input_scale + first
-        scales = memory + (job.gradient + at), variable(0), memory + job.one, variable(0)
-        penalty += _update(job, groups[INPUT_SCALE], memory, (at, variable(1), count, stride), scales, step)
-    penalty += _update(job, groups[WEIGHTS], memory, (start, weight_rows, layer.width, stride), source, step)
+    numbers, numbers_stride, factors, factor_stride = source
+    if layer.has_scale:
+        split_scaled_gradient(layer, memory + start, numbers, weight_rows)
+        place = start + layer.width, weight_rows, variable(1), stride
+        scales = numbers + layer.width, numbers_stride, factors, factor_stride
+        penalty += update(job, groups[INPUT_SCALE], memory, place, scales, step)
+    penalty += update(job, groups[WEIGHTS], memory, (start, weight_rows, layer.width, stride), source, step)
     if weight_rows < count and layer.has_biases:
-        numbers, numbers_stride, factors, factor_stride = source
         last = (
             numbers + weight_rows * numbers_stride,
             numbers_stride,
@@ -126,12 +147,13 @@ def learn(
             factor_stride,
         )
         place = start + weight_rows * stride, variable(1), layer.width, stride
-        penalty += _update(job, groups[BIASES], memory, place, last, step)
+        penalty += update(job, groups[BIASES], memory, place, last, step)
     return penalty
 
 
 @kernel
-def _update(job: Record, group: Record, memory: Pointer, place: Place, source: Source, step: Step) -> float:
+def update(job: Record, group: Record, memory: Pointer, place: Place, source: Source, step: Step) -> float:
+    """Do what `learn` does, for some parameters of one group."""
     # Each rule is given as a constant, and so gets a loop with no choices in it.
     if job.operation == GRADIENT:
         return _update_by(variable(_NO_STEP), job, group, memory, place, source, step)
@@ -185,34 +207,33 @@ def _update_by(
     return float(group.l2 * total(sizes) / 2) if group.l2 else 0.0
 
 
-# With a learned scale s on each input, the forward pass uses the first layer's weights as s·w. Dense and sparse inputs
-# are then treated alike, and the scale's gradient needs no product of its own. The row of biases has no scale.
+# With a learned scale s on each input, the forward pass uses the first layer's weights as s·w. All kinds of input are
+# then treated alike, and the scale's gradient needs no product of its own. The row of biases has no scale.
 
 
 @kernel
-def _split_scaled_gradient(job: Record, layer: Record, memory: Pointer, first: int, rows: int) -> None:
+def split_scaled_gradient(layer: Record, weights: Pointer, gradient: Pointer, rows: int) -> None:
     """From the gradient g of s·w: ∂/∂s = Σ g·w along the row, and ∂/∂w = g·s."""
-    for i in range(first, first + rows):
-        weights, scale, sums = (
-            memory + (layer.start + i * layer.weight_stride),
-            memory[job.input_scale + i],
-            spread(0.0, memory),
-        )
-        gradient = weights + job.gradient
-        for j in range(0, layer.width, lanes(memory)):
+    stride, width = layer.weight_stride, layer.width
+    for row in range(0, rows * stride, stride):
+        scale, sums = weights[row + width], spread(0.0, weights)
+        for j in range(row, row + width, lanes(weights)):
             sums += load(gradient + j) * load(weights + j)
             store(gradient + j, load(gradient + j) * scale)
-        memory[job.gradient + job.input_scale + i] = total(sums)
+        store(gradient + (row + width), where(count_from(0, weights) < 1, spread(total(sums), weights), 0.0))
 
 
 @kernel
 def refresh(job: Record, layer: Record, strip: Record, memory: Pointer) -> None:
-    """Make what the next pass needs from a strip's weights: scaled and transposed copies, and an empty gradient."""
+    """Make what the next pass needs from a strip's weights: copies, a run's edges' values, or an empty gradient."""
     first, stride, width = strip.first, layer.weight_stride, layer.width
     weights = memory + layer.start
-    if layer.weights != layer.start:
+    if strip.kind == BINS:
+        tabulate(job, layer, strip, memory)
+    if strip.kind == DENSE and layer.has_scale:
+        scaled = memory + layer.weights
         for i in range(first, strip.stop):
-            scale, scaled = 1.0 if i == layer.inputs - 1 else memory[job.input_scale + i], memory + layer.weights
+            scale = memory[job.one] if i == layer.inputs - 1 else weights[i * stride + width]
             for j in range(i * stride, i * stride + width, lanes(memory)):
                 store(scaled + j, load(weights + j) * scale)
     if layer.pair:
@@ -220,7 +241,7 @@ def refresh(job: Record, layer: Record, strip: Record, memory: Pointer) -> None:
     elif layer.transposed:
         turned = memory + (layer.transposed + first), layer.input_stride
         transpose(turned, (weights + first * stride, stride), strip.stop - first, layer.neurons)
-    if first >= layer.inputs and job.operation != FORWARD:
+    if strip.kind == SPARSE and job.operation != FORWARD:
         for i in range(first, strip.stop):
             is_used = memory[job.touched + i] != 0 or job.operation == GRADIENT  # which leaves the penalty's in each
             for j in range(i * stride, i * stride + (width if is_used else 0), lanes(memory)):

@@ -5,12 +5,24 @@ The optimiser's state, which nothing else works on, is left here between runs.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
 from glassnet.engines.compiled.layout import Layout
+
+_ALL = slice(None)
+
+
+class Place(NamedTuple):
+    """Where some rows of one of a tree's arrays lie."""
+
+    array: int
+    rows: slice
+    view: Array
+    view_rows: Array | slice = _ALL
 
 
 class Workspace:
@@ -21,52 +33,60 @@ class Workspace:
         self.memory[layout.fields["one"]] = 1
         for plan in layout.plans:  # the inputs that the biases multiply
             self._matrix(plan["input"], layout.buffer_rows, plan["input_stride"])[:, plan["inputs"] - 1] = 1
-        self._places: dict[str | None, list[tuple[int, slice, Array]]] = {}
+        self._places: dict[str | None, list[Place]] = {}
 
     def write(self, tree: Parameters, part: str | None = None) -> None:
         """Copy in the parameters, or the named part that has their shape, such as "velocity"."""
         arrays = tree.arrays()
-        for index, rows, place in self._places_of(part):
-            if arrays[index] is not place:
-                place[...] = arrays[index][rows]
+        for index, rows, view, view_rows in self._places_of(part):
+            if arrays[index] is not view:
+                view[view_rows] = arrays[index][rows]
 
     def read(self, tree: Parameters, part: str | None = None) -> None:
         arrays = tree.arrays()
-        for index, rows, place in self._places_of(part):
-            arrays[index][rows] = place
+        for index, rows, view, view_rows in self._places_of(part):
+            arrays[index][rows] = view[view_rows]
 
     def lend(self, tree: Parameters, part: str) -> Parameters:
         """Like `read`, but in the tree that it returns, each array that lies here in one piece is a view."""
         arrays = tree.arrays()
-        for index, rows, place in self._places_of(part):
-            if place.shape == arrays[index].shape:
-                arrays[index] = place
+        for index, rows, view, view_rows in self._places_of(part):
+            if view_rows is _ALL and view.shape == arrays[index].shape:
+                arrays[index] = view
             else:
-                arrays[index][rows] = place
+                arrays[index][rows] = view[view_rows]
         return tree.with_arrays(arrays)
 
     def _matrix(self, offset: int, rows: int, stride: int) -> Array:
         return self.memory[offset : offset + rows * stride].reshape(rows, stride)
 
-    def _places_of(self, part: str | None) -> list[tuple[int, slice, Array]]:
+    def _places_of(self, part: str | None) -> list[Place]:
         if part not in self._places:
-            self._places[part] = [each for each in self._find(self.layout.fields[part] if part else 0) if each[2].size]
+            self._places[part] = [
+                each for each in self._find(self.layout.fields[part] if part else 0) if each.view.size
+            ]
         return self._places[part]
 
-    def _find(self, offset: int) -> Iterator[tuple[int, slice, Array]]:
-        """Which rows of which of a tree's arrays lie where."""
+    def _find(self, offset: int) -> Iterator[Place]:
         layout, index = self.layout, 0
-        dense = layout.design.dense
-        for plan in layout.plans:
-            bias_row = plan["inputs"] - 1
-            matrix = self._matrix(offset + plan["start"], plan["rows"], plan["weight_stride"])[:, : plan["neurons"]]
-            yield index, slice(bias_row), matrix[:bias_row]
-            if plan is layout.plans[0]:
-                yield index, slice(dense, None), matrix[layout.sparse_start :]
+        matrices = [self._matrix(offset + each["start"], each["rows"], each["weight_stride"]) for each in layout.plans]
+        for plan, matrix in zip(layout.plans, matrices, strict=True):
+            weights, bias_row = matrix[:, : plan["neurons"]], plan["inputs"] - 1
+            if index:
+                yield Place(index, _ALL, weights[:bias_row])
+            else:
+                yield from self._find_by_input(index, weights)
             if plan["has_biases"]:
-                yield index + 1, slice(None), matrix[bias_row]
+                yield Place(index + 1, _ALL, weights[bias_row])
             index += 1 + plan["has_biases"]
         if layout.design.has_scale:
-            scales = self.memory[offset + layout.fields["input_scale"] :][: layout.plans[0]["rows"]]
-            yield index, slice(dense), scales[:dense]
-            yield index, slice(dense, None), scales[layout.sparse_start :]
+            yield from self._find_by_input(index, matrices[0][:, layout.plans[0]["width"]])
+
+    def _find_by_input(self, index: int, view: Array) -> Iterator[Place]:
+        """For an array with an entry for each input, where `view` has one for each row of the first weights."""
+        layout, dense = self.layout, self.layout.design.dense
+        if layout.design.runs:
+            yield Place(index, slice(dense), view[: layout.first_sparse], layout.dense_rows())
+        else:
+            yield Place(index, slice(dense), view[:dense])
+        yield Place(index, slice(dense, None), view[layout.first_sparse :])

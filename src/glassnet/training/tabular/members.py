@@ -76,12 +76,13 @@ class EnsembleMember:
         member = Member(
             network,
             OptimiserState.at_rest(network),
-            targets.examples(rows),
+            replace(targets.examples(rows), has_bins=self.architecture.is_sharp),
             targets.objective,
             config.update_rule,
             config.batch_size,
             rates_by_layer(config.dropout_for(targets.loss), len(hidden)),
             seed=int(self._random.integers(2**32)),
+            is_lazy=True,
         )
         # A decay that the user gives is by the whole epoch.
         rounds_at_a_rate = 1 if config.given.schedule_decay is None else config.rounds_per_epoch
