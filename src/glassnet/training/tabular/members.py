@@ -118,7 +118,8 @@ class EnsembleMember:
             self.best_epoch = len(errors)
             self.best_network = network.map(np.copy)
             self.best_logits = logits
-        if len(errors) - self.best_epoch >= self._config.patience:
+        is_noisy = self._targets.is_mostly_noise(errors[self.best_epoch - 1])
+        if len(errors) - self.best_epoch >= (self._config.noisy_patience if is_noisy else self._config.patience):
             self.run.is_finished = True
 
     def training_error(self, engine: Engine) -> float:
