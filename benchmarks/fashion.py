@@ -3,7 +3,8 @@
     python benchmarks/fashion.py [FOLDER]    # default: where Debian's dataset-fashion-mnist puts the four .gz files
 
 For the race, all train 784-256-10 with Adam at a constant rate and batches of 128, on two threads. The test images are
-scored after each epoch, off the clock. Exits 1 if glassnet's full run ends under 0.89.
+scored after each epoch, off the clock. Exits 1 if glassnet's full runs end under 0.89, or if bfloat16 loses over 0.2
+points.
 """
 
 import gzip
@@ -15,6 +16,7 @@ import numpy as np
 from trainers import Job, estimator, jax_epochs, torch_epochs, worker
 
 JOB, MARK, TARGET = Job((784, 256, 10), 128, "adam", 60_000, epochs=30), 0.88, 0.89
+SEEDS, MOST_LOST = range(3), 0.002
 
 
 def load(folder, part):
@@ -56,23 +58,40 @@ def race(tool, folder):
     return epoch, np.inf
 
 
-def main():
+def compare_precisions(folder):
+    """Print the full runs' table, and return each precision's mean accuracy."""
     from glassnet import MLPClassifier
 
+    (X, y), test, means = load(folder, "train"), load(folder, "t10k"), {}
+    model = MLPClassifier(
+        256, batch_size=128, learning_rate="cosine", learning_rate_init=0.002, dropout=0.1, max_iter=20
+    )
+    print(f"\n{model!r}\n\n| precision | seconds | mean accuracy | by seed |\n|---|---|---|---|")
+    for precision in ("float32", "bfloat16"):
+        seconds, accuracies = [], []
+        for seed in SEEDS:
+            start = time.perf_counter()
+            model.set_params(precision=precision, random_state=seed).fit(X, y)
+            seconds.append(time.perf_counter() - start)
+            accuracies.append(model.score(*test))
+        means[precision] = np.mean(accuracies)
+        by_seed = ", ".join(f"{each:.4f}" for each in accuracies)
+        print(f"| {precision} | {min(seconds):.1f} | {means[precision]:.4f} | {by_seed} |", flush=True)
+    return means
+
+
+def main():
     folder = Path(sys.argv[1] if sys.argv[1:] else "/usr/share/datasets/fashion-mnist")
     print(f"| tool | epochs to {MARK} | seconds | seconds an epoch |\n|---|---|---|---|")
     for tool in ("glassnet", "scikit-learn", "PyTorch", "JAX"):
         with worker(tool, 2) as process:
             epochs, seconds = process.submit(race, tool, folder).result()
         print(f"| {tool} | {epochs} | {seconds:.1f} | {seconds / epochs:.2f} |", flush=True)
-    (X, y), test = load(folder, "train"), load(folder, "t10k")
-    model = MLPClassifier(
-        256, batch_size=128, learning_rate="cosine", learning_rate_init=0.002, dropout=0.1, max_iter=20
-    )
-    start = time.perf_counter()
-    model.set_params(random_state=0).fit(X, y)
-    print(f"\n{model!r}\ntook {time.perf_counter() - start:.1f} s, and scores {(accuracy := model.score(*test)):.4f}.")
-    sys.exit(None if accuracy >= TARGET else f"under the target of {TARGET}")
+    means = compare_precisions(folder)
+    if means["float32"] < TARGET:
+        sys.exit(f"under the target of {TARGET}")
+    if means["bfloat16"] < means["float32"] - MOST_LOST:
+        sys.exit(f"bfloat16 loses more than {MOST_LOST}")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
     pip install ".[benchmarks]"
     python benchmarks/speed.py [--repeats N] [--only NAME ...] [--chart FILE]
+    python benchmarks/speed.py --bfloat16 [--repeats N]    # the large networks, with each tool in both precisions
 
 A timing is a whole fit, without compilation. Runs alternate among the tools, at one thread and at two, and each tool
 keeps its best time. Exits 1 if a target is missed, or if the tools do not reach a like loss.
@@ -11,7 +12,9 @@ import argparse
 import platform
 import sys
 import time
+from collections import defaultdict
 from importlib.metadata import version
+from itertools import product
 
 import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -25,6 +28,7 @@ WORKLOADS = {
     "deep": (Job((54, 256, 256, 256, 7), 256, "adam", 20_000), 3, 1.2, 0.8),
     "wide": (Job((784, 256, 10), 128, "adam", 20_000), 3, 1.2, 0.75),
 }
+BFLOAT16_TARGETS = {"deep": 2.2, "wide": 2.2}  # times JAX in float32
 
 
 def sgemm_rates(size=2048, products=12):
@@ -51,6 +55,35 @@ def measure(job, workers, repeats):
             taken, losses[key[0]] = process.submit(timed, key[0], job).result()
             seconds[key] = min(seconds[key], taken)
     return seconds, losses, rates
+
+
+def compare_precisions(repeats):
+    """Print the table for bfloat16, and return the failures. Every tool keeps float32 weights."""
+    tools, failures = ("glassnet", "JAX", "PyTorch"), []
+    workers = {(tool, threads): worker(tool, threads) for tool in tools for threads in THREADS}
+    others = [(tool, bfloat16) for tool in tools for bfloat16 in (False, True)]
+    others.remove(("glassnet", True))
+    headings = [f"{tool}, {'bfloat16' if bfloat16 else 'float32'}" for tool, bfloat16 in others]
+    print("| workload | glassnet, bfloat16 | on one thread |", " | ".join(headings), "| last loss |")
+    print("|---" * 9 + "|")
+    for name, target in BFLOAT16_TARGETS.items():
+        job, seconds, losses = WORKLOADS[name][0], defaultdict(list), []
+        for _, ((tool, threads), process), bfloat16 in product(range(1 + repeats), workers.items(), (False, True)):
+            time.sleep(0.2)
+            taken, loss = process.submit(timed, tool, job._replace(bfloat16=bfloat16)).result()
+            seconds[tool, bfloat16, threads].append(taken)
+            losses.append(loss)
+        seconds = {key: min(taken[1:]) for key, taken in seconds.items()}  # the first run compiles
+        best = {key[:2]: min(seconds[*key[:2], threads] for threads in THREADS) for key in seconds}
+        ours = best["glassnet", True]
+        cells = [name, f"{ours:.3g} s", f"{seconds['glassnet', True, 1]:.3g} s"]
+        cells += [f"**{best[other] / ours:.1f}×**" for other in others]
+        print("|", " | ".join(cells), f"| {min(losses):.3f} to {max(losses):.3f} |", flush=True)
+        if not (figure := best["JAX", False] / ours) >= target:
+            failures.append(f"{name} has {figure:.3g} against JAX in float32, and its target is {target}")
+        if not np.ptp(losses) < 0.05 * np.log(job.sizes[-1]):
+            failures.append(f"{name}: the losses are unlike, {losses}")
+    return failures
 
 
 def draw(times, path):
@@ -82,9 +115,12 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--chart")
+    parser.add_argument("--bfloat16", action="store_true")
     arguments = parser.parse_args()
-    workers, times, failures = {(tool, n): worker(tool, n) for tool in TOOLS for n in THREADS}, {}, []
     print(f"{describe_machine()}\n")
+    if arguments.bfloat16:
+        sys.exit("\n".join(compare_precisions(arguments.repeats)) or None)
+    workers, times, failures = {(tool, n): worker(tool, n) for tool in TOOLS for n in THREADS}, {}, []
     print(
         "| workload | layers | batch | glassnet | on one thread | scikit-learn | PyTorch | JAX | GFLOP/s: of SGEMM"
         " | last loss |"

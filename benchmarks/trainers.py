@@ -7,7 +7,8 @@ import os
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from functools import lru_cache
+from contextlib import nullcontext
+from functools import lru_cache, partial
 from itertools import pairwise
 from multiprocessing import get_context
 from typing import NamedTuple
@@ -32,6 +33,7 @@ class Job(NamedTuple):
     device: str = "cpu"
     precision: str = "highest"  # of JAX's products: on a recent GPU, its "default" rounds their inputs to TF32
     unroll: int = 1  # steps in each turn of JAX's loop
+    bfloat16: bool = False  # for the products; the weights and the optimiser stay in float32
 
     @property
     def layers(self):
@@ -66,7 +68,8 @@ def glassnet(job, X, y):
     from glassnet import MLPClassifier
 
     scale = "auto" if job.density == 1 else False
-    return estimator(MLPClassifier, job, dropout=job.dropout, scale=scale, device=job.device).fit(X, y).loss_
+    settings = {"dropout": job.dropout, "device": job.device, "precision": "bfloat16" if job.bfloat16 else "auto"}
+    return estimator(MLPClassifier, job, scale=scale, **settings).fit(X, y).loss_
 
 
 def sklearn(job, X, y):
@@ -118,7 +121,9 @@ def torch_epochs(job, X, y):
         losses = []
         for batch in torch.randperm(len(y), device=job.device).split(job.batch) if job.batch < len(y) else [None]:
             rows = X if batch is None else X[batch.numpy()] if is_sparse else X.index_select(0, batch)
-            loss = loss_of(nets(rows, job.dropout), y if batch is None else y.index_select(0, batch))
+            with torch.autocast("cpu", torch.bfloat16) if job.bfloat16 else nullcontext():
+                logits = nets(rows, job.dropout)
+            loss = loss_of(logits.float() if job.bfloat16 else logits, y if batch is None else y.index_select(0, batch))
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -130,14 +135,36 @@ def torch_epochs(job, X, y):
         )
 
 
+def _jax_bfloat16_product():
+    """With its derivative written out, which is quicker than JAX's own, and than casting whole layers."""
+    import jax
+    from jax import numpy as jnp
+
+    def plain(left, right):
+        return jnp.matmul(left.astype(jnp.bfloat16), right.astype(jnp.bfloat16), preferred_element_type=jnp.float32)
+
+    def transposed(matrix):  # the barrier makes it a copy, which XLA multiplies faster
+        return jax.lax.optimization_barrier(matrix.astype(jnp.bfloat16).T)
+
+    def back(operands, errors):
+        left, right = operands
+        return plain(errors, transposed(right)), plain(transposed(left), errors)
+
+    product = jax.custom_vjp(plain)
+    product.defvjp(lambda *operands: (plain(*operands), operands), back)
+    return product
+
+
 @lru_cache
 def _jax_epoch(job):
     import jax
     from jax import numpy as jnp
 
+    product = _jax_bfloat16_product() if job.bfloat16 else partial(jnp.matmul, precision=job.precision)
+
     def nets(layers, signal):
         for index, (weights, biases) in enumerate(layers):
-            signal = jnp.matmul(jax.nn.relu(signal) if index else signal, weights, precision=job.precision) + biases
+            signal = product(jax.nn.relu(signal) if index else signal, weights) + biases
         return signal
 
     def loss_of(layers, rows, classes):
