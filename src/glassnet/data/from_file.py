@@ -1,25 +1,27 @@
-"""A `Table` from a file's `RawTable`. Plain numbers and dates are converted here by Polars, which is quick."""
+"""A `Table` from a file's `RawTable`, with what the file as a whole shows about its numbers."""
 
-import contextlib
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from glassnet.data.from_frame import as_table
+from glassnet.data.plain_columns import PlainCells, plain_cells, text_column
 from glassnet.data.table import Column, Table
 from glassnet.io.raw_table import DATAFRAME, RawTable
 from glassnet.io.read_options import ReadOptions
 from glassnet.io.text import MISSING, find_names
 from glassnet.io.time_zones import UTC
 
-_MISSING_CELLS = sorted(MISSING | {"-"})
-_PLAIN_DATE = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?$"
-# For each decimal mark, the numbers in which it might instead separate thousands.
-_MAYBE_THOUSANDS = {".": r"^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$", ",": r"^[-+]?(\d+|[1-9]\d{0,2},\d{3})$"}
+T = TypeVar("T")
+
+_FEWEST_SHARED_ROWS = 20_000  # for which threads are worth their start
+_FIRST_NUMBERS = 100
 _COMMA_THOUSANDS = re.compile(r"^[^\w\n]*\d+,\d{3}[^\w\n]*$", re.MULTILINE)
 _ROUND_THOUSANDS = re.compile(r"^[^\w\n]*\d+\.\d\d0[^\w\n]*$", re.MULTILINE)
 _NO_MARK = re.compile(r"^[^\w\n]*\d+[^\w\n]*$", re.MULTILINE)
@@ -30,13 +32,18 @@ def to_table(raw: RawTable, keep_text: Collection[str] = (), template: Table | N
 
     A partition needs the `template` of its table's sample.
     """
-    table = _from_typed_columns(raw) if raw.separator is None else _from_text_columns(raw, keep_text)
+    table = _from_typed_columns(raw) if raw.separator is None else from_text(raw, plain_columns(raw, keep_text))
     return table.as_partition_of(template, keep_text) if template else table
 
 
+def plain_columns(raw: RawTable, keep_text: Collection[str]) -> list[PlainCells | None]:
+    """Return each column of a text file as numbers or datetimes, or None where it is not plainly those."""
+    kept = set(find_names(keep_text, raw.names))
+    return map_columns(lambda name, cells: None if name in kept else plain_cells(cells), raw, raw.names, raw.columns)
+
+
 def _from_typed_columns(raw: RawTable) -> Table:
-    converted = as_table(pl.DataFrame(raw.columns)).columns
-    columns = [replace(column, name=name) for name, column in zip(raw.names, converted, strict=True)]
+    columns = map_columns(_from_typed_cells, raw, raw.names, raw.columns)
     return Table(
         columns,
         raw.n_rows,
@@ -49,19 +56,26 @@ def _from_typed_columns(raw: RawTable) -> Table:
     )
 
 
-def _from_text_columns(raw: RawTable, keep_text: Collection[str]) -> Table:
-    kept = set(find_names(keep_text, raw.names))
-    columns = []
+def _from_typed_cells(name: str, cells: pl.Series) -> Column:
+    if cells.dtype == pl.String and not cells.is_null().all():
+        return text_column(name, cells.fill_null(""))
+    [column] = as_table(cells.to_frame()).columns
+    return replace(column, name=name)
+
+
+def from_text(raw: RawTable, plain: list[PlainCells | None]) -> Table:
+    """Return the table of a text file that has these `plain_columns`."""
+
+    def convert(name: str, cells: pl.Series, converted: PlainCells | None) -> Column:
+        return converted.column(name) if converted else text_column(name, cells)
+
+    columns = map_columns(convert, raw, raw.names, raw.columns, plain)
     missing_markers: set[str] = set()
-    for name, cells in zip(raw.names, raw.columns, strict=True):
-        is_missing = cells.is_in(_MISSING_CELLS)
-        present = cells.set(is_missing, None) if is_missing.any() else cells
-        column = None if name in kept else _plain_numbers(name, present) or _plain_dates(name, present)
-        column = column or _text_column(name, cells)
-        columns.append(column)
-        markers = set(cells.filter(is_missing).unique()) & MISSING - {""} if is_missing.any() else set()
-        if markers and (column.spellings is None or column.holds_numbers()):
-            missing_markers |= markers
+    for column, converted in zip(columns, plain, strict=True):
+        if converted:
+            missing_markers |= MISSING & converted.missing
+        elif column.holds_numbers():
+            missing_markers |= MISSING.intersection(column.text()[0])
 
     shown = _decimal_marks_shown(columns)
     default = _default_decimal_mark(columns, raw.separator)
@@ -76,50 +90,33 @@ def _from_text_columns(raw: RawTable, keep_text: Collection[str]) -> Table:
         default_decimal=None if shown else default,
         day_first=raw.options.day_first,
         year_first=raw.options.dates == "year-first",
-        missing_markers=frozenset(missing_markers),
+        missing_markers=frozenset(missing_markers - {""}),
     )
 
 
-def _plain_numbers(name: str, cells: pl.Series) -> Column | None:
-    """Return the cells as numbers, unless anything about them is doubtful."""
-    for mark, maybe_thousands in _MAYBE_THOUSANDS.items():
-        if mark == "," and cells.str.contains(".", literal=True).any():
-            break
-        with_points = cells.str.replace(",", ".", literal=True) if mark == "," else cells
-        numbers = with_points.cast(pl.Float64, strict=False)
-        if numbers.null_count() > cells.null_count() or cells.str.contains(r"^0\d").any():
-            continue
-        integers = cells.cast(pl.Int64, strict=False)
-        if integers.null_count() and (numbers.abs() >= 2**53).any() and cells.str.contains(r"^[-+]?\d+$").all():
-            return None  # as floats, long codes would run together
-        if integers.null_count() == cells.null_count():
-            return Column(name, integers.to_numpy())
-        if not cells.str.contains(maybe_thousands).all():
-            return Column(name, numbers.to_numpy(), decimal=mark)
-    return None
-
-
-def _plain_dates(name: str, cells: pl.Series) -> Column | None:
-    if cells.str.contains(_PLAIN_DATE).all():
-        with contextlib.suppress(ValueError):  # such as the 30th of February, which will be named later
-            return Column(name, np.array(cells.fill_null("NaT").to_list(), "datetime64[s]"))
-    return None
-
-
-def _text_column(name: str, cells: pl.Series) -> Column:
-    spellings = cells.unique(maintain_order=True)
-    codes = cells.replace_strict(spellings, np.arange(len(spellings)), return_dtype=pl.Int64)
-    return Column(name, codes.to_numpy(), spellings.to_list())
+def map_columns(function: Callable[..., T], raw: RawTable, *by_column: Iterable[Any]) -> list[T]:
+    """Call a function for each of a table's columns, as `map` does. A long table uses as many threads as Polars."""
+    n_threads = pl.thread_pool_size()
+    if n_threads == 1 or raw.n_rows < _FEWEST_SHARED_ROWS:
+        return list(map(function, *by_column))
+    context = copy_context()  # which says how messages name options
+    with ThreadPoolExecutor(n_threads, "glassnet") as pool:
+        return list(pool.map(lambda *arguments: context.copy().run(function, *arguments), *by_column))
 
 
 def _decimal_marks_shown(columns: list[Column]) -> set[str]:
     marks: set[str] = set()
     for column in columns:
-        if column.decimal and np.modf(np.nan_to_num(column.values))[0].any():
+        if column.decimal and column.decimal not in marks and _has_fractions(column):
             marks.add(column.decimal)
         elif column.spellings is not None and not column.holds_durations and column.holds_numbers():
             marks.update(column.parsed_numbers.marks_shown())
     return marks
+
+
+def _has_fractions(numbers: Column) -> bool:
+    parts = numbers.values[:_FIRST_NUMBERS], numbers.values
+    return any((np.floor(values) < values).any() for values in parts)
 
 
 def _default_decimal_mark(columns: list[Column], separator: str | None) -> str | None:

@@ -98,12 +98,22 @@ class Column:
         spellings = list(map(str, distinct.tolist() if are_as_in_python else distinct))
         return [each.removesuffix(".0") for each in spellings] if self.is_integer else spellings, codes
 
-    def categories(self, keep_case: bool = False) -> tuple[list[str], Array]:
-        """Return the sorted, normalized categories and each row's code among them. A missing value is ""."""
-        spellings, codes = self.text()
-        keys = ["" if each.strip() in MISSING else normalize(each, keep_case) for each in spellings]
-        new_codes = {category: code for code, category in enumerate(sorted(set(keys)))}
-        return list(new_codes), np.array([new_codes[key] for key in keys], np.intp)[codes]
+    def categories(self, keep_case: bool = False, missing: frozenset[str] = MISSING) -> tuple[list[str], Array]:
+        """Return the sorted, normalized categories and each row's code among them. Those that are `missing` are "".
+
+        They are remembered, so a caller must not change them.
+        """
+        if (keep_case, missing) not in self._known_categories:
+            spellings, codes = self.text()
+            keys = ["" if each.strip() in missing else normalize(each, keep_case) for each in spellings]
+            new_codes = {category: code for code, category in enumerate(sorted(set(keys)))}
+            by_spelling = np.fromiter(map(new_codes.__getitem__, keys), np.intp, len(keys))
+            self._known_categories[keep_case, missing] = list(new_codes), by_spelling[codes]
+        return self._known_categories[keep_case, missing]
+
+    @cached_property
+    def _known_categories(self) -> dict[tuple[bool, frozenset[str]], tuple[list[str], Array]]:
+        return {}
 
     def numbers(self, decimal: str | None) -> tuple[Array, Array]:
         """Return each row's number or NaN, and which rows hold a word instead. Durations are in seconds."""
@@ -180,6 +190,10 @@ class Column:
 
     def holds_numbers(self) -> bool:
         """Return whether its text is all numbers, or measurements with some words (unlike 1, 2, 3 and "4+")."""
+        return self._holds_numbers
+
+    @cached_property
+    def _holds_numbers(self) -> bool:
         if self.holds_durations:
             return True
         spellings, codes = self.text()

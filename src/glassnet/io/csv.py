@@ -1,19 +1,23 @@
 """Reading delimited text: finding its delimiter, and cutting it into cells. `header.py` says which rows are data.
 
-Polars cuts the bulk of the text. Python's `csv` does whatever needs a line's number.
+Polars cuts the bulk of the text. Python's `csv` does whatever needs a line's number. Text is held as
+UTF-8, with \\n for a line end, so that an ordinary file's bytes reach Polars without a copy.
 """
 
 import contextlib
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import polars as pl
 
 from glassnet import limits
 from glassnet.errors import CountedNotice, GlassnetError, Notify, counted
+from glassnet.io import utf8
 from glassnet.io.dates import date_share
 from glassnet.io.header import Row, drop_extra_rows, drop_footnotes, find_first_row
 from glassnet.io.numbers import ParsedNumbers
@@ -24,13 +28,14 @@ from glassnet.options import as_typed
 
 DELIMITERS = "\t;|,"  # a tie goes to the first, since commas also turn up inside numbers and names
 _DELIMITER_NAMES = {"\t": "tab", " ": "spaces"}
-_SEP_LINE = re.compile(r'"?sep=(.)"?.*\n', re.IGNORECASE)  # Excel's way to name the delimiter
+_SEP_LINE = re.compile(rb'"?sep=([^\n][\x80-\xbf]*)"?.*\n', re.IGNORECASE)  # Excel's way to name the delimiter
 # A spreadsheet that has split a file at its decimal commas saves each line with commas up to one number of cells.
-_PADDING = re.compile(r",+$", re.MULTILINE)
+_PADDING = re.compile(rb",+$", re.MULTILINE)
 _PADDED_DELIMITERS = "\t;|"
 _DIGIT = re.compile(r"\d")
 _DECIMAL_COMMA = re.compile(r"\d,\d")
 _ALIGNED_CELL = re.compile(r'"[^"\n]*"|\S+')
+_ZLIB_MAGIC = b"x^", b"x\x01", b"x\xda"
 
 # Unicode keeps these two free for a program's own use.
 _LITERAL_QUOTE = "\ufffe"  # stands in for quotes that are only text
@@ -60,16 +65,16 @@ class CsvLayout:
     names: dict[int, str]  # of the columns that are in use, by their position in a row
     file_format: dict[str, str]
 
-    def read_partition(self, text: str, lines_above: int, is_last: bool, notify: Notify) -> RawTable:
+    def read_partition(self, text: bytes, lines_above: int, is_last: bool, notify: Notify) -> RawTable:
         """Read any partition but the first."""
         text = _hide_literal_quotes(text, self.options)
         if self.is_aligned:
             text = _spaces_to_tabs(text)
         if self.is_padded:
-            text = _PADDING.sub("", text)
+            text = _PADDING.sub(b"", text)
         if is_last and self.first_row.width > 1:
             text = drop_footnotes(text, self.delimiter, notify)
-        frame = _tokenise(text.rstrip("\n"), lines_above, self.delimiter, self.first_row, self.options, notify)
+        frame = _tokenise(text, 0, lines_above, self.delimiter, self.first_row, self.options, notify)
         frame = drop_extra_rows(
             frame, self.first_row, self.has_header, self.options, notify, is_first=False, is_last=is_last
         )
@@ -91,35 +96,35 @@ class CsvLayout:
         return RawTable(names, columns, self.options, self.file_format, self.delimiter, self.has_header, n_empty)
 
 
-def read_csv(text: str, options: ReadOptions, notify: Notify, is_last: bool = True) -> tuple[RawTable, CsvLayout]:
+def read_csv(text: bytes, options: ReadOptions, notify: Notify, is_last: bool = True) -> tuple[RawTable, CsvLayout]:
     """Read a file's whole text or, unless it `is_last`, its first partition. Return the table and its layout."""
     sep_line = _SEP_LINE.match(text)
     if sep_line:
         text = text[sep_line.end() - 1 :]  # the line end stays, so that line numbers are still the file's
     text = _hide_literal_quotes(text, options)
-    delimiter = options.delimiter or (sep_line[1] if sep_line else _detect_delimiter(text))
+    delimiter = options.delimiter or (sep_line[1].decode() if sep_line else _detect_delimiter(text))
     if delimiter in '"\n' or not delimiter.isascii():
         raise GlassnetError(f"{delimiter!r} cannot be a delimiter; name one with the {as_typed('separator')} option")
     file_format = {"separator": _DELIMITER_NAMES.get(delimiter, delimiter)}
     is_padded = delimiter in _PADDED_DELIMITERS and _is_padded(text)
     if is_padded:
-        text = _PADDING.sub("", text)
+        text = _PADDING.sub(b"", text)
     is_aligned = delimiter == " "
     if is_aligned:
-        text = _spaces_to_tabs(text.removeprefix("# "))  # NumPy writes that before a header
+        text = _spaces_to_tabs(text.removeprefix(b"# "))  # NumPy writes that before a header
         delimiter = "\t"
     if _lacks_name_for_row_names(text, delimiter):
-        text = delimiter + text
+        text = delimiter.encode() + text
 
     first_row, has_header = find_first_row(_sample_rows(text, delimiter, options.header or 1), options, notify)
     file_format["header"] = f"line {first_row.line}" if has_header else "none"
     if is_last and first_row.width > 1:
         text = drop_footnotes(text, delimiter, notify)
-    body, lines_above = _body(text, first_row, has_header)
-    frame = _tokenise(body, lines_above, delimiter, first_row, options, notify)
+    lines_above = _lines_above_body(first_row, has_header)
+    frame = _tokenise(text, lines_above, lines_above, delimiter, first_row, options, notify)
     if has_header and not options.is_workbook and _spills_over(frame, first_row):
         first_row = Row(first_row.line, first_row.cells[: first_row.width])  # which makes those rows ragged
-        frame = _tokenise(body, lines_above, delimiter, first_row, options, notify)
+        frame = _tokenise(text, lines_above, lines_above, delimiter, first_row, options, notify)
     frame = drop_extra_rows(frame, first_row, has_header, options, notify, is_first=True, is_last=is_last)
 
     names = _names_in_header(frame, first_row) if has_header else _numbered_names(frame)
@@ -127,27 +132,25 @@ def read_csv(text: str, options: ReadOptions, notify: Notify, is_last: bool = Tr
     return layout.raw_table(frame), layout
 
 
-def _hide_literal_quotes(text: str, options: ReadOptions) -> str:
-    return text.replace('"', _LITERAL_QUOTE) if options.quotes == "text" else text
+def _hide_literal_quotes(text: bytes, options: ReadOptions) -> bytes:
+    return text.replace(b'"', _LITERAL_QUOTE.encode()) if options.quotes == "text" else text
 
 
-def _spaces_to_tabs(text: str) -> str:
-    return "\n".join("\t".join(_ALIGNED_CELL.findall(line)) for line in text.split("\n"))
+def _spaces_to_tabs(text: bytes) -> bytes:
+    return "\n".join("\t".join(_ALIGNED_CELL.findall(line)) for line in text.decode().split("\n")).encode()
 
 
-def _body(text: str, first_row: Row, has_header: bool) -> tuple[str, int]:
-    """Return the text from the first row of data on, and the number of lines above that."""
-    lines_above = first_row.line
-    if not has_header:
-        lines_above -= 1 + sum(cell.count("\n") for cell in first_row.cells)
-    body = "".join(text.split("\n", lines_above)[lines_above:])
-    return body.rstrip("\n"), lines_above
+def _lines_above_body(first_row: Row, has_header: bool) -> int:
+    """Return the number of lines above the first row of data."""
+    if has_header:
+        return first_row.line
+    return first_row.line - 1 - sum(cell.count("\n") for cell in first_row.cells)
 
 
 # The delimiter
 
 
-def _detect_delimiter(text: str) -> str:
+def _detect_delimiter(text: bytes) -> str:
     """Return the delimiter that cuts the first rows most evenly, or a space if they are aligned with spaces."""
     regularity = {delimiter: _regularity(text, delimiter) for delimiter in DELIMITERS}
     best = max(regularity, key=regularity.__getitem__)
@@ -159,8 +162,10 @@ def _detect_delimiter(text: str) -> str:
     return best
 
 
-def _regularity(text: str, delimiter: str) -> float:
+def _regularity(text: bytes, delimiter: str) -> float:
     """Return the share of the first rows that a delimiter cuts into the usual number of cells, or 0 if that is one."""
+    if delimiter.encode() not in text:
+        return 0.0
     try:
         lengths = Counter(len(row.cells) for row in _sample_rows(text, delimiter))
     except _LongCellError:
@@ -169,7 +174,7 @@ def _regularity(text: str, delimiter: str) -> float:
     return lengths[usual] / lengths.total() if usual > 1 else 0.0
 
 
-def _is_padded(text: str) -> bool:
+def _is_padded(text: bytes) -> bool:
     """Return whether the first line ends in a comma, or another does and all have as many."""
     lines = _sample_lines(text)
     if not any(line.endswith(",") for line in lines):
@@ -177,7 +182,7 @@ def _is_padded(text: str) -> bool:
     return lines[0].endswith(",") or len({line.count(",") for line in lines}) == 1
 
 
-def _is_padded_table(text: str, delimiter: str) -> bool:
+def _is_padded_table(text: bytes, delimiter: str) -> bool:
     """Return whether commas only pad a table that has another delimiter, and do not cut one that has it in a column.
 
     Then the first line with that delimiter is a header, or else no line without it has a comma but its padding.
@@ -194,15 +199,16 @@ def _is_padded_table(text: str, delimiter: str) -> bool:
     return is_header or all(delimiter in line for line in lines if "," in line)
 
 
-def _sample_lines(text: str) -> list[str]:
+def _sample_lines(text: bytes) -> list[str]:
     """Return the first lines that are not blank."""
-    lines = text[:_SAMPLE_CHARACTERS].split("\n")
-    if len(text) >= _SAMPLE_CHARACTERS:
+    sample = utf8.first_characters(text, _SAMPLE_CHARACTERS)
+    lines = sample.split("\n")
+    if len(sample) == _SAMPLE_CHARACTERS:
         lines.pop()  # it may have been cut short
     return [line for line in lines if line.strip()]
 
 
-def _is_aligned(text: str, has_regular_tabs: bool) -> bool:
+def _is_aligned(text: bytes, has_regular_tabs: bool) -> bool:
     """Return whether it is numbers that are aligned with spaces, or spaces and tabs, as many teaching data sets are."""
     lines = _sample_lines(text)
     if not lines or date_share(lines[-1:]):
@@ -225,9 +231,9 @@ def _is_aligned(text: str, has_regular_tabs: bool) -> bool:
 # The columns' names
 
 
-def _lacks_name_for_row_names(text: str, delimiter: str) -> bool:
+def _lacks_name_for_row_names(text: bytes, delimiter: str) -> bool:
     """Return whether the header is one cell short, as R's `write.table` leaves it, with its names all in quotes."""
-    if not text.startswith('"'):
+    if not text.startswith(b'"'):
         return False
     rows = _sample_rows(text, delimiter)
     if len(rows) < 2:
@@ -271,13 +277,13 @@ def _spills_over(frame: pl.DataFrame, header: Row) -> bool:
 # Cutting text into cells
 
 
-def _rows(text: str, delimiter: str, lines_above: int = 0) -> Iterator[Row]:
+def _rows(text: bytes, delimiter: str, lines_above: int = 0) -> Iterator[Row]:
     """Yield the rows as Python's `csv` reads them."""
 
     def lines() -> Iterator[str]:
-        for line in re.finditer(r"[^\n]*\n|[^\n]+", text):
-            limits.COLUMNS.check(text.count(delimiter, *line.span()) + 1, "a line")
-            yield line[0]
+        for line in map(bytes.decode, io.BytesIO(text)):
+            limits.COLUMNS.check(line.count(delimiter) + 1, "a line")
+            yield line
 
     reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
     try:
@@ -290,7 +296,7 @@ def _rows(text: str, delimiter: str, lines_above: int = 0) -> Iterator[Row]:
         ) from None
 
 
-def _sample_rows(text: str, delimiter: str, first_line: int = 1) -> list[Row]:
+def _sample_rows(text: bytes, delimiter: str, first_line: int = 1) -> list[Row]:
     """Return the first rows that are not blank, from a line on."""
     rows = []
     n_cells = 0
@@ -305,39 +311,64 @@ def _sample_rows(text: str, delimiter: str, first_line: int = 1) -> list[Row]:
 
 
 def _tokenise(
-    body: str, lines_above: int, delimiter: str, first_row: Row, options: ReadOptions, notify: Notify
+    text: bytes, n_skipped: int, lines_above: int, delimiter: str, first_row: Row, options: ReadOptions, notify: Notify
 ) -> pl.DataFrame:
-    """Return every cell, as text with no outer spaces. `body` has no line end after its last row."""
+    """Return every cell after so many lines, as text with no outer spaces. The file has `lines_above` before them."""
+    text = text.rstrip(b"\n") if text.endswith(b"\n\n") else text
+    start = sum(map(len, islice(io.BytesIO(text), n_skipped)))
+    body = memoryview(text)[start : len(text) - text.endswith(b"\n")]
+    has_quotes = text.find(b'"', start) >= 0
     schema = {str(position): pl.String for position in range(len(first_row.cells))}
-    n_lines = body.count("\n") + 1
+    n_lines = utf8.count(body, b"\n") + 1
     limits.CELLS.check(n_lines * len(schema), "it")
 
     # Polars cannot skip a ragged line or a space before a quote, and it refuses a quote inside a cell.
     frame = None
-    if body and f'{delimiter} "' not in body and options.ragged != "skip":
+    if body and options.ragged != "skip" and not (has_quotes and utf8.count(body, f'{delimiter} "'.encode())):
+        if text.startswith(_ZLIB_MAGIC):  # a header such as x^2, which Polars would try to unpack
+            text = b"\n" + text
+            n_skipped += 1
         with contextlib.suppress(pl.exceptions.PolarsError):
-            frame = pl.read_csv(body.encode(), has_header=False, separator=delimiter, schema=schema)
+            quote = '"' if has_quotes else None
+            frame = pl.read_csv(
+                text, has_header=False, separator=delimiter, quote_char=quote, schema=schema, skip_lines=n_skipped
+            )
 
     checked_rows = _checked_rows(body, lines_above, delimiter, first_row, options.ragged, notify)
     if frame is None:
         frame = pl.DataFrame(list(checked_rows), schema, orient="row")
-    elif frame[:, -1].has_nulls() and ('"' in body or body.count(delimiter) != n_lines * (len(schema) - 1)):
+    elif frame[:, -1].has_nulls() and not _has_full_rows(body, frame, delimiter, has_quotes):
         for _ in checked_rows:  # Polars may have padded a short line, which it does silently
             pass
     if len(frame) < n_lines and options.quotes is None:
         _refuse_stray_quotes(frame, delimiter)
-    return frame.select(pl.all().fill_null("").str.strip_chars())
+
+    cells = pl.all().fill_null("")
+    may_have_quoted_spaces = len(frame) < n_lines or (has_quotes and delimiter.isspace())
+    if may_have_quoted_spaces or utf8.may_have_outer_spaces(body, delimiter.encode()):
+        cells = cells.str.strip_chars()
+    return frame.select(cells)
+
+
+def _has_full_rows(body: memoryview, frame: pl.DataFrame, delimiter: str, has_quotes: bool) -> bool:
+    """Return whether the text has a delimiter between every two cells of the frame, besides those within the cells."""
+    n_spare = utf8.count(body, delimiter.encode()) - len(frame) * (frame.width - 1)
+    if not has_quotes:
+        return n_spare == 0
+    within_cells = frame.select(pl.all().str.count_matches(delimiter, literal=True).sum())
+    return n_spare == sum(within_cells.row(0)) and utf8.count(body, b'"') % 2 == 0
 
 
 def _checked_rows(
-    body: str, lines_above: int, delimiter: str, first_row: Row, ragged: str | None, notify: Notify
+    body: memoryview, lines_above: int, delimiter: str, first_row: Row, ragged: str | None, notify: Notify
 ) -> Iterator[list[str]]:
     """Yield as many cells for each row as the first has. Refuse an open quote, and a ragged line unless told not to."""
     fewest_cells = first_row.width
     n_cells = len(first_row.cells)
     previous_line = lines_above
     ragged_lines = []
-    text = f'{body}\n"{_END}"' if body else f'"{_END}"'
+    end = f'"{_END}"'.encode()
+    text = b"\n".join([body, end]) if body else end
     for row in _rows(text, delimiter, lines_above):
         cells = row.cells
         if cells == [_END]:

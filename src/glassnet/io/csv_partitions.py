@@ -34,8 +34,8 @@ class CsvPartition:
                 file.seek(self.start)
                 text = file.read(self.n_characters)
             if self.layout:
-                return self.layout.read_partition(text, self.lines_above, self.is_last, notify)
-            raw, _ = read_csv(text.removeprefix("\ufeff"), self.options, notify, self.is_last)
+                return self.layout.read_partition(text.encode(), self.lines_above, self.is_last, notify)
+            raw, _ = read_csv(text.removeprefix("\ufeff").encode(), self.options, notify, self.is_last)
         return replace(raw, file_format={"encoding": self.encoding} | raw.file_format)
 
 
@@ -45,7 +45,7 @@ def partition_csv(path: Path, name: str, options: ReadOptions) -> Partitions[Raw
         encoding = options.encoding or detect_encoding(path)
         with path.open(encoding=encoding) as file:
             text = _read_whole_rows(file, options.delimiter or DELIMITERS, options)
-            _, layout = read_csv(text.removeprefix("\ufeff"), options, ignore, is_last=False)
+            _, layout = read_csv(text.removeprefix("\ufeff").encode(), options, ignore, is_last=False)
             delimiters = " \t" if layout.is_aligned else layout.delimiter
             partitions = [CsvPartition(path, name, encoding, options, len(text))]
             n_lines = text.count("\n")

@@ -26,7 +26,7 @@ _BLOCK_BYTES = 2**22
 def read_workbook(data: bytes, options: ReadOptions, notify: Notify) -> RawTable:
     """Read the sheet that the options name, or else the first that is visible and not empty."""
     sheet_name, text = _sheet_as_csv(data, None if options.sheet is None else str(options.sheet), notify)
-    raw, _ = read_csv(text, replace(options, separator=",", quotes="enclose", is_workbook=True), notify)
+    raw, _ = read_csv(text.encode(), replace(options, separator=",", quotes="enclose", is_workbook=True), notify)
     return replace(raw, file_format={"sheet": sheet_name, "header": raw.file_format["header"]})
 
 

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import filterfalse, islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from glassnet.io.dates import date_share
 from glassnet.io.numbers import ParsedNumbers
 from glassnet.io.read_options import ReadOptions
 from glassnet.io.text import MISSING, is_missing_value, normalize
+from glassnet.io.utf8 import last_characters
 from glassnet.options import as_typed
 
 _MOST_NOTES = 30  # rows between the first that is as wide as the table and the header
@@ -271,10 +272,12 @@ def _votes(rows: list[Row]) -> Counter[str]:
         if is_missing_value(cell):
             continue
         below = [cells[position] for cells in others if position < len(cells)]
-        below = [each for each in below if not is_missing_value(each)]
-        if _share_of_values(below[-_VOTING_CELLS:] or [cell]) > 0.7:
+        last = list(islice(filterfalse(is_missing_value, reversed(below)), _VOTING_CELLS))
+        if _share_of_values(last or [cell]) > 0.7:
             votes["value" if _share_of_values([cell]) else "word"] += 1
-        elif cell in below:
+            continue
+        below = list(filterfalse(is_missing_value, below))
+        if cell in below:
             votes["recurring"] += 1
         elif 0 < len(set(below)) <= len(below) / 3:
             votes["new"] += 1
@@ -357,10 +360,11 @@ def _counts_up(row: Row) -> bool:
 # What stands among the data, or under it
 
 
-def drop_footnotes(text: str, delimiter: str, notify: Notify) -> str:
+def drop_footnotes(text: bytes, delimiter: str, notify: Notify) -> bytes:
     """Return the text without its footnotes: words in the first cell alone, from a blank row or a "Source:" on."""
-    lines = text[-_FOOTNOTE_CHARACTERS:].rstrip("\n").split("\n")[1:]  # the first may have been cut short
-    end = len(text.rstrip("\n"))  # of the text before the line in hand
+    tail = last_characters(text, _FOOTNOTE_CHARACTERS)
+    lines = tail.rstrip("\n").split("\n")[1:]  # the first may have been cut short
+    end = len(text) - len(tail) + len(tail.rstrip("\n"))  # of the text before the line in hand
     n_lines_of_prose = 0
     table_end = 0
     n_footnotes = 0
@@ -369,7 +373,7 @@ def drop_footnotes(text: str, delimiter: str, notify: Notify) -> str:
         has_open_quote = line.count('"') % 2 == 1
         if row.width > 1 or has_open_quote or (row.width and not _PROSE.search(row.cells[0])):
             break
-        end -= len(line) + 1
+        end -= len(line.encode()) + 1
         if row.width:
             n_lines_of_prose += 1
         if not row.width or _FOOTNOTE_BEGINS.match(row.cells[0]):
@@ -425,7 +429,10 @@ def _rows_equal_to(frame: pl.DataFrame, row: list[str]) -> Array:
     """Return which rows have these cells. Where files were joined, one may begin with a byte order mark."""
     is_equal = np.ones(len(frame), bool)
     for cells, cell in zip(frame, row, strict=True):
-        is_equal &= (cells.str.strip_prefix("\ufeff") == cell).to_numpy()
+        matches = (cells == cell) | (cells == "\ufeff" + cell)
+        if not matches.any():
+            return np.zeros(len(frame), bool)
+        is_equal &= matches.to_numpy()
         if not is_equal.any():
             break
     return is_equal

@@ -13,6 +13,7 @@ from glassnet.io.csv_partitions import partition_csv
 from glassnet.io.partitions import Partitions
 from glassnet.io.raw_table import RawTable
 from glassnet.io.read_options import ReadOptions
+from glassnet.io.utf8 import to_utf8
 
 _WORKBOOK_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # a zip archive, and the older .xls
 _ARFF_COMMENT_BYTES = 2**18  # may come before its header
@@ -39,8 +40,8 @@ def open_table(
 
             raw = read_workbook(files.read_bytes(file), options, notify)
         elif arff.is_arff(files.magic_bytes(file, _ARFF_COMMENT_BYTES)):
-            text, _ = _decode(files.read_bytes(file), options)
-            raw = arff.read_arff(text, options)
+            text, _ = _as_utf8(files.read_bytes(file), options)
+            raw = arff.read_arff(text.decode(), options)
         elif isinstance(file, Path) and files.size_of(file) > limits.STREAMED_BYTES:
             return partition_csv(file, name, options)
         else:
@@ -50,16 +51,16 @@ def open_table(
     return raw
 
 
-def _decode(data: bytes, options: ReadOptions) -> tuple[str, str]:
+def _as_utf8(data: bytes, options: ReadOptions) -> tuple[bytes, str]:
     """Return a whole file's text, and its encoding."""
     with files.decoding_errors(options.encoding):
         encoding = options.encoding or files.detect_encoding(data)
-        return files.decode(data, encoding), encoding
+        return to_utf8(data, encoding), encoding
 
 
 def _read_text(data: bytes, options: ReadOptions, notify: Notify) -> RawTable:
     """Decode a whole CSV file and read it."""
-    text, encoding = _decode(data, options)
+    text, encoding = _as_utf8(data, options)
     raw, _ = read_csv(text, options, notify)
     if len(text) == len(data) and text.isascii():
         encoding = "ASCII"
