@@ -31,7 +31,7 @@ from glassnet.preprocessing.inference import not_inputs
 from glassnet.serialization.model_file import ModelFile
 from glassnet.training import common_options
 from glassnet.training.callbacks import deadline_after
-from glassnet.training.devices import check_device, engine_for
+from glassnet.training.devices import check_device, check_precision, engine_for
 from glassnet.training.history import History, LearningCurve
 from glassnet.training.streaming.backend import open_backend
 from glassnet.training.tabular.config import LossOptions, TabularConfig, check_config, regression_loss
@@ -75,9 +75,10 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         check_device(self.device)
+        check_precision(self.precision, self.device, warn)
         with ExitStack() as lifetime:
             data = self._training_data(X, lifetime, y=y, sample_weight=sample_weight, groups=groups, times=times)
-            engine = engine_for(self.device, self.n_jobs, ready_for=np.float32)
+            engine = engine_for(self.device, self.n_jobs, ready_for=np.float32, precision=self.precision)
             deadline = deadline_after(self.time_limit, began)
             fit = TabularFit(data, self, int(seed), getattr(self, "class_weight", None), deadline)
             with progress_bar(self.progress) as progress:
