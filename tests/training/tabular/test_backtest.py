@@ -101,3 +101,10 @@ def test_a_streamed_table_follows_its_trend(tmp_path, streamed):
     assert result.model.predict({"step": [4500], "x": [0]})[0] == pytest.approx(150, abs=6)
     assert result.metrics["coverage"] > 0.8
     assert result.baseline["rmse"] < 20  # the mean of all the earlier rows would have 50
+
+
+def test_the_slope_does_not_jump_as_a_change_grows_into_a_shift():
+    times = np.linspace(0, 1, 32)
+    levels = 10 * times + NOISE[:32] / 10
+    slopes = [forecast_slope(times, levels + size * (times > 0.8))[0] for size in np.linspace(0, 2, 200)]
+    assert np.abs(np.diff(slopes)).max() < np.ptp(slopes) / 5

@@ -86,8 +86,7 @@ def with_extrapolation(model: Model, rows: TrainingRows) -> tuple[Model, int | N
     assert isinstance(encoder, TableEncoder)
     data, extracted, _ = rows
     dated_rows = _spread_rows(len(data), _MOST_DATED_ROWS)
-    times = _latest_dates(encoder, extracted) if data.times is None else data.times
-    clocks = [] if times is None else _find_clocks(encoder, extracted, times, dated_rows)
+    clocks = find_clocks(encoder, rows)
     scaling = model.output_scaling
     if not scaling:
         return replace(model, encoder=_with_ends(encoder, clocks)), None
@@ -162,12 +161,17 @@ def _latest_dates(encoder: TableEncoder, extracted: Sequence[Extracted]) -> Arra
     return max((each for each in dates if np.isnan(each).mean() < 0.5), key=np.nanmedian, default=None)
 
 
-def _find_clocks(encoder: TableEncoder, extracted: Sequence[Extracted], times: Array, rows: Array) -> list[Number]:
+def find_clocks(encoder: TableEncoder, rows: TrainingRows) -> list[Number]:
     """Return the numbers that rise with time, such as the date itself and a year beside it."""
+    data, extracted, _ = rows
+    times = _latest_dates(encoder, extracted) if data.times is None else data.times
+    if times is None:
+        return []
+    some = _spread_rows(len(data), _MOST_DATED_ROWS)
     clocks = []
     for used, (all_values, _) in enumerate(extracted):
         for part, values in enumerate(all_values):
-            if _rises_with(values[rows], times[rows]) and (number := _number(encoder, extracted, used, part)):
+            if _rises_with(values[some], times[some]) and (number := _number(encoder, extracted, used, part)):
                 clocks.append(number)
     return clocks
 
@@ -336,13 +340,19 @@ def _predict_at(model: Model, rows: TrainingRows, clocks: list[Number], readings
     """Return (rows, targets) predictions with the clocks set to these readings."""
     assert isinstance(model.encoder, TableEncoder)
     n_rows = len(rows.data)
-    moved = [(list(values), list(positions)) for values, positions in rows.extracted]
+    moved = rows.take(np.arange(n_rows))
     for clock, reading in zip(clocks, readings, strict=True):
-        moved[clock.used][0][clock.part] = np.full(n_rows, reading)
-        for index, feature in enumerate(model.encoder.used[clock.used].one_hot):
-            if feature.part == "date":  # a later one is unknown
-                moved[clock.used][1][index] = np.full(n_rows, -1)
+        set_clock(model.encoder, moved, slice(None), clock, reading)
     outputs = []
-    for block in model.encoder.assemble(moved, n_rows, np.float32, _BLOCK_ROWS, rows.folds):
+    for block in model.encoder.assemble(moved.extracted, n_rows, np.float32, _BLOCK_ROWS, rows.folds):
         outputs.append(model.outputs_from([block @ network.layers[0].weights for network in model.networks]))
     return np.concatenate(outputs).reshape(n_rows, -1)
+
+
+def set_clock(encoder: TableEncoder, rows: TrainingRows, which: slice, clock: Number, reading: float) -> None:
+    """Set a clock in some of the rows, in place."""
+    values, positions = rows.extracted[clock.used]
+    values[clock.part][which] = reading
+    for feature, its_positions in zip(encoder.used[clock.used].one_hot, positions, strict=True):
+        if feature.part == "date":  # a later one is unknown
+            its_positions[which] = -1

@@ -11,7 +11,8 @@ _WINDOWS = 1, 0.5, 0.25  # the latest shares of the periods, each of which gives
 _PRIORS = np.array([1.0, 5.0, 1.0, 1.0])  # for no slope, and then those. A long trend that pauses mostly goes on.
 _SHARPNESS = 8  # a forecast with a tenth more error gets under half the weight
 _HARMONICS = np.array([1, 2])  # of the year
-_SHIFT = 5  # times the median deviation of the changes; a larger change is a shift in the level, and no trend
+# Times the median deviation of the changes. Between these, a change comes to be a shift in the level, and no trend.
+_SHIFT = np.array([4, 6])
 
 
 def forecast_slope(times: Array, levels: Array) -> tuple[float, float]:
@@ -58,8 +59,8 @@ def _without_shifts(times: Array, levels: Array) -> Array:
     changes = np.diff(levels)
     usual = np.median(changes / np.diff(times)) * np.diff(times)
     surprises = np.abs(changes - usual)
-    is_shift = surprises > _SHIFT * np.median(surprises)
-    return np.append(0, np.cumsum(np.where(is_shift, usual, changes)))
+    shifts = np.interp(surprises, _SHIFT * max(1e-300, np.median(surprises)), [0, 1])
+    return np.append(0, np.cumsum(changes + shifts * (usual - changes)))
 
 
 def _slopes(times: Array, levels: Array) -> Array:
