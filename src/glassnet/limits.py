@@ -23,6 +23,8 @@ class Limit(NamedTuple):
             raise GlassnetError(f"{subject} has more than {self.most:,} {self.unit}, which is the limit; {self.cure}")
 
 
+LARGEST_EXACT = 2**53  # of the whole numbers that a float holds; larger codes and IDs would run together
+
 # Past these, a table is streamed.
 STREAMED_BYTES = 250_000_000  # of text
 STREAMED_CELLS = 30_000_000  # of Parquet

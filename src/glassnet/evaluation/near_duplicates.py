@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.data.distinct import distinct_and_codes
 
 MOST_COPIES = 32  # of one row; more are a cluster, as a class or a region is
 _FURTHER = 4  # times as many neighbours show how quickly their number grows
@@ -62,7 +63,7 @@ class NeighbourSearch:
         ranks = np.empty((len(columns), len(columns[0])), np.float32)
         ties = np.empty_like(ranks)
         for index, (keys, step, ordered) in enumerate(zip(columns, self.steps, self.ordered, strict=True)):
-            distinct, codes = np.unique(round_to(keys, step), return_inverse=True)
+            distinct, codes = distinct_and_codes(round_to(keys, step))
             below = np.searchsorted(ordered, distinct, "left") / len(ordered)
             up_to = np.searchsorted(ordered, distinct, "right") / len(ordered)
             ranks[index] = ((below + up_to) / 2)[codes]

@@ -14,6 +14,7 @@ from glassnet.data.table import Column, Table
 from glassnet.errors import CountedNotice, Notify, counted, listed
 from glassnet.io.numbers import ParsedNumbers, common_unit, looks_numeric
 from glassnet.io.text import MISSING, case_matters, normalize
+from glassnet.limits import LARGEST_EXACT
 from glassnet.preprocessing.base import (
     AS_ASKED,
     Categories,
@@ -36,7 +37,6 @@ _FEWEST_DISTINCT = 20  # with fewer rows, values that never repeat are no sign o
 _EXAMPLES = 3
 _MOST_PLOTTED = 8
 _SAMPLE_ROWS = 1000
-_LARGEST_EXACT = 2**53  # of the whole numbers that a float holds
 _MOST_TOTALS = 100  # rows, each of which stands for many; a longer weighted table is more likely a survey of people
 
 _MAY_BE_VALUES = frozenset({"NA", "N/A", "n/a", "NULL", "null"})  # of the ways to write a missing value
@@ -102,15 +102,19 @@ class CategoryEncoder(ColumnEncoder):
 
     def categories(self, column: Column) -> Categories:
         """Return the sorted, normalized categories and each row's code among them. A missing value is ""."""
-        spellings, codes = column.text()
-        keys = self.normalized(spellings)
-        new_codes = {category: code for code, category in enumerate(sorted(set(keys)))}
-        return list(new_codes), np.array([new_codes[key] for key in keys], np.intp)[codes]
+        categories, codes = column.categories(self.keep_case, MISSING.difference(self.not_missing))
+        if not self.short_postcodes:
+            return categories, codes
+        distinct, new_codes = np.unique(np.array(self._shortened(categories), object), return_inverse=True)
+        return distinct.tolist(), new_codes[codes]
 
     def normalized(self, spellings: Iterable[str]) -> list[str]:
         """Return the category of each spelling."""
         missing = MISSING.difference(self.not_missing)
         categories = ["" if each.strip() in missing else normalize(each, self.keep_case) for each in spellings]
+        return self._shortened(categories)
+
+    def _shortened(self, categories: list[str]) -> list[str]:
         if self.short_postcodes:
             return [each[:5] if _POSTCODE.fullmatch(each) else each for each in categories]
         return categories
@@ -335,11 +339,11 @@ def are_long_codes(column: Column) -> bool:
         if not all(len(each) < 100 and each.isdecimal() for each in filled):
             return False
         distinct = [int(each) for each in column.spellings if each not in MISSING]
-    elif column.values.dtype.kind in "iu" and (column.values >= _LARGEST_EXACT).any():
+    elif column.values.dtype.kind in "iu" and (column.values >= LARGEST_EXACT).any():
         distinct = np.unique(column.values).tolist()
     else:
         return False
-    if max(distinct, default=0) < _LARGEST_EXACT:
+    if max(distinct, default=0) < LARGEST_EXACT:
         return False
     run_together = len(set(map(float, distinct))) < 0.9 * len(distinct)
     are_round = not any(each % 1000 for each in distinct)  # as amounts are, or times in nanoseconds

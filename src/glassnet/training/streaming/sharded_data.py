@@ -20,6 +20,7 @@ from glassnet.evaluation.duplicates import combine_hashes
 from glassnet.evaluation.grouping import Grouping
 from glassnet.evaluation.metrics import FoldPredictions, Part, usual_bounds
 from glassnet.evaluation.related_rows import RelatedRows
+from glassnet.evaluation.running_metrics import most_tested
 from glassnet.evaluation.splits import N_FOLDS, Split
 from glassnet.io.partitions import B, Partition
 from glassnet.model import Model
@@ -52,8 +53,6 @@ _USUAL_SHARDS = 8  # between those sizes
 FEWEST_FOR_ONE_FIT = 200_000  # rows, from which the model can do without its test rows, and so be scored itself
 ONE_FIT_TEST_SHARE = 0.05
 FEWEST_SPLIT_KEYS = 4000  # distinct rows or groups in the sample, from which any share of them is a fair share
-MOST_TESTED = 500_000  # rows
-MOST_TESTED_OUTPUTS = 10_000_000
 _MOSTLY_DISTINCT = 0.9
 
 
@@ -198,7 +197,7 @@ class ShardedData(TrainingData[RowFilter]):
     @property
     def _most_tested(self) -> int:
         n_outputs = sum(each.n_classes or 1 for each in self.sample.targets)
-        return min(MOST_TESTED, MOST_TESTED_OUTPUTS // n_outputs)
+        return most_tested(n_outputs)
 
     def without(self, holdout: RowFilter) -> Self:
         rows = np.flatnonzero(holdout.allows_training(self.sample_records))
