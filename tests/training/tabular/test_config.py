@@ -11,3 +11,16 @@ def test_bins_keep_the_matrix_in_bounds(rows, numbers):
     assert config.n_members in (2, 4, 6, 8, 10)
     assert config.update_rule.decay.weights == 0.2 if rows <= 20_000 else 0.01 < config.update_rule.decay.weights < 0.2
     assert config.rounds * rows / config.rounds_per_epoch / config.batch_size >= 200  # steps
+
+
+@pytest.mark.parametrize(
+    ("rows", "effort", "n_members"), [(1000, "default", 10), (9000, "default", 6), (9000, "best", 20)]
+)
+def test_a_regression_on_many_rows_has_fewer_members(rows, effort, n_members):
+    config = ResolvedConfig(TabularConfig(effort=effort), rows, 5, 1, has_numeric_targets=True)
+    assert config.n_members == n_members
+
+
+def test_a_small_table_or_given_epochs_keep_their_patience_amid_noise():
+    for config in ResolvedConfig(TabularConfig(), 500, 5, 1), ResolvedConfig(TabularConfig(epochs=50), 9000, 5, 1):
+        assert config.noisy_patience == config.patience > 12

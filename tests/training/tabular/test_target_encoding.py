@@ -78,6 +78,10 @@ def test_categories_of_one_or_two_rows_are_learned_and_not_stored(sales, tmp_pat
     assert not any(f'"{each}\\"'.encode() in (tmp_path / "m").read_bytes() for each in rare)
 
 
+def test_a_fitted_model_keeps_no_copies_for_the_folds(sales):
+    assert {cross.without_fold for cross in sales.model_.encoder.crosses} == {None}
+
+
 def test_intervals_hold_new_rows(sales):
     X, y = shop(2000, 2)
     low, high = sales.predict_interval(X, 0.9).T

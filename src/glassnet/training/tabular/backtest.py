@@ -26,6 +26,7 @@ _FEWEST_ROWS = 100
 _MOST_ROWS = 10_000
 _HALF_LIFE = 0.2  # of the rows, in the order of time
 _LEAST_WEIGHT = 0.05  # beside the latest row's 1, so that old rows still teach the calendar
+_LEAST_GAIN = 0.03  # of a numeric target's loss, from those weights; two such small fits differ so much by chance
 _HELD = 0.95  # of the later rows, by intervals of the usual coverage; they err together, and so show too little
 _REACH = NormalDist().inv_cdf((1 + USUAL_COVERAGE) / 2)  # standard deviations, in half of such an interval
 _LIKELY_DRIFT = 0.5  # of the one that intervals allow for, which is cautious
@@ -76,13 +77,18 @@ class Backtest:
         return min(backtests, key=cls._loss)
 
     def _loss(self) -> float:
-        """Return the sum of the logarithms of the targets' losses, so that their units do not matter."""
+        """Return the sum of the logarithms of the targets' losses, so that their units do not matter.
+
+        Favouring recent rows leaves fewer to learn from, so it has a handicap.
+        """
         total = 0.0
         for predictions in pool_folds([self.later]):
             targets = predictions.targets
             total += math.log(
                 predictions.metrics()["log_loss" if targets.n_classes else targets.loss.metric.key] + 1e-300
             )
+            if self.favours_recent_rows and not targets.n_classes:
+                total += _LEAST_GAIN
         return total
 
     def calibrate(self, model: Model, trend_column: int | None) -> Model:

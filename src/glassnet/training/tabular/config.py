@@ -32,10 +32,10 @@ WIDTHS = (50_000, 256), (8000, 128), (2500, 96), (0, 64)  # from this many rows,
 PATIENCE = 0.25  # of the planned epochs
 _LEAST_PATIENCE = 4  # rounds
 _NOISY_PATIENCE_STEPS = 150  # at least
+_MANY_ROWS = 4000
 _DEEP = 8000  # rows, from which a network may have more than two hidden layers
 _LARGE = 20_000  # rows; beyond this, fewer members learn for fewer epochs, from larger batches
-_MOST_INPUTS = 1200  # that piecewise-linear encoding may bring a row to
-_MOST_CELLS = 200_000_000  # and the table
+_MOST_CELLS = 200_000_000  # that piecewise-linear encoding may bring the table to
 _MOST_ROWS_FOR_BINS = 1_000_000  # shards take no more memory for being many
 _MOST_VALIDATION_ROWS = 10_000
 _ROUND_ROWS = 40_000
@@ -43,18 +43,23 @@ _ROUND_ROWS = 40_000
 
 class Effort(NamedTuple):
     n_members: int
+    most_for_numbers: int  # members, for the numeric targets of many rows; it is probabilities that gain from more
     n_folds: int
     size_factor: float  # networks are sized as for this many times the rows
     epochs: int  # on a table that is neither small nor large
     fewest_steps: int  # or fewer on a tiny table
-    noisy_patience: float  # in epochs, where the targets are mostly noise
-    trusts_search: bool  # for crosses, which are otherwise tried on a small network first
+    most_inputs: int = 1200  # that piecewise-linear encoding may bring a row to
+    most_crosses: int = 8
+    noisy_patience: float = 4  # in epochs, where the targets are mostly noise
+    has_trials: bool = True  # of crosses, and of heavier recent rows, on small networks
 
 
 EFFORTS = {
-    "fast": Effort(2, 5, size_factor=0.2, epochs=6, fewest_steps=360, noisy_patience=4, trusts_search=True),
-    "default": Effort(10, 5, size_factor=1, epochs=48, fewest_steps=600, noisy_patience=4, trusts_search=False),
-    "best": Effort(20, 10, size_factor=5, epochs=72, fewest_steps=900, noisy_patience=math.inf, trusts_search=False),
+    "fast": Effort(
+        2, 2, 5, size_factor=0.2, epochs=6, fewest_steps=360, most_inputs=400, most_crosses=4, has_trials=False
+    ),
+    "default": Effort(10, 6, 5, size_factor=1, epochs=48, fewest_steps=600),
+    "best": Effort(20, 20, 10, size_factor=5, epochs=72, fewest_steps=900, noisy_patience=math.inf),
 }
 
 
@@ -122,7 +127,9 @@ class TabularConfig:
         None, integer(), "Default: by the table's size, with early stopping. Each network keeps its best epoch."
     )
     n_members: int | None = option(
-        None, integer(), "How many networks the ensemble has. Default: 10, or by the effort and the table's size."
+        None,
+        integer(),
+        "How many networks the ensemble has. Default: 10, or by the effort, the task and the table's size.",
     )
     grow_to: int | None = option(
         None,
@@ -224,6 +231,7 @@ class ResolvedConfig:
     n_numeric: int  # features
     n_outputs: int
     n_shards: int = 0  # none if the rows are in memory
+    has_numeric_targets: bool = False
 
     @property
     def effort(self) -> Effort:
@@ -237,13 +245,15 @@ class ResolvedConfig:
     @property
     def n_bins(self) -> int:
         rows_in_memory = min(self.n_rows, _MOST_ROWS_FOR_BINS) if self.n_shards else self.n_rows
-        most_inputs = min(_MOST_INPUTS, _MOST_CELLS // rows_in_memory)
+        most_inputs = min(self.effort.most_inputs, _MOST_CELLS // rows_in_memory)
         affordable = most_inputs // max(1, self.n_numeric) - 2
         return max(0, min(MOST_BINS, affordable, self.n_rows // ROWS_PER_BIN))
 
     @property
     def n_members(self) -> int:
         n_pairs = round(self.effort.n_members / 2 * self._smallness**0.5)
+        if self.has_numeric_targets and self.n_rows >= _MANY_ROWS:
+            n_pairs = min(n_pairs, self.effort.most_for_numbers // 2)
         return self.given.n_members or 2 * max(1, n_pairs)
 
     @property

@@ -12,11 +12,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.data.distinct import distinct_and_codes
 from glassnet.io.durations import DAY
 from glassnet.preprocessing.crosses import FEWEST_CELLS, Cross, CrossRows, Key
 from glassnet.preprocessing.features import NumericFeature
 
-MOST_CROSSES = 8
 MOST_KEYS = 4
 N_GRIDS = 4
 _MOST_CROSSED = 12  # parts; pairs are made of those that say most by themselves
@@ -60,14 +60,14 @@ class Part:
 
     @classmethod
     def of_category(cls, column: str, part: str, positions: Array, is_input: bool) -> "Part":
-        distinct, inverse = np.unique(positions, return_inverse=True)
+        distinct, inverse = distinct_and_codes(positions)
         return cls([Grid(Key(column, part), np.arange(len(distinct)), True)], inverse, is_input)
 
     @classmethod
     def of_number(cls, column: str, feature: NumericFeature, values: Array, is_moment: bool) -> "Part":
         """Steps are powers of two, of days for a moment, so that whole numbers come to have a cell each."""
         unit = DAY if is_moment else 1
-        distinct, inverse = np.unique(values, return_inverse=True)
+        distinct, inverse = distinct_and_codes(values)
         finite = values[np.isfinite(values)].clip(-1e100, 1e100)
         span = 0.0
         if len(finite):
@@ -134,7 +134,7 @@ class CrossSearch:
                 strengths[index] = (effects[index] ** 2 * counts).sum()
         return residuals, strengths
 
-    def run(self) -> list[Cross]:
+    def run(self, most_crosses: int) -> list[Cross]:
         """Return the crosses that pay, not yet fitted."""
         if not self._variance:
             return []
@@ -151,7 +151,7 @@ class CrossSearch:
             if not part.is_input and self._score(((index, 0),)).z >= _LEAST_Z_ALONE:
                 chosen[((index, 0),)] = self._choose(((index, 0),))
 
-        most = len(chosen) + MOST_CROSSES
+        most = len(chosen) + most_crosses
         n_failures = 0
         while last_gains and len(chosen) < most and n_failures < _MOST_FAILURES:
             start = max(last_gains, key=last_gains.__getitem__)

@@ -20,6 +20,8 @@ from glassnet.evaluation.row_hashes import some_row_hashes
 from glassnet.model import Model
 from glassnet.options import as_typed
 from glassnet.preprocessing.base import EncoderContext
+from glassnet.preprocessing.encoder import TableEncoder
+from glassnet.preprocessing.matrix import MatrixEncoder
 from glassnet.rows import Rows
 from glassnet.training.callbacks import TimeLimit
 from glassnet.training.history import History, log_loss_range
@@ -97,8 +99,8 @@ class TabularFit:
         self._targets = TargetTransform(sample, statistics)
         folds = data.cross_fitting_folds() if data.encoder.uses_targets else None
         encoder = data.encoder.learn(sample, folds)
-        n_outputs = self._targets.n_outputs
-        self._config = ResolvedConfig(config, statistics.n_rows, encoder.n_numeric_parts, n_outputs, data.n_shards)
+        sizes = statistics.n_rows, encoder.n_numeric_parts, self._targets.n_outputs, data.n_shards
+        self._config = ResolvedConfig(config, *sizes, has_numeric_targets=bool(statistics.numeric_targets))
 
         originals, rows = _without_copies(sample)
         context = EncoderContext(
@@ -185,7 +187,8 @@ class TabularFit:
             data = InMemoryData(rows, self._data.encoder)
             fit = TabularFit(data, config, self._seed, None, deadline, self._checkpointer, self._number)
             yield fit._train_for_backtest(engine, favours_recent_rows=False)
-            if not (self._data.n_shards or fit.is_cut_short):  # a shard keeps the weights that it was stored with
+            # A shard keeps the weights that it was stored with.
+            if self._config.effort.has_trials and not (self._data.n_shards or fit.is_cut_short):
                 yield fit._train_for_backtest(engine, favours_recent_rows=True)
             if fit.is_cut_short:
                 self._cuts.append("a shorter backtest")
@@ -310,6 +313,7 @@ class TabularFit:
         model, self._trend_column = with_extrapolation(model, self._training_rows)
         if self._backtest:
             model = self._backtest.calibrate(model, self._trend_column)
+        model = replace(model, encoder=_without_folds(model.encoder))
         if self.for_new_groups:
             model = replace(model, group_column=self._group_column, for_new_groups=self.for_new_groups[0])
 
@@ -331,6 +335,13 @@ class TabularFit:
             smoothing = self._targets.objective.label_smoothing
             history.least_loss, history.baseline_loss = log_loss_range(self._data.statistics.priors, smoothing)
         return model, history
+
+
+def _without_folds(encoder: TableEncoder | MatrixEncoder) -> TableEncoder:
+    """Return the encoder without its cross-fitted copies, which only training rows need."""
+    assert isinstance(encoder, TableEncoder)
+    columns = [replace(column, without_fold=[]) for column in encoder.columns]
+    return replace(encoder, columns=columns, crosses=[replace(cross, without_fold=None) for cross in encoder.crosses])
 
 
 def _without_copies(data: Dataset) -> tuple[Dataset, Array]:

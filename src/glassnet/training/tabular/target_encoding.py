@@ -22,7 +22,6 @@ from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, Extracted
 from glassnet.preprocessing.category import CategoryEncoder
 from glassnet.preprocessing.crosses import Cross, CrossRows
 from glassnet.preprocessing.encoder import TableEncoder
-from glassnet.rows import Rows
 from glassnet.threads import one_blas_thread
 from glassnet.training.devices import engine_for
 from glassnet.training.loop import descend
@@ -64,7 +63,7 @@ def with_crosses(
     rows = _cross_rows(sample, data.cross_fitting_folds() if folds is None else folds)
     keyed, keyed_extracted = _with_wide_categories_as_keys(encoder, extracted, sample, rows.is_original)
     with one_blas_thread():
-        crosses = _search(keyed, keyed_extracted, rows)
+        crosses = _search(keyed, keyed_extracted, rows, config.effort.most_crosses)
     if not crosses:
         return encoder, extracted, folds
 
@@ -73,11 +72,11 @@ def with_crosses(
     random = np.random.default_rng(list(hashlib.sha256(rows.targets.tobytes()).digest()))
     keyed = replace(keyed, crosses=[cross.fit(parts, rows, random) for cross in crosses])
     # Few rows, or a few heavy ones, may mislead the search.
-    if config.effort.trusts_search and len(sample) >= _FEWEST_TRUSTED and sample.weights is None:
+    if not config.effort.has_trials and len(sample) >= _FEWEST_TRUSTED and sample.weights is None:
         return keyed, keyed_extracted, rows.folds
     pilot = Pilot(sample, rows.folds, config)
-    errors = pilot.errors(encoder, extracted)
-    gains = errors - pilot.errors(keyed, keyed_extracted)
+    errors, errors_with_crosses = pilot.errors([(encoder, extracted), (keyed, keyed_extracted)])
+    gains = errors - errors_with_crosses
     is_smaller = keyed.sparse_width < encoder.sparse_width
     if pilot.is_clear(gains, errors) or (is_smaller and not pilot.is_clear(-gains, errors)):
         return keyed, keyed_extracted, rows.folds
@@ -143,7 +142,7 @@ def _has_many_small_categories(encoder: CategoryEncoder, parsed: Column) -> bool
     return len(np.unique(encoder.categories(parsed)[1])) >= fewest
 
 
-def _search(encoder: TableEncoder, extracted: list[Extracted], rows: CrossRows) -> list[Cross]:
+def _search(encoder: TableEncoder, extracted: list[Extracted], rows: CrossRows, most_crosses: int) -> list[Cross]:
     some = _some_rows(len(rows.folds), _MOST_SEARCHED)
     takes_numbers = len(encoder.numeric_features) < FEWEST_FOR_SELECTION
     parts = []
@@ -155,7 +154,7 @@ def _search(encoder: TableEncoder, extracted: list[Extracted], rows: CrossRows) 
         for category, positions in zip(column.one_hot, all_positions, strict=True):
             parts.append(Part.of_category(column.name, category.part, positions[some], bool(column.one_hot_inputs)))
     fewer = CrossRows(rows.targets[some], rows.weights[some], rows.is_original[some], rows.folds[some], rows.visible)
-    return CrossSearch(parts, fewer).run()
+    return CrossSearch(parts, fewer).run(most_crosses)
 
 
 def _some_rows(n_rows: int, most: int) -> Array:
@@ -172,22 +171,23 @@ class Pilot:
         self._folds = folds[self._rows]
         self._is_validated = self._folds == self._folds.max()
         self._n_bins = config.n_bins
-        self._engine = engine_for("cpu", 1)
+        self._engine = engine_for("cpu", config.given.n_jobs)
         self._config = ResolvedConfig(TabularConfig(_PILOT_LAYERS), len(rows), config.n_numeric, config.n_outputs)
         epochs = math.ceil(_PILOT_STEPS * self._config.batch_size / len(rows))
         self._config = replace(self._config, given=replace(self._config.given, epochs=epochs))
 
-    def errors(self, encoder: TableEncoder, extracted: Sequence[Extracted]) -> Array:
-        """Return each validation row's weighted error, at the best epoch."""
-        some = [([each[self._rows] for each in a], [each[self._rows] for each in b]) for a, b in extracted]
-        member = self._member(NetworkInputs(encoder, some, len(self._rows), self._n_bins, self._folds).rows)
+    def errors(self, encodings: Sequence[tuple[TableEncoder, Sequence[Extracted]]]) -> list[Array]:
+        """Return each validation row's weighted error at the best epoch, for each encoder and what it extracted."""
+        members = [self._member(encoder, extracted) for encoder, extracted in encodings]
+        rows = np.flatnonzero(self._is_validated)
 
         def validate(_: object) -> None:
-            [logits] = self._engine.forward([member.run.member], [member.validation_rows])
-            member.record_validation(member.run.member.parameters, logits)
+            all_logits = self._engine.forward([member.run.member for member in members], [rows] * len(members))
+            for member, logits in zip(members, all_logits, strict=True):
+                member.record_validation(member.run.member.parameters, logits)
 
-        descend(self._engine, [member.run], self._config.rounds, [validate])
-        return self._row_errors(member.best_logits, member.validation_rows)
+        descend(self._engine, [member.run for member in members], self._config.rounds, [validate])
+        return [self._row_errors(member.best_logits, rows) for member in members]
 
     def _row_errors(self, logits: Array, rows: Array) -> Array:
         targets = self._targets
@@ -196,7 +196,9 @@ class Pilot:
         losses = targets.loss.row_losses(targets.wanted(rows), targets.numeric_outputs(logits))
         return np.asarray(losses.sum(axis=1) * targets.weights[rows])
 
-    def _member(self, rows: Rows) -> EnsembleMember:
+    def _member(self, encoder: TableEncoder, extracted: Sequence[Extracted]) -> EnsembleMember:
+        some = [([each[self._rows] for each in a], [each[self._rows] for each in b]) for a, b in extracted]
+        rows = NetworkInputs(encoder, some, len(self._rows), self._n_bins, self._folds).rows
         return EnsembleMember(
             0,
             0,
