@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import glassnet
 from glassnet import GlassnetError, TabularClassifier, TabularRegressor
 from glassnet.data.from_frame import as_table
-from glassnet.serialization import container, model_file
+from glassnet.serialization import container, keys, model_file
 
 KEPT = Path(__file__).parent / "format-1"
 
@@ -119,6 +119,7 @@ def test_format_1_still_predicts_and_resumes(name):
 
 def test_values_that_json_would_change_come_back_as_they_were():
     given = {"a": [np.inf, -np.inf, {1: 2, "1": 3, False: 4}], "b": {"$float": "x"}, "c": {"$pairs": []}}
+    given |= {"d": [0.5, np.inf, -np.inf], "e": [1e308, 1e308], "f": ["x", None, 1, True]}
     assert container.loads(text := container.dumps(given)) == given
     assert json.loads(text, parse_constant=pytest.fail)
 
@@ -218,3 +219,18 @@ def test_a_failed_save_leaves_the_earlier_file(saved, monkeypatch):
     with pytest.raises(OSError, match=r"No space.*m\.glassnet"):
         loaded.save(saved)
     assert (saved.read_bytes(), list(saved.parent.iterdir())) == (before, [saved])
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "expected"),
+    [
+        (list[float], [0.5, 1, 2.5], True),
+        (list[float], [0.5, True, 2.5], False),
+        (list[int], [-(2**63), 1, 2], False),
+        (list[str | None], ["a", None, "b"], True),
+        (list[str | None], ["a", 1, None], False),
+        (list[list[int]], [["a"], [1]], False),
+    ],
+)
+def test_every_item_of_a_list_must_have_its_type(kind, value, expected):
+    assert keys.is_of(kind, value) is expected

@@ -24,6 +24,7 @@ from glassnet.serialization.destinations import replacing
 
 _UNSIGNED = "0" * 64  # stands in for the checksum while it is worked out
 _GLANCE = 64  # bytes
+_AS_THEY_ARE = {str, int, bool, type(None)}
 # What taking apart a document of the wrong shape can raise.
 _MALFORMED = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
 
@@ -101,6 +102,8 @@ def loads(text: str) -> Any:
 
 
 def _plain(value: Any) -> Any:
+    if type(value) in _AS_THEY_ARE or (type(value) is list and _is_plain_list(value)):
+        return value
     if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biufU":
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):
@@ -114,6 +117,12 @@ def _plain(value: Any) -> Any:
             return {key: _plain(each) for key, each in value.items()}
         return {"$pairs": _plain(list(value.items()))}
     raise GlassnetError(f"a model file holds text, numbers and booleans, not {value!r}; convert it and fit again")
+
+
+def _is_plain_list(values: list[Any]) -> bool:
+    """Return whether JSON takes a list as it is. This is far quicker than to look at its items one by one."""
+    kinds = set(map(type, values))
+    return math.isfinite(sum(values)) if kinds == {float} else kinds <= _AS_THEY_ARE
 
 
 def _restored(fields: dict[str, Any]) -> Any:

@@ -133,5 +133,15 @@ def is_of(kind: Any, value: Any) -> bool:
         return any(is_of(each, value) for each in get_args(kind))
     if origin is list:
         [item] = get_args(kind)
-        return isinstance(value, list) and all(is_of(item, each) for each in value)
+        return isinstance(value, list) and all(is_of(item, each) for each in _telling_items(value))
     return isinstance(value, origin or kind)
+
+
+def _telling_items(values: list[Any]) -> list[Any]:
+    """Return items that pass `is_of` only if all do: one of each plain type, and the largest integer."""
+    by_type = dict(zip(map(type, values), values, strict=True))
+    if list in by_type:
+        return values
+    if int in by_type:
+        by_type[int] = max(abs(each) for each in values if type(each) is int)
+    return list(by_type.values())
