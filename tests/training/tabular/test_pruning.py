@@ -79,3 +79,15 @@ def test_the_pruned_model_is_the_same_for_any_number_of_threads():
     one, two = (TabularRegressor(epochs=2, random_state=0, n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 2))
     assert len(one.model_.networks) <= 2
     np.testing.assert_array_equal(one.predict(X), two.predict(X))
+
+
+def test_rows_with_the_latest_date_are_fitted_and_checked(monkeypatch):
+    samples = []
+    sample = pruning._sample
+    monkeypatch.setattr(pruning, "_sample", lambda *arguments: samples.append(sample(*arguments)) or samples[-1])
+    X, y = table(N_ROWS, 0)
+    X.insert(0, "day", pd.date_range("2010-01-01", periods=N_ROWS))
+    TabularRegressor(epochs=2, random_state=0).fit(X, y)
+    [(fitted, _, checked)] = samples
+    for rows in (fitted, checked):
+        assert (rows.dense[:, 0] == rows.dense[:, 0].max()).mean() == pytest.approx(1 / 3, abs=0.02)

@@ -19,7 +19,7 @@ from glassnet.threads import one_blas_thread
 from glassnet.training.tabular.config import TabularConfig
 from glassnet.training.tabular.members import MemberSnapshot
 from glassnet.training.tabular.merging import Pass, merge
-from glassnet.training.tabular.slopes import TrainingRows
+from glassnet.training.tabular.slopes import TrainingRows, find_clocks, set_clock
 from glassnet.training.tabular.target_transform import TargetTransform
 
 FEWEST_ROWS = 2000  # with fewer, too few are left to check the result
@@ -27,6 +27,7 @@ MOST_OUTPUTS = 16  # more need nearly all of the neurons
 _ROW_SHARE = 1 / 3  # so that it takes a steady share of the fit's time
 _FEWEST_USED, _MOST_USED = 3000, 6000  # rows
 _CHECK_EVERY = 4  # rows
+_LATEST_EVERY = 3  # rows
 _ALTERED_ROWS = 0.25  # for each fitted row
 _ALTERED_CELLS = 0.15  # of an altered row
 _ALTERED_WEIGHT = 0.25
@@ -149,8 +150,11 @@ def _noise(members: Sequence[MemberSnapshot], targets: TargetTransform) -> Array
 
 def _sample(encoder: TableEncoder, rows: TrainingRows) -> tuple[Rows, Array, Rows]:
     """Return the rows to fit, their weights, and other rows to check by."""
+    clocks = find_clocks(encoder, rows)
 
     def encode(some: TrainingRows) -> Rows:
+        for clock in clocks:  # every forecast is made from their ends, where few training rows are
+            set_clock(encoder, some, slice(None, None, _LATEST_EVERY), clock, clock.ends[1])
         [encoded] = encoder.assemble(some.extracted, len(some.data), np.float32, folds=some.folds)
         return encoded
 
