@@ -19,7 +19,7 @@ def network_of(weights, biases, activation):
 
 
 def merged(networks, shares, rows):
-    passes = [Pass.of(network, rows) for network in networks]
+    passes = [Pass.of(network, rows @ network.weights[0]) for network in networks]
     logits = np.average([forward_logits(network, rows).T for network in networks], 0, shares).astype(np.float32)
     row_weights = np.full(len(rows), 1 / len(rows), np.float32)
     return merge(passes, np.array(shares), logits, row_weights, 0.01 / logits.var(axis=1).clip(1e-9))

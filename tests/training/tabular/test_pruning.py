@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from glassnet import TabularClassifier, TabularRegressor
+from glassnet import TabularClassifier, TabularRegressor, load
 from glassnet.training.tabular import pruning
 
 N_ROWS = 2400
@@ -91,3 +91,18 @@ def test_rows_with_the_latest_date_are_fitted_and_checked(monkeypatch):
     [(fitted, _, checked)] = samples
     for rows in (fitted, checked):
         assert (rows.dense[:, 0] == rows.dense[:, 0].max()).mean() == pytest.approx(1 / 3, abs=0.02)
+
+
+def test_a_pruned_model_is_saved_exported_and_diagnosed(tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    X, y = table(N_ROWS, 0)
+    estimator = TabularRegressor(epochs=12, random_state=0).fit(X.drop(columns="kind"), y)
+    assert len(estimator.model_.networks) < len(estimator.history_)
+    new, new_y = table(500, 1)
+    new = new.drop(columns="kind")
+    estimator.save(tmp_path / "model.glassnet")
+    np.testing.assert_array_equal(load(tmp_path / "model.glassnet").predict(new), estimator.predict(new))
+    session = runtime.InferenceSession(estimator.to_onnx().SerializeToString())
+    [exported] = session.run(None, {name: new[name].to_numpy() for name in new})
+    np.testing.assert_allclose(exported, estimator.predict(new), atol=1e-5)
+    assert estimator.diagnose(new, new_y) == estimator.diagnose() == []

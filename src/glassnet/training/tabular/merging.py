@@ -15,7 +15,6 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.core.layers import Layer, Parameters
-from glassnet.rows import Rows
 
 # The error that a layer may leave grows with its width up to this, since a closer fit costs a narrow layer little.
 _MOST_ERROR = 5e-4
@@ -44,11 +43,11 @@ class Pass(NamedTuple):
     logits: Array
 
     @classmethod
-    def of(cls, network: Parameters, rows: Rows) -> "Pass":
+    def of(cls, network: Parameters, product: Array) -> "Pass":
+        """Finish the pass from the product of the rows and the first layer's weights."""
         hidden: list[Hidden] = []
-        first, *later = network.layers
-        layer = first
-        values = np.ascontiguousarray((rows @ first.weights).T)
+        layer, *later = network.layers
+        values = product.T.copy()
         for following in later:
             assert layer.biases is not None
             values += layer.biases[:, None]
@@ -114,25 +113,25 @@ def _choose_neurons(pool: Sequence[Hidden], outgoing: Array, row_weights: Array)
     n_linear = math.ceil(_LINEAR_SHARE * outgoing.shape[1])
     chosen = _select(gram, products, float((products * outgoing).sum()), n_linear)
 
-    def mixed(mix: Array) -> Array:
-        parts = np.split(mix.astype(np.float32), ends[:-1])
-        return np.asarray(sum(part.T @ each.pre_activations for part, each in zip(parts, pool, strict=True)))
-
     lines = outgoing.copy()
     lines[chosen] -= _solve(gram[np.ix_(chosen, chosen)], products[chosen])
-    lines *= slopes[:, None]
-    centred, _ = _centred(mixed(lines), row_weights)
-    variances, directions = np.linalg.eigh((centred @ centred.T).astype(float))
+    lines = (lines * slopes[:, None]).astype(np.float32)
+    by_network = zip(pool, np.split(lines, ends[:-1]), strict=True)
+    line_values = np.sum([part.T @ each.pre_activations for each, part in by_network], axis=0)
+    centred, _ = _centred(line_values, row_weights)
+    variances, directions = np.linalg.eigh(centred @ centred.T)
+    directions = directions[:, -n_linear:] / np.sqrt(variances[-n_linear:].clip(_TINY))
+    linear = directions.T @ line_values
+    shifts = _LINEAR_ABOVE - linear.min(axis=1) + np.ptp(linear, axis=1)  # with room for rows far out
+
     mix = np.zeros((len(bends), len(chosen) + n_linear), np.float32)
     mix[chosen, np.arange(len(chosen))] = 1
-    mix[:, -n_linear:] = lines @ directions[:, -n_linear:] / np.sqrt(variances[-n_linear:].clip(_TINY))
-
-    pre_activations = mixed(mix)
-    linear = pre_activations[-n_linear:]
-    shifts = np.zeros(len(pre_activations), np.float32)
-    shifts[-n_linear:] = _LINEAR_ABOVE - linear.min(axis=1) + np.ptp(linear, axis=1)  # with room for rows far out
-    biases = np.concatenate([np.asarray(each.layer.biases) for each in pool]) @ mix + shifts
-    return np.split(mix, ends[:-1]), biases, pre_activations + shifts[:, None]
+    mix[:, -n_linear:] = lines @ directions
+    biases = np.concatenate([np.asarray(each.layer.biases) for each in pool]) @ mix
+    biases[-n_linear:] += shifts
+    neurons = [neuron for each in pool for neuron in each.pre_activations]
+    pre_activations = np.vstack([*(neurons[index] for index in chosen), linear + shifts[:, None]])
+    return np.split(mix, ends[:-1]), biases, pre_activations
 
 
 def _split_outputs(hidden: Hidden, row_weights: Array, bends: Array) -> Array:

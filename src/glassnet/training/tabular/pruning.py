@@ -26,6 +26,7 @@ FEWEST_ROWS = 2000  # with fewer, too few are left to check the result
 MOST_OUTPUTS = 16  # more need nearly all of the neurons
 _ROW_SHARE = 1 / 3  # so that it takes a steady share of the fit's time
 _FEWEST_USED, _MOST_USED = 3000, 6000  # rows
+_SMOOTH_STEP = 2  # smooth members need few neurons, and so only every second row
 _CHECK_EVERY = 4  # rows
 _LATEST_EVERY = 3  # rows
 _ALTERED_ROWS = 0.25  # for each fitted row
@@ -46,13 +47,15 @@ def pruned(
     assert isinstance(model.encoder, TableEncoder)
     assert model.ensemble_weights is not None
     noise = _noise(members, targets) if targets.scaling else None
-    pruner = _Pruner(*_sample(model.encoder, rows), targets.output, noise)
+    sample = _sample(model.encoder, rows)
     by_activation: dict[Activation, list[int]] = {}
     for index, network in enumerate(model.networks):
         by_activation.setdefault(network.layers[0].activation, []).append(index)
     kept = []
     with one_blas_thread():  # or the last bits would depend on the threads
-        for indices in by_activation.values():
+        for activation, indices in by_activation.items():
+            step = 1 if activation.name == "relu" else _SMOOTH_STEP
+            pruner = _Pruner(*sample, step, targets.output, noise)
             kept += pruner.prune([model.networks[index] for index in indices], model.ensemble_weights[indices])
     networks, weights = zip(*kept, strict=True)
     return replace(model, networks=list(networks), ensemble_weights=np.array(weights))
@@ -70,12 +73,13 @@ class _Pruner:
     fitted: Rows
     row_weights: Array  # of those
     checked: Rows
+    step: int  # between the fitted rows that are used
     output: Activation
     noise: Array | None  # of each numeric target
 
     def prune(self, networks: Sequence[Parameters], weights: Array) -> list[tuple[Parameters, float]]:
         """Return networks of one architecture with their ensemble weights: as one if they can be, or each alone."""
-        passes = [Pass.of(network, self.fitted) for network in networks]
+        passes = [Pass.of(each, (self.fitted @ each.weights[0])[:: self.step]) for each in networks]
         total = float(weights.sum())
         merged = self._merged(networks, passes, weights / total, total)
         if merged or len(networks) == 1:
@@ -91,10 +95,15 @@ class _Pruner:
     ) -> Parameters | None:
         """Return one network for their average, or None if it is no smaller or has too much error."""
         outputs = np.average([self._outputs(each.logits.T) for each in passes], axis=0, weights=shares)
-        noise = self._entropy(outputs) if self.noise is None else self.noise
+        noise = self.noise
+        if noise is None:
+            # The surer a classifier, the more of its loss is from rare mistakes, which its training rows do not show.
+            noise = self._entropy(outputs) ** 2 / (self._entropy(outputs.mean(axis=0, keepdims=True)) + _TINY)
         importance = ensemble_weight**2 / (2 * noise + _TINY)
         curvatures = self._curvatures(outputs).mean(axis=1)
-        row_weights = self.row_weights * (curvatures + _LEAST_CURVATURE * curvatures.mean() + _TINY)
+        row_weights = (
+            self.row_weights[:: self.step] * self.step * (curvatures + _LEAST_CURVATURE * curvatures.mean() + _TINY)
+        )
         total = row_weights.sum()
         logits = self._logits(outputs).T.astype(np.float32)
         merged = merge(passes, shares, logits, (row_weights / total).astype(np.float32), importance * total)
