@@ -79,17 +79,17 @@ def merge(passes: Sequence[Pass], shares: Array, logits: Array, row_weights: Arr
     for index in reversed(range(len(passes[0].hidden))):
         pool = [each.hidden[index] for each in passes]
         mixes, biases, pre_activations = _choose_neurons(pool, outgoing @ _root(metric), row_weights)
-        incoming = [each.layer.weights @ mix for each, mix in zip(pool, mixes, strict=True)]
+        incoming = (each.layer.weights @ mix for each, mix in zip(pool, mixes, strict=True))  # which may be large
         activation = pool[0].layer.activation
         values = activation(pre_activations)
         if index:
             weights = _fit_layer(values, *wanted[0], row_weights).weights
             slopes = activation.delta(pre_activations, values, np.sqrt(row_weights))
             metric = (weights @ metric @ weights.T) * (slopes @ slopes.T)
-            outgoing = np.vstack(incoming)
+            outgoing = np.vstack(list(incoming))
             wanted.insert(0, (pre_activations, activation))
 
-    layers = [Layer(np.sum(incoming, axis=0), biases, activation)]
+    layers = [Layer(np.asarray(sum(incoming)), biases, activation)]
     for pre_activations, activation in wanted:  # forwards, so that each layer makes up for the errors before it
         layer = _fit_layer(values, pre_activations, activation, row_weights)
         layers.append(layer)
