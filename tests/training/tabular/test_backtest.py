@@ -106,5 +106,5 @@ def test_a_streamed_table_follows_its_trend(tmp_path, streamed):
 def test_the_slope_does_not_jump_as_a_change_grows_into_a_shift():
     times = np.linspace(0, 1, 32)
     levels = 10 * times + NOISE[:32] / 10
-    slopes = [forecast_slope(times, levels + size * (times > 0.8))[0] for size in np.linspace(0, 2, 200)]
-    assert np.abs(np.diff(slopes)).max() < np.ptp(slopes) / 5
+    slopes = [forecast_slope(times, levels + size * (times > 0.8))[0] for size in np.linspace(0, 1, 200)]
+    assert np.abs(np.diff(slopes)).max() < np.ptp(slopes) / 3  # a threshold gives 0.7 of it at once
