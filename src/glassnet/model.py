@@ -124,14 +124,14 @@ class Model:
         if isinstance(self.encoder, MatrixEncoder):
             return self._matrix_outputs(table, notify)
         extracted = self.encoder.extract(table, notify)
+        parts = self.encoder.part_values(extracted)
         if table.n_rows >= FEWEST_COMPILED_ROWS and self._compiled_pass:
-            mean = self._compiled_pass.outputs(extracted, table.n_rows, self._mean_output, thread_count(n_jobs))
+            mean = self._compiled_pass.outputs([*parts.values()], table.n_rows, self._mean_output, thread_count(n_jobs))
         else:
             blocks = self.encoder.assemble(extracted, table.n_rows, np.float64, self._block_rows)
             mean = forward_in_blocks(self._float64_networks, blocks, self._mean_output)
         if not self.extrapolation:
             return self._from_mean(mean)
-        parts = self.encoder.part_values(extracted)
         return self._from_mean(mean, self.extrapolation.total_terms([parts[key] for key in self._extrapolated_parts]))
 
     def row_outputs(self, cells: dict[Any, Any], notify: Notify) -> Array | None:

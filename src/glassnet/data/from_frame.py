@@ -7,7 +7,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
+from narwhals.dependencies import is_pandas_dataframe, is_pandas_series, is_polars_dataframe, is_polars_series
 from narwhals.exceptions import DuplicateError
 
 from glassnet.core import Array
@@ -15,8 +15,9 @@ from glassnet.data.dask_order import refuse_varying_order
 from glassnet.data.table import Column, Table
 from glassnet.errors import GlassnetError
 from glassnet.io import time_zones
+from glassnet.limits import LARGEST_EXACT
 
-_LARGEST_EXACT = 2**53  # as floats, which missing values would make them, larger codes and IDs would run together
+_FEWEST_FOR_POLARS = 2000  # cells, below which its calls cost more than Python's loop
 
 
 def is_dask_collection(data: Any) -> bool:
@@ -130,11 +131,11 @@ def column_from_array(name: str, cells: Array) -> Column:
 
 
 def _is_exact_as_float(cell: object) -> bool:
-    return type(cell) is float or (type(cell) is int and abs(cell) < _LARGEST_EXACT)
+    return type(cell) is float or (type(cell) is int and abs(cell) < LARGEST_EXACT)
 
 
 def _are_integers_or_none(cells: Array) -> bool:
-    are_exact = all(cell is None or (type(cell) is int and abs(cell) < _LARGEST_EXACT) for cell in cells)
+    are_exact = all(cell is None or (type(cell) is int and abs(cell) < LARGEST_EXACT) for cell in cells)
     return are_exact and any(cell is not None for cell in cells)
 
 
@@ -142,8 +143,9 @@ def _from_series(name: str, series: Any) -> Column:
     dtype = series.dtype
     if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128) and not series.null_count():
         return Column(name, series.to_numpy(), is_integer=True)
+    # As floats, which missing values would make them, long codes and IDs would run together.
     is_whole = dtype.is_integer() or (dtype == nw.Decimal and not dtype.scale)
-    if is_whole and (series.drop_nulls().cast(nw.Float64).abs() >= _LARGEST_EXACT).any():
+    if is_whole and (series.drop_nulls().cast(nw.Float64).abs() >= LARGEST_EXACT).any():
         pairs = zip(series.to_list(), series.is_null().to_list(), strict=True)
         return Column.from_text(name, (None if is_missing else cell for cell, is_missing in pairs))
     if dtype.is_float() and not series.null_count():
@@ -156,7 +158,22 @@ def _from_series(name: str, series: Any) -> Column:
         return column_from_array(name, series.to_numpy())
     if dtype in (nw.Categorical, nw.Enum):
         return _from_categorical(name, series)
-    return column_from_array(name, np.fromiter(series.to_list(), object, len(series)))
+    cells, codes = _distinct_cells(series)
+    column = column_from_array(name, np.fromiter(cells, object, len(cells)))
+    return replace(column, values=column.values[codes])
+
+
+def _distinct_cells(series: Any) -> tuple[list[Any], Array]:
+    """Return cells in the order in which they first come, and each row's code among them. Some may come twice."""
+    native = series.to_native()
+    is_plain = series.dtype in (nw.String, nw.Boolean, nw.Categorical, nw.Enum)
+    if is_plain and is_pandas_series(native) and native.dtype != object:  # which may hold anything
+        codes, distinct = native.factorize(use_na_sentinel=False)
+        return distinct.tolist(), codes
+    if is_plain and is_polars_series(native) and len(native) >= _FEWEST_FOR_POLARS:
+        distinct = native.unique(maintain_order=True)
+        return distinct.to_list(), native.replace_strict(distinct, np.arange(len(distinct))).to_numpy()
+    return series.to_list(), np.arange(len(series))
 
 
 def _from_datetimes(name: str, series: Any) -> Column:
@@ -172,7 +189,9 @@ def _from_datetimes(name: str, series: Any) -> Column:
 def _from_categorical(name: str, series: Any) -> Column:
     categories = series.dtype.categories if series.dtype == nw.Enum else series.cat.get_categories().to_list()
     own = {category: category for category in categories}  # beside a missing value, pandas makes integers floats
-    column = Column.from_text(name, (own.get(cell, cell) for cell in series.to_list()), is_categorical=True)
+    cells, codes = _distinct_cells(series)
+    column = Column.from_text(name, (own.get(cell, cell) for cell in cells), is_categorical=True)
+    column = replace(column, values=column.values[codes])
     if not nw.is_ordered_categorical(series):
         return column
     return replace(column, order=tuple(dict.fromkeys(map(str, categories))))

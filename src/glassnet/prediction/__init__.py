@@ -4,4 +4,5 @@ lookup        the first layers as one table, of which a row of data reads a few 
 entries       which rows those are, in plain Python that Numba can also compile
 one_row       a single row, from its plain values, in the interpreter
 compiled      many rows, in Numba
+kernels       its loops
 """

@@ -1,25 +1,26 @@
-"""One row's entries in the look-up table: which of the table's rows it adds up, and with what factors.
+"""A row's entries in the look-up table: which of the table's rows it adds up, and with what factors.
 
 The interpreter runs these functions for a single row, and Numba compiles them for many. So they use only numbers and
-indexing. A row's `parts` are what the columns' features read, and then room for what the crosses' features do.
-`NumericFeature.write` and `Cross.extract` are the plain versions.
+indexing. `NumericFeature.write` and `Cross.extract` are the plain versions.
 """
 
 from bisect import bisect_right
-from collections.abc import MutableSequence, Sequence
+from collections.abc import Sequence
 from math import floor, sqrt
 from typing import Any, NamedTuple
 
-from glassnet.preprocessing.crosses import LAST_STEP, MISSING_STEP, mixed
+from glassnet.preprocessing.crosses import MISSING_STEP
 from glassnet.preprocessing.features import LARGEST_SCALED
 
 
 class NumberLookup(NamedTuple):
-    """A numeric feature. Its rows of the table are for its scaled value, a missing value, and each edge of its bins."""
+    """A numeric feature. Its scaled value and its missing indicator are dense: each has one row of the table."""
 
-    part: int
-    entry: int  # the first of one, or with bins, of three
-    row: int
+    part: int  # the position of what it reads
+    dense_entry: int
+    has_missing_indicator: int
+    bin_entry: int  # the first of two, for the edges on each side of the value
+    first_row: int  # of the table's rows for its edges
     first_edge: int
     n_bins: int
     median: float
@@ -30,11 +31,9 @@ class NumberLookup(NamedTuple):
 
 
 class CategoryLookup(NamedTuple):
-    """A one-hot feature. Its rows of the table are for an unknown category, and then for each known one."""
-
     part: int
     entry: int
-    row: int
+    first_row: int  # the row before it is zeros, for an unknown category
 
 
 class KeyLookup(NamedTuple):
@@ -48,91 +47,68 @@ class KeyLookup(NamedTuple):
 
 
 class CrossLookup(NamedTuple):
-    part: int  # the first that it writes
+    part: int  # the first that it gives
     width: int
     first_key: int
     n_keys: int
     n_grids: int
     smoothing: float
     first_cell: int
+    n_cells: int
     first_total: int
     first_bucket: int
-    bucket_shift: int  # the bits of a hash that do not count toward its bucket
+    bucket_shift: int  # the low bits of a hash, which do not count toward its bucket
 
 
-def write_crosses(
-    parts: MutableSequence[float],
-    crosses: Sequence[CrossLookup],
-    keys: Sequence[KeyLookup],
-    buckets: Sequence[int],
-    hashes: Sequence[int],
-    totals: Sequence[float],
-) -> None:
-    """Add the crosses' values to their parts, which must be 0.
+def write_number(value: float, number: NumberLookup, edges: Sequence[float], rows: Any, factors: Any) -> None:
+    """Write a numeric feature's entries."""
+    is_missing = value != value
+    if number.has_missing_indicator:
+        factors[number.dense_entry + 1] = 1.0 * is_missing
+    value = clipped(number.median if is_missing else value, number.low, number.high)
+    scaled = clipped((value - number.median) * number.scale, -LARGEST_SCALED, LARGEST_SCALED)
+    bent = scaled / number.clip
+    factors[number.dense_entry] = scaled / sqrt(1 + bent * bent)
+    if not number.n_bins:
+        return
 
-    `buckets` has the first cell of each range of hashes. Each cross's sorted `hashes` end with one above all.
+    first = number.first_edge
+    above = bisect_right(edges, value, first + 1, first + number.n_bins)
+    low = edges[above - 1]
+    high = edges[above]
+    share = (clipped(value, low, high) - low) / (high - low)
+    entry = number.bin_entry
+    row = number.first_row + above - first
+    rows[entry] = row - 1
+    rows[entry + 1] = row
+    factors[entry] = 1 - share
+    factors[entry + 1] = share
+
+
+def key_code(value: float, key: KeyLookup) -> int:
+    """Return a category's position, or a number's step on the key's grid."""
+    if value != value:
+        value = MISSING_STEP
+    elif key.step:
+        value = clipped(value, key.low, key.high) / key.step + key.shift
+    return floor(value)
+
+
+def find_totals(cell_hash: int, cross: CrossLookup, buckets: Sequence[int], hashes: Sequence[int]) -> int:
+    """Return where a cell's totals begin. An unknown cell has the zeros that follow the last.
+
+    `buckets` has the first cell in each range of hashes. Each cross's sorted `hashes` end with the largest of all.
     """
-    for cross in crosses:
-        width = cross.width
-        for grid in range(cross.n_grids):
-            cell_hash = grid
-            first_key = cross.first_key + grid * cross.n_keys
-            for key in keys[first_key : first_key + cross.n_keys]:
-                value = parts[key.part]
-                if value != value:
-                    value = MISSING_STEP
-                elif key.step:
-                    value = clipped(clipped(value, key.low, key.high) / key.step + key.shift, -LAST_STEP, LAST_STEP)
-                cell_hash = mixed(cell_hash, floor(value))
-            cell = buckets[cross.first_bucket + (cell_hash >> cross.bucket_shift)]
-            while hashes[cross.first_cell + cell] < cell_hash:
-                cell += 1
-            if hashes[cross.first_cell + cell] == cell_hash:
-                for index in range(width):
-                    parts[cross.part + index] += totals[cross.first_total + cell * width + index]
-        count = parts[cross.part + width - 1] + cross.n_grids * cross.smoothing
-        for index in range(width):
-            parts[cross.part + index] /= count
-
-
-def write_entries(
-    parts: Sequence[float],
-    numbers: Sequence[NumberLookup],
-    edges: Sequence[float],
-    categories: Sequence[CategoryLookup],
-    rows: Any,
-    factors: Any,
-) -> None:
-    """Write each entry's row of the table and its factor. They must start as some row of it, and as 1."""
-    for number in numbers:
-        entry = number.entry
-        value = parts[number.part]
-        if value != value:
-            rows[entry] = number.row + 1
-            factors[entry] = 1.0
-            if number.n_bins:
-                factors[entry + 1] = factors[entry + 2] = 0.0
-            continue
-        value = clipped(value, number.low, number.high)
-        scaled = clipped((value - number.median) * number.scale, -LARGEST_SCALED, LARGEST_SCALED)
-        bent = scaled / number.clip
-        rows[entry] = number.row
-        factors[entry] = scaled / sqrt(1 + bent * bent)
-        if number.n_bins:
-            first = number.first_edge
-            above = bisect_right(edges, value, first + 1, first + number.n_bins)
-            low = edges[above - 1]
-            high = edges[above]
-            share = (clipped(value, low, high) - low) / (high - low)
-            row = number.row + 1 + above - first
-            rows[entry + 1] = row
-            rows[entry + 2] = row + 1
-            factors[entry + 1] = 1 - share
-            factors[entry + 2] = share
-    for category in categories:
-        rows[category.entry] = category.row + 1 + int(parts[category.part])
+    place = cross.first_cell + buckets[cross.first_bucket + (cell_hash >> cross.bucket_shift)]
+    place += hashes[place] < cell_hash  # the likeliest step is taken with no branch
+    while hashes[place] < cell_hash:
+        place += 1
+    cell = place - cross.first_cell
+    cell += (hashes[place] != cell_hash) * (cross.n_cells - cell)
+    return cross.first_total + cell * cross.width
 
 
 def clipped(value: float, low: float, high: float) -> float:
     """Return the value within its limits. The interpreter takes twice as long over `min` and `max`."""
-    return low if value < low else high if value > high else value
+    value = low if value < low else value
+    return high if value > high else value

@@ -12,9 +12,10 @@ from glassnet.core.activations import Activation
 from glassnet.core.layers import Parameters
 from glassnet.data.from_frame import as_array, column_from_array
 from glassnet.data.table import Table
-from glassnet.prediction.entries import write_crosses, write_entries
-from glassnet.prediction.lookup import Lookup, biases_of
+from glassnet.prediction.entries import CrossLookup, find_totals, key_code, write_number
+from glassnet.prediction.lookup import STRIP, Lookup, biases_of
 from glassnet.preprocessing.base import ColumnEncoder
+from glassnet.preprocessing.crosses import mixed
 from glassnet.preprocessing.encoder import TableEncoder
 
 _REMEMBERED_CELLS = 4096  # for each column
@@ -66,14 +67,14 @@ class Stack(NamedTuple):
     @classmethod
     def of(cls, lookup: Lookup, networks: Sequence[Parameters], members: list[int]) -> "Stack":
         own = [networks[member] for member in members]
-        places = [lookup.first_neurons[member] + np.arange(networks[member].sizes[1])[None] for member in members]
+        places = [STRIP * lookup.first_strips[each] + np.arange(networks[each].sizes[1])[None] for each in members]
         neurons = _stacked(places).astype(np.intp)  # the padding is some neuron, whose weights onward are 0
         layers = []
         for depth, before in enumerate(own[0].layers[:-1], start=1):
             weights = _stacked([network.layers[depth].weights for network in own])
             biases = _stacked([biases_of(network.layers[depth])[None] for network in own])
             layers.append((before.activation, weights, biases))
-        return cls(members, neurons, lookup.biases[neurons], layers)
+        return cls(members, neurons, _stacked([lookup.biases[each][None] for each in members]), layers)
 
 
 def _stacked(matrices: Sequence[Array]) -> Array:
@@ -87,8 +88,12 @@ def _stacked(matrices: Sequence[Array]) -> Array:
 class OneRowPass:
     def __init__(self, lookup: Lookup, networks: Sequence[Parameters]) -> None:
         self._lookup = lookup
-        self._cross_parts = [0.0] * (lookup.n_parts - lookup.n_column_parts)
-        self._cells = lookup.buckets.data, lookup.hashes.data, lookup.totals.data  # which give plain numbers
+        self._first_rows = np.arange(lookup.n_entries)  # which the dense entries keep
+        self._first_factors = np.ones(lookup.n_entries)  # and the categories
+        # Memory views give plain numbers, sooner than arrays give theirs.
+        self._buckets = lookup.buckets.data
+        self._hashes = lookup.hashes.data
+        self._totals = lookup.totals.data
         by_activations: dict[tuple[Activation, ...], list[int]] = {}
         for member, network in enumerate(networks):
             by_activations.setdefault(tuple(layer.activation for layer in network.layers), []).append(member)
@@ -97,14 +102,10 @@ class OneRowPass:
 
     def logits(self, column_parts: list[float]) -> Array:
         """Return (networks, 1, outputs)."""
-        lookup = self._lookup
-        parts = column_parts + self._cross_parts
-        write_crosses(parts, lookup.crosses, lookup.keys, *self._cells)
-        rows = np.zeros(lookup.n_entries, np.intp)
-        factors = np.ones(lookup.n_entries)
-        write_entries(parts, lookup.numbers, lookup.edges, lookup.categories, rows.data, factors.data)
-        products = factors @ lookup.table.take(rows, axis=1)
-
+        parts = column_parts.copy()
+        for cross in self._lookup.crosses:
+            parts += self._cross_parts(cross, parts)
+        products = self._first_products(parts)
         all_logits = []
         for stack in self._stacks:
             values = products.take(stack.neurons)
@@ -114,3 +115,32 @@ class OneRowPass:
                 values += biases
             all_logits.append(values)
         return np.concatenate(all_logits).take(self._order, axis=0)
+
+    def _cross_parts(self, cross: CrossLookup, parts: list[float]) -> list[float]:
+        keys = self._lookup.keys
+        totals = self._totals
+        sums = [0.0] * cross.width
+        for grid in range(cross.n_grids):
+            cell_hash = grid
+            first_key = cross.first_key + grid * cross.n_keys
+            for key in keys[first_key : first_key + cross.n_keys]:
+                cell_hash = mixed(cell_hash, key_code(parts[key.part], key))
+            first = find_totals(cell_hash, cross, self._buckets, self._hashes)
+            for index in range(cross.width):
+                sums[index] += totals[first + index]
+        count = sums[-1] + cross.n_grids * cross.smoothing
+        return [each / count for each in sums]
+
+    def _first_products(self, parts: list[float]) -> Array:
+        """Return the products of every first layer, strip by strip."""
+        lookup = self._lookup
+        rows = self._first_rows.copy()
+        factors = self._first_factors.copy()
+        row_view = rows.data
+        factor_view = factors.data
+        for number in lookup.numbers:
+            write_number(parts[number.part], number, lookup.edges, row_view, factor_view)
+        for part, entry, first_row in lookup.categories:
+            row_view[entry] = first_row + int(parts[part])
+        products: Array = factors @ lookup.table.take(rows, axis=1)
+        return products

@@ -205,10 +205,15 @@ class ColumnEncoder:
             values = [numbers[feature.part] for feature in self.numeric]
         return values, positions
 
+    @property
+    def part_keys(self) -> list[tuple[str, str]]:
+        """The column's name and the part's, for each numeric feature and then each one-hot."""
+        parts = [each.part for each in self.numeric] + [each.part for each in self.one_hot]
+        return [(self.name, part) for part in parts]
+
     def by_part(self, values: list[Array], positions: list[Array]) -> dict[tuple[str, str], Array]:
         """Return what `extract` gave, by the column's name and the part's, as a cross reads it."""
-        parts = [each.part for each in self.numeric] + [each.part for each in self.one_hot]
-        return {(self.name, part): each for part, each in zip(parts, values + positions, strict=True)}
+        return dict(zip(self.part_keys, values + positions, strict=True))
 
     def check(self) -> None:
         """Raise ValueError if it is malformed, or could not be read back from a file."""

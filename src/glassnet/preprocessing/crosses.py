@@ -4,6 +4,7 @@ A cell is one value of each of a few keys. A key is a category, or a number cut 
 several shifted grids whose cells are pooled (Scott, 1985), so that near rows count for more than far ones.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,11 +25,13 @@ Integers = TypeVar("Integers", int, Array)
 FEWEST_CELLS = 100  # a network learns fewer by itself
 MOST_CELLS = 100_000  # of one cross; those with the fewest rows are left out
 _MOST_GRIDS = 16
-PRIME = 2**31 - 1  # so that the hash's products fit in an int64
+HASH_BITS = 31  # so that the hash's products fit in an int64
+LARGEST_HASH = 2**HASH_BITS - 1
 _MULTIPLIER = 1_103_515_245
-_INCREMENT = 1_013_904_223
-LAST_STEP = 2.0**52
-MISSING_STEP = -(2.0**53)
+_INCREMENT = 331_804_471  # which spreads small codes over all hashes
+# A hash reads only a step's low bits, in which these are far from 0 and from each other.
+_LAST_STEP = 2.0**52 - 2.0**29
+MISSING_STEP = 2.0**30
 _MOST_COUNT = 60_000  # which a float16 holds
 _LEAST_NOISE = 0.25  # of the targets' standard deviation
 _TRAINED_SHARE = 1 - 1 / N_CROSS_FITTING_FOLDS  # of the rows, in what a training row's values come from
@@ -41,21 +44,23 @@ class Key:
     step: float = 0.0  # of a number's grid, or 0 for a category
     ends: list[float] = field(default_factory=list)  # the least and the greatest, if numbers beyond count as those
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the greatest number that it tells apart."""
+        low, high = self.ends or [-math.inf, math.inf]
+        return max(low, -_LAST_STEP * self.step), min(high, _LAST_STEP * self.step)
+
     def codes(self, values: Array, shifts: Array) -> Array:
         """Return each row's category or step on each grid, as (rows, grids) or for a category (rows, 1)."""
         if not self.step:
             return values.astype(np.int64)[:, None]
-        if self.ends:
-            values = values.clip(self.ends[0], self.ends[1])
-        with np.errstate(over="ignore"):
-            steps = np.floor(values[:, None] / self.step + shifts).clip(-LAST_STEP, LAST_STEP)
+        steps = np.floor(values.clip(*self.limits)[:, None] / self.step + shifts)
         return np.where(np.isnan(steps), MISSING_STEP, steps).astype(np.int64)
 
     def codes_onnx(self, given: "Value", shifts: Array) -> "Value":
         if not self.step:
             return given
-        values = given.clip(*self.ends) if self.ends else given
-        steps = (values / self.step + shifts)("Floor").clip(-LAST_STEP, LAST_STEP)
+        steps = (given.clip(*self.limits) / self.step + shifts)("Floor")
         return given("IsNaN")("Where", MISSING_STEP, steps).cast(np.int64)
 
 
@@ -159,12 +164,12 @@ class Cross:
     def to_onnx(self, parts: "Mapping[tuple[str, str], Value]") -> "list[Value]":
         """Return the graph of `extract`."""
         graph = next(iter(parts.values())).graph
-        prime = np.array(PRIME, np.int64)
+        modulus = np.array(2**HASH_BITS, np.int64)
         hashes = graph.constant(np.arange(self.n_grids, dtype=np.int64))
         for index, key in enumerate(self.keys):
             codes = key.codes_onnx(parts[key.column, key.part], self.shifts(index))
-            sums = (hashes * np.array(_MULTIPLIER, np.int64) + codes)("Mod", prime)
-            hashes = (sums * (sums + np.array(_INCREMENT, np.int64)))("Mod", prime)
+            sums = (hashes * np.array(_MULTIPLIER, np.int64) + codes + np.array(_INCREMENT, np.int64))("Mod", modulus)
+            hashes = (sums * (sums + sums + np.array(1, np.int64)))("Mod", modulus)
         n_cells = len(self.cell_hashes)
         cells = hashes.look_up(self.cell_hashes.tolist(), list(range(n_cells)), n_cells)
         exact = self.cell_totals.astype(np.float32)  # which holds the product of two float16s
@@ -178,7 +183,7 @@ class Cross:
         has_steps = bool(self.keys) and all(0 <= key.step <= LARGEST and len(key.ends) in (0, 2) for key in self.keys)
         has_sizes = 1 <= self.n_grids <= _MOST_GRIDS and 0 < self.smoothing <= LARGEST
         has_features = bool(self.numeric) and all(each.is_valid and each.width == 1 for each in self.numeric)
-        gaps = np.diff(self.cell_hashes.astype(np.int64), prepend=-1, append=PRIME)
+        gaps = np.diff(self.cell_hashes.astype(np.int64), prepend=-1)
         has_cells = len(self.cell_hashes) and (gaps > 0).all()
         if not (has_steps and has_sizes and has_features and has_cells):
             raise ValueError("a cross of its columns is malformed")
@@ -187,9 +192,9 @@ class Cross:
 
 
 def mixed(hashes: Integers, codes: Integers) -> Integers:
-    """Return hashes that have taken in one more key's codes."""
-    sums = (hashes * _MULTIPLIER + codes) % PRIME
-    new_hashes: Integers = sums * (sums + _INCREMENT) % PRIME
+    """Return hashes that have taken in one more key's codes. x(2x + 1) is one-to-one in these bits."""
+    sums = (hashes * _MULTIPLIER + codes + _INCREMENT) & LARGEST_HASH
+    new_hashes: Integers = sums * (2 * sums + 1) & LARGEST_HASH
     return new_hashes
 
 

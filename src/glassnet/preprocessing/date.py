@@ -11,6 +11,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset, row_counts
+from glassnet.data.distinct import distinct_and_codes
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import Targets
 from glassnet.errors import GlassnetError, Notify, counted
@@ -234,19 +235,24 @@ class DateEncoder(ColumnEncoder):
 
     def split(self, parsed: Column) -> Parts:
         moments = self._on_the_clock(parsed)
-        dates = moments.astype("datetime64[D]")
         seconds = seconds_of(moments)
-        day_of_year = (dates - moments.astype("datetime64[Y]")) / np.timedelta64(1, "D")
-        if not self.repeats_yearly:
-            day_of_year = np.floor(seconds / DAY)
-        weekday = (np.floor(seconds / DAY) + 3) % 7  # 1970 began on a Thursday
-        hour = np.floor(seconds / HOUR) % 24
-        values = {"date": dates, "weekday": weekday, "hour": hour}
-        categories = {part: Column(part, each).categories(keep_case=True) for part, each in values.items()}
-        if self.holidays:
-            positions = holidays.holiday_positions(self.holidays, np.floor(seconds / DAY))
-            categories["holiday"] = ["", *self.holidays], positions + 1
-        return {"seconds": seconds, "day_of_year": day_of_year}, categories
+        dates, date_codes = distinct_and_codes(moments.astype("datetime64[D]"))
+        days = seconds_of(dates) / DAY
+        day_of_year = (dates - dates.astype("datetime64[Y]")) / np.timedelta64(1, "D") if self.repeats_yearly else days
+        by_date = {"date": dates, "weekday": (days + 3) % 7}  # 1970 began on a Thursday
+
+        categories = {}
+        is_fitted = bool(self.numeric)
+        for part in [each.part for each in self.one_hot] if is_fitted else self.categorical_parts:
+            if part in by_date:
+                names, codes = Column(part, by_date[part]).categories(keep_case=True)
+                categories[part] = names, codes[date_codes]
+            elif part == "hour":
+                hours = np.floor(seconds / HOUR) - 24 * days[date_codes]
+                categories[part] = Column(part, hours).categories(keep_case=True)
+            elif self.holidays:
+                categories[part] = ["", *self.holidays], holidays.holiday_positions(self.holidays, days)[date_codes] + 1
+        return {"seconds": seconds, "day_of_year": day_of_year[date_codes]}, categories
 
     def fit(self, parsed: Column, context: EncoderContext) -> Self:
         """With fine bins for both, the moment could mimic the season and the season a moment, until training ends."""

@@ -166,12 +166,15 @@ class TableEncoder:
         pairs = zip(self.used, self.schema.match(table, notify), strict=True)
         return [encoder.extract(column, table, notify) for encoder, column in pairs]
 
+    @property
+    def part_keys(self) -> list[tuple[str, str]]:
+        """The column's name and the part's, for each of the arrays that `extract` gives."""
+        return [key for column in self.used for key in column.part_keys]
+
     def part_values(self, extracted: Sequence[Extracted]) -> PartValues:
         """Return what was extracted from the used columns, by column and part."""
-        parts: dict[tuple[str, str], Array] = {}
-        for column, (values, positions) in zip(self.used, extracted, strict=True):
-            parts |= column.by_part(values, positions)
-        return parts
+        arrays = [each for values, positions in extracted for each in values + positions]
+        return dict(zip(self.part_keys, arrays, strict=True))
 
     def extract_training_rows(self, parsed: Table, folds: Array | None) -> list[Extracted]:
         """Do as `extract` does for the rows that it was fitted on, whose own targets must not show."""

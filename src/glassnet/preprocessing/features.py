@@ -60,7 +60,7 @@ class NumericFeature:
         scale = 1 / spread if spread > 1 / LARGEST else 0.0
         feature = cls(part, median, scale, CLIP, quantiles, bool(np.isnan(values).any()), [])
         sample = values[:: max(1, len(values) // _ROWS_FOR_MEANS)]
-        return replace(feature, means=feature.uncentred(sample).mean(axis=1).tolist())
+        return replace(feature, means=feature._uncentred(sample).mean(axis=1).tolist())
 
     @property
     def n_bins(self) -> int:
@@ -86,7 +86,7 @@ class NumericFeature:
 
     def write(self, values: Array, out: Array) -> None:
         """Write the inputs for these values into `out`, which is (rows, width)."""
-        out[...] = (self.uncentred(values) - np.array(self.means)[:, None]).T
+        out[...] = (self._uncentred(values) - np.array(self.means)[:, None]).T
 
     @property
     def familiar_range(self) -> tuple[float, float]:
@@ -99,7 +99,7 @@ class NumericFeature:
         low, high = self.familiar_range
         return np.asarray((values < low) | (values > high))
 
-    def uncentred(self, values: Array) -> Array:
+    def _uncentred(self, values: Array) -> Array:
         """Return the inputs as (width, rows)."""
         is_missing = np.isnan(values)
         values = np.where(is_missing, self.median, values).clip(*self.limits)
