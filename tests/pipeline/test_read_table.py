@@ -316,3 +316,21 @@ def test_training_on_what_it_read_gives_the_model_of_the_file(tmp_path, penguins
         assert_array_equal(getattr(from_rows.model, method)(rows), getattr(from_file.model, method)(rows))
     assert from_rows.metrics == from_file.metrics
     assert_frame_equal(from_rows.predictions, from_file.predictions, check_exact=True)
+
+
+def test_a_long_file_whose_columns_are_told_by_samples(tmp_path, monkeypatch):
+    rows = pl.int_range(25_000, eager=True)
+    columns = {
+        "count": rows.cast(pl.String).scatter(7, "NA"),
+        "size": (rows / 8).cast(pl.String).scatter(20_000, "NaN"),
+        "name": ("user " + rows.cast(pl.String)).scatter([3, 24_000], "NA"),
+        "region": ("area " + (rows % 53).cast(pl.String)).scatter(range(100, 200), "NA").scatter(24_000, ""),
+        "price": "$" + rows.cast(pl.String),
+        "date": (40_000 + rows % 900).cast(pl.String),
+    }
+    pl.DataFrame(columns).write_csv(tmp_path / "long.csv")
+    monkeypatch.setattr(pl, "thread_pool_size", lambda: 2)
+    frame = glassnet.read_table(tmp_path / "long.csv")
+    assert frame.dtypes == [pl.Int64, pl.Float64, pl.String, pl.String, pl.Float64, pl.Date]
+    assert frame.null_count().row(0) == (1, 1, 2, 1, 0, 0)  # beside a blank, NA is a region
+    assert frame.row(-1) == (24_999, 24_999 / 8, "user 24999", "area 36", 24_999, date(2011, 6, 5))

@@ -1,7 +1,7 @@
 """A `Table` from a file's `RawTable`, with what the file as a whole shows about its numbers."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
@@ -27,19 +27,31 @@ _ROUND_THOUSANDS = re.compile(r"^[^\w\n]*\d+\.\d\d0[^\w\n]*$", re.MULTILINE)
 _NO_MARK = re.compile(r"^[^\w\n]*\d+[^\w\n]*$", re.MULTILINE)
 
 
-def to_table(raw: RawTable, keep_text: Collection[str] = (), template: Table | None = None) -> Table:
+def to_table(
+    raw: RawTable, keep_text: Collection[str] = (), template: Table | None = None, unused: Collection[str] = ()
+) -> Table:
     """Convert a file's columns. Those in `keep_text` keep their spelling even if they are numbers: 1.10 may be a label.
 
-    A partition needs the `template` of its table's sample.
+    A partition needs the `template` of its table's sample. The `unused` columns may come back as zeros.
     """
-    table = _from_typed_columns(raw) if raw.separator is None else from_text(raw, plain_columns(raw, keep_text))
+    zeros = pl.zeros(raw.n_rows if unused else 0, pl.Int8, eager=True)
+    if raw.separator is None:
+        columns = [zeros if name in unused else cells for name, cells in zip(raw.names, raw.columns, strict=True)]
+        table = _from_typed_columns(replace(raw, columns=columns))
+    else:
+        kept = set(filter(None, find_names(keep_text, raw.names)))
+        plain = plain_columns(raw, [name for name in raw.names if name not in kept and name not in unused])
+        if template or all(plain.values()):
+            plain |= dict.fromkeys(unused, PlainCells(zeros, set()))
+        else:  # any column may show the decimal mark of one that is still text
+            plain |= plain_columns(raw, [name for name in unused if name not in kept])
+        table = from_text(raw, plain)
     return table.as_partition_of(template, keep_text) if template else table
 
 
-def plain_columns(raw: RawTable, keep_text: Collection[str]) -> list[PlainCells | None]:
-    """Return each column of a text file as numbers or datetimes, or None where it is not plainly those."""
-    kept = set(find_names(keep_text, raw.names))
-    return map_columns(lambda name, cells: None if name in kept else plain_cells(cells), raw, raw.names, raw.columns)
+def plain_columns(raw: RawTable, names: list[str]) -> dict[str, PlainCells | None]:
+    """Return these columns of a text file as numbers or datetimes, or None where one is not plainly those."""
+    return dict(zip(names, map_columns(plain_cells, raw, raw.select(names).columns), strict=True))
 
 
 def _from_typed_columns(raw: RawTable) -> Table:
@@ -63,16 +75,17 @@ def _from_typed_cells(name: str, cells: pl.Series) -> Column:
     return replace(column, name=name)
 
 
-def from_text(raw: RawTable, plain: list[PlainCells | None]) -> Table:
-    """Return the table of a text file that has these `plain_columns`."""
+def from_text(raw: RawTable, plain: Mapping[str, PlainCells | None]) -> Table:
+    """Return the table of a text file that has these `plain_columns`. The others stay text."""
 
-    def convert(name: str, cells: pl.Series, converted: PlainCells | None) -> Column:
+    def convert(name: str, cells: pl.Series) -> Column:
+        converted = plain.get(name)
         return converted.column(name) if converted else text_column(name, cells)
 
-    columns = map_columns(convert, raw, raw.names, raw.columns, plain)
+    columns = map_columns(convert, raw, raw.names, raw.columns)
     missing_markers: set[str] = set()
-    for column, converted in zip(columns, plain, strict=True):
-        if converted:
+    for column in columns:
+        if converted := plain.get(column.name):
             missing_markers |= MISSING & converted.missing
         elif column.holds_numbers():
             missing_markers |= MISSING.intersection(column.text()[0])

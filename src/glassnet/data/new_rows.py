@@ -24,12 +24,16 @@ class NewRowReader:
     # The sample is read first, and shows where the columns are in every later block.
     layouts: dict[tuple[str, ...], Layout | None] = field(default_factory=dict, repr=False)
 
-    def inputs(self, raw: RawTable, notify: Notify) -> Table:
-        """Return the columns to predict from."""
+    def inputs(self, raw: RawTable, notify: Notify, only_used: bool = False) -> Table:
+        """Return the columns to predict from. With `only_used`, those that the model does not read may be zeros."""
         layout = self._layout(raw, [], needs_targets=False)
         target_names = [layout[target.name] for target in self.targets if layout and target.name in layout]
         if target_names:
             notify(f"Ignored {listed(target_names)}, where training had its target.")
+        if only_used and self._matches_names(raw):
+            found = dict(zip(self.schema.names, find_names(self.schema.names, raw.names), strict=True))
+            unused = set(raw.names).difference(found[name] for name in self.schema.used)
+            return to_table(raw, self.schema.categorical, self.template, unused)
         inputs, _ = self._tables(raw, layout, [], keep_text=[])
         return inputs
 

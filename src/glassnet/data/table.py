@@ -19,7 +19,7 @@ from glassnet.io.numbers import ParsedNumbers, looks_numeric
 from glassnet.io.text import MISSING, check_names, find_names, no_such_column, normalize
 from glassnet.io.units import PERCENT
 
-_ZERO_PADDED = re.compile(r"0\d+")
+_ZERO_PADDED = re.compile(r"\s*0\d+\s*")
 _DIGIT = re.compile(r"\d")
 _TEMPLATE_SPELLINGS = 100
 _FEW_NUMBERS = 12  # distinct ones, which may be grades or sizes
@@ -224,7 +224,7 @@ class Column:
         return bool((are_words or are_amounts) and words_per_number <= 1 / 2)
 
     def has_leading_zeros(self) -> bool:
-        return any(_ZERO_PADDED.fullmatch(spelling.strip()) for spelling in self.spellings or [])
+        return any(map(_ZERO_PADDED.fullmatch, self.spellings or []))
 
 
 @dataclass(frozen=True, eq=False)

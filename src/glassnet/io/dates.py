@@ -9,7 +9,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.errors import GlassnetError
-from glassnet.io.text import is_missing_value, tidy
+from glassnet.io.text import FEWEST_IN_BULK, are_words, is_missing_value, tidy
 from glassnet.options import COMMAND, as_typed
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -71,6 +71,17 @@ class ParsedDates:
 
     @classmethod
     def read(cls, spellings: list[str]) -> "ParsedDates":
+        if len(spellings) < FEWEST_IN_BULK:
+            return cls._read_each(spellings)
+        from glassnet.io.in_bulk import without_clock_times
+
+        distinct, codes, times = without_clock_times(spellings)
+        days = cls._read_each(distinct)
+        by_day, by_month, by_year = (each[codes] + times for each in (days.by_day, days.by_month, days.by_year))
+        return cls(spellings, by_day, by_month, by_year, days.needs_order, days.offsets[codes])
+
+    @classmethod
+    def _read_each(cls, spellings: list[str]) -> "ParsedDates":
         readings = [_parse(each) for each in spellings]
         by_day = np.array([each.by_day for each in readings], "datetime64[us]")
         needs_order = any(each.needs_order for each in readings)
@@ -87,15 +98,14 @@ class ParsedDates:
 
         `name` is the column's. `day_first` is the order to expect, if any; the spellings may show it too.
         """
-        is_missing = np.array([is_missing_value(each) for each in self.spellings], bool)
         if year_first:
-            return self.by_year, np.isnat(self.by_year) & ~is_missing, None
+            return self.by_year, are_words(self.spellings, np.isnat(self.by_year)), None
         if day_first is None and self._may_have_the_year_first():
             raise self.year_or_day_first(name)
         day_first = _choose_order(name, self.spellings, self.by_day, self.by_month, day_first)
         moments = self.by_day if day_first else self.by_month
         _refuse_unclear_years(name, self.spellings, moments[~np.isnat(moments)])
-        return moments, np.isnat(moments) & ~is_missing, day_first if self.needs_order else None
+        return moments, are_words(self.spellings, np.isnat(moments)), day_first if self.needs_order else None
 
     @property
     def has_other_year(self) -> Array:
@@ -231,11 +241,9 @@ def _estimators_cure() -> str:
 
 def _refuse_unclear_years(name: str, spellings: list[str], moments: Array) -> None:
     """Refuse two-digit years that run on past the pivot."""
-    years = set((moments.astype("datetime64[Y]").astype(int) + 1970).tolist())
-    first_year = 1900 + _PIVOT
-    has_earliest = not years.isdisjoint(range(first_year, first_year + 5))
-    has_latest = not years.isdisjoint(range(first_year + 95, first_year + 100))
-    is_unclear = has_earliest and has_latest
+    bounds = [np.datetime64(str(1900 + _PIVOT + years)) for years in (0, 5, 95, 100)]
+    has_earliest = ((moments >= bounds[0]) & (moments < bounds[1])).any()
+    is_unclear = has_earliest and ((moments >= bounds[2]) & (moments < bounds[3])).any()
     if is_unclear and not any(re.search(r"\d{4}", each) for each in spellings):
         raise GlassnetError(
             f"the years in column {name!r} are unclear, as in {max(spellings)!r}; write them with four digits, or"

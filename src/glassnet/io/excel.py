@@ -83,12 +83,13 @@ def _find_sheet_name(wanted: str, names: list[str]) -> str:
 
 
 def _as_text(cell: object) -> str:
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        return text + "0" if text[-4:-3] == "." else text  # or 1.125 might be taken for thousands
     if isinstance(cell, CellError):
         return cell.value
     if isinstance(cell, timedelta):
         return as_clock(cell.total_seconds())
-    if isinstance(cell, float):  # 1.125 gets a fourth decimal, or it might be taken for thousands
-        return re.sub(r"\.\d{3}$", r"\g<0>0", repr(cell).removesuffix(".0"))
     return str(cell).replace("\r", "")
 
 

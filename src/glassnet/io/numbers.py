@@ -10,7 +10,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.errors import GlassnetError, listed
-from glassnet.io.text import FROM_FULL_WIDTH, is_missing_value
+from glassnet.io.text import FEWEST_IN_BULK, FROM_FULL_WIDTH, are_words, is_missing_value
 from glassnet.io.units import MULTIPLIERS, PERCENT, SYMBOL, is_known_unit, may_be_one
 from glassnet.options import as_typed
 
@@ -62,7 +62,15 @@ class ParsedNumbers:
 
     @classmethod
     def read(cls, spellings: list[str]) -> "ParsedNumbers":
-        point, comma = np.array([_parse_both_ways(spelling) for spelling in spellings]).reshape(-1, 2).T
+        if len(spellings) < FEWEST_IN_BULK:
+            return cls(spellings, *_parse_each(spellings))
+        from glassnet.io import in_bulk
+
+        cells = in_bulk.as_cells(spellings, _PLAIN_SIGNS)
+        point = in_bulk.amounts(cells, _WITH_POINT, ".", ", '")
+        comma = in_bulk.amounts(cells, _WITH_COMMA, ",", ". '")
+        others = np.flatnonzero(np.isnan(point) & np.isnan(comma))
+        point[others], comma[others] = _parse_each([spellings[index] for index in others.tolist()])
         return cls(spellings, point, comma)
 
     @cached_property
@@ -73,13 +81,13 @@ class ParsedNumbers:
     @cached_property
     def is_invalid(self) -> Array:
         """Which spellings are neither numbers nor missing values."""
-        is_missing = np.array([is_missing_value(each) for each in self.spellings], bool)
-        return np.asarray(~self.is_number & ~is_missing)
+        return are_words(self.spellings, ~self.is_number)
 
     @cached_property
     def symbols(self) -> list[str]:
         """The currencies, or the percent sign, that stand with the numbers."""
-        shapes = set("\n".join(compress(self.spellings, self.is_number)).translate(_TO_ZEROS).split("\n"))  # are few
+        numbers = compress(self.spellings, self.is_number.tolist())
+        shapes = set("\n".join(numbers).translate(_TO_ZEROS).split("\n"))  # are few
         text = "\n".join(shapes).translate(FROM_FULL_WIDTH).translate(_PLAIN_SIGNS)
         return sorted(set(_SYMBOL.findall(_DOLLAR_BESIDE_CODE.sub(r"\1", text))))
 
@@ -92,7 +100,10 @@ class ParsedNumbers:
     @cached_property
     def may_be_grade(self) -> Array:
         """Which spellings are like 2-, with nothing to show that the minus is a sign."""
-        return np.array([len(each) < 8 and bool(_GRADE.fullmatch(each)) for each in self.spellings], bool)
+        is_grade = ~(self.point > 0) & ~(self.comma > 0)
+        candidates = compress(self.spellings, is_grade.tolist())
+        is_grade[is_grade] = [len(each) < 8 and bool(_GRADE.fullmatch(each)) for each in candidates]
+        return is_grade
 
     def marks_shown(self) -> dict[str, str]:
         """Return each decimal mark that some spelling requires, with the first such spelling."""
@@ -127,7 +138,7 @@ class ParsedNumbers:
 
     def _refuse_dashes_for_cents(self, column: str) -> None:
         """Refuse 12- beside 12,50. A ledger would write 12,00-, and a price list may drop the comma of 12,-."""
-        numbers = [each.strip() for each in compress(self.spellings, self.is_number)]
+        numbers = [each.strip() for each in compress(self.spellings, self.is_number.tolist())]
         dashed = [each for each in numbers if _WHOLE_WITH_DASH.fullmatch(each)]
         with_cents = [each for each in numbers if _WITH_CENTS.fullmatch(each)]
         if min(len(dashed), len(with_cents)) > 2 and len(dashed) + len(with_cents) == len(numbers):
@@ -144,6 +155,11 @@ class ParsedNumbers:
                 f"column {column!r} has percentages such as {self.spellings[has_sign.argmax()]!r} beside fractions"
                 f" such as {self.spellings[is_bare.argmax()]!r}; write them all one way"
             )
+
+
+def _parse_each(spellings: list[str]) -> Array:
+    """Return the values with a decimal point, and in a second row, those with a decimal comma."""
+    return np.array([_parse_both_ways(spelling) for spelling in spellings]).reshape(-1, 2).T
 
 
 def _parse_both_ways(spelling: str) -> tuple[float, float]:

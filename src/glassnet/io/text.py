@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from glassnet import limits
+from glassnet.core import Array
 from glassnet.errors import GlassnetError, listed, suggestion
 
 # How programs write a missing value. Among words, "None" and "-" are often real answers, so they are not here.
@@ -13,6 +14,7 @@ MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT"
 # Among numbers or dates, these mean nothing else in any letter case.
 _MISSING_VALUE = frozenset({*map(str.casefold, MISSING), "none", "n.a.", "missing", "-", "--", "–", "—", ".", "\\n"})
 _SHORT_ANSWERS = frozenset({"y", "n", "no", "t", "f", "m", "ok"})
+FEWEST_IN_BULK = 10_000  # spellings, for which it pays to import Polars
 # East Asian keyboards type ４２ for 42.
 FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _WHOLE_NUMBER = re.compile(r"(?:\+(?=\d))?(-?\d+)(?:\.0+)?")
@@ -44,6 +46,13 @@ def normalize(spelling: str, keep_case: bool = False) -> str:
 def is_missing_value(spelling: str) -> bool:
     """Return whether this means a missing value, among numbers or dates."""
     return spelling.strip().casefold() in _MISSING_VALUE
+
+
+def are_words(spellings: list[str], has_no_value: Array) -> Array:
+    """Return which of the spellings that have no value are not missing values either."""
+    is_word = has_no_value.copy()
+    is_word[has_no_value] = [not is_missing_value(spellings[index]) for index in has_no_value.nonzero()[0].tolist()]
+    return is_word
 
 
 def case_matters(spellings: Iterable[str]) -> bool:

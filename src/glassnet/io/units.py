@@ -49,6 +49,7 @@ _MEANINGS = {sign: set(codes.split()) for sign, codes in _SIGNS.items()}
 _MEANINGS |= {code: {code} for codes in [*_SIGNS.values(), _OTHER_CODES] for code in codes.split()}
 _MEANINGS[PERCENT] = {PERCENT}
 SYMBOL = "|".join(map(re.escape, sorted(_MEANINGS, key=len, reverse=True)))
+ONE_LETTER_SYMBOLS = "".join(symbol for symbol in _MEANINGS if len(symbol) == 1)
 # What may follow an amount, as in $12.5k, with its power of ten.
 MULTIPLIERS = {"k": 3, "thousand": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}
 

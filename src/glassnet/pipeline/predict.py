@@ -70,13 +70,13 @@ def predict(
 
         def frames() -> Iterator[pl.DataFrame]:
             if source.is_whole and source.n_rows <= reading.rows_at_once(model):
-                yield predict_block(source.block, reader.inputs(source.block, notices))
+                yield predict_block(source.block, reader.inputs(source.block, notices, only_used=True))
                 return
             sample = reader.inputs(source.block, ignore)
             model.encoder.extract(sample, ignore)  # so that most mistakes show before any output
             block_reader = replace(reader, template=sample.template())
             for raw in reading.blocks_of(source, reading.rows_at_once(model), "Predicting", "auto"):
-                yield predict_block(raw, block_reader.inputs(raw, notices))
+                yield predict_block(raw, block_reader.inputs(raw, notices, only_used=True))
 
         with closing(frames()) as all_frames:  # type: ignore[type-var]
             predictions.write(all_frames, out, notices)

@@ -76,26 +76,29 @@ def read_table(data: Data, *, column_kinds: Mapping[str, str] | None = None, **o
             notices.send_to(warn)
 
     kinds = {name: "category" if kind == "ignore" else kind for name, kind in roles.found_in(raw).kinds.items()}
-    if raw.separator is None:
-        return _from_typed_file(raw, kinds)
-    plain = plain_columns(raw, categorical_names(kinds))
+    return _from_typed_file(raw, kinds) if raw.separator is None else _from_text_file(raw, kinds)
 
-    def settle(name: str, cells: pl.Series, converted: PlainCells | None) -> pl.Series | None:
+
+def _from_text_file(raw: RawTable, kinds: dict[str, str]) -> pl.DataFrame:
+    kept = categorical_names(kinds)
+    plain = plain_columns(raw, [name for name in raw.names if name not in kept])
+
+    def settle(name: str, cells: pl.Series) -> pl.Series | None:
+        """Return the column if its kind is plain to see."""
         if name in kinds:
             return None
-        if converted:
+        if converted := plain[name]:
             return _plain_series(name, converted)
         return cells if _are_words(cells) else None
 
     # Where a column is settled, only its first rows bear on how the others are read.
-    settled = map_columns(settle, raw, raw.names, raw.columns, plain)
-    all_cells = list(raw.columns)
-    for index, (series, converted) in enumerate(zip(settled, plain, strict=True)):
-        if series is not None and converted:
-            plain[index] = converted._replace(series=converted.series.head(_FIRST_NUMBERS))
-        elif series is not None:
-            all_cells[index] = series.head(_FIRST_WORDS)
-    table = replace(from_text(replace(raw, columns=all_cells), plain), n_rows=raw.n_rows)
+    settled = map_columns(settle, raw, raw.names, raw.columns)
+    first_cells = []
+    for name, cells, series in zip(raw.names, raw.columns, settled, strict=True):
+        first_cells.append(cells if series is None else cells.head(_FIRST_WORDS))
+        if series is not None and (converted := plain[name]):
+            plain[name] = converted._replace(series=converted.series.head(_FIRST_NUMBERS))
+    table = replace(from_text(replace(raw, columns=first_cells), plain), n_rows=raw.n_rows)
 
     def typed(cells: pl.Series, column: Column, series: pl.Series | None) -> pl.Series:
         if series is None:

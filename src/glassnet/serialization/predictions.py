@@ -167,11 +167,11 @@ def _escape_formulas(cells: pl.Series) -> tuple[pl.Series, list[str]]:
     """Return the cells with ' before any formula, and the spellings that needed it."""
     if cells.dtype != pl.String:
         return cells, []
-    is_formula = (cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)).fill_null(False)
-    formulas = cells.filter(is_formula).unique(maintain_order=True).to_list()
+    suspects = cells.filter(cells.str.contains(_FORMULA)).unique(maintain_order=True)
+    formulas = suspects.filter(~suspects.str.contains(_NUMBER)).to_list()
     if not formulas:
         return cells, []
-    return ("'" + cells).zip_with(is_formula, cells).alias(cells.name), formulas
+    return ("'" + cells).zip_with(cells.is_in(formulas).fill_null(False), cells).alias(cells.name), formulas
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
