@@ -16,7 +16,7 @@ from glassnet.rows import Rows, SparseRows
 from tests.engines.cases import OPTIONS, assert_close, build, falling_rates, flat
 from tests.engines.test_parity import assert_same
 
-TABLE = {"inputs": (5, 900, 9, 20), "input_scale": True, "decay": OPTIONS["decay"][1], "dropout": 0.4}
+TABLE = {"inputs": (5, 1600, 9, 20), "input_scale": True, "decay": OPTIONS["decay"][1], "dropout": 0.4}
 TABLE |= {"name": "adam", "beta2": 0.95, "epsilon": 1e-30, "rate_factor": PerGroup(1, 1, 15)}
 
 
@@ -50,8 +50,8 @@ def test_bins_in_a_wide_layer_and_a_batch_of_several_blocks(threads):
 def train_lazily(engine, case, dtype=np.float64, rows=300):
     """Return all that two calls leave, where each row has three categories, a common one and two rare ones."""
     member, order = build(TABLE | case, dtype, rows=rows)
-    active = np.random.default_rng(0).integers([0, 5, 400], [5, 400, 900], (rows, 3))
-    inputs = Rows(member.examples.rows.dense, SparseRows.one_hot(active, 900, dtype))
+    active = np.random.default_rng(0).integers([0, 5, 400], [5, 400, 1600], (rows, 3))
+    inputs = Rows(member.examples.rows.dense, SparseRows.one_hot(active, 1600, dtype))
     member = replace(member, examples=replace(member.examples, rows=inputs), is_lazy=True)
     start = flat(member.parameters)
     losses = [engine.train([member], [each], [falling_rates(member, each)])[0] for each in (order, order[::-2])]

@@ -7,7 +7,7 @@ import math
 
 from glassnet.engines import masks
 from glassnet.engines.compiled.elementary import exp, sigmoid, tanh
-from glassnet.engines.compiled.jit import inlined, kernel, variable
+from glassnet.engines.compiled.jit import inlined, kernel
 from glassnet.engines.compiled.machine import (
     Pointer,
     Record,
@@ -65,22 +65,6 @@ def _softmax(output: Pointer, gain: Pointer, undropped: Pointer, neurons: int) -
         store(undropped + j, o)
 
 
-@inlined
-def _activate_row(
-    activation: int, slope: float, output: Pointer, gain: Pointer, neurons: int, dropout: tuple[int, int, float]
-) -> None:
-    """A softmax has its outputs and gains already."""
-    drop_below, row_key, kept_factor = dropout
-    for j in range(0, neurons, lanes(output)):
-        z = load(output + j)
-        o, g = (z, load(gain + j)) if activation == SOFTMAX else output_and_gain(activation, slope, z)
-        if drop_below:
-            mask = where(scramble(count_from(row_key + j, output)) < drop_below, 0.0, spread(kept_factor, output))
-            o, g = o * mask, g * mask
-        store(output + j, o)
-        store(gain + j, g)
-
-
 @kernel
 def activate(layer: Record, memory: Pointer, first: int, rows: int, drop_below: int, key: int) -> None:
     """For rows from `first` in the block. `key` is the first's, for dropout."""
@@ -90,15 +74,24 @@ def activate(layer: Record, memory: Pointer, first: int, rows: int, drop_below: 
     is_neuron = where(count_from(last, memory) < neurons, spread(1.0, memory), 0.0)
     for i in range(rows):
         output, gain = outputs + i * stride, gains + i * stride
-        dropout = drop_below, scramble(key + i) if drop_below else 0, kept_factor
-        if activation == RELU:  # the commonest get loops with no choice of activation in them
-            _activate_row(variable(RELU), slope, output, gain, neurons, dropout)
-        elif activation == SILU:
-            _activate_row(variable(SILU), slope, output, gain, neurons, dropout)
+        if activation == SOFTMAX:
+            _softmax(output, gain, memory + (layer.undropped + (first + i) * stride), neurons)
+        elif activation == RELU:  # the commonest gets a loop with no choices in it
+            for j in range(0, neurons, lanes(memory)):
+                o, g = output_and_gain(RELU, slope, load(output + j))
+                store(output + j, o)
+                store(gain + j, g)
         else:
-            if activation == SOFTMAX:
-                _softmax(output, gain, memory + (layer.undropped + (first + i) * stride), neurons)
-            _activate_row(activation, slope, output, gain, neurons, dropout)
+            for j in range(0, neurons, lanes(memory)):
+                o, g = output_and_gain(activation, slope, load(output + j))
+                store(output + j, o)
+                store(gain + j, g)
+        if drop_below:
+            row_key = scramble(key + i)
+            for j in range(0, neurons, lanes(memory)):
+                mask = where(scramble(count_from(row_key + j, memory)) < drop_below, 0.0, spread(kept_factor, memory))
+                store(output + j, load(output + j) * mask)
+                store(gain + j, load(gain + j) * mask)
         # The padding begins with the next layer's bias input, and passes no error back.
         store(output + last, load(output + last) * is_neuron + (1.0 - is_neuron))
         store(gain + last, load(gain + last) * is_neuron)

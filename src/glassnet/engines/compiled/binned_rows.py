@@ -49,23 +49,25 @@ def _by_bins(dense: Array) -> BinnedRows | None:
     runs = _runs(dense, lows, highs)
     if not runs:
         return None
-    bins = np.concatenate(runs)
+    plain = plain_columns(runs, dense.shape[1])
+    firsts = np.array([run[0] for run in runs])
     counts = np.array([len(run) for run in runs])
-    firsts = np.cumsum(counts) - counts
-    lows = lows[bins]
-    highs = highs[bins]
+    first_edges = np.cumsum(counts + 1) - (counts + 1)
+    highs[plain] = np.nan  # so that none of those counts as a full bin
     rises = highs - lows
     edges = np.empty((len(dense), len(runs), 2), np.int32)
     shares = np.empty(edges.shape, dense.dtype)
     for rows in _blocks(dense):
-        block = dense[rows].take(bins, axis=1)
-        full = np.add.reduceat(block == highs, firsts, axis=1, dtype=np.int8)
-        rising = firsts + np.minimum(full, counts - 1)
-        edges[rows, :, 0] = rising + np.arange(len(runs))
-        shares[rows, :, 1] = (np.take_along_axis(block, rising, axis=1) - lows[rising]) / rises[rising]
+        block = dense[rows]
+        n_full = np.add.reduceat((block == highs).view(np.int8), firsts, axis=1, dtype=np.int8)
+        rising = np.minimum(n_full, counts - 1)
+        edges[rows, :, 0] = first_edges + rising
+        columns = firsts + rising
+        shares[rows, :, 1] = (np.take_along_axis(block, columns, axis=1) - lows[columns]) / rises[columns]
     edges[..., 1] = edges[..., 0] + 1
     shares[..., 0] = 1 - shares[..., 1]
-    return BinnedRows(runs, dense.take(plain_columns(runs, dense.shape[1]), axis=1), edges, shares, lows, rises)
+    bins = np.concatenate(runs)
+    return BinnedRows(runs, dense.take(plain, axis=1), edges, shares, lows[bins], rises[bins])
 
 
 def _runs(dense: Array, lows: Array, highs: Array) -> tuple[range, ...]:

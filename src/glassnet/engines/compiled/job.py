@@ -19,6 +19,7 @@ from glassnet.engines.contract import Examples, Loss, Member
 _GIVE_WAY = team.give_way_address()
 # In multiply-adds: what a thread must get of each block to be worth waiting for, and what updating a parameter costs.
 _SHARE_OF_BLOCK, _UPDATE_WORK = 300_000, 40
+_LAZY_FROM = 4  # sparse inputs for each row of a batch; with fewer, it is quicker for all to take every step
 _PROBED_STEPS = 256  # at a time, so that calls of about the same length share a layout
 
 _layout = lru_cache(maxsize=64)(Layout)  # `partial_fit` asks for the same one at every call
@@ -59,7 +60,7 @@ def _gains_by_waiting(member: Member, batch_size: int) -> bool:
     examples = member.examples
     if not member.is_lazy or any(member.objective.l2) or examples.weights is not None:
         return False
-    return bool(examples.rows.sparse and examples.rows.sparse.width > batch_size)
+    return bool(examples.rows.sparse and examples.rows.sparse.width > _LAZY_FROM * batch_size)
 
 
 class Job:

@@ -20,6 +20,7 @@ from glassnet.training.tabular.data import TrainEpoch
 from glassnet.training.tabular.target_transform import TargetTransform
 
 AVERAGED_SHARE = 0.25  # of the epochs so far: about how far back the average of the weights reaches
+_AVERAGED_AT_ONCE = 1024  # rows of weights; with many categories, whole temporary copies would take most of the time
 _FITTED_ERROR = 0.01  # a Brier score, or a share of the targets' variance
 
 
@@ -107,7 +108,9 @@ class EnsembleMember:
         share = 1 / (1 + AVERAGED_SHARE * (self.run.epoch - self.run.schedule_start - 1))
         self.average = self.average or latest.map(np.copy)
         for mean, array in zip(self.average.arrays(), latest.arrays(), strict=True):
-            mean += share * (array - mean)
+            for start in range(0, len(mean), _AVERAGED_AT_ONCE):
+                rows = slice(start, start + _AVERAGED_AT_ONCE)
+                mean[rows] += share * (array[rows] - mean[rows])
         return self.average
 
     def record_validation(self, network: Parameters, logits: Array) -> None:
