@@ -96,7 +96,7 @@ def _emit_tiles(out: Emitter, accumulate: Callable[..., None], matrices: Any, *a
     builder.position_at_end(done)
 
 
-def _emit_lookups(out: Emitter, vectors: int, *operands: Any) -> None:
+def _emit_lookups(out: Emitter, vectors: int, is_scaled: bool, *operands: Any) -> None:
     c, b, b_stride, indices, factors, count, scale_at = operands
     builder, like = out.builder, VectorType(out.kinds[0].dtype)
     columns = range(0, vectors * like.lanes, like.lanes)
@@ -104,8 +104,9 @@ def _emit_lookups(out: Emitter, vectors: int, *operands: Any) -> None:
     with cgutils.for_range(builder, count) as k:
         row = _at(out, b, builder.sext(builder.load(builder.gep(indices, [k.index])), b_stride.type), b_stride)
         factor = builder.load(builder.gep(factors, [k.index]))
-        scaled = builder.fmul(factor, builder.load(builder.gep(row, [scale_at])))
-        factor = out.spread(builder.select(cgutils.is_true(builder, scale_at), scaled, factor), like.dtype, like)
+        if is_scaled:
+            factor = builder.fmul(factor, builder.load(builder.gep(row, [scale_at])))
+        factor = out.spread(factor, like.dtype, like)
         for j, cell in sums.items():
             _accumulate(out, cell, factor, out.load(_at(out, row, 0, b_stride, j), like))
     for j, cell in sums.items():
@@ -114,15 +115,19 @@ def _emit_lookups(out: Emitter, vectors: int, *operands: Any) -> None:
 
 @instruction(lambda c, b, b_stride, indices, factors, count, scale_at, vectors: types.none)
 def lookup_tile(out: Emitter, *arguments: Any) -> None:
-    """Add to `vectors` of C the rows of B at `count` indices, each times its factor and any scale in that row."""
+    """Add to `vectors` of C the rows of B at `count` indices, each times its factor.
+
+    Unless `scale_at` is 0, a row is also multiplied by its own number in that column.
+    """
     *operands, vectors = arguments
     builder, done = out.builder, out.builder.append_basic_block()
-    shapes = builder.switch(vectors, done)
+    shapes = builder.switch(builder.select(cgutils.is_true(builder, operands[-1]), builder.neg(vectors), vectors), done)
     for width in range(1, LOOKUP_VECTORS + 1):
-        builder.position_at_end(builder.append_basic_block())
-        shapes.add_case(width, builder.block)
-        _emit_lookups(out, width, *operands)
-        builder.branch(done)
+        for is_scaled in (False, True):
+            builder.position_at_end(builder.append_basic_block())
+            shapes.add_case(-width if is_scaled else width, builder.block)
+            _emit_lookups(out, width, is_scaled, *operands)
+            builder.branch(done)
     builder.position_at_end(done)
 
 
