@@ -18,7 +18,7 @@ from typing import Any
 import numba
 from numba import types
 
-from glassnet.engines.compiled.jit import address_of, inlined, source_digest, variable
+from glassnet.engines.compiled.jit import address_of, inlined, kernel, source_digest, variable
 from glassnet.engines.compiled.machine import (
     Emitter,
     Pointer,
@@ -41,7 +41,7 @@ _POINTER = types.CPointer(types.float32)
 _COMMON = numba.from_dtype(LAYER), _POINTER, types.int64, types.int64, types.int64
 _PRODUCT = types.Tuple([_POINTER, types.int64]), types.UniTuple(types.int64, 3), types.int64, _POINTER
 
-_multiply = multiply_by_tiles(paired_product_tile)
+_multiply = kernel(multiply_by_tiles(paired_product_tile))
 
 
 @instruction(lambda address, layer, memory, matrix, first, rows: types.none)

@@ -16,6 +16,7 @@ from glassnet.engines.compiled.bfloat16 import addresses
 from glassnet.engines.compiled.headcount import Headcount
 from glassnet.engines.compiled.jit import compile_for
 from glassnet.engines.compiled.job import Job, design_for
+from glassnet.engines.compiled.products import multiply_address
 from glassnet.engines.compiled.run import run
 from glassnet.engines.compiled.waiting import start, wait_for
 from glassnet.engines.contract import Loss, Member
@@ -119,3 +120,4 @@ def _compile(dtype: np.dtype[Any]) -> None:
     compile_for(
         run, *(np.empty(1, kind) for kind in (records.JOB, records.LAYER, records.STRIP, records.GROUP, dtype)), 0
     )
+    multiply_address(dtype)

@@ -6,7 +6,7 @@ import logging
 import pickle
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -67,7 +67,8 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
 def compile_for(dispatcher: Any, *arguments: Any) -> None:
     """Load or compile an entry point for arguments of these types. A fault in the cache costs only time."""
-    _compile_aside(dispatcher, tuple(map(numba.typeof, arguments)))
+    with event.install_listener("numba:compile", _CompileNotice(dispatcher)):
+        _compile_aside(dispatcher, tuple(map(numba.typeof, arguments)))
 
 
 def address_of(function: Callable[..., None], signature: tuple[Any, ...]) -> int:
@@ -86,17 +87,17 @@ def _compile_aside(dispatcher: Any, signature: tuple[Any, ...]) -> None:
 
 
 def _compile(dispatcher: Any, signature: tuple[Any, ...]) -> None:
-    with event.install_listener("numba:compile", _CompileNotice(dispatcher)):
-        try:
-            dispatcher.compile(signature)
-        except (EOFError, pickle.UnpicklingError):
-            dispatcher.recompile()  # which empties the cache
-            dispatcher.compile(signature)
-        except OSError:
-            if signature not in dispatcher.signatures:  # otherwise only the saving failed
-                raise
+    try:
+        dispatcher.compile(signature)
+    except (EOFError, pickle.UnpicklingError):
+        dispatcher.recompile()  # which empties the cache
+        dispatcher.compile(signature)
+    except OSError:
+        if signature not in dispatcher.signatures:  # otherwise only the saving failed
+            raise
 
 
+@cache
 def source_digest() -> str:
     """Numba checks only the entry point's own file. Closing over this digest makes it notice all the others."""
     engines = Path(__file__).parents[1]

@@ -12,6 +12,7 @@ from glassnet.engines import masks
 from glassnet.engines.compiled import bfloat16, records
 from glassnet.engines.compiled.binned_rows import MOST_BINS, plain_columns
 from glassnet.engines.compiled.machine import VECTOR_BYTES
+from glassnet.engines.compiled.products import multiply_address
 from glassnet.engines.compiled.tiles import TILE_ROWS
 
 STRIP_ROWS = 48  # whole tiles, and whole vectors
@@ -141,6 +142,7 @@ class Layout:
             plan["is_narrow"] = is_transposed and plan is self.plans[-1] and plan["neurons"] * 4 <= self.lanes <= stride
             plan["transposed"] = self._reserve(plan["width"] * stride) if is_transposed else 0
             plan.setdefault("transposed_gradient", 0)
+            plan["multiply"] = multiply_address(design.dtype)
             rate = design.dropout[index] if index < len(design.dropout) else 0.0
             plan.update(drop_below=masks.threshold(rate), kept_factor=1 / (1 - rate))
             signal, stride = plan["output"], plan["stride"]

@@ -22,7 +22,7 @@ from glassnet.engines.compiled.machine import (
     prefetch,
     store,
 )
-from glassnet.engines.compiled.products import multiply, multiply_row
+from glassnet.engines.compiled.products import multiply_at, multiply_row
 from glassnet.engines.compiled.records import FORWARD, SOFTMAX, TRAIN
 from glassnet.engines.compiled.team import APART
 from glassnet.engines.compiled.tiles import GATE, MULTIPLY, RECTIFY, REPLACE, dots
@@ -56,7 +56,7 @@ def forward(
                     layer.multiply_pairs, layer, memory, NETS, first, 0, (nets, layer.stride), size, mode, nets
                 )
             else:
-                multiply((nets, layer.stride), left, weights, size, mode, nets)
+                multiply_at(layer.multiply, (nets, layer.stride), left, weights, size, mode, nets)
         if index == 0 and job.runs:
             look_up(job, layer, memory, start, first, rows, np.True_)
         if index == 0 and job.sparse_inputs:
@@ -100,7 +100,7 @@ def backward(
             if layer.pair:
                 multiply_pairs(layer.multiply_pairs, layer, memory, ERRORS, first, 0, out, size, mode, factors)
             else:
-                multiply(out, left, weights, size, mode, factors)
+                multiply_at(layer.multiply, out, left, weights, size, mode, factors)
             if below.is_gated:
                 _set_bias_column(below, gains, rows, 0.0)
         else:  # for a few rows, keeping a transposed copy would cost more than it saves

@@ -1,10 +1,15 @@
 """Matrix products on row-major buffers whose rows are padded to whole vectors."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from functools import cache
+from typing import Any, TypeAlias
 
-from glassnet.engines.compiled.jit import inlined, kernel
-from glassnet.engines.compiled.machine import VECTOR_BYTES, Pointer, lanes, load, spread, store
+import numba
+import numpy as np
+from numba import types
+
+from glassnet.engines.compiled.jit import address_of, inlined, kernel, source_digest
+from glassnet.engines.compiled.machine import VECTOR_BYTES, Emitter, Pointer, instruction, lanes, load, spread, store
 from glassnet.engines.compiled.tiles import ADD, MULTIPLY, TILE_ROWS, TILE_VECTORS, product_tile, transpose_tile
 
 Matrix: TypeAlias = tuple[Pointer, int]  # the first element, and the distance between rows
@@ -15,9 +20,9 @@ _VECTORS_IN_A_LINE = max(1, 64 // VECTOR_BYTES)
 
 
 def multiply_by_tiles(tile: Callable[..., None]) -> Callable[..., None]:
-    """Return a kernel that makes a whole product from this kind of tile."""
+    """Return a function, not yet compiled, that makes a whole product from this kind of tile."""
+    digest = source_digest()
 
-    @kernel
     def multiply(
         out: Matrix,
         left: tuple[Pointer, int, int],
@@ -31,6 +36,7 @@ def multiply_by_tiles(tile: Callable[..., None]) -> Callable[..., None]:
         `left` has a distance between rows and one between columns. `mode` is from `tiles`. `gains` is laid out like
         `out`.
         """
+        digest  # noqa: B018 (part of the cache's key)
         (c, c_stride), (a, a_row, a_column), (b, b_stride), (m, n, depth) = out, left, right, size
         across, line = TILE_VECTORS * lanes(c), _VECTORS_IN_A_LINE * lanes(c)
         # Gains to multiply by lie in `out` itself, where the sums of a first part would write over them.
@@ -52,7 +58,22 @@ def multiply_by_tiles(tile: Callable[..., None]) -> Callable[..., None]:
     return multiply
 
 
-multiply = multiply_by_tiles(product_tile)
+_multiply = multiply_by_tiles(product_tile)
+multiply = kernel(_multiply)
+
+
+@cache
+def multiply_address(dtype: np.dtype[Any]) -> int:
+    """Load or compile `multiply` on its own. A caller that knows only its address does not compile it again."""
+    pointer, number = types.CPointer(numba.from_dtype(dtype)), types.int64
+    matrix, left = types.Tuple([pointer, number]), types.Tuple([pointer, number, number])
+    return address_of(_multiply, (matrix, left, matrix, types.UniTuple(number, 3), number, pointer))
+
+
+@instruction(lambda address, result, left, right, size, mode, gains: types.none)
+def multiply_at(out: Emitter, address: Any, *arguments: Any) -> None:
+    """Call `multiply` at its address."""
+    out.call_kernel(address, arguments, out.kinds[1:])
 
 
 @inlined

@@ -59,6 +59,7 @@ LAYER = np.dtype(
         ("output", np.int64),  # first the nets, then the outputs
         ("error", np.int64),  # first ∂output/∂net, with the dropout factor in it, then ∂loss/∂net
         ("undropped", np.int64),  # a hidden softmax's outputs before dropout
+        ("multiply", np.intp),  # the address of that kernel
         # Only for products in bfloat16: offsets of its operands, and addresses of its kernels.
         ("paired_weights", np.int64),  # by rows, like the next two. The transposed copy then holds pairs too
         ("paired_input", np.int64),

@@ -23,7 +23,7 @@ from glassnet.engines.compiled.machine import (
     total,
     where,
 )
-from glassnet.engines.compiled.products import multiply, transpose
+from glassnet.engines.compiled.products import multiply_at, transpose
 from glassnet.engines.compiled.records import (
     ADAM,
     BIASES,
@@ -75,7 +75,7 @@ def find_gradient(
             layer.multiply_pairs, layer, memory, bfloat16.GRADIENT, first, strip.first, out, size, mode, memory
         )
     else:
-        multiply(out, (left[0], variable(1), left[1]), right, size, mode, memory)
+        multiply_at(layer.multiply, out, (left[0], variable(1), left[1]), right, size, mode, memory)
 
 
 @merged
