@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
-from glassnet.core import Array
 from glassnet.options import Constraint, check_option
+
+Result = TypeVar("Result")
 
 N_JOBS = Constraint("a whole number other than 0", lambda value: isinstance(value, Integral) and value != 0)
 _FEWEST_SHARED_BLOCKS = 8
@@ -27,7 +28,7 @@ def thread_count(n_jobs: int | None) -> int:
     return int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
 
 
-def map_in_threads(function: Callable[[slice], Array], blocks: Sequence[slice], n_threads: int) -> list[Array]:
+def map_in_threads(function: Callable[[slice], Result], blocks: Sequence[slice], n_threads: int) -> list[Result]:
     """Return `function` of each block.
 
     Each thread takes whole blocks, with BLAS held to one thread, so that the steps between products are shared too.

@@ -1,6 +1,5 @@
 """Many rows at once: one compiled pass, in float64, from what the columns give to each network's logits."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -60,20 +59,23 @@ class CompiledPass:
         self, all_parts: Sequence[Array], n_rows: int, combine: Callable[[Array], Array], n_threads: int
     ) -> Array:
         """Return what `combine` makes of the logits, which it gets in blocks of (networks, rows, outputs)."""
+        n_networks, n_logits = self._output_shape
+        outputs = np.empty((n_rows, combine(np.zeros((n_networks, 1, n_logits))).shape[1]))
 
-        def forward(block: slice) -> Array:
+        def forward(block: slice) -> None:
             size = block.stop - block.start
             parts = np.zeros((self._lookup.n_parts, size))
             for out, part in zip(parts, all_parts, strict=False):
                 out[...] = part[block]
             logits = np.empty((*self._output_shape, size))  # NumPy is slow along a short last axis
             kernels.forward(parts, *self._model, self._scratch(size), logits)
-            return combine(logits.swapaxes(1, 2))
+            outputs[block] = combine(logits.swapaxes(1, 2))
 
-        step = _BLOCK_NUMBERS // (self._lookup.n_parts + math.prod(self._output_shape))
+        step = _BLOCK_NUMBERS // (self._lookup.n_parts + n_networks * n_logits)
         step = min(_MOST_BLOCK_ROWS, max(_FEWEST_ROWS, step))
         blocks = [slice(start, min(n_rows, start + step)) for start in range(0, n_rows, step)]
-        return np.concatenate(map_in_threads(forward, blocks, n_threads))
+        map_in_threads(forward, blocks, n_threads)
+        return outputs
 
     def _scratch(self, n_rows: int) -> tuple[Array, ...]:
         """Return room for a block's hashes, and for a batch's entries and two of its layers."""

@@ -137,7 +137,9 @@ class Cross:
         cross = replace(self, hashes=hashes[kept].astype("<i4").tobytes(), statistics=statistics.tobytes())
         cross = replace(cross, without_fold=np.stack(without_fold))
         names = [*(f"mean {index}" for index in range(rows.targets.shape[1])), "reliability"]
-        values = cross.extract(parts, rows.folds)
+        positions = np.full(len(hashes), len(kept))
+        positions[kept] = np.arange(len(kept))
+        values = cross._values(positions[cells].reshape(-1, self.n_grids), rows.folds)
         return replace(cross, numeric=[_feature(name, each) for name, each in zip(names, values, strict=True)])
 
     def extract(self, parts: PartValues, folds: Array | None = None) -> list[Array]:
@@ -145,11 +147,17 @@ class Cross:
         hashes = self._hash(parts)
         cells = self.cell_hashes.searchsorted(hashes)
         cells[self.cell_hashes.take(cells, mode="clip") != hashes] = len(self.cell_hashes)
+        return self._values(cells, folds)
+
+    def _values(self, cells: Array, folds: Array | None) -> list[Array]:
+        """Return what each feature reads, from the positions of each row's cell on each grid."""
         if folds is None:
-            totals = sum(self.cell_totals[grid] for grid in cells.T)
+            table = self.cell_totals
         else:
             assert self.without_fold is not None
-            totals = sum(self.without_fold[folds, grid].astype(np.float64) for grid in cells.T)
+            table = self.without_fold.reshape(-1, self.without_fold.shape[2])
+            cells = cells + folds[:, None] * self.without_fold.shape[1]
+        totals = sum(table.take(grid, axis=0).astype(np.float64, copy=False) for grid in cells.T)
         by_feature = np.transpose(totals)
         return list(by_feature / (by_feature[-1] + self.n_grids * self.smoothing))
 
