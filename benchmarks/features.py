@@ -12,6 +12,7 @@ import tempfile
 import time
 import warnings
 from functools import cache
+from pathlib import Path
 
 import catboost
 import lightgbm
@@ -57,8 +58,7 @@ def command(title, line):
     """A row of the table for a command in its own process, with its peak memory."""
     if start(line, ["-c", MEASURED]).wait():
         sys.exit(f"glassnet {line} failed")
-    with open("usage") as usage:
-        return title, usage.read(), "", ""
+    return title, Path("usage").read_text(), "", ""
 
 
 @cache
@@ -139,7 +139,7 @@ def scores():
 
 def evaluate():
     fitted(20)[0].save("two.glassnet")
-    for rows in (1_000_000, 3_000_000):
+    for rows in (2_000_000, 4_000_000):
         X, y, _ = made_up(rows, 18, 0.5, seed=1)
         write_csv(X, y, "long.csv")
         yield command(f"`glassnet evaluate`, {rows:,} rows", "evaluate two.glassnet long.csv")

@@ -47,7 +47,12 @@ def rounded_nets(inputs: Array, weights: Array, biases: Array) -> Array:
     >>> 0.3 - 0.1 - 0.2, rounded_nets(np.ones((1, 2)), np.array([[0.3], [-0.1]]), np.array([-0.2])).item()
     (-2.7755575615628914e-17, 0.0)
     """
-    nets, terms = inputs @ weights + biases, abs(inputs) @ abs(weights) + abs(biases)
+    nets: Array = inputs @ weights + biases
+    # Only a net that is tiny beside the most that any terms could add up to needs a look at its own.
+    most_terms = max(inputs.max(), -inputs.min()) * abs(weights).sum(axis=0) + abs(biases)
+    if (abs(nets) > TIE * most_terms.max()).all():
+        return nets
+    terms = abs(inputs) @ abs(weights) + abs(biases)
     return np.where(abs(nets) <= TIE * terms, 0.0, nets)
 
 

@@ -294,7 +294,7 @@ def _areas_under_roc(actual: Array, probabilities: Array, weights: Array | None)
     areas = {}
     for start in range(0, len(present), _COLUMNS_AT_ONCE):  # one alone would use little of each cache line
         classes = present[start : start + _COLUMNS_AT_ONCE]
-        columns = np.ascontiguousarray(probabilities.take(classes, axis=1).T)
+        columns = np.ascontiguousarray(probabilities[:, classes].T)
         for each, scores in zip(classes.tolist(), columns, strict=True):
             areas[each] = area_under_roc(actual == each, scores, weights)
     return areas

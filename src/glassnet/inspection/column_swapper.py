@@ -14,10 +14,11 @@ from glassnet.core import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.table import Column, Table
 from glassnet.errors import ignore
-from glassnet.model import Model
+from glassnet.model import Model, row_slices
 from glassnet.rows import Rows
 
 _MOST_CELLS = 20_000_000  # of the encoded rows
+_BLOCK_NUMBERS = 2**16  # of the widest layer, which then stays in the cache
 
 
 def sample_rows(model: Model, data: Dataset, n_rows: int) -> Dataset:
@@ -111,7 +112,7 @@ class ColumnSwapper:
 
     def outputs(self, n_repeats: int = 1) -> Array:
         """Return the outputs for the rows as they are, so many times over."""
-        return self.model.outputs_from([np.tile(product, (n_repeats, 1)) for product in self._products])
+        return self.outputs_from([np.tile(product, (n_repeats, 1)) for product in self._products])
 
     def outputs_with(self, index: int, column: Column) -> Array:
         """Return the outputs with every row given each of these values of one column in turn."""
@@ -128,7 +129,13 @@ class ColumnSwapper:
         for others, term in zip(self._without(index), self.terms(index, column), strict=True):
             products.append((others + term[rows]).reshape(-1, others.shape[1]))
         self.add_crosses(products, {index: (column, rows.ravel())})
-        return self.model.outputs_from(products)
+        return self.outputs_from(products)
+
+    def outputs_from(self, products: list[Array]) -> Array:
+        """Return `Model.outputs_from` these products, a block at a time."""
+        widest = max(size for network in self.model.networks for size in network.sizes[1:])
+        blocks = row_slices(len(products[0]), 1 + _BLOCK_NUMBERS // widest)
+        return np.concatenate([self.model.outputs_from([each[rows] for each in products]) for rows in blocks])
 
     def variance_by_column(self) -> Array:
         """Return roughly how much each column varies the first layer: a quick guess at which ones matter."""

@@ -41,7 +41,7 @@ def layer_stats(model: Model, rows: Rows, targets: list[Targets] | None) -> list
     by_architecture: dict[object, list[list[LayerStats]]] = {}
     for network in model.in_float64().networks:
         layers = _measure(network, rows, wanted)
-        architecture = tuple((layer.activation, layer.n_neurons) for layer in layers)
+        architecture = tuple(layer.activation for layer in layers)  # pruning leaves them different widths
         by_architecture.setdefault(architecture, []).append(layers)
     return [[_mean(layers) for layers in zip(*networks, strict=True)] for networks in by_architecture.values()]
 
@@ -101,7 +101,7 @@ def _mean(layers: tuple[LayerStats, ...]) -> LayerStats:
     dead = [layer.dead for layer in layers if layer.dead is not None]
     return LayerStats(
         activation=layers[0].activation,
-        n_neurons=layers[0].n_neurons,
+        n_neurons=round(np.mean([layer.n_neurons for layer in layers])),
         n_networks=len(layers),
         gradient=float(np.mean([layer.gradient for layer in layers])),
         saturated=float(np.mean(saturated)) if saturated else None,

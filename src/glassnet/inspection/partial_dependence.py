@@ -75,7 +75,7 @@ def decision_surface(swapper: ColumnSwapper) -> DecisionSurface | None:
 
     products = [(x + y[:, None]).reshape(_SURFACE_POINTS**2, -1) for x, y in zip(*terms, strict=True)]
     swapper.add_crosses(products, swapped)
-    by_target = swapper.model.by_target(swapper.model.outputs_from(products))
+    by_target = swapper.model.by_target(swapper.outputs_from(products))
     outputs = [each.reshape(_SURFACE_POINTS, _SURFACE_POINTS, *each.shape[1:]) for each in by_target]
     return DecisionSurface([swapper.names[index] for index in swapper.used], axes, outputs, points)
 

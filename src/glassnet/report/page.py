@@ -100,6 +100,7 @@ def render(
         training_cards=[_card(name, plot) for name, plot in model_plots.of_training(inspector).items()],
         architectures=inspector.architectures,
         decay_prunes=decay_prunes(inspector.history),
+        is_merged=len(model.networks) < len(inspector.history.curves),
         importances=_format_importances(inspector.importances[0]) if n_targets == 1 else {},
         n_used_columns=len(inspector.used_columns),
         most_shuffled=MOST_SHUFFLED,
