@@ -260,9 +260,11 @@ def _find_overlaps(
     pairs = zip(used.columns, encoder.schema.match(test.table, ignore), strict=True)
     columns = [replace(each.parse(column, test.table), name=each.name) for each, column in pairs]
     test_table = replace(test.table, columns=columns, is_named=encoder.is_named)
-    # Some mistakes show only beside training's own values, so read the columns as the model will.
-    fitted = used.learn(replace(parsed, table=train_table)).fit(train_table, EncoderContext(n_bins=0))
-    fitted.extract(test_table, ignore)
+    # Some mistakes in numbers and dates show only beside training's own, so read those as the model will.
+    for each, trained, tested in zip(used.columns, train_table.columns, columns, strict=True):
+        if not (each.is_categorical or each.is_text):
+            fitted = each.learn(trained, parsed.without_inputs()).fit(trained, EncoderContext(n_bins=0))
+            fitted.extract(tested, test_table, ignore)
 
     overlaps = {"have the inputs of a training row": np.isin(hash_rows(test_table, used), hash_rows(train_table, used))}
     if group := _if_in(test.table, roles.group):

@@ -64,6 +64,7 @@ class CategoryEncoder(ColumnEncoder):
     # Only for fitting.
     learns_personal_data: bool = field(default=False, compare=False)
     stray_word: str = field(default="", compare=False)  # which the `reason` quotes
+    rare_size: float = field(default=0, compare=False, kw_only=True)  # a category of no more rows gets no input
 
     @classmethod
     def infer(cls, column: Column, table: Table) -> Self | None:
@@ -159,10 +160,20 @@ class CategoryEncoder(ColumnEncoder):
     ) -> list[OneHotFeature]:
         whole, weights, n_rows = self.whole_column(parsed, context)
         names, codes = self.categories(whole) if context.category_counts else categories["value"]
+        if self.rare_size:
+            pairs = zip(names, self.category_sizes(parsed, context), strict=True)
+            names = [name if size > self.rare_size else RARE for name, size in pairs]
         if not self.learns_personal_data:
             names = _without_personal_data(names, OneHotFeature.fit("value", names, codes, weights, n_rows))
         feature = OneHotFeature.fit("value", names, codes, weights, n_rows)
         return [self.safe_to_store(feature, parsed, context)]
+
+    def category_sizes(self, parsed: Column, context: EncoderContext) -> Array:
+        """Return how many training rows each category has, or how many those stand for if that is more."""
+        whole, weights, n_rows = self.whole_column(parsed, context)
+        categories, codes = self.categories(whole)
+        sizes = np.bincount(codes, n_rows, len(categories))
+        return sizes if weights is None else np.maximum(sizes, np.bincount(codes, weights, len(categories)))
 
     def whole_column(self, parsed: Column, context: EncoderContext) -> tuple[Column, Array | None, Array | None]:
         """Return the training rows with their `row_counts`. A streamed table's come as one for each category, and

@@ -17,7 +17,7 @@ def test_bins_keep_the_matrix_in_bounds(rows, numbers):
     ("rows", "effort", "n_members"), [(1000, "default", 10), (9000, "default", 6), (9000, "best", 20)]
 )
 def test_a_regression_on_many_rows_has_fewer_members(rows, effort, n_members):
-    config = ResolvedConfig(TabularConfig(effort=effort), rows, 5, 1, has_numeric_targets=True)
+    config = ResolvedConfig(TabularConfig(effort=effort), rows, 5, 1, is_undated_regression=True)
     assert config.n_members == n_members
 
 

@@ -43,7 +43,7 @@ _ROUND_ROWS = 40_000
 
 class Effort(NamedTuple):
     n_members: int
-    most_for_numbers: int  # members, for the numeric targets of many rows; it is probabilities that gain from more
+    most_for_regression: int  # members, on many undated rows; it is probabilities and forecasts that gain from more
     n_folds: int
     size_factor: float  # networks are sized as for this many times the rows
     epochs: int  # on a table that is neither small nor large
@@ -231,7 +231,7 @@ class ResolvedConfig:
     n_numeric: int  # features
     n_outputs: int
     n_shards: int = 0  # none if the rows are in memory
-    has_numeric_targets: bool = False
+    is_undated_regression: bool = False
 
     @property
     def effort(self) -> Effort:
@@ -252,8 +252,8 @@ class ResolvedConfig:
     @property
     def n_members(self) -> int:
         n_pairs = round(self.effort.n_members / 2 * self._smallness**0.5)
-        if self.has_numeric_targets and self.n_rows >= _MANY_ROWS:
-            n_pairs = min(n_pairs, self.effort.most_for_numbers // 2)
+        if self.is_undated_regression and self.n_rows >= _MANY_ROWS:
+            n_pairs = min(n_pairs, self.effort.most_for_regression // 2)
         return self.given.n_members or 2 * max(1, n_pairs)
 
     @property

@@ -22,6 +22,7 @@ from glassnet.options import as_typed
 from glassnet.preprocessing.base import EncoderContext
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.matrix import MatrixEncoder
+from glassnet.preprocessing.rare_categories import with_bounded_categories
 from glassnet.rows import Rows
 from glassnet.training.callbacks import TimeLimit
 from glassnet.training.history import History, log_loss_range
@@ -100,7 +101,8 @@ class TabularFit:
         folds = data.cross_fitting_folds() if data.encoder.uses_targets else None
         encoder = data.encoder.learn(sample, folds)
         sizes = statistics.n_rows, encoder.n_numeric_parts, self._targets.n_outputs, data.n_shards
-        self._config = ResolvedConfig(config, *sizes, has_numeric_targets=bool(statistics.numeric_targets))
+        is_undated_regression = bool(statistics.numeric_targets) and sample.times is None
+        self._config = ResolvedConfig(config, *sizes, is_undated_regression)
 
         originals, rows = _without_copies(sample)
         context = EncoderContext(
@@ -111,7 +113,7 @@ class TabularFit:
             self._sample_weights(originals) if has_sample_weights else None,
             statistics.category_weights,
         )
-        encoder = encoder.fit(originals.table, context)
+        encoder = with_bounded_categories(encoder, originals.table, context).fit(originals.table, context)
         limits.PARAMETERS.check(self._config.most_parameters(encoder.dense_width + encoder.sparse_width), "the model")
         extracted = encoder.extract_training_rows(sample.table, folds)
         encoder, extracted, folds = with_crosses(encoder, extracted, folds, data, self._config)
