@@ -88,3 +88,25 @@ def test_reasons_add_up_to_a_prediction_that_is_held_at_zero():
     assert (model.predict(X) == 0).any()
     assert_allclose(reasons.output, model.predict(X), atol=1e-9)
     assert_allclose(reasons.neutral + reasons.contributions.sum(axis=1), reasons.output, atol=1e-9)
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+def test_columns_that_cancel_out_still_get_their_pushes(activation):
+    model = MLPRegressor(hidden_layer_sizes=1, activation=activation, scale=False, max_iter=1)
+    model.fit(X[["big", "small"]].to_numpy(), AMOUNT)
+    model.coefs_ = [np.array([[1.0], [-1.0]]), np.array([[3.0]])]
+    model.intercepts_ = [np.array([0.5]), np.array([0.0])]
+    slope = 1 if activation == "relu" else 1 - np.tanh(0.5) ** 2
+    assert_allclose(model.reasons([[2.0, 2.0], [0, 0]]).contributions, [[6 * slope, -6 * slope], [0, 0]], rtol=1e-6)
+
+
+def test_reasons_add_up_where_probabilities_round_to_zero_and_one():
+    model = MLPClassifier(scale=False, max_iter=20, random_state=0).fit(X, CLASS)
+    reasons = model.reasons(X[:20] * 1e5)
+    assert_allclose(reasons.neutral + reasons.contributions.sum(axis=1), 1, atol=1e-6)
+
+
+def test_a_table_of_categories_alone_has_reasons():
+    model = TabularRegressor(**QUICK).fit(TABLE[["shop"]], AMOUNT)
+    reasons = model.reasons(TABLE[["shop"]][:9])
+    assert_allclose(reasons.neutral + reasons.contributions[:, 0], model.predict(TABLE[["shop"]][:9]))
