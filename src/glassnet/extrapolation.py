@@ -6,6 +6,7 @@ prediction), so one wild cell has a bounded effect.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,11 +50,12 @@ class Extrapolation:
     def terms(self, place: int, values: Array) -> Array:
         """Return what one of the `columns` adds to each target and then to its factor, as (rows, 2 × targets)."""
         distances = self.distances(place, values).clip(max=1)
-        below, above = self._coefficients(place)
+        below, above = self._coefficients[place]
         return np.asarray(distances[:, :1] * below + distances[:, 1:] * above)
 
-    def _coefficients(self, place: int) -> Array:
-        return np.hstack([self.slopes[place], self.growths[place]])
+    @cached_property
+    def _coefficients(self) -> Array:
+        return np.concatenate([self.slopes, self.growths], axis=2)
 
     def total_terms(self, all_values: Sequence[Array]) -> Array:
         """Return the sum of the `terms` of all the `columns`."""
@@ -64,10 +66,13 @@ class Extrapolation:
 
     def row_terms(self, values: Sequence[float]) -> Array | None:
         """Return `total_terms` for one row, or None if it is inside every range."""
-        for value, (low, high) in zip(values, self.ends.tolist(), strict=True):
+        total = None
+        for place, (value, (low, high)) in enumerate(zip(values, self.ends.tolist(), strict=True)):
             if value < low or value > high:
-                return self.total_terms(list(np.array(values)[:, None]))
-        return None
+                distance = max(low - value, value - high) / self.lengths.item(place)
+                terms = min(distance, 1) * self._coefficients[place, None, int(value > high)]
+                total = terms if total is None else total + terms
+        return total
 
     def total_deviations(self, all_values: Sequence[Array], predictions: Array) -> Array:
         """Return the standard deviation of the error that all the `columns` add to (rows, targets) predictions."""
@@ -92,7 +97,7 @@ class Extrapolation:
         """Return the graph of `terms`."""
         values = given("IsNaN")("Where", float(self.ends[place, 0]), given)
         distances = (values - self.ends[place]) * (np.array([-1, 1]) / self.lengths[place])
-        terms: Value = distances.clip(0, 1) @ self._coefficients(place)
+        terms: Value = distances.clip(0, 1) @ self._coefficients[place]
         return terms
 
 

@@ -1,6 +1,7 @@
 """A trained model, and the forward pass that every estimator predicts with. A small one needs NumPy alone."""
 
 import operator
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -32,7 +33,8 @@ if TYPE_CHECKING:
 # The numbers in one block of the widest layer. Memory stays bounded, and a block stays near the cache.
 _BLOCK_NUMBERS = 2**18
 FEWEST_BLOCK_ROWS = 256
-FEWEST_COMPILED_ROWS = 20_000  # for fewer, loading Numba takes much longer than NumPy does
+FEWEST_COMPILED_ROWS = 20_000  # for fewer, loading Numba takes much longer than NumPy does,
+_FEWEST_IF_LOADED = 500  # unless a fit or a larger table has loaded it already
 
 Rowwise = TypeVar("Rowwise", Array, list[Array])
 
@@ -125,7 +127,7 @@ class Model:
             return self._matrix_outputs(table, notify)
         extracted = self.encoder.extract(table, notify)
         parts = self.encoder.part_values(extracted)
-        if table.n_rows >= FEWEST_COMPILED_ROWS and self._compiled_pass:
+        if _is_worth_compiled_pass(table.n_rows) and self._compiled_pass:
             mean = self._compiled_pass.outputs([*parts.values()], table.n_rows, self._mean_output, thread_count(n_jobs))
         else:
             blocks = self.encoder.assemble(extracted, table.n_rows, np.float64, self._block_rows)
@@ -406,7 +408,8 @@ class Model:
         values = self.output_scaling.undo(mean) if self.output_scaling else mean
         if terms is not None:
             values = values + changes(terms, values)
-        values = values.clip(*self.output_range)
+        least, most = self.output_range
+        values = np.minimum(np.maximum(values, least), most)  # sooner than `clip`, for one row
         return values if len(self.targets) > 1 else values[:, 0]
 
     def _activate(self, logits: Array) -> Array:
@@ -418,6 +421,11 @@ class Model:
         if self.gives_probabilities:
             return class_probabilities(logits, activation.name, len(target.labels))
         return np.asarray(perceptron_classes(logits)[..., None] == np.arange(len(target.labels)), float)
+
+
+def _is_worth_compiled_pass(n_rows: int) -> bool:
+    is_loaded = "glassnet.engines.compiled" in sys.modules
+    return n_rows >= FEWEST_COMPILED_ROWS or (is_loaded and n_rows >= _FEWEST_IF_LOADED)
 
 
 def sigmoid_count(n_classes: int) -> int:

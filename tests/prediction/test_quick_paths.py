@@ -213,7 +213,7 @@ def test_known_and_new_groups_get_their_own_models():
 
 @pytest.mark.parametrize(
     ("n_rows", "environment", "is_compiled"),
-    [(1, "0", False), (500, "0", False), (20_000, "0", True), (20_000, "1", False)],
+    [(1, "0", False), (5000, "0", False), (20_000, "0", True), (20_000, "1", False)],
 )
 def test_only_a_large_prediction_is_compiled(trained, penguins_csv, monkeypatch, n_rows, environment, is_compiled):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", environment)

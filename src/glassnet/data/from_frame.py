@@ -17,7 +17,7 @@ from glassnet.errors import GlassnetError
 from glassnet.io import time_zones
 from glassnet.limits import LARGEST_EXACT
 
-_FEWEST_FOR_POLARS = 2000  # cells, below which its calls cost more than Python's loop
+_FEWEST_FACTORISED = 2000  # cells, below which a library's calls cost more than Python's loop
 
 
 def is_dask_collection(data: Any) -> bool:
@@ -36,6 +36,8 @@ def as_table(data: Any) -> Table:
         raise GlassnetError(f"give each column its own name: {' '.join(str(error).split())}") from None
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
+    if is_pandas_dataframe(data):
+        return Table([_from_pandas(str(name), series) for name, series in data.items()], len(data))
     if isinstance(frame, nw.DataFrame):
         return Table([_from_series(str(series.name), series) for series in frame.iter_columns()], len(frame))
     if hasattr(data, "toarray"):
@@ -139,6 +141,16 @@ def _are_integers_or_none(cells: Array) -> bool:
     return are_exact and any(cell is not None for cell in cells)
 
 
+def _from_pandas(name: str, series: Any) -> Column:
+    """The commonest types skip Narwhals, whose questions take longer than predicting a few rows."""
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and (dtype.kind == "i" or dtype == np.float64):
+        return Column(name, series.to_numpy(), is_integer=dtype.kind == "i")
+    if dtype.type in (str, np.object_):
+        return _from_cells(name, series)
+    return _from_series(name, nw.from_native(series, series_only=True))
+
+
 def _from_series(name: str, series: Any) -> Column:
     dtype = series.dtype
     if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128) and not series.null_count():
@@ -158,6 +170,10 @@ def _from_series(name: str, series: Any) -> Column:
         return column_from_array(name, series.to_numpy())
     if dtype in (nw.Categorical, nw.Enum):
         return _from_categorical(name, series)
+    return _from_cells(name, series)
+
+
+def _from_cells(name: str, series: Any) -> Column:
     cells, codes = _distinct_cells(series)
     column = column_from_array(name, np.fromiter(cells, object, len(cells)))
     return replace(column, values=column.values[codes])
@@ -165,14 +181,16 @@ def _from_series(name: str, series: Any) -> Column:
 
 def _distinct_cells(series: Any) -> tuple[list[Any], Array]:
     """Return cells in the order in which they first come, and each row's code among them. Some may come twice."""
-    native = series.to_native()
-    is_plain = series.dtype in (nw.String, nw.Boolean, nw.Categorical, nw.Enum)
-    if is_plain and is_pandas_series(native) and native.dtype != object:  # which may hold anything
-        codes, distinct = native.factorize(use_na_sentinel=False)
-        return distinct.tolist(), codes
-    if is_plain and is_polars_series(native) and len(native) >= _FEWEST_FOR_POLARS:
-        distinct = native.unique(maintain_order=True)
-        return distinct.to_list(), native.replace_strict(distinct, np.arange(len(distinct))).to_numpy()
+    if len(series) >= _FEWEST_FACTORISED:
+        series = nw.from_native(series, series_only=True)
+        native = series.to_native()
+        is_plain = series.dtype in (nw.String, nw.Boolean, nw.Categorical, nw.Enum)
+        if is_plain and is_pandas_series(native) and native.dtype != object:  # which may hold anything
+            codes, distinct = native.factorize(use_na_sentinel=False)
+            return distinct.tolist(), codes
+        if is_plain and is_polars_series(native):
+            distinct = native.unique(maintain_order=True)
+            return distinct.to_list(), native.replace_strict(distinct, np.arange(len(distinct))).to_numpy()
     return series.to_list(), np.arange(len(series))
 
 

@@ -3,6 +3,7 @@
 import math
 import sys
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -62,12 +63,12 @@ class NumericFeature:
         sample = values[:: max(1, len(values) // _ROWS_FOR_MEANS)]
         return replace(feature, means=feature._uncentred(sample).mean(axis=1).tolist())
 
-    @property
+    @cached_property
     def n_bins(self) -> int:
         """A single bin would only repeat the scaled value, so that counts as none."""
         return len(self.quantiles) - 1 if len(self.quantiles) > 2 else 0
 
-    @property
+    @cached_property
     def width(self) -> int:
         return 1 + self.n_bins + self.has_missing_indicator
 
