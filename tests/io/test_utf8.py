@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -32,10 +34,11 @@ def test_counting_goes_across_blocks():
         assert utf8.count(memoryview(text.encode()), b', "') == text.count(', "')
 
 
-def test_only_outer_spaces_are_found():
-    for text in texts("aaa,\n \u00a0"):
-        has_some = any(cell != cell.strip() for cell in text.replace("\n", ",").split(","))
-        assert utf8.may_have_outer_spaces(memoryview(text.encode()), b",") == has_some
+def test_outer_spaces_and_leading_zeros_are_found():
+    for text in texts("0019,\n \u00a0"):
+        cells = text.replace("\n", ",").split(",")
+        expected = any(cell != cell.strip() for cell in cells), any(re.match(r"0\d", cell) for cell in cells)
+        assert utf8.scan_cell_ends(memoryview(text.encode()), b",", has_quotes=False) == expected
 
 
 def test_a_header_that_begins_as_zlib_does():

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -51,7 +52,8 @@ def to_table(
 
 def plain_columns(raw: RawTable, names: list[str]) -> dict[str, PlainCells | None]:
     """Return these columns of a text file as numbers or datetimes, or None where one is not plainly those."""
-    return dict(zip(names, map_columns(plain_cells, raw, raw.select(names).columns), strict=True))
+    convert = partial(plain_cells, may_have_leading_zeros=raw.may_have_leading_zeros)
+    return dict(zip(names, map_columns(convert, raw, raw.select(names).columns), strict=True))
 
 
 def _from_typed_columns(raw: RawTable) -> Table:

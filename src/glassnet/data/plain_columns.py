@@ -59,7 +59,7 @@ def _spellings_and_codes(cells: pl.Series) -> tuple[pl.Series, Array]:
     return cells.gather(first_rows), code_by_label[own_labels]
 
 
-def plain_cells(cells: pl.Series) -> PlainCells | None:
+def plain_cells(cells: pl.Series, may_have_leading_zeros: bool) -> PlainCells | None:
     """Return the cells as numbers or datetimes, unless anything about them is doubtful."""
     first = _first(cells)
     marks: list[str | None] = [mark for mark in ".," if mark in first]
@@ -68,7 +68,8 @@ def plain_cells(cells: pl.Series) -> PlainCells | None:
             continue
         if numbers := _numbers(cells, mark):
             may_be_thousands = mark and _missing_among(cells, _MAYBE_THOUSANDS[mark]) is not None
-            return None if may_be_thousands or _are_codes(cells, numbers.series) else numbers
+            are_codes = _are_too_long(cells, numbers.series) or (may_have_leading_zeros and _has_leading_zeros(cells))
+            return None if may_be_thousands or are_codes else numbers
     return _dates(cells)
 
 
@@ -108,11 +109,12 @@ def _missing_among(cells: pl.Series, pattern: str) -> set[str] | None:
     return _missing_spellings(cells.filter(~cells.str.contains(pattern)))
 
 
-def _are_codes(cells: pl.Series, numbers: pl.Series) -> bool:
-    """Return whether these numbers have leading zeros, or are whole and too long for the floats that hold them."""
-    is_before_one = cells < "0:"  # a colon comes next after the digits
-    if is_before_one.any() and (is_before_one & (cells >= "00")).any():
-        return True
+def _has_leading_zeros(numbers: pl.Series) -> bool:
+    return bool(((numbers >= "00") & (numbers < "0:")).any())  # a colon comes next after the digits
+
+
+def _are_too_long(cells: pl.Series, numbers: pl.Series) -> bool:
+    """Return whether these numbers are whole, and too long for the floats that would hold them."""
     are_floats = numbers.dtype.is_float() or numbers.has_nulls()
     if not are_floats or max(cast(float, numbers.max() or 0), -cast(float, numbers.min() or 0)) < _LARGEST_EXACT:
         return False

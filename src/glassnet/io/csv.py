@@ -74,7 +74,7 @@ class CsvLayout:
             text = _PADDING.sub(b"", text)
         if is_last and self.first_row.width > 1:
             text = drop_footnotes(text, self.delimiter, notify)
-        frame = _tokenise(text, 0, lines_above, self.delimiter, self.first_row, self.options, notify)
+        frame, may_have_zeros = _tokenise(text, 0, lines_above, self.delimiter, self.first_row, self.options, notify)
         frame = drop_extra_rows(
             frame, self.first_row, self.has_header, self.options, notify, is_first=False, is_last=is_last
         )
@@ -84,16 +84,25 @@ class CsvLayout:
                     f"column {position + 1} has no name and begins empty, but has values after line {lines_above};"
                     " give it a name in a header, or remove them"
                 )
-        return self.raw_table(frame)
+        return self.raw_table(frame, may_have_zeros)
 
-    def raw_table(self, frame: pl.DataFrame) -> RawTable:
+    def raw_table(self, frame: pl.DataFrame, may_have_leading_zeros: bool) -> RawTable:
         """Return the columns that are in use, from a frame of all the cells."""
         columns = [frame[:, position] for position in self.names]
         if self.options.quotes == "text":
             columns = [cells.str.replace_all(_LITERAL_QUOTE, '"', literal=True) for cells in columns]
         names = list(self.names.values())
         n_empty = 0 if self.has_header else frame.width - len(columns)
-        return RawTable(names, columns, self.options, self.file_format, self.delimiter, self.has_header, n_empty)
+        return RawTable(
+            names,
+            columns,
+            self.options,
+            self.file_format,
+            self.delimiter,
+            self.has_header,
+            n_empty,
+            may_have_leading_zeros=may_have_leading_zeros,
+        )
 
 
 def read_csv(text: bytes, options: ReadOptions, notify: Notify, is_last: bool = True) -> tuple[RawTable, CsvLayout]:
@@ -121,15 +130,15 @@ def read_csv(text: bytes, options: ReadOptions, notify: Notify, is_last: bool = 
     if is_last and first_row.width > 1:
         text = drop_footnotes(text, delimiter, notify)
     lines_above = _lines_above_body(first_row, has_header)
-    frame = _tokenise(text, lines_above, lines_above, delimiter, first_row, options, notify)
+    frame, may_have_zeros = _tokenise(text, lines_above, lines_above, delimiter, first_row, options, notify)
     if has_header and not options.is_workbook and _spills_over(frame, first_row):
         first_row = Row(first_row.line, first_row.cells[: first_row.width])  # which makes those rows ragged
-        frame = _tokenise(text, lines_above, lines_above, delimiter, first_row, options, notify)
+        frame, may_have_zeros = _tokenise(text, lines_above, lines_above, delimiter, first_row, options, notify)
     frame = drop_extra_rows(frame, first_row, has_header, options, notify, is_first=True, is_last=is_last)
 
     names = _names_in_header(frame, first_row) if has_header else _numbered_names(frame)
     layout = CsvLayout(options, delimiter, is_aligned, is_padded, first_row, has_header, names, file_format)
-    return layout.raw_table(frame), layout
+    return layout.raw_table(frame, may_have_zeros), layout
 
 
 def _hide_literal_quotes(text: bytes, options: ReadOptions) -> bytes:
@@ -312,8 +321,11 @@ def _sample_rows(text: bytes, delimiter: str, first_line: int = 1) -> list[Row]:
 
 def _tokenise(
     text: bytes, n_skipped: int, lines_above: int, delimiter: str, first_row: Row, options: ReadOptions, notify: Notify
-) -> pl.DataFrame:
-    """Return every cell after so many lines, as text with no outer spaces. The file has `lines_above` before them."""
+) -> tuple[pl.DataFrame, bool]:
+    """Return every cell after `n_skipped` lines, as text with no outer spaces, and whether any may have a leading zero.
+
+    `lines_above` are all those before them in the file.
+    """
     text = text.rstrip(b"\n") if text.endswith(b"\n\n") else text
     start = sum(map(len, islice(io.BytesIO(text), n_skipped)))
     body = memoryview(text)[start : len(text) - text.endswith(b"\n")]
@@ -344,10 +356,10 @@ def _tokenise(
         _refuse_stray_quotes(frame, delimiter)
 
     cells = pl.all().fill_null("")
-    may_have_quoted_spaces = len(frame) < n_lines or (has_quotes and delimiter.isspace())
-    if may_have_quoted_spaces or utf8.may_have_outer_spaces(body, delimiter.encode()):
-        cells = cells.str.strip_chars()
-    return frame.select(cells)
+    may_have_spaces, may_have_zeros = utf8.scan_cell_ends(body, delimiter.encode(), has_quotes)
+    if may_have_spaces or len(frame) < n_lines or (has_quotes and delimiter.isspace()):  # quotes may hold others
+        return frame.select(cells.str.strip_chars()), True
+    return frame.select(cells), may_have_zeros
 
 
 def _has_full_rows(body: memoryview, frame: pl.DataFrame, delimiter: str, has_quotes: bool) -> bool:

@@ -29,6 +29,7 @@ class RawTable:
     has_header: bool = True
     n_empty_columns: int = 0  # after these: from trailing separators, or from a missing value in every row
     row_numbers: Array | None = None  # as in `Table`
+    may_have_leading_zeros: bool = True  # unless reading its text showed that no cell is like 007
 
     @property
     def n_rows(self) -> int:
@@ -41,7 +42,8 @@ class RawTable:
 
     def concatenate(self, others: Sequence["RawTable"]) -> "RawTable":
         by_column = zip(self.columns, *(each.columns for each in others), strict=True)
-        return replace(self, columns=[_concatenate(parts) for parts in by_column], row_numbers=None)
+        columns = [_concatenate(parts) for parts in by_column]
+        return replace(self, columns=columns, row_numbers=None, may_have_leading_zeros=True)
 
     def numbered(self, row_numbers: Array) -> "RawTable":
         return replace(self, row_numbers=row_numbers)

@@ -10,7 +10,7 @@ from glassnet.io.files import decode
 
 _BLOCK_BYTES = 2**17  # which stay in the cache
 _MOST_CHARACTER_BYTES = 4
-_NEWLINE, _SPACE, _QUOTE = b'\n "'
+_NEWLINE, _SPACE, _QUOTE, _ZERO = b'\n "0'
 
 
 def to_utf8(data: bytes, encoding: str) -> bytes:
@@ -53,18 +53,26 @@ def count(text: memoryview, pattern: bytes) -> int:
     return total
 
 
-def may_have_outer_spaces(text: memoryview, delimiter: bytes) -> bool:
-    """Return whether a space, a control character or one beyond ASCII stands at either end of a one-line cell."""
-    if any(not _SPACE < byte < 128 and byte not in (_NEWLINE, delimiter[0]) for byte in (*text[:1], *text[-1:])):
-        return True
-    for block in _blocks(text, overlap=1):
+def scan_cell_ends(text: memoryview, delimiter: bytes, has_quotes: bool) -> tuple[bool, bool]:
+    """Return whether any one-line cell may have an outer space, and whether any may have a leading zero.
+
+    One pass here spares two over each column. A control character, or one beyond ASCII, may be a space.
+    """
+    has_outer_spaces = False
+    has_leading_zeros = False
+    top = np.frombuffer(b"\n" + text[:2], np.uint8)
+    bottom = np.frombuffer(bytes(text[-1:]) + b"\n", np.uint8)
+    for block in top, *_blocks(text, overlap=2), bottom:
         is_end = (block == _NEWLINE) | (block == delimiter[0])
-        may_be_space = (block.view(np.int8) <= _SPACE) & ~is_end
-        if may_be_space.any():
+        is_space = (block.view(np.int8) <= _SPACE) & ~is_end
+        if has_quotes:
             is_end |= block == _QUOTE
-            if (may_be_space[1:] & is_end[:-1]).any() or (may_be_space[:-1] & is_end[1:]).any():
-                return True
-    return False
+        if not has_outer_spaces and is_space.any():
+            has_outer_spaces = bool((is_space[1:] & is_end[:-1]).any() or (is_space[:-1] & is_end[1:]).any())
+        if not has_leading_zeros:
+            is_digit = block - _ZERO < 10  # lower bytes wrap round
+            has_leading_zeros = bool((is_end[:-2] & (block[1:-1] == _ZERO) & is_digit[2:]).any())
+    return has_outer_spaces, has_leading_zeros
 
 
 def _blocks(text: memoryview, overlap: int) -> Iterator[Array]:

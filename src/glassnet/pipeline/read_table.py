@@ -187,7 +187,7 @@ def _typed_series(cells: pl.Series, column: Column, table: Table, kind: str | No
     written = cells.set(series.is_null(), None)
     if written.is_null().all():
         return series.cast(pl.Float64)
-    if written.str.to_lowercase().is_in(["true", "false"]).all():
+    if series.is_between(0, 1).all() and written.unique().str.to_lowercase().is_in(["true", "false"]).all():
         return series.cast(pl.Boolean)
     if not written.str.contains(r"^[-+]?[0-9]+$").all():
         return series
