@@ -3,6 +3,7 @@
 import numpy as np
 
 from glassnet.core import Array
+from glassnet.limits import LARGEST_EXACT
 
 _FEWEST_COUNTED = 500  # values; fewer are sorted sooner
 _MOST_SPREAD = 4  # the range of the values, for each of them
@@ -32,7 +33,7 @@ def _slots(values: Array) -> Array | None:
         return None
     lowest = numbers.min().item()
     highest = numbers.max().item()
-    if not (highest - lowest < _MOST_SPREAD * len(values) and abs(lowest) < 2**53):
+    if not (highest - lowest < _MOST_SPREAD * len(values) and abs(lowest) < LARGEST_EXACT):
         return None
     whole = numbers.astype(np.intp)
     if values.dtype.kind == "f" and (whole != numbers).any():

@@ -14,10 +14,10 @@ from glassnet.core import Array
 from glassnet.data.table import Column
 from glassnet.io.text import MISSING
 from glassnet.io.time_zones import UTC, find_zone
+from glassnet.limits import LARGEST_EXACT
 
 _MISSING_CELLS = MISSING | {"-"}
 _FIRST_CELLS = 1000
-_LARGEST_EXACT = 2**53  # as floats, longer codes would run together
 # For each decimal mark, the numbers in which it might instead separate thousands.
 _MAYBE_THOUSANDS = {".": r"^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$", ",": r"^[-+]?(\d+|[1-9]\d{0,2},\d{3})$"}
 
@@ -116,7 +116,7 @@ def _has_leading_zeros(numbers: pl.Series) -> bool:
 def _are_too_long(cells: pl.Series, numbers: pl.Series) -> bool:
     """Return whether these numbers are whole, and too long for the floats that would hold them."""
     are_floats = numbers.dtype.is_float() or numbers.has_nulls()
-    if not are_floats or max(cast(float, numbers.max() or 0), -cast(float, numbers.min() or 0)) < _LARGEST_EXACT:
+    if not are_floats or max(cast(float, numbers.max() or 0), -cast(float, numbers.min() or 0)) < LARGEST_EXACT:
         return False
     return _missing_among(cells, r"^[-+]?\d+$") is not None
 
