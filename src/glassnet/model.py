@@ -1,40 +1,34 @@
-"""A trained model, and the forward pass that every estimator predicts with. A small one needs NumPy alone."""
+"""A trained model: from a table to outputs, and from those to labels and intervals."""
 
-import operator
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from glassnet.core import Array
-from glassnet.core.activations import sigmoid, softmax
 from glassnet.core.layers import Parameters
-from glassnet.core.perceptron import rounded_nets
 from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
 from glassnet.errors import GlassnetError, Notify, check_choice, check_range, ignore, listed
 from glassnet.extrapolation import Extrapolation, changes
 from glassnet.intervals import Intervals
-from glassnet.prediction.lookup import Lookup
-from glassnet.prediction.one_row import OneRowPass, RowReader
+from glassnet.prediction.ensemble import Ensemble
+from glassnet.prediction.forward import (
+    block_rows,
+    class_probabilities,
+    forward_in_blocks,
+    in_float64,
+    logits_from_product,
+    perceptron_classes,
+    perceptron_logits,
+)
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.preprocessing.matrix import MatrixEncoder
 from glassnet.scaling import Scaling
-from glassnet.threads import thread_count
-
-if TYPE_CHECKING:
-    from glassnet.prediction.compiled import CompiledPass
-
-# The numbers in one block of the widest layer. Memory stays bounded, and a block stays near the cache.
-_BLOCK_NUMBERS = 2**18
-FEWEST_BLOCK_ROWS = 256
-FEWEST_COMPILED_ROWS = 20_000  # for fewer, loading Numba takes much longer than NumPy does,
-_FEWEST_IF_LOADED = 500  # unless a fit or a larger table has loaded it already
 
 Rowwise = TypeVar("Rowwise", Array, list[Array])
 
@@ -126,89 +120,57 @@ class Model:
         if isinstance(self.encoder, MatrixEncoder):
             return self._matrix_outputs(table, notify)
         extracted = self.encoder.extract(table, notify)
-        parts = self.encoder.part_values(extracted)
-        if _is_worth_compiled_pass(table.n_rows) and self._compiled_pass:
-            mean = self._compiled_pass.outputs([*parts.values()], table.n_rows, self._mean_output, thread_count(n_jobs))
-        else:
-            blocks = self.encoder.assemble(extracted, table.n_rows, np.float64, self._block_rows)
-            mean = forward_in_blocks(self._float64_networks, blocks, self._mean_output)
+        mean = self._ensemble.outputs(extracted, table.n_rows, self._mean_output, n_jobs)
         if not self.extrapolation:
             return self._from_mean(mean)
-        return self._from_mean(mean, self.extrapolation.total_terms([parts[key] for key in self._extrapolated_parts]))
+        parts = [*self.encoder.part_values(extracted).values()]
+        return self._from_mean(mean, self.extrapolation.total_terms([parts[each] for each in self._extrapolated_parts]))
 
     def row_outputs(self, cells: dict[Any, Any], notify: Notify) -> Array | None:
-        """Return `outputs` for one row, from its cells by column name, or None if it must be read as a table."""
+        """Return a table model's `outputs` for one row's cells by name, or None if it must be read as a table."""
         notices: list[str] = []
-        parts = self._row_reader.read(cells, notices)
+        parts = self._ensemble.row_reader.read(cells, notices)
         if parts is None:
             return None
-        part_of = self._lookup.part_of
-        outputs = None
-        if self.for_new_groups and parts[part_of[self._group_part]] in self.positions_of_new_groups:
+        if self.for_new_groups and parts[self._group_part] in self.positions_of_new_groups:
             outputs = self.for_new_groups.row_outputs(cells, ignore)
-            if outputs is None:
-                return None
-        for notice in notices:
-            notify(notice)
+        else:
+            mean = self._mean_output(self._ensemble.one_row_pass.logits(parts))
+            values = [parts[each] for each in self._extrapolated_parts]
+            outputs = self._from_mean(mean, self.extrapolation.row_terms(values) if self.extrapolation else None)
         if outputs is not None:
-            return outputs
-        terms = None
-        if self.extrapolation:
-            terms = self.extrapolation.row_terms([parts[part_of[key]] for key in self._extrapolated_parts])
-        return self._from_mean(self._mean_output(self._one_row_pass.logits(parts)), terms)
-
-    # What prediction works out once. It is no part of the model, and is not pickled.
+            for notice in notices:
+                notify(notice)
+        return outputs
 
     def __getstate__(self) -> dict[str, Any]:
+        """Leave out what prediction has worked out and kept."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
-    def _float64_networks(self) -> list[Parameters]:
-        # In float32, BLAS would round a row differently depending on the rows around it.
-        return self.in_float64().networks
-
-    @cached_property
-    def _block_rows(self) -> int:
-        return block_rows([self.encoder.dense_width, *(size for each in self.networks for size in each.sizes[1:])])
-
-    @cached_property
-    def _lookup(self) -> Lookup:
+    def _ensemble(self) -> Ensemble:
         assert isinstance(self.encoder, TableEncoder)
-        return Lookup(self.encoder, self.networks)
+        return Ensemble(self.encoder, self.networks)
 
     @cached_property
-    def _row_reader(self) -> RowReader:
-        assert isinstance(self.encoder, TableEncoder)
-        return RowReader(self.encoder)
-
-    @cached_property
-    def _one_row_pass(self) -> OneRowPass:
-        return OneRowPass(self._lookup, self.networks)
-
-    @cached_property
-    def _compiled_pass(self) -> "CompiledPass | None":
-        if any(layer.activation.name == "softmax" for each in self.networks for layer in each.layers[:-1]):
-            return None
-        try:
-            from glassnet.prediction.compiled import CompiledPass
-        except GlassnetError:  # Numba is turned off
-            return None
-        return CompiledPass(self._lookup, self.networks)
-
-    @cached_property
-    def _extrapolated_parts(self) -> list[tuple[str, str]]:
-        """The column and the part of each number that the `extrapolation` reads."""
+    def _extrapolated_parts(self) -> list[int]:
+        """The positions among a row's parts of the numbers that the `extrapolation` reads."""
         columns = [self.encoder.columns[index] for index in self.extrapolation.columns] if self.extrapolation else []
-        return [(column.name, column.numeric[0].part) for column in columns]
+        return [self._position_of_part(column.name, column.numeric[0].part) for column in columns]
 
     @cached_property
-    def _group_part(self) -> tuple[str, str]:
+    def _group_part(self) -> int:
         column = self.encoder.columns[self.encoder.names.index(str(self.group_column))]
-        return column.name, column.one_hot[0].part
+        return self._position_of_part(column.name, column.one_hot[0].part)
+
+    def _position_of_part(self, column: str, part: str) -> int:
+        assert isinstance(self.encoder, TableEncoder)
+        return self.encoder.part_keys.index((column, part))
 
     def _matrix_outputs(self, table: Table, notify: Notify) -> Array:
-        networks = self._float64_networks
-        blocks = self.encoder.encode(table, np.float64, notify, self._block_rows)
+        networks = in_float64(self.networks)
+        step = block_rows([self.encoder.dense_width, *networks[0].sizes[1:]])
+        blocks = self.encoder.encode(table, np.float64, notify, step)
         if self.gives_probabilities or not self.class_counts:
             return self._from_mean(forward_in_blocks(networks, blocks, self._mean_output))
 
@@ -226,7 +188,7 @@ class Model:
         if self.extrapolation:
             *products, terms = products
         pairs = zip(self.networks, products, strict=True)
-        mean = self._mean_output([_logits_from_product(network, product) for network, product in pairs])
+        mean = self._mean_output([logits_from_product(network, product) for network, product in pairs])
         return self._from_mean(mean, terms)
 
     def extrapolated_values(self, table: Table) -> list[Array]:
@@ -237,8 +199,7 @@ class Model:
         return [each.extract(by_name[each.name], table, ignore)[0][0] for each in encoders]
 
     def in_float64(self) -> "Model":
-        networks = [each.map(lambda array: array.astype(np.float64, copy=False)) for each in self.networks]
-        return replace(self, networks=networks)
+        return replace(self, networks=in_float64(self.networks))
 
     def target_index(self, name: str | None) -> int:
         """Return a target's position. A model's only target need not be named."""
@@ -423,11 +384,6 @@ class Model:
         return np.asarray(perceptron_classes(logits)[..., None] == np.arange(len(target.labels)), float)
 
 
-def _is_worth_compiled_pass(n_rows: int) -> bool:
-    is_loaded = "glassnet.engines.compiled" in sys.modules
-    return n_rows >= FEWEST_COMPILED_ROWS or (is_loaded and n_rows >= _FEWEST_IF_LOADED)
-
-
 def sigmoid_count(n_classes: int) -> int:
     """Return how many outputs a target has beside others: a sigmoid for each class, but two share one."""
     return 1 if n_classes == 2 else n_classes
@@ -436,75 +392,3 @@ def sigmoid_count(n_classes: int) -> int:
 def wanted_outputs(positions: Array, n_classes: int, n_outputs: int) -> Array:
     """Return classes as one-hot rows, less the first class's column where two share one output."""
     return np.asarray(positions[:, None] == np.arange(n_classes - n_outputs, n_classes))
-
-
-def block_rows(widths: Sequence[int]) -> int:
-    """Return how many rows to predict at once, through layers of these widths."""
-    return max(FEWEST_BLOCK_ROWS, _BLOCK_NUMBERS // max(widths))
-
-
-def row_slices(n_rows: int, step: int) -> list[slice]:
-    return [slice(start, start + step) for start in range(0, n_rows, step)]
-
-
-def forward_in_blocks(
-    networks: Sequence[Parameters],
-    blocks: Iterable[Any],
-    combine: Callable[[list[Array]], Array],
-    first_product: Callable[[Any, Array], Array] = operator.matmul,
-    map_blocks: Callable[..., Iterable[Array]] = map,
-) -> Array:
-    """Pass each block of rows through every network, and stack what `combine` makes of the networks' logits.
-
-    `first_product` multiplies a block by a first layer's weights. `map_blocks` may share the blocks among threads.
-    """
-
-    def forward(block: Any) -> Array:
-        all_logits = []
-        for network in networks:
-            product = first_product(block, network.layers[0].weights)
-            all_logits.append(_logits_from_product(network, product))
-        return combine(all_logits)
-
-    return np.concatenate(list(map_blocks(forward, blocks)))
-
-
-def forward_logits(network: Parameters, rows: Any) -> Array:
-    """Return the last layer's values before its activation, for one block of rows. They may be sparse."""
-    return _logits_from_product(network, rows @ network.layers[0].weights)
-
-
-def _logits_from_product(network: Parameters, product: Array) -> Array:
-    """Finish the forward pass from the first layer's product, in place where it can. `core` has the plain version."""
-    values = product
-    activation = None  # of the layer before
-    for layer in network.layers:
-        if activation is not None:
-            if activation.name == "relu":  # against a row, which NumPy does twice as fast as a lone 0
-                np.maximum(values, np.zeros(values.shape[1], values.dtype), out=values)
-            else:
-                values = activation(values)
-            values = values @ layer.weights
-        if layer.biases is not None:
-            values += layer.biases
-        activation = layer.activation
-    return values
-
-
-def class_probabilities(logits: Array, output_activation: str, n_classes: int) -> Array:
-    """Return a column for each class, from a softmax or sigmoids. A sigmoid for each class is scaled to sum to 1."""
-    if logits.shape[-1] < n_classes:
-        return sigmoid(np.concatenate([-logits, logits], axis=-1))
-    if output_activation == "softmax":
-        return softmax(logits)
-    return softmax(-np.logaddexp(0, -logits))  # through the sigmoids' logarithms, since they may all round to 0
-
-
-def perceptron_logits(blocks: Iterable[Any], weights: Array, biases: Array) -> Array:
-    """Return w·x + b for blocks of rows. It is exactly 0 where only rounding kept it from that."""
-    return np.concatenate([rounded_nets(block, weights, biases) for block in blocks])
-
-
-def perceptron_classes(logits: Array) -> Array:
-    """Return each row's class by position: step(logit) for one neuron, and otherwise the largest logit's neuron."""
-    return np.asarray(logits[..., 0] >= 0 if logits.shape[-1] == 1 else logits.argmax(axis=-1), np.intp)

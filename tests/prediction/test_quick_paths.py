@@ -13,9 +13,10 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from glassnet import DataWarning, GlassnetError, TabularClassifier, TabularRegressor, model
+from glassnet import DataWarning, GlassnetError, TabularClassifier, TabularRegressor
 from glassnet.data.from_frame import as_table, only_row
 from glassnet.errors import ignore
+from glassnet.prediction import ensemble
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
 
@@ -86,14 +87,14 @@ def test_the_cases_have_all_that_the_quick_paths_repeat():
 
 def test_the_compiled_pass_gives_the_plain_outputs(fitted, monkeypatch):
     expected, expected_notices = plain_outputs(fitted.model_, NEW)
-    monkeypatch.setattr(model, "FEWEST_COMPILED_ROWS", 1)
+    monkeypatch.setattr(ensemble, "FEWEST_COMPILED_ROWS", 1)
     outputs, notices = plain_outputs(fitted.model_, NEW)
     assert_allclose(outputs, expected, rtol=1e-11, atol=1e-13)
     assert notices == expected_notices
 
 
 def test_a_compiled_row_does_not_depend_on_its_neighbours_or_the_threads(fitted):
-    order = np.random.default_rng(0).integers(len(NEW), size=model.FEWEST_COMPILED_ROWS + 7)
+    order = np.random.default_rng(0).integers(len(NEW), size=ensemble.FEWEST_COMPILED_ROWS + 7)
     table = as_table(NEW.iloc[order])
     outputs = fitted.model_.outputs(table, ignore, n_jobs=1)
     _, firsts, codes = np.unique(order, return_index=True, return_inverse=True)
@@ -195,7 +196,7 @@ def test_a_model_that_reads_no_column_predicts_in_every_way(monkeypatch):
     blind = replace(blind, extrapolation=None)
     expected, _ = plain_outputs(blind, {"x": [1.0]})
     assert_allclose(blind.row_outputs({"x": 1.0}, ignore), expected)
-    monkeypatch.setattr(model, "FEWEST_COMPILED_ROWS", 1)
+    monkeypatch.setattr(ensemble, "FEWEST_COMPILED_ROWS", 1)
     assert_allclose(plain_outputs(blind, {"x": [1.0]})[0], expected)
 
 
@@ -223,4 +224,4 @@ rows = glassnet.read_table({str(penguins_csv)!r}).drop_nulls().sample({n_rows}, 
 right = (glassnet.load({str(trained)!r}).predict(rows) == rows["species"].to_numpy()).mean()
 print(right > 0.95, "glassnet.prediction.compiled" in sys.modules, "numba" in sys.modules)"""
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
-    assert printed.split() == ["True", str(is_compiled), str(n_rows >= model.FEWEST_COMPILED_ROWS)]
+    assert printed.split() == ["True", str(is_compiled), str(n_rows >= ensemble.FEWEST_COMPILED_ROWS)]

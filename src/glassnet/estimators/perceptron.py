@@ -24,8 +24,9 @@ from glassnet.estimators.matrices import (
     meaning_of_outputs,
 )
 from glassnet.lessons.problem import ModelInfo
-from glassnet.model import Model, block_rows, perceptron_classes, perceptron_logits, row_slices, wanted_outputs
+from glassnet.model import Model, wanted_outputs
 from glassnet.options import BOOLEAN, among, document_options, integer, number, option, validate
+from glassnet.prediction.forward import block_rows, perceptron_classes, perceptron_logits, row_slices
 from glassnet.rows import Rows
 from glassnet.serialization.keys import is_of
 from glassnet.serialization.model_file import ModelFile

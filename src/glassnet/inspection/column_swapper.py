@@ -14,7 +14,8 @@ from glassnet.core import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.table import Column, Table
 from glassnet.errors import ignore
-from glassnet.model import Model, row_slices
+from glassnet.model import Model
+from glassnet.prediction.forward import row_slices
 from glassnet.rows import Rows
 
 _MOST_CELLS = 20_000_000  # of the encoded rows

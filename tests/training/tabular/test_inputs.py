@@ -7,7 +7,7 @@ from glassnet.core.propagation import forward
 from glassnet.data.dataset import Dataset
 from glassnet.data.from_frame import as_table
 from glassnet.errors import ignore
-from glassnet.model import forward_logits
+from glassnet.prediction.forward import forward_logits
 from glassnet.preprocessing.base import EncoderContext
 from glassnet.training.tabular.data import parse_columns
 from glassnet.training.tabular.inputs import NetworkInputs, _on_grid

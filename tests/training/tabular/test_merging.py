@@ -3,7 +3,7 @@ import pytest
 
 from glassnet.core.activations import Activation
 from glassnet.core.layers import Layer, Parameters
-from glassnet.model import forward_logits
+from glassnet.prediction.forward import forward_logits
 from glassnet.rows import Rows
 from glassnet.training.tabular.merging import Pass, merge
 

@@ -23,7 +23,8 @@ from glassnet.estimators.arguments import sample_weights
 from glassnet.estimators.base import loaded_params, saved_params
 from glassnet.estimators.matrices import MatrixEstimator, TargetMeans, is_finite_floats, meaning_of_outputs
 from glassnet.lessons.problem import ModelInfo, layer_keys
-from glassnet.model import FEWEST_BLOCK_ROWS, Model, block_rows, forward_in_blocks, forward_logits, row_slices
+from glassnet.model import Model
+from glassnet.prediction.forward import FEWEST_BLOCK_ROWS, block_rows, forward_in_blocks, forward_logits, row_slices
 from glassnet.scaling import Scaling
 from glassnet.serialization import resume
 from glassnet.serialization.model_file import ModelFile

@@ -16,8 +16,8 @@ from glassnet.data.targets import ClassTarget
 from glassnet.errors import GlassnetError
 from glassnet.estimators.matrices import TargetMeans, class_positions, classes_in, declared_classes
 from glassnet.estimators.mlp.base import ATTRIBUTES, MLPEstimator, has_partial_fit
-from glassnet.model import class_probabilities
 from glassnet.options import among, document_options, number, option
+from glassnet.prediction.forward import class_probabilities
 from glassnet.serialization.model_file import ModelFile
 from glassnet.training import common_options
 from glassnet.training.mlp.data import MatrixData, Task

@@ -12,7 +12,8 @@ from glassnet.core import Array
 from glassnet.core.activations import Activation
 from glassnet.core.layers import Parameters
 from glassnet.data.dataset import Dataset
-from glassnet.model import Model, forward_logits
+from glassnet.model import Model
+from glassnet.prediction.forward import forward_logits
 from glassnet.preprocessing.encoder import TableEncoder
 from glassnet.rows import Rows
 from glassnet.threads import one_blas_thread
