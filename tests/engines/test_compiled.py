@@ -268,7 +268,8 @@ def test_a_fit_may_outlive_the_main_thread_and_its_engine_pickles():
 
 
 def test_parity_holds_with_the_generic_processor(tmp_path):
-    tests = ["tests/engines/test_parity.py", f"{__file__}::test_vector_functions_are_right_to_the_last_places"]
+    tests = ["tests/engines/test_parity.py", "tests/engines/test_lookups.py"]
+    tests.append(f"{__file__}::test_vector_functions_are_right_to_the_last_places")
     result = python("-m", "pytest", "-qk", "not torch", *tests, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))
     assert " passed" in result.stdout
 
