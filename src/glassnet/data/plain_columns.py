@@ -162,7 +162,7 @@ def _dates_in_one_form(cells: pl.Series, form: re.Match[str]) -> PlainCells | No
     layout += "" if has_offset else zone
     times = written.str.to_datetime(layout, time_unit="us", cache=False).dt.replace_time_zone(None)
     unit: Literal["s", "us"] = "us" if has_fractions else "s"
-    if zone or has_fractions:  # as with dates in other forms, theirs say nothing of the other columns
+    if zone or has_fractions:  # only numbers and the simplest dates show how the file writes missing values
         missing = set()
     if not has_offset:
         return PlainCells(times.dt.replace_time_zone(UTC) if zone else times, missing, unit=unit)

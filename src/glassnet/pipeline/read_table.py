@@ -127,7 +127,8 @@ def _are_words(cells: pl.Series) -> bool:
     """Return whether a sample shows that a long column stays text, which spares going through its spellings."""
     if len(cells) <= _FIRST_WORDS:
         return False
-    sample = Column.from_text("", cells.gather_every(len(cells) // _SAMPLED_WORDS).to_list())
+    rows = np.random.default_rng(0).integers(len(cells), size=_SAMPLED_WORDS)  # even steps might follow a pattern
+    sample = Column.from_text("", cells.gather(rows).to_list())
     spellings = [each for each in sample.text()[0] if not is_missing_value(each)]
     if len(spellings) < _FEWEST_WORDS or ParsedNumbers.read(spellings).is_number.mean() > _STRAY_SHARE:
         return False
