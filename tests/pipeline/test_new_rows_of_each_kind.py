@@ -129,7 +129,8 @@ def test_an_interrupted_model_is_unsure_of_new_patients_too(tmp_path, monkeypatc
     train = CompiledEngine.train
 
     def stopping(*arguments):
-        is_the_ensemble = len(arguments[1]) == 2  # crosses are tried on one network
+        last_network = arguments[1][-1].parameters
+        is_the_ensemble = last_network.layers[0].activation.name == "silu"  # crosses are tried on sharp networks
         if is_the_ensemble and next(calls) == epochs_before:
             raise KeyboardInterrupt
         return train(*arguments)

@@ -152,7 +152,7 @@ def frame(run):
 def test_they_are_found_learned_saved_and_explained(run, frame, streamed, is_streamed):
     if is_streamed:
         streamed()
-    result = glassnet.train("data.csv", "y", out="m", report="r.html", effort="fast")
+    result = glassnet.train("data.csv", "y", out="m", report="r.html", n_members=2, epochs=10)
     assert result.columns == {
         "screen": "size, missing values imputed, with an indicator",
         "mail": "domain, 3 categories",

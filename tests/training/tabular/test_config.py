@@ -21,6 +21,7 @@ def test_a_regression_on_many_rows_has_fewer_members(rows, effort, n_members):
     assert config.n_members == n_members
 
 
-def test_a_small_table_or_given_epochs_keep_their_patience_amid_noise():
-    for config in ResolvedConfig(TabularConfig(), 500, 5, 1), ResolvedConfig(TabularConfig(epochs=50), 9000, 5, 1):
-        assert config.noisy_patience == config.patience > 12
+@pytest.mark.parametrize(("rows", "epochs"), [(500, None), (75_000, None), (9000, 50)])
+def test_small_and_large_tables_and_given_epochs_keep_their_patience_amid_noise(rows, epochs):
+    config = ResolvedConfig(TabularConfig(epochs=epochs), rows, 5, 1)
+    assert config.noisy_patience == config.patience > 4

@@ -298,10 +298,12 @@ class ResolvedConfig:
 
     @property
     def noisy_patience(self) -> float:
-        """The same where the targets are mostly noise. What a network gains after a pause there is chance."""
+        """The same where the targets are mostly noise. Only on a large table is a gain after a pause then real."""
         if self.patience == math.inf:
             return math.inf
-        epochs = max(self.effort.noisy_patience, _NOISY_PATIENCE_STEPS * self.batch_size / self.n_rows)
+        epochs = max(
+            self.effort.noisy_patience / self._smallness, _NOISY_PATIENCE_STEPS * self.batch_size / self.n_rows
+        )
         return min(self.patience, epochs * self.rounds_per_epoch)
 
     @property
