@@ -113,7 +113,8 @@ class TabularFit:
             self._sample_weights(originals) if has_sample_weights else None,
             statistics.category_weights,
         )
-        encoder = with_bounded_categories(encoder, originals.table, context).fit(originals.table, context)
+        encoder = with_bounded_categories(encoder, originals.table, originals.targets, context)
+        encoder = encoder.fit(originals.table, context)
         limits.PARAMETERS.check(self._config.most_parameters(encoder.dense_width + encoder.sparse_width), "the model")
         extracted = encoder.extract_training_rows(sample.table, folds)
         encoder, extracted, folds = with_crosses(encoder, extracted, folds, data, self._config)
