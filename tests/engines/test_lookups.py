@@ -80,6 +80,13 @@ def test_lazy_steps_come_to_the_same_as_every_step(case):
         assert_close(actual, expected, 1e-9)
 
 
+def test_a_few_categories_are_not_lazy_over_very_many_steps():
+    member, _ = build({"inputs": (5, 20), "batch_size": 1})
+    member.is_lazy = True
+    assert design_for(TRAIN, member, 100, 1).lazy_steps
+    assert not design_for(TRAIN, member, 40_000, 1).lazy_steps
+
+
 def test_adams_usual_epsilon_hardly_parts_them():
     case = {"epsilon": 1e-8}
     lazy, plain = (train_lazily(engine, case, np.float32)[1][1] for engine in (CompiledEngine(), ReferenceEngine()))

@@ -33,7 +33,7 @@ def design_for(operation: int, member: Member, rows: int, threads: int, bfloat16
     count = sum(weights.size for weights in parameters.weights)
     multiplied = count - (sizes[0] - (bins.plain.shape[1] if bins else dense)) * sizes[1]
     work = multiplied * min(batch_size, BLOCK_ROWS) * 3 + count * _UPDATE_WORK
-    is_lazy = operation == records.TRAIN and _gains_by_waiting(member, batch_size)
+    is_lazy = operation == records.TRAIN and _gains_by_waiting(member, batch_size, rows)
     return Design(
         parameters.dtype,
         batch_size,
@@ -55,12 +55,14 @@ def _bins_of(examples: Examples) -> BinnedRows | None:
     return binned(examples.rows) if examples.has_bins else None
 
 
-def _gains_by_waiting(member: Member, batch_size: int) -> bool:
+def _gains_by_waiting(member: Member, batch_size: int, rows: int) -> bool:
     """Return whether to be lazy. A penalty is a gradient for every weight, and with sample weights a step may lapse."""
     examples = member.examples
     if not member.is_lazy or any(member.objective.l2) or examples.weights is not None:
         return False
-    return bool(examples.rows.sparse and examples.rows.sparse.width > _LAZY_FROM * batch_size)
+    width = examples.rows.sparse.width if examples.rows.sparse else 0
+    # Each step moves the probes of all the steps before it, so very many cost more than the weights that they spare.
+    return width > _LAZY_FROM * batch_size and width * member.parameters.sizes[1] > rows / batch_size
 
 
 class Job:
