@@ -6,6 +6,7 @@ import sys
 import warnings
 from dataclasses import replace
 from datetime import date, datetime
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from glassnet import DataWarning, GlassnetError, TabularClassifier, TabularRegressor
+from glassnet.core.activations import Activation
+from glassnet.core.layers import Layer, Parameters
 from glassnet.data.from_frame import as_table, only_row
 from glassnet.errors import ignore
 from glassnet.prediction import ensemble
+from glassnet.preprocessing.crosses import Key
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
 
@@ -198,6 +202,52 @@ def test_a_model_that_reads_no_column_predicts_in_every_way(monkeypatch):
     assert_allclose(blind.row_outputs({"x": 1.0}, ignore), expected)
     monkeypatch.setattr(ensemble, "FEWEST_COMPILED_ROWS", 1)
     assert_allclose(plain_outputs(blind, {"x": [1.0]})[0], expected)
+
+
+@pytest.fixture(scope="module")
+def crossed():
+    estimator = TabularRegressor(epochs=1, n_members=1, random_state=0, n_jobs=1)
+    return estimator.fit(TRAINING[["east", "north", "grade"]], VALUES).model_
+
+
+def assert_the_passes_agree(fitted_model, monkeypatch):
+    fitted_model.check()
+    expected, _ = plain_outputs(fitted_model, TRAINING[:20])
+    one_by_one = [fitted_model.row_outputs(cells, ignore)[0] for cells in TRAINING[:20].to_dict("records")]
+    assert_allclose(one_by_one, expected, rtol=1e-11)
+    monkeypatch.setattr(ensemble, "FEWEST_COMPILED_ROWS", 1)
+    assert_allclose(plain_outputs(fitted_model, TRAINING[:20])[0], expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize("activation", ["relu", "sigmoid", "softmax"])
+def test_networks_of_unequal_shapes_predict_in_every_way(crossed, activation, monkeypatch):
+    random = np.random.default_rng(0)
+    networks = []
+    for hidden in [], [1], [3], [65], [9, 130]:
+        sizes = [crossed.networks[0].sizes[0], *hidden, 1]
+        layers = [Layer(random.normal(size=shape) / 9, None, Activation(activation)) for shape in pairwise(sizes)]
+        layers[-1].activation = Activation("identity")
+        networks.append(Parameters(layers))
+    assert_the_passes_agree(replace(crossed, networks=networks, ensemble_weights=None), monkeypatch)
+
+
+def with_key(fitted_model, key):
+    first, *others = fitted_model.encoder.crosses
+    crosses = [replace(first, keys=[key]), *others]
+    return replace(fitted_model, encoder=replace(fitted_model.encoder, crosses=crosses))
+
+
+def test_a_step_of_a_cross_always_fits_an_integer(crossed, monkeypatch):
+    assert_the_passes_agree(with_key(crossed, Key("east", "value", 1e-300, [-6e20, -5e20])), monkeypatch)
+    with pytest.raises(ValueError, match="a cross of its columns is malformed"):
+        with_key(crossed, Key("east", "value", 1.0, [np.nan, 1.0])).check()
+
+
+def test_a_column_that_has_a_part_twice_is_refused(crossed):
+    """The compiled pass would take another part's numbers for its positions."""
+    column = crossed.encoder.columns[-1]
+    with pytest.raises(ValueError, match="has features that do not fit it"):
+        replace(column, one_hot=column.one_hot * 2).check()
 
 
 def test_known_and_new_groups_get_their_own_models():

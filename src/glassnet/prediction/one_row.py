@@ -94,10 +94,12 @@ class OneRowPass:
         self._buckets = lookup.buckets.data
         self._hashes = lookup.hashes.data
         self._totals = lookup.totals.data
-        by_activations: dict[tuple[Activation, ...], list[int]] = {}
+        alike: dict[object, list[int]] = {}
         for member, network in enumerate(networks):
-            by_activations.setdefault(tuple(layer.activation for layer in network.layers), []).append(member)
-        self._stacks = [Stack.of(lookup, networks, members) for members in by_activations.values()]
+            activations = tuple(layer.activation for layer in network.layers)
+            can_be_padded = all(each.name != "softmax" for each in activations[:-1])
+            alike.setdefault(activations if can_be_padded else member, []).append(member)
+        self._stacks = [Stack.of(lookup, networks, members) for members in alike.values()]
         self._order = np.argsort([member for stack in self._stacks for member in stack.members])
 
     def logits(self, column_parts: list[float]) -> Array:

@@ -223,6 +223,7 @@ class ColumnEncoder:
             raise ValueError(f"the kind {self.kind!r} has no `file_keys` for {unsaved}")
         has_its_parts = tuple(feature.part for feature in self.numeric) == self.numeric_parts
         has_its_parts &= all(feature.part in self.categorical_parts for feature in self.one_hot)
+        has_its_parts &= len(set(self.part_keys)) == len(self.part_keys)  # compiled code finds each by its position
         are_valid = all(each.is_valid for each in self.numeric) and all(each.is_valid for each in self.one_hot)
         if not (has_its_parts and are_valid):
             raise ValueError(f"column {self.name!r} has features that do not fit it")

@@ -47,8 +47,9 @@ class Key:
     @property
     def limits(self) -> tuple[float, float]:
         """The least and the greatest number that it tells apart."""
-        low, high = self.ends or [-math.inf, math.inf]
-        return max(low, -_LAST_STEP * self.step), min(high, _LAST_STEP * self.step)
+        farthest = _LAST_STEP * self.step
+        low, high = (min(max(end, -farthest), farthest) for end in self.ends or [-math.inf, math.inf])
+        return low, high
 
     def codes(self, values: Array, shifts: Array) -> Array:
         """Return each row's category or step on each grid, as (rows, grids) or for a category (rows, 1)."""
@@ -189,6 +190,7 @@ class Cross:
     def check(self) -> None:
         """Raise ValueError if it is malformed."""
         has_steps = bool(self.keys) and all(0 <= key.step <= LARGEST and len(key.ends) in (0, 2) for key in self.keys)
+        has_steps &= all(math.isfinite(end) for key in self.keys for end in key.ends)
         has_sizes = 1 <= self.n_grids <= _MOST_GRIDS and 0 < self.smoothing <= LARGEST
         has_features = bool(self.numeric) and all(each.is_valid and each.width == 1 for each in self.numeric)
         gaps = np.diff(self.cell_hashes.astype(np.int64), prepend=-1)
