@@ -12,6 +12,7 @@ the report then work with it, and ONNX does once it has `split_onnx`.
 `tests/preprocessing/test_new_kind.py` has a whole example of each.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
@@ -160,15 +161,15 @@ class ColumnEncoder:
 
     def _split_out_of_fold(self, parsed: Column, folds: Array | None) -> Parts:
         """Split training rows. After `cross_fit`, a row's numbers come from the copy that has not seen its target."""
-        numbers, categories = self.split(parsed)
         if not self.without_fold:
-            return numbers, categories
-        out_of_fold = {part: np.empty_like(values) for part, values in numbers.items()}
+            return self.split(parsed)
+        out_of_fold: dict[str, Array] = defaultdict(lambda: np.empty(len(parsed.values)))
         for fold, encoder in enumerate(self.without_fold):
             rows = np.flatnonzero(folds == fold)
             for part, values in encoder.split(parsed.take(rows))[0].items():
                 out_of_fold[part][rows] = values
-        return out_of_fold, categories
+        categories = self.split(parsed)[1] if self.categorical_parts else {}
+        return dict(out_of_fold), categories
 
     def fit(self, parsed: Column, context: EncoderContext) -> Self:
         """Return a copy with a feature for each part, fitted on the training rows."""

@@ -239,13 +239,15 @@ class DateEncoder(ColumnEncoder):
         dates, date_codes = distinct_and_codes(moments.astype("datetime64[D]"))
         days = seconds_of(dates) / DAY
         day_of_year = (dates - dates.astype("datetime64[Y]")) / np.timedelta64(1, "D") if self.repeats_yearly else days
-        by_date = {"date": dates, "weekday": (days + 3) % 7}  # 1970 began on a Thursday
 
         categories = {}
         is_fitted = bool(self.numeric)
         for part in [each.part for each in self.one_hot] if is_fitted else self.categorical_parts:
-            if part in by_date:
-                names, codes = Column(part, by_date[part]).categories(keep_case=True)
+            if part == "date":
+                spelt, codes = np.unique(np.where(np.isnat(dates), "", dates.astype(str)), return_inverse=True)
+                categories[part] = spelt.tolist(), codes[date_codes]
+            elif part == "weekday":
+                names, codes = Column(part, (days + 3) % 7).categories(keep_case=True)  # 1970 began on a Thursday
                 categories[part] = names, codes[date_codes]
             elif part == "hour":
                 hours = np.floor(seconds / HOUR) - 24 * days[date_codes]
