@@ -4,8 +4,7 @@
     python benchmarks/accuracy.py [public | held-out | small | FOLDER] [--seeds N] [--peers NAME ...]
                                   [--variants [NAME ...]]
 
-Error is the error rate or the RMSE. Every fit has one thread. Three peers need `pip install catboost lightgbm
-pytabkit`.
+Error is the error rate or the RMSE. Every fit has one thread. RealMLP needs `pip install pytabkit`.
 """
 
 import argparse
@@ -42,7 +41,8 @@ VARIANTS = {
     "no learned scales": {"config.SCALE_RATE": 0},
     "no averaging of weights": {"members.AVERAGED_SHARE": 0},
     "always 128 wide": {"config.WIDTHS": [(0, 128)]},
-    "no early stop": {"config.PATIENCE": 1},
+    "no pruning": {"pruning.FEWEST_ROWS": np.inf},
+    "no early stop": {"config.PATIENCE": 1, "target_transform._NOISY_SHARES": (1, 1)},
     "no label smoothing": {"target_transform.LABEL_SMOOTHING": 0},
     "no class shifts": {"ensemble.SHIFT_PULL": 1e9},
 }
