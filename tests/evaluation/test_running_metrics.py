@@ -43,3 +43,13 @@ def test_metrics_by_block_are_those_of_all_rows(tmp_path, monkeypatch, streamed,
         kept = result.predictions
     assert kept["prediction"].to_list() == pytest.approx(expected.predictions["prediction"][kept["row"]].to_list())
     assert f"a random {len(kept)} of the 3,000" in result.report().notices[-1]
+
+
+def test_a_file_of_predictions_has_every_test_row(tmp_path, monkeypatch, streamed):
+    a, noise = np.random.default_rng(0).normal(size=(2, 3000))
+    rows = pl.DataFrame({"a": a, "y": a + noise})
+    rows[300:].write_csv(test := tmp_path / "test.csv")
+    monkeypatch.setattr("glassnet.evaluation.running_metrics.MOST_TESTED", 500)
+    streamed(characters=10_000)
+    glassnet.train(rows[:300], "y", test=test, predictions=tmp_path / "out.csv", n_members=2, epochs=5)
+    assert pl.read_csv(tmp_path / "out.csv")["row"].to_list() == list(range(2700))

@@ -180,8 +180,12 @@ def predict_test_rows(
     read: Callable[[RawTable, Notify, Table | None], Dataset],
     notify: Notify,
     progress: bool | str,
+    keeps_all: bool = False,
 ) -> FoldPredictions:
-    """Predict every row of a labelled table. `sample` is what `read` made of the source's block, with no template."""
+    """Predict every row of a labelled table. `sample` is what `read` made of the source's block, with no template.
+
+    Of a very large table, only a sample of the predictions comes back, unless it `keeps_all`.
+    """
     most_rows = rows_at_once(model)
     if source.is_whole and len(sample) <= _MOST_WHOLE_BLOCKS * most_rows:
         return FoldPredictions.of(model, sample, notify)
@@ -194,6 +198,6 @@ def predict_test_rows(
         template = sample.table.template()
         datasets = (read(raw, notices, template) for raw in blocks_of(source, most_rows, "Scoring", progress))
     blocks = (FoldPredictions.of(model, dataset, notices) for dataset in datasets)
-    predictions = join_blocks(model, blocks, source.n_rows, usable)
+    predictions = join_blocks(model, blocks, source.n_rows, usable, keeps_all)
     notices.send_to(notify)
     return predictions

@@ -269,8 +269,6 @@ def write_predictions(result: Result, path: Path) -> None:
     if not result._folds:
         notify(f"With no scores, there are no predictions to write to {path}.")
         return
-    for notice in result._sampling_notices(f"To save memory, {path} has the predictions for"):
-        notify(notice)
     predictions.write([predictions.fold_frame(result._folds, predictions.is_text_path(path))], path, notify)
     logger.info(f"Wrote the predictions to {path}.")
 

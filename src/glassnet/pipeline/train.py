@@ -202,7 +202,8 @@ def train(
                 # 7. Predict the test rows.
                 try:
                     if predict_test:
-                        scores = [Scores("", test_name, [predict_test(contents.model, notify, config.progress)])]
+                        tested = predict_test(contents.model, notify, config.progress, bool(predictions))
+                        scores = [Scores("", test_name, [tested])]
                     else:
                         scores = fits.score(contents.model, checkpointer, progress)
                 except GlassnetError as error:  # which is no reason to lose the model

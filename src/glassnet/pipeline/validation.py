@@ -209,7 +209,7 @@ def prepare_test_table(
     roles: ColumnRoles,
     grouping: Grouping,
     caution: Notify,
-) -> Callable[[Model, Notify, bool | str], FoldPredictions]:
+) -> Callable[[Model, Notify, bool | str, bool], FoldPredictions]:
     """Check a test table now, and not after training. Return the function that predicts it with a model."""
     schema = encoder.schema
     if roles.group:
@@ -240,8 +240,8 @@ def prepare_test_table(
                 count = f"at least {count}"
             caution(f"In {name}, {count} {overlap}. That may flatter the scores.")
 
-    def predict_test(model: Model, notify: Notify, progress: bool | str) -> FoldPredictions:
-        return predict_test_rows(model, source, test, read, notify, progress)
+    def predict_test(model: Model, notify: Notify, progress: bool | str, keeps_all: bool) -> FoldPredictions:
+        return predict_test_rows(model, source, test, read, notify, progress, keeps_all)
 
     return predict_test
 
