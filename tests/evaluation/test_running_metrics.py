@@ -53,3 +53,13 @@ def test_a_file_of_predictions_has_every_test_row(tmp_path, monkeypatch, streame
     streamed(characters=10_000)
     glassnet.train(rows[:300], "y", test=test, predictions=tmp_path / "out.csv", n_members=2, epochs=5)
     assert pl.read_csv(tmp_path / "out.csv")["row"].to_list() == list(range(2700))
+
+
+def test_a_few_labelled_rows_among_many_are_all_kept(tmp_path, monkeypatch, streamed):
+    a, noise = np.random.default_rng(0).normal(size=(2, 3000))
+    rows = pl.DataFrame({"a": a, "y": a + noise})
+    model = TabularRegressor(**QUICK).fit(rows[:300].drop("y"), rows["y"][:300])
+    rows.with_columns(y=pl.when(pl.int_range(3000) >= 2800).then("y")).write_csv(path := tmp_path / "test.csv")
+    monkeypatch.setattr("glassnet.evaluation.running_metrics.MOST_TESTED", 500)
+    streamed(characters=10_000)
+    assert len(glassnet.evaluate(model, path).predictions) == 200

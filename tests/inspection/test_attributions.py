@@ -110,3 +110,13 @@ def test_a_table_of_categories_alone_has_reasons():
     model = TabularRegressor(**QUICK).fit(TABLE[["shop"]], AMOUNT)
     reasons = model.reasons(TABLE[["shop"]][:9])
     assert_allclose(reasons.neutral + reasons.contributions[:, 0], model.predict(TABLE[["shop"]][:9]))
+
+
+def test_a_sure_classifiers_steps_come_near_the_integral(monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(2000, 3))
+    y = rows[:, 0] * (2 + rows[:, 1]) > 0.5
+    model = MLPClassifier((32, 32), max_iter=30, learning_rate_init=0.02, random_state=0).fit(rows, y)
+    found = model.reasons(rows[:200]).contributions
+    monkeypatch.setattr("glassnet.inspection.attributions._STEPS_FOR_CLASSES", 256)
+    exact = model.reasons(rows[:200]).contributions
+    assert np.abs(found - exact).sum() < 0.02 * np.abs(exact).sum()

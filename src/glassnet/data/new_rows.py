@@ -31,14 +31,17 @@ class NewRowReader:
         if target_names:
             notify(f"Ignored {listed(target_names)}, where training had its target.")
         if only_used and self._matches_names(raw):
-            found = dict(zip(self.schema.names, find_names(self.schema.names, raw.names), strict=True))
-            unused = set(raw.names).difference(found[name] for name in self.schema.used)
-            return to_table(raw, self.schema.categorical, self.template, unused)
+            return to_table(raw, self.schema.categorical, self.template, self._unused(raw))
         inputs, _ = self._tables(raw, layout, [], keep_text=[])
         return inputs
 
-    def dataset(self, raw: RawTable, notify: Notify, source: str, target: str | None = None) -> Dataset:
-        """Return the inputs with their targets. `target` names the column, if it is not the one that training had."""
+    def dataset(
+        self, raw: RawTable, notify: Notify, source: str, target: str | None = None, needed: Sequence[str] | None = None
+    ) -> Dataset:
+        """Return the inputs with their targets. `target` names the column, if it is not the one that training had.
+
+        Given the other columns that are `needed`, such as the weights, the rest of a partition's may be zeros.
+        """
         own_names = [each.name for each in self.targets]
         found: Sequence[str | None]
         if target:
@@ -56,7 +59,12 @@ class NewRowReader:
 
         names = [name for name in found if name is not None]
         keep_text = names if isinstance(self.targets[0], ClassTarget) else []
-        inputs, whole = self._tables(raw, layout, names, keep_text)
+        # In a whole table, any column may show how the target's missing values are written.
+        if needed is not None and self.template and self._matches_names(raw):
+            unused = self._unused(raw).difference(names, needed)
+            inputs = whole = to_table(raw, [*keep_text, *self.schema.categorical], self.template, unused)
+        else:
+            inputs, whole = self._tables(raw, layout, names, keep_text)
         with prefixing_errors(source):
             pairs = zip(self.targets, names, strict=True)
             targets = [read_known_targets(known, whole.column(name), whole, notify) for known, name in pairs]
@@ -64,6 +72,11 @@ class NewRowReader:
 
     def _matches_names(self, raw: RawTable) -> bool:
         return self.schema.matches_names(raw.names if raw.has_header else None)
+
+    def _unused(self, raw: RawTable) -> set[str]:
+        """Return the columns that the model does not read, of a table that goes by names."""
+        found = dict(zip(self.schema.names, find_names(self.schema.names, raw.names), strict=True))
+        return set(raw.names).difference(found[name] for name in self.schema.used)
 
     def _layout(self, raw: RawTable, target_names: list[str], needs_targets: bool) -> Layout | None:
         """Return where the model's columns are by position, or None if they go by name or are too many or too few.

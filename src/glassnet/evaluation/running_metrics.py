@@ -25,8 +25,10 @@ def most_tested(n_outputs: int) -> int:
     return min(MOST_TESTED, MOST_TESTED_OUTPUTS // n_outputs)
 
 
-def join_blocks(model: Model, blocks: Iterable[FoldPredictions], n_rows: int, sample: Dataset, keeps_all: bool) -> FoldPredictions:
-    """Join the predictions for a table of `n_rows`. Of too many, keep a random sample, and the metrics of all."""
+def join_blocks(
+    model: Model, blocks: Iterable[FoldPredictions], n_rows: int, sample: Dataset, keeps_all: bool
+) -> FoldPredictions:
+    """Join the predictions for about `n_rows`. Of too many, keep a random sample, and the metrics of all."""
     share = most_tested(sum(model.class_counts) or len(model.targets)) / n_rows
     if keeps_all or share >= 1:
         return FoldPredictions.from_parts(model, [block.without_inputs() for block in blocks], sample)

@@ -19,7 +19,8 @@ from glassnet.inspection.secants import backward_along, forward_along
 from glassnet.model import Model, sigmoid_count
 from glassnet.rows import Rows
 
-_STEPS = 4
+_STEPS_FOR_NUMBERS = 4
+_STEPS_FOR_CLASSES = 8  # since a sure classifier's probability turns sharply
 _MOST_BLOCK_ROWS = 256
 _BLOCK_NUMBERS = 2**18  # rows times neurons
 _KEPT_BYTES = 30_000_000
@@ -157,7 +158,8 @@ class IntegratedGradients:
 
         `extrapolated` is what `Model.extrapolated_values` gives for these rows.
         """
-        outputs, gradients = self._along_path(self.products(rows), classes, _STEPS)
+        steps = _STEPS_FOR_CLASSES if self._model.class_counts else _STEPS_FOR_NUMBERS
+        outputs, gradients = self._along_path(self.products(rows), classes, steps)
         contributions = self.contributions(rows, gradients)
         neutral = outputs[0]
         output = outputs[-1]

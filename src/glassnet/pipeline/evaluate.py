@@ -95,9 +95,13 @@ def evaluate(
     name = reading.name_of(data)
 
     def read(raw: RawTable, notify: Notify, template: Table | None) -> Dataset:
-        dataset = replace(reader, template=template).dataset(raw, notify, name, None if target is None else str(target))
         with prefixing_errors(name):
-            return roles.found_in(raw).with_roles(dataset, dataset.table)
+            found = roles.found_in(raw)
+        with_role = [each for each in (found.group, found.weight) if each is not None]
+        target_name = None if target is None else str(target)
+        dataset = replace(reader, template=template).dataset(raw, notify, name, target_name, with_role)
+        with prefixing_errors(name):
+            return found.with_roles(dataset, dataset.table)
 
     with ExitStack() as lifetime:
         source = reading.open_new_rows(data, reading.options_for(trained, read_options), lifetime, caution, progress)

@@ -198,6 +198,7 @@ def predict_test_rows(
         template = sample.table.template()
         datasets = (read(raw, notices, template) for raw in blocks_of(source, most_rows, "Scoring", progress))
     blocks = (FoldPredictions.of(model, dataset, notices) for dataset in datasets)
-    predictions = join_blocks(model, blocks, source.n_rows, usable, keeps_all)
+    n_usable = math.ceil(source.n_rows * len(usable) / len(sample))  # as far as the sample shows
+    predictions = join_blocks(model, blocks, n_usable, usable, keeps_all)
     notices.send_to(notify)
     return predictions

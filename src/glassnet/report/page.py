@@ -52,7 +52,7 @@ _CAPTIONS = {
     "residuals": "A funnel means that errors grow with the prediction; a bend, that it is biased.",
     "importance": "How much the test error rises when one column is shuffled. Correlated columns share the credit.",
     "regions": "The background is the prediction. A larger mark counts more rows.",
-    "training": "A line for each network, with a dot at the epoch that was kept.",
+    "training": "A line for each network that was trained, with a dot at the epoch that was kept.",
     "validation": "A rise after the dot is overfitting, which keeping that epoch avoids.",
     "gradients": "A steep fall toward layer 1 means vanishing gradients: the first layers hardly learn.",
 }
