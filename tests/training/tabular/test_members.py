@@ -8,6 +8,7 @@ from glassnet.data.dataset import Dataset
 from glassnet.data.from_frame import as_table
 from glassnet.data.targets import Targets
 from glassnet.engines.compiled import CompiledEngine
+from glassnet.training.tabular import fit
 from glassnet.training.tabular.config import ResolvedConfig
 from glassnet.training.tabular.statistics import DatasetStats
 from glassnet.training.tabular.target_transform import TargetTransform
@@ -49,6 +50,15 @@ def test_a_member_stops_sooner_once_it_has_learned_something_and_most_is_noise(m
     x = RANDOM(0).normal(size=8000)
     [member] = TabularRegressor(4, n_members=1).fit(x[:, None], x).history_
     assert len(member["loss"]) == 1 + idle_epochs
+
+
+def test_a_member_with_many_categories_is_given_time_to_do_better_again(monkeypatch):
+    monkeypatch.setattr(TargetTransform, "validation_error", lambda *_: 0.7)
+    monkeypatch.setattr(fit, "with_crosses", lambda encoder, extracted, folds, *_: (encoder, extracted, folds))
+    x = RANDOM(0).normal(size=8000)
+    X = {"x": x, "shop": [f"s{row % 1000}" for row in range(8000)]}
+    [member] = TabularRegressor(4, n_members=1).fit(X, x, groups=False).history_
+    assert len(member["loss"]) == 1 + 12
 
 
 @pytest.mark.parametrize("n_classes", [[0], [0, 0], [2], [3], [2, 3]], ids=str)

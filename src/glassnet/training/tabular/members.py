@@ -21,6 +21,7 @@ from glassnet.training.tabular.target_transform import TargetTransform
 
 AVERAGED_SHARE = 0.25  # of the epochs so far: about how far back the average of the weights reaches
 _AVERAGED_AT_ONCE = 1024  # rows of weights; with many categories, whole temporary copies would take most of the time
+_ROWS_PER_CATEGORY = 10  # with fewer, a table has many categories
 _FITTED_ERROR = 0.01  # a Brier score, or a share of the targets' variance
 
 
@@ -66,6 +67,8 @@ class EnsembleMember:
         self._targets = targets
         self._random = random
         self.run = self._new_run(rows, training_rows)
+        # Such a network first memorises them, and does better again later, as their weights decay.
+        self._has_many_categories = bool(rows.sparse and _ROWS_PER_CATEGORY * rows.sparse.width > config.n_rows)
         self.validation_errors: list[float] = []
         self.forget_best()
 
@@ -121,7 +124,7 @@ class EnsembleMember:
             self.best_epoch = len(errors)
             self.best_network = network.map(np.copy)
             self.best_logits = logits
-        is_noisy = self._targets.is_mostly_noise(errors[self.best_epoch - 1])
+        is_noisy = self._targets.is_mostly_noise(errors[self.best_epoch - 1]) and not self._has_many_categories
         if len(errors) - self.best_epoch >= (self._config.noisy_patience if is_noisy else self._config.patience):
             self.run.is_finished = True
 
