@@ -1,5 +1,5 @@
 """From a CSV, Excel or Parquet file to a `RawTable`: its columns as they are written. Start at `reader.open_table`.
 
-Only this package and the writing of predictions use Polars, whose threads do not survive a fork. An estimator's `fit`
-never touches it.
+Polars is for files, since its threads do not survive a fork. An estimator touches it only for a named time zone, or for
+a dataframe of its own.
 """
