@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -185,9 +186,12 @@ def _distinct_cells(series: Any) -> tuple[list[Any], Array]:
         series = nw.from_native(series, series_only=True)
         native = series.to_native()
         is_plain = series.dtype in (nw.String, nw.Boolean, nw.Categorical, nw.Enum)
-        if is_plain and is_pandas_series(native) and native.dtype != object:  # which may hold anything
-            codes, distinct = native.factorize(use_na_sentinel=False)
-            return distinct.tolist(), codes
+        if is_plain and is_pandas_series(native):
+            with suppress(TypeError):  # objects may be anything, such as lists, or True and 1, which are equal
+                codes, distinct = native.factorize(use_na_sentinel=False)
+                cells = distinct.tolist()
+                if native.dtype != object or all(type(cell) is str or cell is np.nan for cell in cells):
+                    return cells, codes
         if is_plain and is_polars_series(native):
             distinct = native.unique(maintain_order=True)
             return distinct.to_list(), native.replace_strict(distinct, np.arange(len(distinct))).to_numpy()

@@ -46,6 +46,7 @@ _SAMPLE_ROWS = 1000
 _SAMPLE_CELLS = 100_000
 _FEWEST_SAMPLE_ROWS = 10
 _SAMPLE_CHARACTERS = 100_000
+_MOST_SAMPLE_BYTES = 2**23
 
 
 class _LongCellError(GlassnetError):
@@ -173,7 +174,7 @@ def _detect_delimiter(text: bytes) -> str:
 
 def _regularity(text: bytes, delimiter: str) -> float:
     """Return the share of the first rows that a delimiter cuts into the usual number of cells, or 0 if that is one."""
-    if delimiter.encode() not in text:
+    if text.find(delimiter.encode(), 0, _MOST_SAMPLE_BYTES) < 0:
         return 0.0
     try:
         lengths = Counter(len(row.cells) for row in _sample_rows(text, delimiter))
