@@ -190,12 +190,16 @@ def _distinct_cells(series: Any) -> tuple[list[Any], Array]:
             with suppress(TypeError):  # objects may be anything, such as lists, or True and 1, which are equal
                 codes, distinct = native.factorize(use_na_sentinel=False)
                 cells = distinct.tolist()
-                if native.dtype != object or all(type(cell) is str or cell is np.nan for cell in cells):
+                if native.dtype != object or all(map(_is_text_or_missing, cells)):
                     return cells, codes
         if is_plain and is_polars_series(native):
             distinct = native.unique(maintain_order=True)
             return distinct.to_list(), native.replace_strict(distinct, np.arange(len(distinct))).to_numpy()
     return series.to_list(), np.arange(len(series))
+
+
+def _is_text_or_missing(cell: object) -> bool:
+    return type(cell) is str or cell is None or (type(cell) is float and cell != cell)
 
 
 def _from_datetimes(name: str, series: Any) -> Column:
