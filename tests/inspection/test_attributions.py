@@ -41,7 +41,7 @@ def test_contributions_add_up_to_the_change_in_the_output(estimator, X, y):
     method = IntegratedGradients(inner, index)
     inputs = ColumnSwapper(inner, model._as_table(rows)).rows
     chosen = output.argmax(axis=1) if y.ndim == 2 or output.shape[1] > 1 else np.zeros(40, int)
-    gradients = method.mean_gradients(method.products(inputs), chosen, steps=2000)
+    _, gradients = method.along_path(method.products(inputs), chosen, steps=2000)
     exact = method.contributions(inputs, gradients)
     size = np.abs(found.contributions).sum(axis=1).max()
     is_free = found.output != getattr(inner.targets[index], "lower", None)

@@ -159,7 +159,7 @@ class IntegratedGradients:
         `extrapolated` is what `Model.extrapolated_values` gives for these rows.
         """
         steps = _STEPS_FOR_CLASSES if self._model.class_counts else _STEPS_FOR_NUMBERS
-        outputs, gradients = self._along_path(self.products(rows), classes, steps)
+        outputs, gradients = self.along_path(self.products(rows), classes, steps)
         contributions = self.contributions(rows, gradients)
         neutral = outputs[0]
         output = outputs[-1]
@@ -184,10 +184,6 @@ class IntegratedGradients:
         """Return the first product, less the neutral row's."""
         return np.asarray(rows @ self._weights - self._neutral_product)
 
-    def mean_gradients(self, products: Array, classes: Array, steps: int) -> Array:
-        """Return ∂output/∂product, averaged over so many steps."""
-        return self._along_path(products, classes, steps)[1]
-
     def contributions(self, rows: Rows, gradients: Array) -> Array:
         """Return (rows, columns): each input's gradient times its change from the neutral row, summed by column."""
         contributions: Array = -(gradients @ self._offsets.T)
@@ -207,7 +203,7 @@ class IntegratedGradients:
                 contributions[having, self._source_of_input[inputs]] += terms
         return self._model.encoder.by_column(contributions)
 
-    def _along_path(self, products: Array, classes: Array, steps: int) -> tuple[Array, Array]:
+    def along_path(self, products: Array, classes: Array, steps: int) -> tuple[Array, Array]:
         """Return the number to explain as (points, rows), and its mean gradient with the product."""
         networks = self._model.networks
         fractions = np.linspace(0, 1, steps + 1)[:, None, None]
