@@ -21,6 +21,7 @@ from glassnet.data.from_frame import as_table, only_row
 from glassnet.errors import ignore
 from glassnet.prediction import ensemble
 from glassnet.preprocessing.crosses import Key
+from tests.preprocessing import encoding
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
 
@@ -144,6 +145,22 @@ def test_a_plain_date_is_read_as_in_a_table(fitted, cell):
     table = as_table({"when": [cell]})
     values, positions = encoder.extract(table.columns[0], table, ignore)
     assert encoder.extract_cell(cell) == np.concatenate(values + positions).tolist()
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2015-12-31T23:59:59.999Z",
+        "2016-01-01 00:30+05:30",
+        "2016-02-28T20:00:00-11:00",
+        pd.Timestamp("2016-07-01 22:15", tz="America/New_York"),
+    ],
+)
+def test_a_time_with_a_zone_is_read_as_in_a_table(cell):
+    encoder = encoding.fitted(TRAINING["when"].dt.tz_localize("UTC"))
+    assert encoder.extract_cell(cell) == encoding.extracted(encoder, [cell])[:, 0].tolist()
+    assert encoder.extract_cell("2016-01-01 00:30") is None  # which gets a notice
+    assert encoding.fitted(TRAINING["when"]).extract_cell(cell) is None  # and this an error
 
 
 @pytest.mark.parametrize(("name", "cell"), [("when", "2017-02-30"), ("size", "large"), ("count", "3 kg")])

@@ -53,7 +53,8 @@ class CompiledPass:
             (_records(LayerPlan, plans), lookup.table, parameters, lookup.n_dense),
         )
         if not kernels.forward.signatures:
-            compile_for(kernels.forward, np.empty((0, 0)), *self._model, self._scratch(0), np.empty((0, 0, 0)))
+            no_rows = np.empty((0, 0)), *self._model, self._scratch(0), np.empty((0, 0, 0))
+            compile_for(kernels.forward, *no_rows, what="prediction")
 
     def outputs(
         self, all_parts: Sequence[Array], n_rows: int, combine: Callable[[Array], Array], n_threads: int

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -38,7 +39,8 @@ if TYPE_CHECKING:
     from glassnet.onnx_graph import Value
 
 _PLAIN_NUMBER = re.compile(r"\s*[1-9]\d{3,}(?:[.,]\d+)?\s*")
-_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:[ T](?:[01]\d|2[0-3]):\d\d(?::\d\d)?)?", re.ASCII)
+_ISO_TIME = r"(?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[-+](?:0\d|1[0-3]):[0-5]\d)?"
+_ISO_MOMENT = re.compile(rf"\d{{4}}-\d\d-\d\d(?:[ T]{_ISO_TIME})?", re.ASCII)
 _DAYS_TO_1970 = date(1970, 1, 1).toordinal()
 _GRID_POINTS = 25
 _ROWS_OF_A_BIRTHDAY = 5  # at most, in a table with several rows for each person
@@ -191,7 +193,7 @@ class DateEncoder(ColumnEncoder):
         return super().extract(column, table, notify)
 
     def extract_cell(self, cell: object) -> list[float] | None:
-        moment = _plain_moment(cell) if self.zone == "" and not self.epoch else None
+        moment = None if self.epoch else _plain_clock_time(cell, self.zone)
         if moment is None:
             return None
         days = moment.toordinal() - _DAYS_TO_1970
@@ -348,16 +350,24 @@ class DateEncoder(ColumnEncoder):
         return f"The graph parses no dates. Give seconds since 1970 on {clock}, with NaN if missing, in {{}}."
 
 
-def _plain_moment(cell: object) -> datetime | None:
-    """Return a date, or a time with no zone, that is given as one or in the likes of 2024-03-31T14:30:00."""
-    if type(cell) is str and _ISO_MOMENT.fullmatch(cell):
-        try:
-            return datetime.fromisoformat(cell)
-        except ValueError:
-            return None
-    if isinstance(cell, datetime):
-        return cell if cell == cell and cell.tzinfo is None else None  # pandas' NaT equals nothing
-    return datetime(cell.year, cell.month, cell.day) if isinstance(cell, date) else None
+def _plain_clock_time(cell: object, zone: str | None) -> datetime | None:
+    """Return a date or a time on the clock of training, if that needs no table of time zones.
+
+    It may be given as one, or as text such as 2024-03-31T14:30:00Z.
+    """
+    moment = None
+    with suppress(ValueError, OverflowError):
+        if type(cell) is str and _ISO_MOMENT.fullmatch(cell):
+            moment = datetime.fromisoformat(cell)
+        elif isinstance(cell, datetime):
+            moment = cell if cell == cell else None  # pandas' NaT equals nothing
+        elif isinstance(cell, date):
+            moment = datetime(cell.year, cell.month, cell.day)
+        if moment and moment.tzinfo is None:
+            return moment if zone == "" else None
+        if moment and zone == UTC:
+            return moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta())
+    return None
 
 
 def _series_of(all_targets: Sequence[Targets]) -> list[Array]:

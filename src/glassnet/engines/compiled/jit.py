@@ -54,20 +54,21 @@ def entry_point(function: Callable[..., Any], **options: bool) -> Any:
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Numba sends these events only when the cache could not help."""
 
-    def __init__(self, dispatcher: Any) -> None:
+    def __init__(self, dispatcher: Any, what: str) -> None:
         self.dispatcher = dispatcher
+        self.what = what
 
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"] is self.dispatcher:
-            logging.getLogger("glassnet").info("Compiling the engine for this processor. Later runs skip this.")
+            logging.getLogger("glassnet").info(f"Compiling {self.what} for this processor. Later runs skip this.")
 
     def on_end(self, ended: Any) -> None:
         pass
 
 
-def compile_for(dispatcher: Any, *arguments: Any) -> None:
+def compile_for(dispatcher: Any, *arguments: Any, what: str = "the engine") -> None:
     """Load or compile an entry point for arguments of these types. A fault in the cache costs only time."""
-    with event.install_listener("numba:compile", _CompileNotice(dispatcher)):
+    with event.install_listener("numba:compile", _CompileNotice(dispatcher, what)):
         _compile_aside(dispatcher, tuple(map(numba.typeof, arguments)))
 
 
