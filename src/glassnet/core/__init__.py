@@ -7,7 +7,7 @@
     propagation     the forward and the backward pass
     updates         gradient descent, momentum and Adam
     descent         one whole training step on a batch
-    schedules, initialisers, dropout
+    schedules, initialisers, dropout, stuck_neurons
     network         `glassnet.Network`, which puts these together
 
 A neuron's `net` is its weighted sum, its `output` is the activation of that, and its `delta` is −∂loss/∂net, so that

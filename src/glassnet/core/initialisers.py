@@ -60,3 +60,20 @@ def initialise(
             weights, biases = _BY_FAN[name](random, fan_in, fan_out), np.zeros(fan_out)
         layers.append(Layer(weights, biases, activation))
     return Parameters(layers)
+
+
+def widened(network: Parameters, larger: Parameters) -> Parameters:
+    """Write `network` into the newly drawn `larger`, so that it computes the same.
+
+    New neurons keep their random incoming weights, and send nothing to the old ones.
+    """
+    is_ignored = ~network.weights[0].any(axis=1)
+    for old, new in zip(network.layers, larger.layers, strict=True):
+        inputs, neurons = old.weights.shape
+        new.weights[:, :neurons] = 0
+        new.weights[:inputs, :neurons] = old.weights
+        if new.biases is not None:
+            new.biases[:neurons] = old.biases
+    if not is_ignored.all():
+        larger.weights[0][is_ignored] = 0
+    return Parameters(larger.layers, network.input_scale)

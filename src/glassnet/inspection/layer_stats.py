@@ -5,18 +5,12 @@ from typing import cast
 
 import numpy as np
 
-from glassnet.core import Array
-from glassnet.core.layers import Layer, Parameters
+from glassnet.core import Array, stuck_neurons
+from glassnet.core.layers import Parameters
 from glassnet.core.propagation import backward, forward
 from glassnet.data.targets import Targets
 from glassnet.model import Model, sigmoid_count, wanted_outputs
 from glassnet.rows import Rows
-
-# A neuron is saturated if its slope is under a small share of the steepest, in most rows.
-_STEEPEST_SLOPE = {"sigmoid": 0.25, "tanh": 1.0}
-_FLAT_SHARE = 0.05
-_MOST_ROWS = 0.9
-_OFF_BELOW = {"relu": 0.0, "silu": -6.0}  # a neuron is dead if its pre-activation is never above this
 
 
 @dataclass(frozen=True)
@@ -74,26 +68,16 @@ def _measure(network: Parameters, rows: Rows, wanted: Array | None) -> list[Laye
                 n_neurons=outputs.shape[1],
                 n_networks=1,
                 gradient=float(np.abs(deltas).mean()),
-                saturated=_saturated_share(layer, inputs, outputs) if is_hidden else None,
-                dead=_dead_share(layer, inputs),
+                saturated=_share(stuck_neurons.saturated(layer.activation, inputs, outputs)) if is_hidden else None,
+                dead=_share(stuck_neurons.dead(layer.activation, inputs)),
                 weight_deviation=float(weights.std()) if weights.size else 0.0,
             )
         )
     return stats
 
 
-def _saturated_share(layer: Layer, pre_activations: Array, outputs: Array) -> float | None:
-    if layer.activation.name not in _STEEPEST_SLOPE:
-        return None
-    slopes = layer.activation.delta(pre_activations, outputs, np.ones(1))
-    is_flat = slopes < _FLAT_SHARE * _STEEPEST_SLOPE[layer.activation.name]
-    return float((is_flat.mean(axis=0) > _MOST_ROWS).mean())
-
-
-def _dead_share(layer: Layer, pre_activations: Array) -> float | None:
-    if layer.activation.name not in _OFF_BELOW:
-        return None
-    return float((pre_activations.max(axis=0) <= _OFF_BELOW[layer.activation.name]).mean())
+def _share(neurons: Array | None) -> float | None:
+    return None if neurons is None else float(neurons.mean())
 
 
 def _mean(layers: tuple[LayerStats, ...]) -> LayerStats:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from glassnet.core.initialisers import widened
 from glassnet.core.layers import Parameters
 from glassnet.core.updates import OptimiserState
 from glassnet.errors import GlassnetError
@@ -103,23 +104,6 @@ def count_sizes(hidden: Sequence[int], limit: int | None) -> int:
         return 1
     doublings = math.ceil(math.log2(limit / min(hidden)))
     return 1 + max(0, doublings)
-
-
-def widened(network: Parameters, larger: Parameters) -> Parameters:
-    """Write `network` into the newly drawn `larger`, so that it computes the same.
-
-    New neurons keep their random incoming weights, and send nothing to the old ones.
-    """
-    is_ignored = ~network.weights[0].any(axis=1)
-    for old, new in zip(network.layers, larger.layers, strict=True):
-        inputs, neurons = old.weights.shape
-        new.weights[:, :neurons] = 0
-        new.weights[:inputs, :neurons] = old.weights
-        if new.biases is not None:
-            new.biases[:neurons] = old.biases
-    if not is_ignored.all():
-        larger.weights[0][is_ignored] = 0
-    return Parameters(larger.layers, network.input_scale)
 
 
 def grow(run: Run, larger: Parameters) -> None:

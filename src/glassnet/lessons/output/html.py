@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from glassnet.lessons.document import Document, Drawing, Line, Note, Section, Words
+from glassnet.lessons.document import Block, Document, Drawing, Line, Note, Section, Words
 from glassnet.lessons.notation import Expression, Term
 from glassnet.lessons.output.picture import Picture, edge_style, label_text
 from glassnet.lessons.output.typesetting import Typesetter
@@ -59,6 +59,16 @@ def as_page(document: Document) -> str:
 def as_fragment(document: Document) -> str:
     """Return HTML for a notebook cell."""
     return _render("fragment.html", document)
+
+
+def as_blocks(blocks: list[Block], digits: int = 4) -> str:
+    """Return lines, notes and drawings for a page that has `shared.css`, inside an element of the class glassnet."""
+    return _render("blocks.html", Document("", "", [Section("", "", blocks)], digits))
+
+
+def as_words(words: Words, digits: int = 4) -> str:
+    """Return text with formulas in it, for such a page."""
+    return _Html(digits).words(words)
 
 
 @cache

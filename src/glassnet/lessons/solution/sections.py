@@ -57,7 +57,7 @@ def _training_sections(symbols: Symbols, trace: Trace, requested: int | None) ->
         if trace.problem.is_perceptron:
             sections += _perceptron_step_sections(symbols, step, trace)
         else:
-            sections += _step_sections(symbols, step, previous)
+            sections += step_sections(symbols, step, previous)
         shown += 1
         previous = step
     if shown < trace.steps_run:
@@ -92,7 +92,7 @@ def _perceptron_step_sections(symbols: Symbols, step: TracedStep, trace: Trace) 
     return sections
 
 
-def _step_sections(symbols: Symbols, step: TracedStep, previous: TracedStep | None) -> list[Section]:
+def step_sections(symbols: Symbols, step: TracedStep, previous: TracedStep | None) -> list[Section]:
     """Work one step of gradient descent: each example's forward and backward pass, and then the updates."""
     problem = symbols.problem
     run = step.before

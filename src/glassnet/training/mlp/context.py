@@ -8,13 +8,13 @@ from sklearn.utils import check_random_state
 
 from glassnet.core import Array
 from glassnet.core.descent import Objective
+from glassnet.core.initialisers import widened
 from glassnet.core.layers import Parameters, PerGroup
 from glassnet.core.updates import OptimiserState
 from glassnet.engines.contract import Engine, Loss, Member
 from glassnet.errors import GlassnetError
 from glassnet.scaling import Scaling
 from glassnet.training.callbacks import LEAST_START
-from glassnet.training.growth import widened
 from glassnet.training.mlp import standardising
 from glassnet.training.mlp.config import MLPConfig, activations, hidden_sizes, new_network, schedule_name
 from glassnet.training.mlp.data import MatrixData, Task
