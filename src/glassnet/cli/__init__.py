@@ -26,6 +26,7 @@ _COMMANDS = {
     "export": "Write a saved model, with its encoder and all its networks, as one ONNX graph.",
     "explain": "Work a problem line by line: each formula, the numbers put into it, and the result.",
     "quiz": "Practise on fresh problems, sit an exam, or write a sheet to print.",
+    "lab": "Train a network live in the browser, open up any update, and practise.",
 }
 
 app = App(

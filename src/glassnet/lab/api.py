@@ -1,10 +1,12 @@
 """The calls that the page can make, as JSON in and JSON out."""
 
 import json
+import traceback
 from importlib import import_module
-from typing import Any
 
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, check_choice
+
+UNEXPECTED = "The lab met an error that it did not expect. Undo your last change, or open the lab without its link."
 
 # Each is a function of that name in this module of `lab`. They are imported on first use, which is slow in Pyodide.
 _MODULES = {
@@ -14,12 +16,14 @@ _MODULES = {
 
 def answer(request: str) -> str:
     """Run {"call": name, "arguments": {...}}, and return {"result": ...} or {"error": a message for the user}."""
-    asked = json.loads(request)
-    name = asked["call"]
-    function = getattr(import_module(f"glassnet.lab.{_MODULES[name]}"), name)
-    reply: dict[str, Any]
     try:
-        reply = {"result": function(**asked["arguments"])}
+        asked = json.loads(request)
+        name = asked["call"]
+        check_choice("call", name, _MODULES)
+        function = getattr(import_module(f"glassnet.lab.{_MODULES[name]}"), name)
+        return json.dumps({"result": function(**asked["arguments"])}, allow_nan=False, separators=(",", ":"))
     except GlassnetError as error:
-        reply = {"error": str(error)}
-    return json.dumps(reply, allow_nan=False)
+        return json.dumps({"error": str(error)})
+    except Exception:
+        traceback.print_exc()  # to the server's terminal, or to the browser's console
+        return json.dumps({"error": UNEXPECTED})
