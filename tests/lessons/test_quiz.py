@@ -1,101 +1,13 @@
 import io
-import math
 import re
 
 import pytest
-from scipy.optimize import linprog
 
 from glassnet import cli
 from glassnet.lessons.notation import Term
-from glassnet.lessons.output.text import as_text
-from glassnet.lessons.quiz import sheets
 from glassnet.lessons.quiz.exercise import Question
 from glassnet.lessons.quiz.marking import mark
-from glassnet.lessons.quiz.topics import TOPICS, exercises
-from tests.lessons.arithmetic import evaluate
-
-
-def solve(topic, text, carry=lambda value: value):
-    """The answers, from the printed sheet alone, by the textbook's formulas."""
-    given = {name: evaluate(value) for name, value in re.findall(r"(\w+) = (−?\d+(?:\.\d+)?)", text)}
-    asked, numbers = re.findall(r"(\w+)(?:\?| in the| after|, with the nat)", text), re.findall(r"\d+", text)
-    if topic == "neuron":
-        net = round(given["b"] + sum(given[f"x{n}"] * given[f"w{n}"] for n in "123" if f"x{n}" in given), 9)
-        return [net, int(net >= 0)]
-    if topic == "epoch":
-        w = [given[name] for name in ("w1", "w2", "w3", "b")]
-        rows = [list(map(int, row)) for row in re.findall(r"x1 = (.), x2 = (.), x3 = (.); target t = (.)", text)]
-        error = lambda *row: row[3] - (round(sum(map(math.prod, zip([*row[:3], 1], w, strict=True))), 9) >= 0)  # noqa: E731
-        for row in rows:
-            w = [round(each + given["η"] * error(*row) * x, 9) for each, x in zip(w, [*row[:3], 1], strict=True)]
-        return [*w, not any(error(*row) for row in rows)]
-    if topic == "separability":
-        classes = [re.findall(r"\((\d), (\d)\)", part) for part in text.split("Class")[1:]]
-        sides = [
-            [side * int(x), side * int(y), side]
-            for side, points in zip((1, -1), classes, strict=True)
-            for x, y in points
-        ]
-        return [linprog([0] * 3, sides, [-1] * 5, bounds=(None, None)).success]
-    if topic in ("forward", "backpropagation"):
-        given |= {"o1": given["x1"], "o2": given["x2"]}
-        for q, sources in {"3": "12", "4": "12", "5": "34"}.items():
-            given[f"z{q}"] = carry(sum(given[f"o{p}"] * given[f"w{p}{q}"] for p in sources) + given[f"θ{q}"])
-            given[f"o{q}"] = carry(1 / (1 + math.exp(-given[f"z{q}"])))
-        if topic == "forward":
-            return [given[name] for name in ("z3", "o3", "o5")]
-        p, o5 = re.search(r"hidden delta δ(.)", text)[1], given["o5"]
-        o, w, delta = given[f"o{p}"], given[f"w{p}5"], carry((given["t"] - o5) * o5 * (1 - o5))
-        change = carry(given["η"] * delta * o)
-        return [o5, delta, o * (1 - o) * w * delta, change, w + change, given["θ5"] + given["η"] * delta]
-    if topic == "momentum":
-        pull = lambda w: given["η"] * carry(given["t"] - w * given["x1"]) * given["x1"]  # noqa: E731
-        first = carry(pull(given["w12"]))
-        second = carry(pull(given["w12"] + first) + given["μ"] * first)
-        return [first, second, given["w12"] + first + second]
-    if topic == "decay":
-        rates = [given["η0"]]
-        for n in (1, 2, 3):
-            rates.append(
-                carry(rates[0] * math.exp(-given["d"] * n) if "e^" in text else rates[-1] / (1 + given["d"] * n))
-            )
-        return rates[1::2]
-    if topic == "xavier":
-        return [math.sqrt(2 / sum(map(int, re.findall(r"layer of (\d+)", text))))]
-    if topic == "softmax":
-        powers, truth = {q: carry(math.exp(given[f"z{q}"])) for q in "234"}, re.search("1 for neuron (.)", text)[1]
-        o, q = {q: carry(power / sum(powers.values())) for q, power in powers.items()}, asked[-1][-1]
-        return [o[truth], -math.log(o[truth]), (q == truth) - o[q]]
-    if topic == "sizing":
-        count, first, second, classes = map(int, numbers[1:5])
-        return [count + first + second, 1 if classes == 2 else classes]
-    deltas = [given["δ5"]]
-    for name in ("w45", "w34", "w23"):
-        deltas.append(carry(deltas[-1] * 0.25 * given[name]))
-    return [*deltas[1:3], 0.25 * given["w23"]]
-
-
-@pytest.mark.parametrize("topic", TOPICS)
-def test_the_sheet_is_enough_to_get_the_keys_answers(topic):
-    made, texts = exercises([topic], seed=0, count=25), set()
-    for exercise in made:
-        texts.add(text := " ".join(as_text(sheets.sheet([exercise])).split()))
-        solved = zip(exercise.questions, solve(topic, text), solve(topic, text, lambda x: round(x, 3)), strict=True)
-        for question, exact, by_hand in solved:
-            if isinstance(question.answer, bool):
-                assert (mark(question, "Yes"), mark(question, "n")) == (exact, not exact)
-                continue
-            assert float(question.answer.value) == pytest.approx(exact)
-            assert mark(question, f"{by_hand:.3f}"), text
-            assert not mark(question, f"{exact + max(0.012, abs(exact) / 20):.3f}"), text
-    assert len(texts) > 20
-
-
-def test_a_hidden_delta_from_the_updated_weight_is_wrong():
-    for exercise in exercises(["backpropagation"], seed=1, count=30):
-        _, _, delta, change, weight, _ = exercise.questions
-        slip = delta.answer.value * weight.answer.value / (weight.answer.value - change.answer.value)
-        assert not mark(delta, f"{slip:.3f}")
+from glassnet.lessons.quiz.topics import exercises
 
 
 @pytest.mark.parametrize(

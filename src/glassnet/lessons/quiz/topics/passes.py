@@ -1,0 +1,128 @@
+"""Forward and backward passes through sigmoids."""
+
+from random import Random
+from typing import Any
+
+from glassnet.lessons.document import Note, comma_separated, note
+from glassnet.lessons.quiz.exercise import Question
+from glassnet.lessons.quiz.marking import mark
+from glassnet.lessons.quiz.solved import SolvedProblem
+from glassnet.lessons.quiz.topics.definitions import (
+    BIAS_CHANGE,
+    CHANGE,
+    DELTA,
+    HIDDEN_DELTA,
+    NET,
+    OUTPUT_DELTA,
+    SIGMOID,
+    SIGMOID_SLOPE,
+    paragraph,
+)
+from glassnet.lessons.quiz.topics.drafts import INPUTS, Draft, has_tiny_answer, random_layers, tenths
+from glassnet.lessons.trace import TracedStep
+
+_DELTAS = [DELTA, SIGMOID_SLOPE, OUTPUT_DELTA, HIDDEN_DELTA]
+
+
+def _network(numbers: Random, outputs: int = 1) -> dict[str, Any]:
+    """Return the keys of a sigmoid network with two inputs, two hidden neurons and one example."""
+    hidden_layers = random_layers(numbers, (2, 2), "sigmoid")
+    # Larger weights keep the hidden deltas large enough to mark.
+    output_layers = random_layers(numbers, (2, outputs), "sigmoid", least=5, most=15)
+    return {"inputs": [numbers.sample(INPUTS, 2)], "layers": hidden_layers + output_layers}
+
+
+def _one_step(numbers: Random, outputs: int = 1) -> SolvedProblem:
+    training = {"targets": [numbers.sample((0, 1), outputs)], "learning_rate": tenths(numbers, 5, 9)}
+    return SolvedProblem(_network(numbers, outputs) | training)
+
+
+def _given_outputs(solved: SolvedProblem) -> Note:
+    """Give the forward pass, so that the work is all in the backward one."""
+    outputs = [line.result for line in solved.lines if line.result.name == "o"]
+    return note("The forward pass gives ", *comma_separated(outputs), ".")
+
+
+def _accepts_any(question: Question, mistakes: list[float]) -> bool:
+    """Return whether a mistake would pass for rounding."""
+    return any(mark(question, f"{mistake:.{places}f}") for mistake in mistakes for places in (2, 3, 4))
+
+
+def _mistaken_hidden_deltas(step: TracedStep, unit: int) -> list[float]:
+    """Return a hidden delta as it comes out with the updated weight, and with the output neuron's slope."""
+    delta = step.deltas[0][0, unit]
+    weight_ratio = step.after.weights[1][unit, 0] / step.before.network.weights[1][unit, 0]
+    hidden = step.before.outputs[0][0, unit]
+    output = step.before.outputs[1][0, 0]
+    slope_ratio = output * (1 - output) / hidden / (1 - hidden)
+    return [delta * weight_ratio, delta * slope_ratio]
+
+
+def forward(structure: Random, numbers: Random) -> Draft | None:
+    """Ask for a net and two outputs in a 2-2-1 network."""
+    solved = SolvedProblem(_network(numbers) | {"epochs": 0})
+    questions = [
+        solved.ask("z", 3, "the net"),
+        solved.ask("o", 3, "the output"),
+        solved.ask("o", 5, "the network's output"),
+    ]
+    if has_tiny_answer(questions):
+        return None
+    return Draft([*solved.statement(), paragraph(NET, SIGMOID)], questions)
+
+
+def backpropagation(structure: Random, numbers: Random) -> Draft | None:
+    """Ask for the deltas and some updates of one step in a 2-2-1 network."""
+    hidden = structure.choice((3, 4))
+    solved = _one_step(numbers)
+    questions = [
+        solved.ask("o", 5, "the output"),
+        solved.ask("δ", 5, "the output's delta", only=()),
+        solved.ask("δ", hidden, "the hidden delta", only=()),
+        solved.ask("Δw", f"{hidden}5", "the change", only=()),
+        solved.ask("w", f"{hidden}5", "the new weight"),
+        solved.ask("θ", 5, "the new bias", only=["Δθ"]),
+    ]
+    mistakes = _mistaken_hidden_deltas(solved.trace.steps[0], unit=hidden - 3)
+    if has_tiny_answer(questions) or _accepts_any(questions[2], mistakes):
+        return None
+    return Draft([*solved.statement(), paragraph(NET, SIGMOID, *_DELTAS, CHANGE, BIAS_CHANGE)], questions)
+
+
+def hidden_delta(structure: Random, numbers: Random) -> Draft | None:
+    """Ask for the deltas of two outputs, and of a hidden neuron that feeds both."""
+    hidden = structure.choice((3, 4))
+    solved = _one_step(numbers, outputs=2)
+    questions = [
+        solved.ask("δ", 5, "the output's delta", only=()),
+        solved.ask("δ", 6, "the output's delta", only=()),
+        solved.ask("δ", hidden, "the hidden delta", only=()),
+    ]
+    step = solved.trace.steps[0]
+    unit = hidden - 3
+    output = step.before.outputs[0][0, unit]
+    slope = output * (1 - output)
+    weights = step.before.network.weights[1]
+    deltas = step.deltas[1][0]
+    from_one_output = slope * weights[unit] * deltas
+    with_weights_transposed = slope * weights[:, unit] @ deltas
+    if has_tiny_answer(questions) or _accepts_any(questions[2], [*from_one_output, with_weights_transposed]):
+        return None
+    return Draft([*solved.statement(), _given_outputs(solved), paragraph(*_DELTAS)], questions)
+
+
+def input_weight(structure: Random, numbers: Random) -> Draft | None:
+    """Ask for the two deltas on the way back to an input's weight, and for its update."""
+    source = structure.choice((1, 2))
+    hidden = structure.choice((3, 4))
+    solved = _one_step(numbers)
+    questions = [
+        solved.ask("δ", 5, "the output's delta", only=()),
+        solved.ask("δ", hidden, "the hidden delta", only=()),
+        solved.ask("Δw", f"{source}{hidden}", "the change", only=()),
+        solved.ask("w", f"{source}{hidden}", "the new weight"),
+    ]
+    mistakes = _mistaken_hidden_deltas(solved.trace.steps[0], unit=hidden - 3)
+    if has_tiny_answer(questions) or _accepts_any(questions[1], mistakes):
+        return None
+    return Draft([*solved.statement(), _given_outputs(solved), paragraph(*_DELTAS, CHANGE)], questions)
