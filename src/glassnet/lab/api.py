@@ -10,7 +10,11 @@ UNEXPECTED = "The lab met an error that it did not expect. Undo your last change
 
 # Each is a function of that name in this module of `lab`. They are imported on first use, which is slow in Pyodide.
 _MODULES = {
+    "options": "links",
+    "read_link": "links",
+    "write_link": "links",
     "frame": "frames",
+    "working": "working",
 }
 
 

@@ -1,0 +1,86 @@
+// One run, as it is shown: its network, its plot with the tools to place points, and its loss.
+
+import { Chart } from "./chart.js";
+import { button, element, setText } from "./dom.js";
+import { NetworkView } from "./network.js";
+import { Plot } from "./plot.js";
+
+const ERASE = "erase";
+const REACH = 0.05; // of the eraser, as a share of an axis
+
+export class RunCard {
+  #title = element("h2");
+  #status = element("p", { class: "status", role: "status" });
+  #legend = element("div", { class: "legend", role: "group", "aria-label": "What a click on the plot does" });
+  #chart = new Chart();
+  #legendFor = null;
+  #brush = 1; // a class, or ERASE
+  #line = { now: null, earlier: null };
+
+  constructor(trainer, index, onChoose, mostNeurons) {
+    Object.assign(this, { trainer, index });
+    const choose = (chosen) => onChoose({ run: index, ...chosen });
+    this.network = new NetworkView(choose, (layer, change) => this.#resize(layer, change), mostNeurons);
+    this.plot = new Plot((place) => trainer.change(({ dataset }) => ({ points: this.#pointsAfter(dataset, place) })));
+    const parts = [this.#title, this.network.root, this.plot.canvas, this.#legend, this.#chart.root, this.#status];
+    this.root = element("article", { class: "run card" }, element("div", {}, ...parts));
+  }
+
+  draw(title, chosen) {
+    const { dataset, frame, isSlow } = this.trainer;
+    const run = frame.runs[this.index];
+    setText(this.#title, title);
+    setText(this.#status, run.stopped);
+    if (this.#legendFor !== dataset) this.#buildLegend(dataset);
+    this.network.draw(run, !dataset.classes.length, chosen, isSlow);
+    this.plot.draw(dataset, run, this.#earlierLine(run), isSlow);
+    this.#chart.draw(this.trainer, this.index);
+  }
+
+  // Return a perceptron as it was before its line last moved, unless the run has since gone back.
+  #earlierLine(run) {
+    const { now } = this.#line;
+    const isOnward = now && run.layers[0].activation === "step" && run.saved.updates >= Math.max(1, now.saved.updates);
+    if (!isOnward) this.#line.earlier = null;
+    else if (run.surfaces !== now.surfaces) this.#line.earlier = now.layers[0].activation === "step" ? now : null;
+    this.#line.now = run;
+    return this.#line.earlier;
+  }
+
+  #resize(layer, change) {
+    this.trainer.change(({ settings }) => {
+      const sizes = settings.hidden.split(",").map(Number);
+      sizes[layer - 1] += change;
+      return { hidden: sizes.join() };
+    });
+  }
+
+  #pointsAfter({ points, classes, limits }, [x, y]) {
+    if (this.#brush !== ERASE) return [...points, [x, y, classes.length ? this.#brush : 0, 0]];
+    const reach = REACH * (limits[1] - limits[0]);
+    return points.filter((point) => Math.hypot(point[0] - x, point[1] - y) > reach);
+  }
+
+  #buildLegend(dataset) {
+    const isRebuilding = String(dataset.classes) + dataset.axes + this.trainer.settings.data !== this.#legend.dataset.names;
+    this.#legendFor = dataset;
+    if (!isRebuilding) return; // which would lose the keyboard's focus
+    this.#legend.dataset.names = String(dataset.classes) + dataset.axes + this.trainer.settings.data;
+
+    const names = dataset.classes.length ? [...dataset.classes] : [undefined, "Point"];
+    if (this.trainer.settings.data === "own" && !this.trainer.settings.names) names[2] = "Class 2";
+    const brushes = [...names.entries(), [ERASE, "Erase"]].filter(([, name]) => name !== undefined);
+    if (!brushes.some(([brush]) => brush === this.#brush)) this.#brush = 1;
+    const buttons = brushes.map(([brush, name]) => {
+      const pick = () => {
+        this.#brush = brush;
+        for (const each of buttons) each.ariaPressed = String(each === made);
+      };
+      const made = button(name, pick, { class: `brush-${brush}`, title: name, "aria-pressed": String(brush === this.#brush) });
+      return made;
+    });
+    const [x, y] = dataset.axes;
+    const axes = this.trainer.settings.names ? element("p", {}, `Across: ${x}. Up: ${y}.`) : "";
+    this.#legend.replaceChildren(...buttons, axes);
+  }
+}
