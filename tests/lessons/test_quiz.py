@@ -1,5 +1,6 @@
 import io
 import re
+from pathlib import Path
 
 import pytest
 
@@ -7,7 +8,7 @@ from glassnet import cli
 from glassnet.lessons.notation import Term
 from glassnet.lessons.quiz.exercise import Question
 from glassnet.lessons.quiz.marking import mark
-from glassnet.lessons.quiz.topics import exercises
+from glassnet.lessons.quiz.topics import TOPICS, exercises
 
 
 @pytest.mark.parametrize(
@@ -71,3 +72,10 @@ def test_a_sheet_has_no_answers_and_is_never_written_over(quiz, tmp_path):
     assert [quiz(f"forward --seed {seed} --sheet exam.md")[0] for seed in (4, 5)] == [0, 1]
     assert (tmp_path / "exam.md").read_text("utf-8") == sheet
     assert "did you mean 'softmax'" in quiz("softmx")[2]
+
+
+def test_the_help_and_the_manual_list_every_topic(quiz):
+    words = set(re.findall(r"[\w-]+", quiz("--help")[1]))
+    assert words >= TOPICS.keys()
+    manual = (Path(__file__).parents[2] / "docs" / "quiz.md").read_text("utf-8")
+    assert all(f"| `{topic}` |" in manual for topic in TOPICS)

@@ -29,13 +29,19 @@ def write_sheet(exercises: list[Exercise], command: str, sheet: Path) -> None:
     """Write the exercises, and their key beside them. `command` makes them again."""
     sheet = as_path(sheet)
     as_text = formats.WRITERS[formats.implied_by(sheet)]
-    key = sheet.with_stem(f"{sheet.stem}-key")
-    texts = {key: as_text(sheets.key(exercises, command)), sheet: as_text(sheets.sheet(exercises))}
+    texts = {key_path(sheet): as_text(sheets.key(exercises, command)), sheet: as_text(sheets.sheet(exercises))}
     for path, text in texts.items():
-        check_destination(path, [], "sheet")
-        if path.is_file() and path.read_bytes() != text.encode():  # it may be the only record of an exam that is set
-            raise GlassnetError(
-                f"{path} exists, with other contents; remove it, or give {as_typed('sheet')} another name"
-            )
+        check_unchanged(path, text.encode())
     for path, text in texts.items():
         write_text(text, path)
+
+
+def key_path(sheet: Path) -> Path:
+    return sheet.with_stem(f"{sheet.stem}-key")
+
+
+def check_unchanged(path: Path, content: bytes) -> None:
+    """Refuse a file that cannot be written, or has other contents. It may be the only record of an exam that is set."""
+    check_destination(path, [], "sheet")
+    if path.is_file() and path.read_bytes() != content:
+        raise GlassnetError(f"{path} exists, with other contents; remove it, or give {as_typed('sheet')} another name")

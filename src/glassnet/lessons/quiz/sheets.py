@@ -1,27 +1,45 @@
-"""A sheet to print, and its key."""
+"""A sheet to print, its key, and its bare answers."""
 
 from glassnet.lessons.document import Block, Document, Section, note
+from glassnet.lessons.output.typesetting import Typesetter
 from glassnet.lessons.quiz.exercise import INSTRUCTIONS, Exercise
 
+SHEET_TITLE = "Neural network exercises"
+KEY_TITLE = "Answer key"
 
-def sheet(exercises: list[Exercise]) -> Document:
+
+def sheet(exercises: list[Exercise], student: str = "") -> Document:
     """Return the questions, with blanks for the answers. It omits the seed, with which anyone could print the key."""
-    sections = [Section("", "", [note(f"Name: {'_' * 40}")])]
+    sections = [_name_section(student or "_" * 40)]
     for number, exercise in enumerate(exercises, start=1):
         blocks = list(exercise.statement)
         for label, question in exercise.labelled_questions(number):
             blocks.append(note(f"({label}) ", *question.prompt, f" {'_' * 14}"))
         sections.append(Section(f"{number}. {exercise.title}", "", blocks))
-    return Document("Neural network exercises", INSTRUCTIONS, sections)
+    return Document(SHEET_TITLE, INSTRUCTIONS, sections)
 
 
-def key(exercises: list[Exercise], command: str) -> Document:
+def key(exercises: list[Exercise], command: str, student: str = "") -> Document:
     """Return the answers and their solutions, under the command that made the sheet."""
-    sections = []
+    sections = [_name_section(student)] if student else []
     for number, exercise in enumerate(exercises, start=1):
         blocks: list[Block] = []
         for label, question in exercise.labelled_questions(number):
             blocks.append(note(f"({label}) ", *question.prompt, " Answer: ", question.answer_word, "."))
             blocks += question.solution_without(blocks)
         sections.append(Section(f"{number}. {exercise.title}", "", blocks))
-    return Document("Answer key", f"For the sheet from: {command}", sections)
+    return Document(KEY_TITLE, f"For the sheet from: {command}", sections)
+
+
+def answers(exercises: list[Exercise]) -> dict[str, str]:
+    """Return each question's answer by its label, as the key has it, but with a minus sign that a spreadsheet reads."""
+    typesetter = Typesetter(Document.digits)
+    found = {}
+    for number, exercise in enumerate(exercises, start=1):
+        for label, question in exercise.labelled_questions(number):
+            found[label] = typesetter.words([question.answer_word]).replace(typesetter.minus, "-")
+    return found
+
+
+def _name_section(student: str) -> Section:
+    return Section("", "", [note(f"Name: {student}")])
