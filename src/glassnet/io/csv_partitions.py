@@ -7,7 +7,8 @@ from typing import TextIO
 
 from glassnet import limits
 from glassnet.errors import Notify, ignore
-from glassnet.io.csv import DELIMITERS, CsvLayout, read_csv
+from glassnet.io.csv import CsvLayout, read_csv
+from glassnet.io.csv_rows import DELIMITERS
 from glassnet.io.files import decoding_errors, detect_encoding, naming_errors
 from glassnet.io.partitions import CELL_BYTES, Partitions
 from glassnet.io.raw_table import RawTable

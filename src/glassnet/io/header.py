@@ -1,14 +1,18 @@
-"""Which of a file's lines are its table: the header and the data, without titles, units, totals and footnotes."""
+"""Which of a file's lines are its table: the header and the data, without titles, units, totals and footnotes.
+
+The lab finds a header with this too, so importing it must not import Polars.
+"""
+
+from __future__ import annotations
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import filterfalse, islice, zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from glassnet.core import Array
 from glassnet.errors import CountedNotice, GlassnetError, Notify, counted, listed
@@ -18,6 +22,9 @@ from glassnet.io.read_options import ReadOptions
 from glassnet.io.text import MISSING, is_missing_value, normalize
 from glassnet.io.utf8 import last_characters
 from glassnet.options import as_typed
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _MOST_NOTES = 30  # rows between the first that is as wide as the table and the header
 _VOTING_COLUMNS = 60  # at each end of a row
@@ -31,7 +38,7 @@ _PROSE = re.compile(r"[^\W\d]{2}[ :]")
 
 _MEASUREMENT = re.compile(r"[<>≤≥~]|(?!10*[ ^/])\d")  # such as <5 or 39.1 mm, unlike the units 1/s and 1000 t
 
-_TOTALS_LABEL = re.compile(
+TOTALS_LABEL = re.compile(
     r"((grand |column )?(totals?|sum|average|mean)|summe|gesamt|totaal|totale|somme|合計|合计):?( \(.*\))?"
 )
 _AVERAGE_LABEL = re.compile("average|mean", re.IGNORECASE)
@@ -466,7 +473,7 @@ def _has_totals_label(frame: pl.DataFrame, index: int, options: ReadOptions) -> 
     """Return whether a row begins with a word such as "Total", which is no category of its column."""
     cells = next(cells for cells in frame if cells[index])
     word = normalize(cells[index])
-    if not _TOTALS_LABEL.fullmatch(word) or word in options.known_categories:
+    if not TOTALS_LABEL.fullmatch(word) or word in options.known_categories:
         return False
     return bool((cells == cells[index]).sum() == 1)
 
@@ -513,6 +520,8 @@ def _is_sum(number: float, others: Array) -> bool:
 
 def _as_numbers(cell: str, cells: pl.Series) -> Iterator[tuple[float, Array]]:
     """Yield a cell's number and those of its column, for each decimal mark with which both have some."""
+    import polars as pl
+
     bare = pl.concat([pl.Series(cells.name, [cell]), cells]).str.replace_all(r"[$€£%\s]", "")
     for decimal, thousands in (".", ","), (",", "."):
         plain = bare.str.replace_all(thousands, "", literal=True).str.replace(decimal, ".", literal=True)
