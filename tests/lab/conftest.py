@@ -6,23 +6,16 @@
 `served` and `site` are the address of one form alone.
 """
 
-import threading
-from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
 
+from glassnet.errors import GlassnetError
+from glassnet.lab.export import export_site
+from glassnet.lab.runtime import download_runtime, read_runtime
 from glassnet.lab.server import LabServer
-
-
-@contextmanager
-def running(server):
-    with server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+from tests.conftest import extra, program
+from tests.lab.hosts import hosting, running
 
 
 @pytest.fixture(scope="session")
@@ -31,8 +24,33 @@ def served():
         yield server.address
 
 
-@pytest.fixture(params=["served"])
-def address(request):
+@pytest.fixture(scope="session")
+def runtime(pytestconfig):
+    """A folder with Pyodide and NumPy, which pytest's cache keeps from one run to the next."""
+    folder = pytestconfig.cache.mkdir("lab-runtime")
+    try:
+        read_runtime(folder)
+    except GlassnetError:
+        program("npm")
+        download_runtime(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def exported(runtime, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("host") / "week 3"
+    export_site(folder, runtime)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def site(exported):
+    with hosting(exported) as address:
+        yield address
+
+
+@pytest.fixture(params=["served", "site"])
+def address(browser, request):
     return request.getfixturevalue(request.param)
 
 
@@ -42,11 +60,13 @@ def visit(browser, capsys):
 
     The test fails on an uncaught error in JavaScript or in Python, and on any attempt to load from another origin.
     """
+    extra("playwright.sync_api").expect.set_options(timeout=30_000)  # Pyodide may take longer than the default
     contexts = []
     faults = []
 
-    def check_message(message):  # a breach of the content security policy is told only here
-        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+    def check_message(message):  # the console alone tells of Pyodide's errors, and of what the page's policy blocked
+        is_error = message.type == "error" and not message.text.startswith("Failed to load resource")
+        if is_error or "Traceback" in message.text:
             faults.append(message.text)
 
     def visit(address, width=1280, height=720, **options):

@@ -3,9 +3,16 @@
 import logging
 import threading
 import webbrowser
+from pathlib import Path
+
+from glassnet.errors import GlassnetError
+
+_DEFAULT_PORT = 8642
 
 
-def lab(*, port: int = 8642, no_browser: bool = False) -> None:
+def lab(
+    *, port: int = _DEFAULT_PORT, no_browser: bool = False, out: Path | None = None, runtime: Path | None = None
+) -> None:
     """Train a network live in the browser, open up any update, and practise.
 
     Parameters
@@ -14,8 +21,23 @@ def lab(*, port: int = 8642, no_browser: bool = False) -> None:
         Where to serve the page, on this computer alone. 0 takes any free port.
     no_browser
         Print the address, and do not open it.
+    out
+        Serve nothing, and write into this folder a static site for any web host.
+    runtime
+        For --out, a folder that has Pyodide and its NumPy. Default: get them with npm and pip.
     """
-    _serve(port, no_browser)
+    if out is None:
+        if runtime is not None:
+            raise GlassnetError("--runtime is for a static site; name its folder with --out")
+        _serve(port, no_browser)
+        return
+    if port != _DEFAULT_PORT:
+        raise GlassnetError("--out writes a site and does not serve it; leave out --port")
+
+    from glassnet.lab.export import export_site
+    from glassnet.serialization.destinations import as_path
+
+    export_site(as_path(out), runtime and as_path(runtime))
 
 
 def _serve(port: int, no_browser: bool) -> None:

@@ -1,6 +1,7 @@
 """The calls that the page can make, as JSON in and JSON out."""
 
 import json
+import sys
 import traceback
 from importlib import import_module
 
@@ -15,6 +16,8 @@ _MODULES = {
     "write_link": "links",
     "frame": "frames",
     "working": "working",
+    "csv_columns": "uploads",
+    "csv_points": "uploads",
 }
 
 
@@ -31,3 +34,12 @@ def answer(request: str) -> str:
     except Exception:
         traceback.print_exc()  # to the server's terminal, or to the browser's console
         return json.dumps({"error": UNEXPECTED})
+
+
+def import_ahead() -> bool:
+    """Import the module of one more call. Return False if none is left."""
+    for module in _MODULES.values():
+        if f"glassnet.lab.{module}" not in sys.modules:
+            import_module(f"glassnet.lab.{module}")
+            return True
+    return False

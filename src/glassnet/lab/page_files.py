@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[1]
 # Nothing comes from another origin. The lessons' HTML has style attributes, and Pyodide compiles WebAssembly.
 CONTENT_SECURITY_POLICY = (
     "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self' 'unsafe-inline';"
@@ -19,5 +19,5 @@ CONTENT_TYPES = {
 
 def page_files() -> dict[str, Path]:
     """Return the page's files, by the names that it asks for."""
-    paths = [*(PACKAGE / "lab" / "page").iterdir(), PACKAGE / "lessons" / "output" / "templates" / "shared.css"]
+    paths = [*(_PACKAGE / "lab" / "page").iterdir(), _PACKAGE / "lessons" / "output" / "templates" / "shared.css"]
     return {path.name: path for path in sorted(paths) if path.suffix in CONTENT_TYPES}
