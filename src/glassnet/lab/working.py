@@ -41,10 +41,10 @@ def working(
     else:
         title = f"The weight {as_words([parameters[source].symbol])}"
         slots = {f"o-{symbols.number(layer - 1, source)}", f"d-{number}", parameters[source].slot}
-    shown = []
-    for section in sections:
-        blocks = _blocks_about(section.blocks, slots, with_loss=source is None and layer == symbols.output_layer)
-        shown.append({"title": section.title, "html": as_blocks(blocks)})
+    with_loss = source is None and layer == symbols.output_layer
+    sections = [replace(each, blocks=_blocks_about(each.blocks, slots, with_loss)) for each in sections]
+    digits = _digits_for(sections[-1].lines)
+    shown = [{"title": section.title, "html": as_blocks(section.blocks, digits)} for section in sections]
     names = [as_words([term.symbol]) for term in parameters]
     return {"title": title, "place": place, "parameters": names, "sections": shown}
 
@@ -62,6 +62,12 @@ def _blocks_about(blocks: list[Block], slots: set[str], with_loss: bool) -> list
             wanted.update(term.name for term in block.formula.terms())
         kept.insert(0, block)
     return kept
+
+
+def _digits_for(lines: list[Line]) -> int:
+    """Return the usual four places, or more if the largest change would show only one digit of itself."""
+    largest = max((abs(line.result.value) for line in lines if line.result.name.startswith("Δ")), default=0)
+    return 6 if 0 < largest < 0.001 else 4
 
 
 def _work_perceptron(run: Run) -> tuple[Symbols, list[Section]]:
