@@ -20,6 +20,8 @@ from glassnet.lessons.solution.sections import step_sections
 from glassnet.lessons.solution.symbols import Symbols
 from glassnet.lessons.trace import Pass, TracedStep
 
+_LATER_EXAMPLES = "The batch's other examples"
+
 
 @np.errstate(all="ignore")  # a run that has overflowed is refused
 def working(
@@ -44,7 +46,10 @@ def working(
     with_loss = source is None and layer == symbols.output_layer
     sections = [replace(each, blocks=_blocks_about(each.blocks, slots, with_loss)) for each in sections]
     digits = _digits_for(sections[-1].lines)
-    shown = [{"title": section.title, "html": as_blocks(section.blocks, digits)} for section in sections]
+    shown = []
+    for section in _with_later_examples_joined(sections):
+        html = as_blocks(section.blocks, digits)
+        shown.append({"title": section.title, "html": html, "is_folded": section.title == _LATER_EXAMPLES})
     names = [as_words([term.symbol]) for term in parameters]
     return {"title": title, "place": place, "parameters": names, "sections": shown}
 
@@ -62,6 +67,17 @@ def _blocks_about(blocks: list[Block], slots: set[str], with_loss: bool) -> list
             wanted.update(term.name for term in block.formula.terms())
         kept.insert(0, block)
     return kept
+
+
+def _with_later_examples_joined(sections: list[Section]) -> list[Section]:
+    """Put the passes of a batch's later examples, which are like those of its first, into one section."""
+    passes = [section for section in sections if ", example " in section.title]
+    later = passes[2:]
+    if not later:
+        return sections
+    *examples, updates = sections
+    blocks = [block for section in later for block in section.blocks]
+    return [*examples[: -len(later)], Section("", _LATER_EXAMPLES, blocks), updates]
 
 
 def _digits_for(lines: list[Line]) -> int:

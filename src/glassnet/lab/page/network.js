@@ -29,10 +29,11 @@ export class NetworkView {
 
   draw(run, isCurve, chosen, isSlow) {
     const weights = run.saved.parameters.filter((_, index) => index % 2 === 0);
+    const biases = run.saved.parameters.filter((_, index) => index % 2 === 1);
     const sizes = [weights[0].length, ...weights.map((matrix) => matrix[0].length)];
     if (this.#builtFor !== String(sizes)) this.#build(sizes);
     this.#fit(sizes);
-    this.#drawEdges(weights, chosen);
+    this.#drawEdges(weights, biases, chosen);
     this.#columns.forEach((column, layer) => {
       decode(run.maps[layer], Int8Array, sizes[layer]).forEach((map, unit) => {
         const canvas = column.neurons[unit].firstChild;
@@ -123,7 +124,7 @@ export class NetworkView {
     });
   }
 
-  #drawEdges(weights, chosen) {
+  #drawEdges(weights, biases, chosen) {
     const { context } = blank(this.#edges);
     const scale = rem() / 16;
     const boxes = this.#columns.map((column) => column.neurons.map(boxOf));
@@ -133,11 +134,17 @@ export class NetworkView {
       const layer = index + 1;
       const count = matrix.length * matrix[0].length;
       const thickest = scale * (count > 30 ? 3.5 : 6);
+      const hasRoom = count <= MOST_LABELS && boxes[layer][0].left - boxes[index][0].right > 90 * scale;
+      const along = matrix.length >= matrix[0].length ? 0.3 : 0.7; // toward the end where the lines are further apart
+      boxes[layer].forEach((box, unit) => {
+        const place = [(box.left + box.right) / 2, box.bottom + 12 * scale];
+        if (hasRoom && this.#hasRoomBelow(layer)) labels.push([`θ ${twoPlaces(biases[index][unit])}`, ...place, false]);
+      });
       matrix.forEach((row, source) => {
         row.forEach((weight, unit) => {
           const from = boxes[index][source];
           const to = boxes[layer][unit];
-          const line = { layer, unit, source, weight, x0: from.right, y0: from.middle, x1: to.left, y1: to.middle };
+          const line = { layer, unit, source, x0: from.right, y0: from.middle, x1: to.left, y1: to.middle };
           this.lines.push(line);
           const isLit = chosen?.layer === layer && chosen.unit === unit && (chosen.source ?? source) === source;
           const strength = Math.tanh(Math.abs(weight) / 1.5);
@@ -149,14 +156,19 @@ export class NetworkView {
           context.moveTo(line.x0, line.y0);
           context.lineTo(line.x1, line.y1);
           context.stroke();
-          const hasRoom = count <= MOST_LABELS && line.x1 - line.x0 > 90 * scale;
           const isOpen = isLit && chosen.source !== null;
-          if (hasRoom || isOpen) labels.push([line, matrix.length >= row.length ? 0.3 : 0.7, isOpen]);
+          const place = [line.x0 + along * (line.x1 - line.x0), line.y0 + along * (line.y1 - line.y0)];
+          if (hasRoom || isOpen) labels.push([twoPlaces(weight), ...place, isOpen]);
         });
       });
     });
     context.globalAlpha = 1;
     for (const label of labels) drawLabel(context, ...label, scale);
+  }
+
+  #hasRoomBelow(layer) {
+    const { neurons } = this.#columns[layer];
+    return neurons[0].parentElement.clientHeight / neurons.length - neurons[0].offsetHeight > 2.6 * rem();
   }
 
   // Return the weight whose line is nearest the pointer, if any is near.
@@ -174,14 +186,15 @@ export class NetworkView {
 }
 
 function boxOf({ offsetLeft, offsetTop, offsetWidth, offsetHeight }) {
-  return { left: offsetLeft, right: offsetLeft + offsetWidth, middle: offsetTop + offsetHeight / 2 };
+  return { left: offsetLeft, right: offsetLeft + offsetWidth, middle: offsetTop + offsetHeight / 2, bottom: offsetTop + offsetHeight };
+}
+
+function twoPlaces(weight) {
+  return Math.abs(weight) < 1000 ? weight.toFixed(2).replace("-", "−") : brief(weight);
 }
 
 // On a plate, or a dashed line behind it could pass for a minus sign.
-function drawLabel(context, { weight, x0, y0, x1, y1 }, share, isOpen, scale) {
-  const x = x0 + share * (x1 - x0);
-  const y = y0 + share * (y1 - y0);
-  const text = Math.abs(weight) < 1000 ? weight.toFixed(2).replace("-", "−") : brief(weight);
+function drawLabel(context, text, x, y, isOpen, scale) {
   context.font = `${isOpen ? "bold " : ""}${15 * scale}px system-ui`;
   const width = context.measureText(text).width + 8 * scale;
   context.fillStyle = "white";

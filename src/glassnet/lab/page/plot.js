@@ -34,18 +34,21 @@ export class Plot {
     context.translate(this.box.left, this.box.top);
     this.#drawAxes(context, dataset, unit);
 
+    const training = dataset.points.filter(([, , , isValidation]) => !isValidation);
+    const zoom = unit * Math.max(0.8, side / (19 * unit));
+    const radius = zoom * Math.min(0.5, Math.max(0.21, 0.75 / training.length ** 0.25));
+    if (dataset.classes.length) this.#drawRegions(context, run);
+    this.#drawPoints(context, dataset, radius, 0.18 * zoom);
+
     context.save();
     context.beginPath();
     context.rect(0, 0, side, side);
     context.clip();
-    if (dataset.classes.length) this.#drawRegions(context, run);
-    if (earlier) this.#drawLines(context, dataset, earlier, SOFT, [4, 4]);
-    this.#drawLines(context, dataset, run, INK, []);
+    if (earlier) this.#drawLines(context, dataset, earlier, SOFT, 1);
+    this.#drawLines(context, dataset, run, INK, 2.5);
     context.restore();
 
-    const radius = unit * (dataset.points.length <= 8 ? 0.5 : 0.21) * Math.max(0.8, side / (19 * unit));
-    this.#drawPoints(context, dataset, radius);
-    if (isSlow) this.#ringBatch(context, dataset, run.batch, radius);
+    if (isSlow) this.#ring(context, dataset, run.batch.map((index) => training[index]), radius);
     if (this.canvas.matches(":focus-visible")) this.#drawCursor(context);
     context.strokeStyle = SOFT;
     context.lineWidth = 1;
@@ -89,16 +92,15 @@ export class Plot {
     context.drawImage(this.#regions, 0.5, 0.5, cells, cells, 0, 0, this.box.side, this.box.side);
   }
 
-  #drawLines(context, dataset, run, colour, dashes) {
+  #drawLines(context, dataset, run, colour, width) {
     const path = new Path2D();
     for (const surface of decode(run.surfaces, Float32Array, outputsOf(run))) {
       if (dataset.classes.length) addZeroContour(path, surface, this.box.side);
       else this.#addCurve(path, dataset, surface);
     }
     context.strokeStyle = colour;
-    context.lineWidth = dashes.length ? 1.5 : 2.5;
-    context.lineCap = dashes.length ? "butt" : "round";
-    context.setLineDash(dashes);
+    context.lineWidth = width;
+    context.lineCap = "round";
     context.stroke(path);
   }
 
@@ -109,7 +111,7 @@ export class Plot {
     });
   }
 
-  #drawPoints(context, dataset, radius) {
+  #drawPoints(context, dataset, radius, validationRadius) {
     const { side } = this.box;
     const state = [dataset, side, devicePixelRatio];
     if (state.some((value, index) => value !== this.#pointsDrawnFor[index])) {
@@ -117,10 +119,11 @@ export class Plot {
       this.#points.width = this.#points.height = Math.round(side * devicePixelRatio);
       const layer = this.#points.getContext("2d");
       layer.scale(devicePixelRatio, devicePixelRatio);
-      for (const point of dataset.points) {
+      // Training points go on top, as they are the ones that move the weights.
+      for (const point of dataset.points.toSorted((a, b) => b[3] - a[3])) {
         const [, , label, isValidation] = point;
         const colour = dataset.classes.length ? CLASS_COLOURS[label] : PLUS;
-        const shape = marker(dataset.classes.length ? label : 1, ...this.#place(dataset, point), radius);
+        const shape = marker(dataset.classes.length ? label : 1, ...this.#place(dataset, point), isValidation ? validationRadius : radius);
         layer.fillStyle = isValidation ? "white" : colour;
         layer.strokeStyle = isValidation ? colour : "white";
         layer.lineWidth = isValidation ? 1.3 : 0.8;
@@ -131,11 +134,10 @@ export class Plot {
     context.drawImage(this.#points, 0, 0, side, side);
   }
 
-  #ringBatch(context, dataset, batch, radius) {
-    const training = dataset.points.filter(([, , , isValidation]) => !isValidation);
+  #ring(context, dataset, points, radius) {
     context.strokeStyle = INK;
     context.lineWidth = 2;
-    for (const index of batch) context.stroke(marker(1, ...this.#place(dataset, training[index]), 1.5 * radius + 3));
+    for (const point of points) context.stroke(marker(1, ...this.#place(dataset, point), 1.5 * radius + 3));
   }
 
   #drawCursor(context) {

@@ -12,8 +12,11 @@ export class RunCard {
   #title = element("h2");
   #status = element("p", { class: "status", role: "status" });
   #legend = element("div", { class: "legend", role: "group", "aria-label": "What a click on the plot does" });
+  #hollow = element("span", { class: "hollow" }, "validation");
+  #ringed = element("span", { class: "ringed" }, "next update");
+  #axes = element("p");
   #chart = new Chart();
-  #legendFor = null;
+  #legendFor = "";
   #brush = 1; // a class, or ERASE
   #line = { now: null, earlier: null };
 
@@ -31,7 +34,11 @@ export class RunCard {
     const run = frame.runs[this.index];
     setText(this.#title, title);
     setText(this.#status, run.stopped);
-    if (this.#legendFor !== dataset) this.#buildLegend(dataset);
+    this.root.classList.toggle("has-one-layer", run.layers.length === 1);
+    this.#buildLegend(dataset);
+    this.#hollow.hidden = !run.validation;
+    this.#ringed.hidden = !run.batch.length;
+    setText(this.#axes, this.trainer.settings.names ? `Across: ${dataset.axes[0]}. Up: ${dataset.axes[1]}.` : "");
     this.network.draw(run, !dataset.classes.length, chosen, isSlow);
     this.plot.draw(dataset, run, this.#earlierLine(run), isSlow);
     this.#chart.draw(this.trainer, this.index);
@@ -62,13 +69,12 @@ export class RunCard {
   }
 
   #buildLegend(dataset) {
-    const isRebuilding = String(dataset.classes) + dataset.axes + this.trainer.settings.data !== this.#legend.dataset.names;
-    this.#legendFor = dataset;
-    if (!isRebuilding) return; // which would lose the keyboard's focus
-    this.#legend.dataset.names = String(dataset.classes) + dataset.axes + this.trainer.settings.data;
-
+    const { settings } = this.trainer;
     const names = dataset.classes.length ? [...dataset.classes] : [undefined, "Point"];
-    if (this.trainer.settings.data === "own" && !this.trainer.settings.names) names[2] = "Class 2";
+    if (settings.data === "own" && settings.model === "network" && !settings.names) names[2] = "Class 2";
+    if (this.#legendFor === JSON.stringify(names)) return; // new buttons would lose the keyboard's focus
+    this.#legendFor = JSON.stringify(names);
+
     const brushes = [...names.entries(), [ERASE, "Erase"]].filter(([, name]) => name !== undefined);
     if (!brushes.some(([brush]) => brush === this.#brush)) this.#brush = 1;
     const buttons = brushes.map(([brush, name]) => {
@@ -79,8 +85,7 @@ export class RunCard {
       const made = button(name, pick, { class: `brush-${brush}`, title: name, "aria-pressed": String(brush === this.#brush) });
       return made;
     });
-    const [x, y] = dataset.axes;
-    const axes = this.trainer.settings.names ? element("p", {}, `Across: ${x}. Up: ${y}.`) : "";
-    this.#legend.replaceChildren(...buttons, axes);
+    const clear = button("Clear", () => this.trainer.change({ points: [] }), { title: "Remove every point" });
+    this.#legend.replaceChildren(...buttons, clear, element("div", {}, this.#hollow, this.#ringed), this.#axes);
   }
 }

@@ -39,10 +39,10 @@ class TrainPage {
     this.working = new Working(this.trainer, drawSoon, () => this.#closeWorking());
     const choose = (chosen) => this.working.open(chosen);
     this.cards = [0, 1].map((index) => new RunCard(this.trainer, index, choose, options.most_neurons));
-    const stage = element("div", { class: "stage" }, ...this.cards.map((card) => card.root), this.working.root);
+    const panels = element("div", { class: "panels" }, ...this.cards.map((card) => card.root), this.working.root);
     const lesson = element("div", { class: "lesson" }, this.#makePresets(), this.#watch);
-    section.append(lesson, this.#makePlayback(), stage, this.controls.root);
-    new ResizeObserver(drawSoon).observe(stage);
+    section.append(lesson, this.#makePlayback(), panels, this.controls.root);
+    new ResizeObserver(drawSoon).observe(panels);
   }
 
   async load({ preset, settings, saved }) {
@@ -155,7 +155,7 @@ class TrainPage {
   }
 
   #drawPlayback() {
-    const { frame, isPlaying, isSlow, moments, cursor, settings, unused } = this.trainer;
+    const { frame, isPlaying, isSlow, moments, cursor, unused } = this.trainer;
     setText(this.play, isPlaying ? "Pause" : "Play");
     const progress = Math.max(...frame.runs.map((run) => run.progress));
     const places = isSlow && progress % 1 ? 2 : 0;

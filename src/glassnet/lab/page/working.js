@@ -77,10 +77,9 @@ export class Working {
       if (input !== document.activeElement) input.value = Number(values[index].toFixed(4));
     });
 
-    // A batch's later examples are worked like its first, so they begin folded.
     const wasOpen = new Map([...this.#lines.children].map((details) => [details.dataset.title, details.open]));
-    const sections = reply.sections.map(({ title, html }) => {
-      const open = wasOpen.get(title) ?? !/example [2-9]/.test(title);
+    const sections = reply.sections.map(({ title, html, is_folded }) => {
+      const open = wasOpen.get(title) ?? !is_folded;
       const body = element("div");
       body.innerHTML = html;
       return element("details", { open, "data-title": title }, element("summary", {}, title), body);
