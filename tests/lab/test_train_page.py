@@ -99,7 +99,7 @@ def test_a_perceptron_stops_when_it_has_converged(open_train, expect):
 
 
 def test_going_back_and_on_again_repeats_the_run(open_train):
-    page = open_train("rate=0.3&dropout=0.2")
+    page = open_train("rate=1&dropout=0.2")
     seen = [losses(page)]
     for _ in range(3):
         step(page)

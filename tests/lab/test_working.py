@@ -51,7 +51,9 @@ def test_each_line_is_right_and_ends_in_the_next_weights(settings):
 def test_a_weights_lines_are_explains():
     settings = {"data": "xor", "hidden": "2", "activation": "sigmoid", "loss": "half_sse", "batch": "1", "rate": "3"}
     [run] = load_runs(settings, None)
-    layers = [{"activation": "sigmoid", "weights": each.weights, "biases": each.biases} for each in run.parameters.layers]
+    layers = [
+        {"activation": "sigmoid", "weights": each.weights, "biases": each.biases} for each in run.parameters.layers
+    ]
     example = {"inputs": run.dataset.inputs[run.batch], "targets": run.dataset.targets[run.batch]}
     worked = str(explain(example | {"layers": layers, "learning_rate": 3})).splitlines()
     lines = as_text(working(settings, [run.save()], run=0, layer=2, unit=0, source=1)).splitlines()
@@ -72,7 +74,10 @@ def test_a_perceptrons_tie_is_exact():
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"data": "own"}, "until there are points"), ({"data": "curve", "activation": "identity", "rate": "30"}, "diverged")],
+    [
+        ({"data": "own"}, "until there are points"),
+        ({"data": "curve", "activation": "identity", "rate": "30"}, "diverged"),
+    ],
 )
 def test_a_run_with_no_next_update_says_why(settings, message):
     with pytest.raises(GlassnetError, match=message):
