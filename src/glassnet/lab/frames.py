@@ -99,7 +99,7 @@ def _why_stopped(run: Run) -> str:
     return ""
 
 
-def _score(run: Run, network: Parameters, is_validation: bool) -> dict[str, float | None] | None:
+def _score(run: Run, network: Parameters, is_validation: bool) -> dict[str, Any] | None:
     """Return the mean loss, and the share of points that are right. A perceptron's loss is the share that are wrong."""
     inputs, targets = run.dataset.examples(is_validation)
     if not len(inputs):
@@ -192,7 +192,7 @@ def _output_map(run: Run, values: ForwardPass) -> Array:
     outputs = values.outputs[-1]
     low, high = run.dataset.limits
     if run.dataset.is_curve:
-        return outputs / high
+        return np.asarray(outputs / high)
     if run.settings.is_perceptron:  # a step over one cell of the grid, which is drawn with no jagged edge
         rise = np.linalg.norm(run.parameters.weights[0]) * (high - low) / _GRID
         return np.asarray(0.6 * np.clip(outputs / rise, -1, 1))
