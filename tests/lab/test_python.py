@@ -90,5 +90,5 @@ def test_a_file_that_the_host_does_not_send_gets_a_plain_message(browser, export
     # Pyodide complains in the console, which `visit` would take for a fault.
     with hosting(exported, without(name)) as address, browser.new_page() as page:
         page.goto(address)
-        page.get_by_role("alert").get_by_text("Python could not start").wait_for()
-        assert call(page, "options")["error"].startswith("Python could not start")
+        page.get_by_role("alert").get_by_text("Python could not run").wait_for()
+        assert call(page, "options")["error"].startswith("Python could not run")

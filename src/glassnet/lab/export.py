@@ -37,7 +37,7 @@ def export_site(out: Path, runtime: Path | None) -> None:
     _remove_earlier_exports(folder)
     megabytes = sum(map(len, files.values())) / 1e6
     logger.info(f"Wrote {out / 'index.html'} and {folder} ({megabytes:.0f} MB). Put both on any web host.")
-    logger.info(f"A browser will not run it from a file. To try it here, run `python -m http.server` in {out}.")
+    logger.info("A browser will not run it from a file. To try it, run `python -m http.server -b localhost` there.")
 
 
 def _check_destination(out: Path) -> None:

@@ -32,7 +32,7 @@ function startWorker() {
   let failure = null;
 
   function fail(reason) {
-    failure = { error: `Python could not start (${reason}). Check the network and reload, or try a newer browser.` };
+    failure = { error: `Python could not run (${reason}). Check the network and reload, or try a newer browser.` };
     worker.terminate();
     for (const resolve of waiting.splice(0)) resolve(failure);
   }
