@@ -25,6 +25,7 @@ MOST_SECONDS = 6
 FEWEST_FRAMES = 30
 FEWEST_EPOCHS = 60
 # The page's own clock, which starts when it is asked for.
+FIRST_FRAME = "() => document.querySelector('#train[data-frames]') && performance.now()"
 COUNTS = """() => ({
     seconds: performance.now() / 1000,
     frames: Number(document.querySelector("#train").dataset.frames),
@@ -49,7 +50,7 @@ def measure(chromium, arguments, seconds):
     with server(*arguments) as address, chromium.launch(executable_path=program) as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 720})
         page.goto(address + LINK, wait_until="commit")
-        usable = page.wait_for_function("() => document.querySelector('#train[data-frames]') && performance.now()")
+        usable = page.wait_for_function(FIRST_FRAME, polling=25)  # by default, it would make the page draw frames
         if page.is_visible("#message"):  # the page may then have other settings than the link's
             sys.exit(page.inner_text("#message p"))
         page.click("#play")

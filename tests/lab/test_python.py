@@ -74,21 +74,37 @@ def test_a_stopped_server_is_said_plainly_and_the_page_goes_on_when_it_returns(v
         assert call(page, "csv_points", **CURVE) == before == call_directly("csv_points", **CURVE)
 
 
-def without(name):
+def sending(name, body):
+    """Return a host that sends this for one file, or nothing if it is None."""
+
     class Host(PlainHost):
         def do_GET(self):
-            if self.path.endswith(f"/{name}"):
+            if not self.path.endswith(f"/{name}"):
+                super().do_GET()
+            elif body is None:
                 self.send_error(404)
             else:
-                super().do_GET()
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(body)
 
     return Host
 
 
-@pytest.mark.parametrize("name", ["pyodide.js", "pyodide.asm.wasm", "python_stdlib.zip", "packages.zip"])
-def test_a_file_that_the_host_does_not_send_gets_a_plain_message(browser, exported, name):
+@pytest.mark.parametrize(
+    ("name", "body", "reason"),
+    [
+        ("pyodide.js", None, "scripts did not load"),
+        ("pyodide.asm.wasm", None, "did not send pyodide.asm.wasm"),
+        ("python_stdlib.zip", None, "did not send python_stdlib.zip"),
+        ("packages.zip", None, "did not send packages.zip"),
+        ("pyodide.asm.wasm", b"<html>", "WebAssembly"),
+    ],
+)
+def test_a_file_that_is_missing_or_damaged_gets_a_plain_message(browser, exported, name, body, reason):
     # Pyodide complains in the console, which `visit` would take for a fault.
-    with hosting(exported, without(name)) as address, browser.new_page() as page:
+    with hosting(exported, sending(name, body)) as address, browser.new_page() as page:
         page.goto(address)
-        page.get_by_role("alert").get_by_text("Python could not run").wait_for()
+        message = page.get_by_role("alert").get_by_text("Python could not run").inner_text()
+        assert reason in message
         assert call(page, "options")["error"].startswith("Python could not run")

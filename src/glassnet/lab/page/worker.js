@@ -4,6 +4,29 @@ import createPyodideModule from "./pyodide.asm.js";
 import { loadPyodide } from "./pyodide.js";
 
 const IDLE_MILLISECONDS = 1000;
+// zipimport compiles each module of the standard library twice in a row, which takes a seventh of the start.
+const SITECUSTOMIZE = `
+import functools, zipimport
+zipimport._compile_source = functools.lru_cache(1)(zipimport._compile_source)
+`;
+
+// When one of its files fails to come, Pyodide waits for ever or gives an error that does not name it.
+const plainFetch = fetch;
+self.fetch = async (address, options) => {
+  const response = await plainFetch(address, options).catch(() => null);
+  if (response?.ok) return response;
+  const error = new Error(`the site's host did not send ${String(address).split("/").pop()}`);
+  fail(error);
+  throw error;
+};
+
+// A browser refuses WebAssembly that has another type, as it has on many hosts.
+const instantiate = WebAssembly.instantiateStreaming;
+WebAssembly.instantiateStreaming = async (fetching, imports) => {
+  const { body } = await fetching;
+  const response = new Response(body, { headers: { "Content-Type": "application/wasm" } });
+  return instantiate(response, imports).catch(fail);
+};
 
 let api;
 let idleTimer;
@@ -14,20 +37,10 @@ onmessage = ({ data }) => {
 };
 
 async function start() {
-  // Pyodide would wait for ever if this failed, as it does where a host gives the file another type.
-  const instantiate = WebAssembly.instantiateStreaming;
-  WebAssembly.instantiateStreaming = async (fetching, imports) => {
-    try {
-      const { body } = checked(await fetching);
-      return await instantiate(new Response(body, { headers: { "Content-Type": "application/wasm" } }), imports);
-    } catch (error) {
-      fail(error);
-      throw error;
-    }
-  };
-
-  const loading = loadPyodide({ indexURL: new URL(".", import.meta.url).href, createPyodideModule });
-  const [pyodide, packages] = await Promise.all([loading, download("packages.zip")]);
+  const fsInit = (files, { sitePackages }) => files.writeFile(`${sitePackages}/sitecustomize.py`, SITECUSTOMIZE);
+  const loading = loadPyodide({ indexURL: new URL(".", import.meta.url).href, createPyodideModule, fsInit });
+  const downloading = fetch("packages.zip").then((response) => response.arrayBuffer());
+  const [pyodide, packages] = await Promise.all([loading, downloading]);
   // Unlike `loadPackage`, this leaves each of NumPy's compiled modules alone until it is imported.
   pyodide.unpackArchive(packages, "zip", { extractDir: pyodide.runPython("import site; site.getsitepackages()[0]") });
   api = pyodide.pyimport("glassnet.lab.api");
@@ -42,16 +55,6 @@ function answer(request) {
 /** Import a module that a later call will need. One at a time, so that a call that comes meanwhile waits little. */
 function importAhead() {
   if (api.import_ahead()) idleTimer = setTimeout(importAhead, 50);
-}
-
-async function download(name) {
-  const response = checked(await fetch(name));
-  return response.arrayBuffer();
-}
-
-function checked(response) {
-  if (!response.ok) throw new Error(`the site's host did not send ${response.url.split("/").pop()}`);
-  return response;
 }
 
 function fail(error) {
