@@ -146,7 +146,7 @@ def _arms(random: np.random.Generator, count: int, classes: int, turns: float) -
 
 def _curve(random: np.random.Generator, count: int) -> tuple[Array, Array]:
     x = random.uniform(-2.8, 2.8, count)
-    return np.column_stack([x, 1.4 * np.sin(2 * x) + 0.3 * x]), np.zeros(count)
+    return np.column_stack([x, 1.6 * np.sin(1.5 * x + 0.8)]), np.zeros(count)
 
 
 _PATTERNS: dict[str, Callable[[np.random.Generator, int], tuple[Array, Array]]] = {
