@@ -6,14 +6,16 @@ import sys
 import pytest
 
 _PROGRAM = """
-import pkgutil, sys
+import pathlib, sys
 
 before = set(sys.modules)
 import glassnet.lessons
 
-for module in pkgutil.walk_packages(glassnet.lessons.__path__, "glassnet.lessons."):
-    if module.name.removeprefix("glassnet.lessons.").startswith(tuple(sys.argv[1:])):
-        __import__(module.name)
+folder = pathlib.Path(glassnet.lessons.__file__).parent
+for path in folder.rglob("[!_]*.py"):
+    name = ".".join(path.relative_to(folder).with_suffix("").parts)
+    if name.startswith(tuple(sys.argv[1:])):
+        __import__(f"glassnet.lessons.{name}")
 imported = {name: sys.modules[name] for name in sys.modules.keys() - before}
 packages = {name.partition(".")[0] for name, module in imported.items() if hasattr(module, "__file__")}
 print(*packages - sys.stdlib_module_names)
