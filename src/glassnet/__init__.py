@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from glassnet.core.network import Network
     from glassnet.errors import DataWarning, DivergenceError, GlassnetError
     from glassnet.estimators import MLPClassifier, MLPRegressor, Perceptron, TabularClassifier, TabularRegressor, load
     from glassnet.lessons.explanation import explain
+    from glassnet.lessons.network import Network
     from glassnet.pipeline.evaluate import evaluate
     from glassnet.pipeline.read_table import read_table
     from glassnet.pipeline.result import Result
@@ -39,7 +39,7 @@ _HOMES = {
     "GlassnetError": "errors",
     "MLPClassifier": "estimators",
     "MLPRegressor": "estimators",
-    "Network": "core.network",
+    "Network": "lessons.network",
     "Perceptron": "estimators",
     "Result": "pipeline.result",
     "TabularClassifier": "estimators",

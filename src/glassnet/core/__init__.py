@@ -8,7 +8,8 @@
     updates         gradient descent, momentum and Adam
     descent         one whole training step on a batch
     schedules, initialisers, dropout, stuck_neurons
-    network         `glassnet.Network`, which puts these together
+
+`glassnet.Network`, in `lessons/network.py`, puts these together.
 
 A neuron's `net` is its weighted sum, its `output` is the activation of that, and its `delta` is −∂loss/∂net, so that
 Δw = η·δ·o. Arrays have one row per example, and weights are indexed [from][to].

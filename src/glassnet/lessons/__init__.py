@@ -6,5 +6,6 @@
     output/                   writes that as text, Markdown, LaTeX or HTML
     explanation               `glassnet.explain`, which puts these together
 
-`quiz/` makes up problems, and takes its answers from their lines.
+`quiz/` makes up problems, and takes its answers from their lines. `network` is `glassnet.Network`, which runs
+`core` one pass or step at a time, and hands back `records`.
 """

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from glassnet.core.network import Network
 from glassnet.errors import GlassnetError
 from glassnet.lessons.document import Document
 from glassnet.lessons.fields import Fields
+from glassnet.lessons.network import Network
 from glassnet.lessons.output import formats
 from glassnet.lessons.output.data import as_data
 from glassnet.lessons.output.html import as_fragment, as_slides

@@ -14,9 +14,9 @@ from glassnet.core.initialisers import initialise
 from glassnet.core.layers import Layer, Parameters, PerGroup
 from glassnet.core.losses import LOSSES, check_output
 from glassnet.core.propagation import ForwardPass, forward
-from glassnet.core.records import Backward, Forward, Step
 from glassnet.core.updates import RULES, OptimiserState, UpdateRule, update
 from glassnet.errors import DivergenceError, GlassnetError, check_choice, check_count, check_range, counted
+from glassnet.lessons.records import Backward, Forward, Step
 
 Masks: TypeAlias = Sequence[ArrayLike | None] | None
 
