@@ -1,9 +1,10 @@
 """What is to be shown, before it has a format."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from glassnet.core.layers import Parameters
 from glassnet.lessons.notation import Expression, Term
 
 # Text, which is always escaped, and formulas. A `Term` with a name and a value is written as "name = value".
@@ -47,6 +48,15 @@ Block: TypeAlias = Line | Note | Drawing
 
 
 @dataclass(frozen=True)
+class Moment:
+    """The weights and the examples that a section works with, for the plots."""
+
+    network: Parameters
+    examples: Sequence[int] = ()  # their row numbers
+    updated: Parameters | None = None  # the weights after the section's last line, if it changes them
+
+
+@dataclass(frozen=True)
 class Section:
     """A titled run of blocks, such as one forward pass."""
 
@@ -54,6 +64,7 @@ class Section:
     title: str
     blocks: list[Block]
     clears_values: bool = True  # whether the slides' drawing forgets the neurons' earlier values here
+    moment: Moment | None = field(default=None, compare=False)  # with none, the plot stays as it was
 
     @property
     def lines(self) -> list[Line]:

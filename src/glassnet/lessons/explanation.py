@@ -53,7 +53,7 @@ class Explanation:
         if name == "json":
             return json.dumps(self.data, allow_nan=False) + "\n"
         if name == "html":
-            return as_slides(self.document)
+            return as_slides(self.document, self.trace)
         return formats.WRITERS[name](self.document)
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
@@ -66,7 +66,7 @@ class Explanation:
         return self.format("text").rstrip()
 
     def _repr_html_(self) -> str:
-        return as_fragment(self.document)
+        return as_fragment(self.document, self.trace)
 
 
 def explain(

@@ -236,6 +236,12 @@ class Network:
         activations = [layer.activation for layer in self.parameters.layers]
         return f"Network({self.parameters.sizes}, activation={activations}, loss={self.loss!r})"
 
+    def _repr_html_(self) -> str | None:
+        # Imported here so that only a notebook waits for the templates.
+        from glassnet.lessons.output.notebook import network_html
+
+        return network_html(self.parameters, repr(self))
+
     def _backpropagate(self, inputs: ArrayLike, targets: ArrayLike, reduction: str, masks: Masks) -> BackwardPass:
         check_choice("loss", self.loss, LOSSES)
         check_output(self.loss, self.parameters.layers[-1].activation)

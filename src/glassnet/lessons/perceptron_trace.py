@@ -7,7 +7,7 @@ from glassnet.core.layers import Layer, Parameters
 from glassnet.errors import GlassnetError
 from glassnet.lessons.parsing import MOST_STEPS
 from glassnet.lessons.problem import Problem
-from glassnet.lessons.trace import CheckPass, Trace, TracedStep, run_forward, starting_network
+from glassnet.lessons.trace import CheckPass, Trace, TracedStep, epochs_to_keep, run_forward, starting_network
 
 
 def trace_perceptron(problem: Problem, keep: int) -> Trace:
@@ -31,7 +31,7 @@ def trace_perceptron(problem: Problem, keep: int) -> Trace:
         network = _join_neurons(start, runs)
         after_epoch.append(network)
         if len(steps) == epoch * examples:
-            checks.append(_check_pass(problem, network))
+            checks.append(check_pass(problem, network))
 
         converged = all(run.converged for run in runs)
         if converged:
@@ -42,20 +42,26 @@ def trace_perceptron(problem: Problem, keep: int) -> Trace:
         if cycle and len(steps) >= keep:
             break
 
-    if cycle:
-        first, last = cycle
-        epochs_run = problem.epochs
-        end = after_epoch[first + (epochs_run - first) % (last - first)]
-    else:
-        epochs_run = len(after_epoch) - 1
-        end = after_epoch[-1]
+    epochs_run = problem.epochs if cycle else len(after_epoch) - 1
+    history = {epoch: after_epoch[_first_alike(epoch, cycle)] for epoch in sorted(epochs_to_keep(problem, epochs_run))}
+    end = history[epochs_run]
+    if cycle:  # the plots tell the end from an earlier epoch by identity
+        end = end.map(np.copy)
     if not problem.epochs and problem.targets is not None:
-        converged = _check_pass(problem, end).wrong == 0
+        converged = check_pass(problem, end).wrong == 0
     final = run_forward(problem, end, np.arange(examples))
-    return Trace(problem, start, steps, end, final, epochs_run, checks, converged, cycle)
+    return Trace(problem, start, steps, end, final, epochs_run, checks, converged, cycle, history)
 
 
-def _check_pass(problem: Problem, network: Parameters) -> CheckPass:
+def _first_alike(epoch: int, cycle: tuple[int, int] | None) -> int:
+    """Return the first epoch that ends with the same weights as this one."""
+    if cycle is None or epoch < cycle[1]:
+        return epoch
+    first, last = cycle
+    return first + (epoch - first) % (last - first)
+
+
+def check_pass(problem: Problem, network: Parameters) -> CheckPass:
     """Find each neuron's error on every example."""
     assert problem.targets is not None
     run = run_forward(problem, network, np.arange(len(problem.inputs)))

@@ -20,6 +20,10 @@ from glassnet.lessons.problem import Problem
 
 # A sum of hand-sized decimals that is smaller than this is exactly 0 on paper. At a ReLU or a step, that matters.
 NOISE = 1e-14
+# The epochs whose weights are kept, for the plot of the loss: as many as hold this many numbers, within these limits.
+_HISTORY_NUMBERS = 2_000_000
+_SHORTEST_HISTORY = 5
+_LONGEST_HISTORY = 100
 
 
 @dataclass(eq=False)
@@ -75,10 +79,18 @@ class Trace:
     checks: list[CheckPass] = field(default_factory=list)  # one for each epoch that `steps` has whole
     converged: bool | None = None  # for a perceptron
     cycle: tuple[int, int] | None = None  # two epochs that ended with the same weights; 0 is the start
+    history: dict[int, Parameters] = field(default_factory=dict)  # the weights after some epochs; 0 is the start
 
     @property
     def steps_run(self) -> int:
         return self.epochs_run * self.problem.steps_per_epoch
+
+
+def epochs_to_keep(problem: Problem, epochs: int) -> set[int]:
+    """Return evenly spaced epochs for a trace's history, with 0 and the last."""
+    affordable = _HISTORY_NUMBERS // sum(layer.weights.size for layer in problem.layers)
+    count = min(_LONGEST_HISTORY, max(_SHORTEST_HISTORY, affordable))
+    return {epochs * part // count for part in range(count + 1)}
 
 
 def rounded(values: Any, places: int | None) -> Any:
@@ -167,6 +179,8 @@ def trace_network(problem: Problem, keep: int) -> Trace:
     examples = np.arange(len(problem.inputs))
     rate = problem.learning_rate
     steps: list[TracedStep] = []
+    kept_epochs = epochs_to_keep(problem, problem.epochs)
+    history = {0: start}
     for epoch in range(problem.epochs):
         if problem.decay and rate:
             schedule = time_based if problem.schedule == "time" else exponential
@@ -183,9 +197,11 @@ def trace_network(problem: Problem, keep: int) -> Trace:
             changes, network = _apply_update(network, gradient, state, rule, rate, problem)
             if len(steps) < keep:
                 steps.append(TracedStep(epoch + 1, rate, before, deltas, changes, network))
-    final = run_forward(problem, _test_network(problem, network), examples)
+        if epoch + 1 in kept_epochs:
+            history[epoch + 1] = network
+    final = run_forward(problem, network_for_testing(problem, network), examples)
     _check_finite(final, problem, problem.epochs)
-    return Trace(problem, start, steps, network, final, problem.epochs)
+    return Trace(problem, start, steps, network, final, problem.epochs, history=history)
 
 
 def _apply_update(
@@ -204,7 +220,7 @@ def _apply_update(
     return changes, after
 
 
-def _test_network(problem: Problem, network: Parameters) -> Parameters:
+def network_for_testing(problem: Problem, network: Parameters) -> Parameters:
     """Return the network to test with: the weights out of a layer with dropout are scaled down."""
     if not problem.has_dropout:
         return network

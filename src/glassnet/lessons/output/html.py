@@ -1,15 +1,19 @@
 """HTML that needs no network: slides to step through, a page to print, or a fragment for a notebook."""
 
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from glassnet.lessons.document import Block, Document, Drawing, Line, Note, Section, Words
+from glassnet.lessons.document import Block, Document, Drawing, Line, Moment, Note, Section, Words
 from glassnet.lessons.notation import Expression, Term
 from glassnet.lessons.output.picture import Picture, edge_style, label_text
+from glassnet.lessons.output.plots import Plots
 from glassnet.lessons.output.typesetting import Typesetter
+from glassnet.lessons.trace import Trace
 
 
 class _Html(Typesetter):
@@ -42,23 +46,27 @@ class _Html(Typesetter):
         return f"{base}<sup>{exponent}</sup>"
 
 
-def as_slides(document: Document) -> str:
-    """Return a page that steps through the lines beside a drawing of the network."""
+def as_slides(document: Document, trace: Trace) -> str:
+    """Return a page that steps through the lines beside a drawing of the network, and plots of the run."""
     drawing = next(block for block in document.sections[0].blocks if isinstance(block, Drawing))
     frames = []
     for index, section in enumerate(document.sections):
         frames += _section_frames(index, section, document.digits)
-    return _render("slides.html", document, drawing=drawing, frames=frames)
+    plots = Plots(trace, document.sections)
+    _add_views(frames, document.sections, plots)
+    picture = Picture(drawing, document.digits)
+    return _render("slides.html", document, network=picture, frames=frames, plots=plots)
 
 
 def as_page(document: Document) -> str:
     """Return a page to print."""
-    return _render("page.html", document)
+    return _render("page.html", document, plots=None)
 
 
-def as_fragment(document: Document) -> str:
-    """Return HTML for a notebook cell."""
-    return _render("fragment.html", document)
+def as_fragment(document: Document, trace: Trace | None = None) -> str:
+    """Return HTML for a notebook cell. With a trace, it plots each update, and ends with plots of the whole run."""
+    plots = Plots(trace, document.sections) if trace else None
+    return _render("fragment.html", document, plots=plots)
 
 
 def as_blocks(blocks: list[Block], digits: int = 4) -> str:
@@ -87,7 +95,7 @@ def _render(template: str, document: Document, **values: Any) -> str:
     helpers = {
         "words": lambda words: Markup(html.words(words)),
         "stages": lambda line: [Markup(stage) for stage in html.stages(line)],
-        "picture": lambda drawing: Picture(drawing, document.digits),
+        "picture": lambda drawing: Picture(drawing, document.digits, has_values=False),
     }
     return _environment().get_template(template).render(document=document, **helpers, **values) + "\n"
 
@@ -123,6 +131,22 @@ def _section_frames(index: int, section: Section, digits: int) -> list[dict[str,
             }
         )
     return frames
+
+
+def _add_views(frames: list[dict[str, Any]], sections: list[Section], plots: Plots) -> None:
+    """Give each frame the plot's view of the weights, the earlier view to compare it with, and the examples to mark."""
+    moment = Moment(plots.trace.start)
+    for index, grouped in groupby(frames, key=itemgetter("section")):
+        moment = sections[index].moment or moment
+        view = plots.view_of(moment.network)
+        own_frames = list(grouped)
+        for frame in own_frames:
+            frame |= {"view": view, "earlierView": None, "examples": plots.marked(moment)}
+        if moment.updated:
+            own_frames[-1] |= {"view": plots.view_of(moment.updated), "earlierView": view}
+            moment = Moment(moment.updated)
+    if plots.trace.steps_run:
+        frames[-1]["earlierView"] = 0
 
 
 def _terms_in(words: Words) -> list[Term]:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from glassnet.core.layers import Parameters
 from glassnet.errors import counted
-from glassnet.lessons.document import Block, Document, Line, Note, Section, Words, comma_separated, note
+from glassnet.lessons.document import Block, Document, Line, Moment, Note, Section, Words, comma_separated, note
 from glassnet.lessons.notation import ONE, Term, total
 from glassnet.lessons.solution import perceptron
 from glassnet.lessons.solution.backward import delta_lines, rate_line, update_blocks
@@ -24,22 +25,23 @@ def build_document(trace: Trace, digits: int = 4, steps: int | None = None, neur
     problem = trace.problem
     symbols = Symbols(problem, neurons)
     statement = [*problem_statement(symbols, trace), *reading_notes(symbols, digits)]
-    sections = [Section("The problem", "", statement, clears_values=False)]
+    sections = [Section("The problem", "", statement, clears_values=False, moment=Moment(trace.start))]
 
     if problem.epochs:
         sections += _training_sections(symbols, trace, steps)
     elif any(layer.masks is not None for layer in problem.layers):
         masked = run_forward(problem, trace.start, trace.final.examples, step=0)
-        sections += _forward_sections(symbols, masked, "With dropout", steps)
+        sections += _forward_sections(symbols, masked, trace.start, "With dropout", steps)
 
     if problem.has_dropout:
-        sections.append(Section("At test time", "Scaling the weights", _dropout_scaling_blocks(symbols, trace)))
-        sections += _forward_sections(symbols, trace.final, "At test time", steps)
+        scaling = _dropout_scaling_blocks(symbols, trace)
+        sections.append(Section("At test time", "Scaling the weights", scaling, moment=Moment(trace.end)))
+        sections += _forward_sections(symbols, trace.final, trace.end, "At test time", steps)
     elif not problem.epochs:
-        sections += _forward_sections(symbols, trace.final, "Forward pass", steps)
+        sections += _forward_sections(symbols, trace.final, trace.end, "Forward pass", steps)
 
     if problem.epochs or len(problem.inputs) > 1:
-        sections.append(Section("The result", "", _result_blocks(symbols, trace)))
+        sections.append(Section("The result", "", _result_blocks(symbols, trace), moment=Moment(trace.end)))
     return Document(problem.title, problem.source, sections, digits)
 
 
@@ -85,11 +87,18 @@ def _examples_title(run: Pass) -> str:
 def _perceptron_step_sections(symbols: Symbols, step: TracedStep, trace: Trace) -> list[Section]:
     """Work one example, and after an epoch's last example the check pass."""
     chapter = f"Epoch {step.epoch}"
-    sections = [Section(chapter, _examples_title(step.before), perceptron.step_blocks(symbols, step))]
+    blocks = perceptron.step_blocks(symbols, step)
+    sections = [Section(chapter, _examples_title(step.before), blocks, moment=_update_moment(step))]
     if step.before.examples[0] == len(trace.problem.inputs) - 1:
         check = trace.checks[step.epoch - 1]
-        sections.append(Section(chapter, "Check pass", perceptron.check_blocks(symbols, check)))
+        sections.append(
+            Section(chapter, "Check pass", perceptron.check_blocks(symbols, check), moment=Moment(step.after))
+        )
     return sections
+
+
+def _update_moment(step: TracedStep) -> Moment:
+    return Moment(step.before.network, step.before.examples.tolist(), step.after)
 
 
 def step_sections(symbols: Symbols, step: TracedStep, previous: TracedStep | None) -> list[Section]:
@@ -108,13 +117,14 @@ def step_sections(symbols: Symbols, step: TracedStep, previous: TracedStep | Non
     shown = first_few(len(run.examples), EXAMPLES_SHOWN)
     for row in shown:
         suffix = f", example {run.examples[row] + 1}" if is_batch else ""
-        sections.append(Section(chapter, f"Forward pass{suffix}", forward_blocks(symbols, run, row)))
+        moment = Moment(run.network, [int(run.examples[row])])
+        sections.append(Section(chapter, f"Forward pass{suffix}", forward_blocks(symbols, run, row), moment=moment))
         deltas = delta_lines(symbols, step, row)
         sections.append(Section(chapter, f"Backward pass{suffix}", deltas, clears_values=False))
 
     blocks = _batch_loss_blocks(symbols, run, shown) if is_batch else []
     blocks += update_blocks(symbols, step, previous)
-    sections.append(Section(chapter, "Updates", blocks, clears_values=is_batch))
+    sections.append(Section(chapter, "Updates", blocks, clears_values=is_batch, moment=_update_moment(step)))
     return sections
 
 
@@ -133,11 +143,16 @@ def _batch_loss_blocks(symbols: Symbols, run: Pass, shown: range) -> list[Block]
     return [note(text), Line(Term("E", losses.sum()), total(terms))]
 
 
-def _forward_sections(symbols: Symbols, run: Pass, chapter: str, requested: int | None) -> list[Section]:
-    """Work the forward pass of each of the first examples."""
+def _forward_sections(
+    symbols: Symbols, run: Pass, network: Parameters, chapter: str, requested: int | None
+) -> list[Section]:
+    """Work the forward pass of each of the first examples. `network` is the pass's, before any scaling for testing."""
     count = len(run.examples)
     shown = first_few(count, EXAMPLES_SHOWN, requested)
-    sections = [Section(chapter, f"Example {row + 1}", forward_blocks(symbols, run, row)) for row in shown]
+    sections = []
+    for row in shown:
+        blocks = forward_blocks(symbols, run, row)
+        sections.append(Section(chapter, f"Example {row + 1}", blocks, moment=Moment(network, [row])))
     if len(shown) < count:
         text = f"This shows {len(shown):,} of {count:,} examples. The steps option shows more."
         sections.append(Section(chapter, "Later examples", [note(text)]))

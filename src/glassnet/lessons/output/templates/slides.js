@@ -31,7 +31,6 @@ function draw(frame, values) {
       part.setAttribute("stroke-width", width);
     }
   }
-  for (const value of all(".value", network)) value.style.fontSize = `${Math.min(22, 128 / value.textContent.length)}px`;
   for (const plate of all(".label rect", network)) {
     const width = plate.nextElementSibling.getComputedTextLength() + 10;
     plate.setAttribute("width", width);
@@ -45,10 +44,41 @@ function draw(frame, values) {
   network.classList.toggle("working", frame.focus !== "" || frame.lit.length > 0);
 }
 
+// The largest scale at which the whole drawing is in view. If there is none, the least, at which it scrolls.
+function fit() {
+  for (let scale = 1.8; scale > 0.58; scale -= 0.02) {
+    network.style.setProperty("--fitted", scale);
+    if (network.scrollWidth <= network.clientWidth && network.scrollHeight <= network.clientHeight) return;
+  }
+}
+
+// Scroll to what is lit, and last to the line's result. A layer may be in two panels, so take the one with more lit.
+function follow() {
+  const lit = (panel) => all(".lit:not(.edge)", panel);
+  const withResult = all(":scope > svg:has(.focus)", network);
+  const panels = withResult.length ? withResult : [...network.children];
+  const [panel] = panels.sort((a, b) => lit(b).length - lit(a).length);
+  if (lit(panel).length === 0) return;
+  for (const part of [panel, ...lit(panel), ...all(".focus:not(.edge)", panel)]) {
+    part.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+}
+
+function plot({ view, earlierView, examples }) {
+  for (const part of all("[data-view]")) {
+    const number = Number(part.dataset.view);
+    part.classList.toggle("now", number === view);
+    part.classList.toggle("before", number === earlierView && number !== view);
+  }
+  for (const point of all("[data-example]")) point.classList.toggle("now", examples.includes(Number(point.dataset.example)));
+}
+
 function show(wanted) {
   position = Math.max(0, Math.min(frames.length - 1, wanted));
   const frame = frames[position];
   draw(frame, valuesAt(position));
+  follow();
+  plot(frame);
   sections.forEach((section, index) => section.classList.toggle("now", index === frame.section));
   all(".block", sections[frame.section]).forEach((block, index) => {
     block.classList.toggle("now", index === frame.block);
@@ -99,7 +129,15 @@ sections.forEach((section, index) =>
 
 const fromAddress = () => show((parseInt(location.hash.slice(1), 10) || 1) - 1);
 addEventListener("hashchange", fromAddress);
-addEventListener("beforeprint", () => draw(frames[0], valuesAt(0)));
+addEventListener("resize", () => {
+  fit();
+  show(position);
+});
+addEventListener("beforeprint", () => {
+  draw(frames[0], valuesAt(0));
+  plot({ ...frames.at(-1), examples: [] });
+});
 addEventListener("afterprint", () => show(position));
 document.body.classList.add("stepping");
+fit();
 fromAddress();
