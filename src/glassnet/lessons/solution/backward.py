@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from glassnet.core.activations import ELEMENTWISE
 from glassnet.core.layers import Parameters
 from glassnet.lessons.document import Block, Line, note
 from glassnet.lessons.notation import EULER, ONE, Expression, Term, call, constant, product, total
@@ -85,6 +86,20 @@ def _derivative_factors(symbols: Symbols, run: Pass, row: int, layer: int, unit:
     factors = by_activation[spec.activation]
     mask = symbols.mask(run, layer, unit)
     return factors if mask is None else [mask, *factors]
+
+
+def slope_lines(symbols: Symbols, run: Pass, row: int) -> list[Block]:
+    """Work f′(net) for each neuron whose slope takes some arithmetic, in a pass with no dropout."""
+    lines: list[Block] = []
+    for layer, spec in enumerate(symbols.problem.layers, start=1):
+        if spec.activation not in ("sigmoid", "tanh", "silu"):
+            continue
+        _, derivative = ELEMENTWISE[spec.activation]
+        slopes = derivative(run.values.nets[layer - 1][row], run.outputs[layer - 1][row], spec.slope)
+        for unit in symbols.shown[layer]:
+            formula = product(_derivative_factors(symbols, run, row, layer, unit))
+            lines.append(Line(Term("slope", slopes[unit], symbols.index(layer, unit)), formula))
+    return lines
 
 
 def _softmax_deltas(

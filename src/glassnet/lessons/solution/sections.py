@@ -9,7 +9,7 @@ from glassnet.errors import counted
 from glassnet.lessons.document import Block, Document, Line, Moment, Note, Section, Words, comma_separated, note
 from glassnet.lessons.notation import ONE, Term, total
 from glassnet.lessons.solution import perceptron
-from glassnet.lessons.solution.backward import delta_lines, rate_line, update_blocks
+from glassnet.lessons.solution.backward import delta_lines, rate_line, slope_lines, update_blocks
 from glassnet.lessons.solution.forward import forward_blocks
 from glassnet.lessons.solution.statement import parameter_notes, problem_statement, reading_notes
 from glassnet.lessons.solution.symbols import EXAMPLES_SHOWN, Symbols, first_few, unrounded
@@ -149,9 +149,13 @@ def _forward_sections(
     """Work the forward pass of each of the first examples. `network` is the pass's, before any scaling for testing."""
     count = len(run.examples)
     shown = first_few(count, EXAMPLES_SHOWN, requested)
+    # With a loss but no step, the working stops at all that a backward pass would need.
+    has_slopes = symbols.problem.has_loss and not symbols.problem.has_dropout
     sections = []
     for row in shown:
         blocks = forward_blocks(symbols, run, row)
+        if has_slopes:
+            blocks += slope_lines(symbols, run, row)
         sections.append(Section(chapter, f"Example {row + 1}", blocks, moment=Moment(network, [row])))
     if len(shown) < count:
         text = f"This shows {len(shown):,} of {count:,} examples. The steps option shows more."
