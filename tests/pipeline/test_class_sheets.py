@@ -8,7 +8,7 @@ import pytest
 
 from glassnet import cli
 from glassnet.lessons.quiz.variants import variants
-from tests.lessons.test_topics import given_in, hidden_delta
+from tests.lessons.students import solve
 
 AWKWARD = ["../../up", "CON", "a/b", "A:B", "=SUM(1)", r"<script>x</script> \input{x} 50% $", "Müller, Zoë", "李" * 99]
 
@@ -45,8 +45,8 @@ def test_each_row_of_answers_solves_that_students_sheet(quiz):
         assert f"Name: {student}\n" in page
         assert f"Name: {student}\n" in key
         text = " ".join(page.split())
-        expected = hidden_delta(text, given_in(text), lambda value: value)
-        assert [float(row[label]) for label in ("1a", "1b", "1c")] == pytest.approx(expected, abs=5.1e-5)
+        expected = solve("hidden-delta", text)
+        assert [float(row[label]) for label in ("1a", "1b", "1c")] == pytest.approx(expected, abs=1.5e-4)
         assert f"Answer: {row['1c'].replace('-', '−')}." in key
 
 

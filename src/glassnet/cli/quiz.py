@@ -36,12 +36,13 @@ def quiz(
     seed: int | None = None,
     count: int | None = None,
     exam: bool = False,
+    homework: Annotated[str | None, Parameter(metavar="FILE")] = None,
     sheet: Path | None = None,
     roster: Annotated[Path | None, Parameter(help=_ROSTER_HELP)] = None,
     student: Annotated[Columns, Parameter(group=_READING)] = None,
     reading: RosterFlags = None,
 ) -> None:
-    """Practise on fresh problems, sit an exam, or write a sheet to print.
+    """Practise on fresh problems, sit an exam, check homework, or write a sheet to print.
 
     Parameters
     ----------
@@ -51,19 +52,27 @@ def quiz(
         How many problems. Default: one for each topic, or three of a single topic.
     exam
         Mark nothing until the end.
+    homework
+        A problem file, as for explain. Type your own value for each line, and see the first that is wrong.
     sheet
         Ask nothing, and write this file (.html, .tex, .md or .txt), with its answers beside it as NAME-key.
     student
         A column that names a student. May be repeated. Default: the name and an ID, found by their headings.
     """
-    from glassnet.lessons.quiz.interactive import run_quiz
+    from glassnet.lessons.quiz.interactive import check_homework, run_quiz
     from glassnet.lessons.quiz.topics import exercises
-    from glassnet.pipeline.lessons import write_sheet
+    from glassnet.pipeline.lessons import read_homework, write_sheet
 
     use_utf8()
     topics = topics or []
     columns = student or []
     given = as_options(reading)
+    read = input if sys.stdin.isatty() else _read_and_echo
+    if homework is not None:
+        if topics or exam or sheet or roster or columns or given or seed is not None or count is not None:
+            raise GlassnetError("--homework checks the problem in its file; leave out the topics and other options")
+        check_homework(read_homework(homework), read, print)
+        return
     if roster and not sheet:
         raise GlassnetError("--roster makes sheets; say where with --sheet, such as --sheet exam.html")
     if not roster and (columns or given):
@@ -89,7 +98,7 @@ def quiz(
         write_sheet(made, command, sheet)
     else:
         logging.getLogger("glassnet").info(f"To get these problems again: {command}")
-        run_quiz(made, exam, input if sys.stdin.isatty() else _read_and_echo, print)
+        run_quiz(made, exam, read, print)
 
 
 def _roster_arguments(roster: Path, columns: list[str], options: dict[str, Any]) -> str:

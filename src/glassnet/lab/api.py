@@ -18,6 +18,9 @@ _MODULES = {
     "working": "working",
     "csv_columns": "uploads",
     "csv_points": "uploads",
+    "practise_topics": "practise",
+    "practise": "practise",
+    "homework": "homework",
 }
 
 

@@ -1,6 +1,6 @@
 """Formulas as trees. Each leaf has a symbol and a value, so one tree gives both the formula and its numbers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -31,11 +31,29 @@ class Expression:
 
     def terms(self) -> Iterator["Term"]:
         """Yield the leaves, from left to right."""
+        return (part for part in self.parts() if isinstance(part, Term))
+
+    def rewritten(self, rewrite: Callable[["Expression"], "Expression | None"]) -> "Expression":
+        """Return a copy in which each part is what `rewrite` gives for it. Where that is None, it looks deeper."""
+        replacement = rewrite(self)
+        if replacement is not None:
+            return replacement
+        fields = dict(vars(self))
+        for name, value in fields.items():
+            if isinstance(value, tuple):
+                fields[name] = tuple(child.rewritten(rewrite) for child in value)
+            elif isinstance(value, Expression):
+                fields[name] = value.rewritten(rewrite)
+        return type(self)(**fields)
+
+    def parts(self) -> Iterator["Expression"]:
+        """Yield this formula and every formula inside it, outermost first."""
+        yield self
         for value in vars(self).values():
             children = value if isinstance(value, tuple) else (value,)
             for child in children:
                 if isinstance(child, Expression):
-                    yield from child.terms()
+                    yield from child.parts()
 
 
 Operand: TypeAlias = Expression | int
@@ -63,7 +81,7 @@ class Term(Expression):
         """This term, always written as its value."""
         return replace(self, name="")
 
-    def terms(self) -> Iterator["Term"]:
+    def parts(self) -> Iterator[Expression]:
         yield self
 
 

@@ -1,16 +1,25 @@
-"""Writing a worked problem, or a quiz sheet and its key, to files."""
+"""Reading homework, and writing a worked problem or a quiz sheet and its key."""
 
 import logging
 from pathlib import Path
 
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, prefixing_errors
 from glassnet.lessons.output import formats
+from glassnet.lessons.problem_file import read_keys
 from glassnet.lessons.quiz import sheets
 from glassnet.lessons.quiz.exercise import Exercise
+from glassnet.lessons.quiz.homework import Homework
 from glassnet.options import as_typed
 from glassnet.serialization.destinations import as_path, check_destination, replacing
 
 logger = logging.getLogger("glassnet")
+
+
+def read_homework(name: str) -> Homework:
+    """Return the problem in a file, or the built-in one of that name."""
+    keys = read_keys(name)
+    with prefixing_errors(name):
+        return Homework(keys)
 
 
 def write_text(text: str, out: Path) -> None:

@@ -1,11 +1,19 @@
 """An exercise, and its questions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from glassnet.lessons.document import Block, Words
-from glassnet.lessons.notation import Term
+from glassnet.lessons.document import Block, Line, Words
+from glassnet.lessons.notation import Expression, Term
 
 INSTRUCTIONS = "Give answers to three places, and carry three or more on the way."
+
+
+class Slip(NamedTuple):
+    """A wrong way to work a line."""
+
+    name: str  # to follow "It looks like"
+    formula: Expression
 
 
 @dataclass(frozen=True)
@@ -15,7 +23,9 @@ class Question:
     prompt: Words
     answer: Term | bool  # a number, or yes or no
     solution: list[Block]
-    tolerance: float | None = None  # how far carrying rounded values can take an answer; None if it must be exact
+    problem_lines: list[Line] = field(default_factory=list, kw_only=True)  # all of its problem's, if it has one
+    hint: str = field(default="", kw_only=True)  # in place of the solution's formulas
+    slips: list[Slip] = field(default_factory=list, kw_only=True)  # besides those that any such line may have
 
     @property
     def answer_word(self) -> str | Term:

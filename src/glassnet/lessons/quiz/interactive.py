@@ -6,18 +6,43 @@ from dataclasses import dataclass
 from glassnet.lessons.document import Block, Words
 from glassnet.lessons.output.text import block_lines
 from glassnet.lessons.output.typesetting import Typesetter
+from glassnet.lessons.quiz import feedback
 from glassnet.lessons.quiz.exercise import INSTRUCTIONS, Exercise, Question
-from glassnet.lessons.quiz.marking import mark
+from glassnet.lessons.quiz.homework import Homework
+from glassnet.lessons.quiz.marking import Mark, Marker
 
 _DIGITS = 4
 
 
 @dataclass(frozen=True)
-class _Response:
-    label: str
-    question: Question
-    typed: str  # empty if the question was skipped
-    is_right: bool
+class _Terminal:
+    read: Callable[[str], str]
+    write: Callable[[str], None]
+    has_hints: bool
+
+    def ask(self, prompt: str, question: Question, marker: Marker) -> Mark:
+        """Ask until the answer is of the right kind, or the question is skipped. Raise EOFError if the user quits."""
+        while True:
+            typed = self.read(prompt).strip()
+            if typed.lower() in ("q", "quit", "exit"):
+                raise EOFError
+            if self.has_hints and typed.lower() in ("?", "h", "hint"):
+                self.write_blocks(feedback.hint(question))
+                continue
+            mark = marker.mark(question, typed)
+            if mark is not None:
+                return mark
+            self.write(feedback.how_to_answer(question))
+
+    def write_blocks(self, blocks: list[Block]) -> None:
+        if blocks:
+            self.write("\n".join(block_lines(blocks, _DIGITS)))
+
+    def write_verdict(self, mark: Mark, earlier: list[Mark]) -> None:
+        """Say how a try went, with its working, less any lines that a recent miss has shown."""
+        shown = [block for recent in earlier[-3:] if not recent.is_right for block in recent.question.solution]
+        self.write(_format_words(feedback.verdict(mark)))
+        self.write_blocks(feedback.working(mark, shown))
 
 
 def run_quiz(
@@ -25,74 +50,73 @@ def run_quiz(
 ) -> None:
     """Ask every question, and give the score. `read` raises EOFError to stop early.
 
-    Practice marks each answer at once, and an exam marks them all at the end.
+    Practice marks each answer at once, with a hint and a second try. An exam marks them all at the end.
     """
+    terminal = _Terminal(read, write, has_hints=not is_exam)
     write(f"{INSTRUCTIONS} An empty line skips a question, and q stops.")
-    responses: list[_Response] = []
+    if not is_exam:
+        write("Type ? for a hint. A second try earns half a mark, and a wrong answer may be carried forward.")
+    marks: dict[str, Mark] = {}  # by the question's label
     try:
         for number, exercise in enumerate(exercises, start=1):
-            write(f"\n{number}. {exercise.title}\n{_format_blocks(exercise.statement)}")
+            write(f"\n{number}. {exercise.title}")
+            terminal.write_blocks(exercise.statement)
+            marker = Marker(exercise, has_second_try=not is_exam)
             for label, question in exercise.labelled_questions(number):
-                response = _ask(label, question, read, write)
-                responses.append(response)
-                if not is_exam:
-                    write("Right." if response.is_right else _correction(response, responses[:-1]))
+                earlier = list(marks.values())
+                while label not in marks or marks[label].can_try_again:
+                    marks[label] = terminal.ask(_prompt(label, question), question, marker)
+                    if not is_exam:
+                        terminal.write_verdict(marks[label], earlier)
     except (EOFError, KeyboardInterrupt):
         write("")
 
     if is_exam:
-        misses = [response for response in responses if not response.is_right]
-        for index, miss in enumerate(misses):
-            write(f"\n{miss.label}. {_format_words(miss.question.prompt)}\n{_correction(miss, misses[:index])}")
+        reviewed: list[Mark] = []
+        for label, mark in marks.items():
+            if mark.outcome != "right":
+                write(f"\n{label}. {_format_words(mark.question.prompt)}")
+                terminal.write_verdict(mark, reviewed)
+                reviewed.append(mark)
     questions = sum(len(exercise.questions) for exercise in exercises)
-    write(f"\n{_score(responses, questions, is_exam)}")
+    write(f"\n{_score(list(marks.values()), questions, is_exam)}")
 
 
-def _ask(label: str, question: Question, read: Callable[[str], str], write: Callable[[str], None]) -> _Response:
-    """Ask until the answer is of the right kind, or the question is skipped. Raise EOFError if the user quits."""
+def check_homework(homework: Homework, read: Callable[[str], str], write: Callable[[str], None]) -> None:
+    """Ask for the student's value of each line in turn, and stop at the first that is wrong."""
+    terminal = _Terminal(read, write, has_hints=True)
+    marker = Marker(homework.exercise)
+    write(f"Type your own value for each line. An empty line skips it, and q stops.\n\n{homework.exercise.title}")
+    terminal.write_blocks(homework.exercise.statement)
+    right = 0
+    try:
+        for part in homework.parts:
+            write(f"\n{part.title}")
+            for question in part.questions:
+                mark = terminal.ask(f"  {_format_words(question.prompt)} = ", question, marker)
+                if mark.outcome == "wrong":
+                    write(f"\nThe first line that is wrong is {_format_words(question.prompt)}.")
+                    terminal.write_verdict(mark, [])
+                    return
+                right += mark.is_right
+    except (EOFError, KeyboardInterrupt):
+        write("")
+    write(f"\n{homework.summary(right)}")
+
+
+def _prompt(label: str, question: Question) -> str:
     prompt = f"\n{label}. {_format_words(question.prompt)} "
-    if isinstance(question.answer, bool):
-        prompt += "(yes or no) "
-        hint = "Type yes or no."
-    else:
-        hint = "Type one number, such as 0.5, 0,5 or 1/2."
-    while True:
-        typed = read(prompt).strip()
-        if not typed:
-            return _Response(label, question, typed, is_right=False)
-        if typed.lower() in ("q", "quit", "exit"):
-            raise EOFError
-        is_right = mark(question, typed)
-        if is_right is not None:
-            return _Response(label, question, typed, is_right)
-        write(hint)
+    return f"{prompt}(yes or no) " if isinstance(question.answer, bool) else prompt
 
 
-def _correction(response: _Response, earlier: list[_Response]) -> str:
-    """Return the right answer and its solution, less any lines that a recent correction showed."""
-    shown: list[Block] = []
-    for recent in earlier[-3:]:
-        if not recent.is_right:
-            shown += recent.question.solution
-    opening = f"Not {response.typed}:" if response.typed else "Skipped:"
-    answer = _format_words([response.question.answer_word])
-    solution = _format_blocks(response.question.solution_without(shown))
-    return f"{opening} the answer is {answer}.\n{solution}"
-
-
-def _score(responses: list[_Response], questions: int, is_exam: bool) -> str:
+def _score(marks: list[Mark], questions: int, is_exam: bool) -> str:
     """Return the score as a sentence. Only in an exam do the questions that were not reached count against it."""
-    right = sum(response.is_right for response in responses)
-    out_of = questions if is_exam else len(responses)
-    not_reached = questions - len(responses)
+    score = feedback.score(marks, questions if is_exam else len(marks))
+    not_reached = questions - len(marks)
     if not_reached:
-        return f"Score: {right} of {out_of}, with {not_reached} not reached."
-    return f"Score: {right} of {out_of}."
+        return f"Score: {score}, with {not_reached} not reached."
+    return f"Score: {score}."
 
 
 def _format_words(words: Words) -> str:
     return Typesetter(_DIGITS).words(words)
-
-
-def _format_blocks(blocks: list[Block]) -> str:
-    return "\n".join(block_lines(blocks, _DIGITS))

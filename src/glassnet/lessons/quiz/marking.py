@@ -1,69 +1,159 @@
-"""Whether a typed answer is right."""
+"""Mark an exercise's answers. A wrong answer is carried forward, and its slip is named if it is a common one."""
 
-import re
-import unicodedata
-from fractions import Fraction
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice, product
+from typing import Literal
 
-from glassnet.lessons.quiz.exercise import Question
+from glassnet.lessons.document import Line
+from glassnet.lessons.notation import Term
+from glassnet.lessons.quiz.exercise import Exercise, Question
+from glassnet.lessons.quiz.rounding import Estimate
+from glassnet.lessons.quiz.slip_search import SlipResult, find_slips, slips_in_line
+from glassnet.lessons.quiz.typed import TypedNumber, read_number, read_yes_or_no
+from glassnet.lessons.quiz.working import Values, Working
 
-_DECIMAL = r"[-+]?(?:\d{1,20}\.?\d{0,20}|\.\d{1,20})"
-_NUMBER = re.compile(
-    rf"(?P<decimal>{_DECIMAL})(?:e(?P<exponent>[-+]?\d\d?)|/(?P<denominator>{_DECIMAL}))?(?P<percent>%)?"
-)
-_YES_OR_NO = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
-_PUNCTUATION = str.maketrans(",−–⁄", ".--/", "≈~")
-
-
-def mark(question: Question, typed: str) -> bool | None:
-    """Return whether a typed answer is right, or None if it is not an answer of the right kind."""
-    text = _normalise(typed)
-    if isinstance(question.answer, bool):
-        said = _YES_OR_NO.get(text.rstrip("."))
-        return None if said is None else said == question.answer
-
-    number = _parse_number(text)
-    if number is None:
-        return None
-    value, last_place = number
-    truth = question.answer.value
-    if question.tolerance is None:
-        return bool(value == truth)
-    rounding_error = min(last_place, _coarsest_place(truth)) / 2
-    return bool(abs(value - truth) <= question.tolerance + rounding_error + 1e-12)
+_MOST_MIXTURES = 32  # of the student's values and the true ones
+_FEW_VALUED = ("a", "e", "errors")  # a perceptron's results, for which 0 is as likely an answer as any
 
 
-def _normalise(typed: str) -> str:
-    """Return what follows any "=", in lower case, with plain punctuation and no spaces around it."""
-    text = unicodedata.normalize("NFKC", typed).lower().translate(_PUNCTUATION)
-    text = text.rpartition("=")[2].strip()
-    return re.sub(r"\s*([-+/%])\s*", r"\1", text)
+@dataclass(frozen=True)
+class Mark:
+    """What one try at a question came to. An answer is "carried" if it is right but for an earlier mistake."""
+
+    question: Question
+    typed: str
+    outcome: Literal["right", "carried", "wrong", "skipped"]
+    slip: str = ""
+    slip_lines: list[Line] = field(default_factory=list)  # as the student seems to have worked them
+    carried: list[Term] = field(default_factory=list)  # the earlier mistakes that the answer follows from
+    is_second_try: bool = False
+    can_try_again: bool = False
+
+    @property
+    def is_right(self) -> bool:
+        return self.outcome in ("right", "carried")
+
+    @property
+    def score(self) -> float:
+        """One for a right answer, and a half if it took a second try."""
+        if not self.is_right:
+            return 0
+        return 0.5 if self.is_second_try else 1
 
 
-def _parse_number(text: str) -> tuple[Fraction, float] | None:
-    """Return a number and the size of its last decimal place, or None if the text is not a number."""
-    match = _NUMBER.fullmatch(text)
-    if not match:
-        return None
-    scale = Fraction(10) ** int(match["exponent"] or 0)
-    if match["percent"]:
-        scale /= 100
-    value = Fraction(match["decimal"]) * scale
-    if not match["denominator"]:
-        places = len(match["decimal"].partition(".")[2])
-        return value, float(scale) / 10**places
-    denominator = Fraction(match["denominator"])
-    if denominator == 0:
-        return None
-    return value / denominator, 0.001  # a fraction counts as three places
+class Marker:
+    """Marks one exercise's answers, in the order of its questions, and remembers them for the later ones."""
+
+    def __init__(self, exercise: Exercise, has_second_try: bool = False) -> None:
+        self._working = Working(exercise)
+        self._has_second_try = has_second_try
+        self._own: Values = {}  # the student's value for each line that they have answered
+        self._right: set[int] = set()  # the lines for which that is the true value
+        self._slips: dict[int, list[SlipResult]] = {}  # what may lie behind each wrong answer
+        self._missed_once: Question | None = None
+
+    def mark(self, question: Question, typed: str) -> Mark | None:
+        """Mark one try. Nothing typed is a skip. Return None, and count no try, if it is not of the right kind."""
+        typed = typed.strip()
+        if not is_readable(question, typed):
+            return None
+        if not typed:
+            return Mark(question, typed, "skipped")
+        if isinstance(question.answer, bool):
+            return Mark(question, typed, "right" if read_yes_or_no(typed) == question.answer else "wrong")
+        number = read_number(typed)
+        assert number is not None
+
+        mark = self._mark_number(question, typed, number)
+        is_second_try = self._missed_once is question
+        can_try_again = self._has_second_try and not mark.is_right and not is_second_try
+        self._missed_once = question if can_try_again else None
+        return replace(mark, is_second_try=is_second_try, can_try_again=can_try_again)
+
+    def _mark_number(self, question: Question, typed: str, number: TypedNumber) -> Mark:
+        position = self._working.position(question)
+        self._slips.pop(position, None)  # of a first try
+        mistakes = self._mistakes_behind(position, number)
+
+        # They may go on with more places than they typed. Until there is a mistake, those are the true value's.
+        has_mistake = mistakes is None or bool(self._slips)
+        error = number.rounding_error if has_mistake else 0
+        value = float(number.value)
+        self._own[position] = Estimate(value, value - error, value + error).rounded()
+        if mistakes == []:
+            self._right.add(position)
+            return Mark(question, typed, "right")
+        if mistakes:
+            return Mark(question, typed, "carried", carried=mistakes)
+
+        found = find_slips(self._working, position, number, next(self._mixtures(position)), self._own)
+        self._slips[position] = found
+        if not found or not self._is_telling(position, number, found):
+            return Mark(question, typed, "wrong")
+        return Mark(question, typed, "wrong", found[0].name, found[0].lines(self._working))
+
+    def _mistakes_behind(self, position: int, number: TypedNumber) -> list[Term] | None:
+        """Return the earlier mistakes from which a number follows: none if it is right, and None if it is wrong."""
+        working = self._working
+        results = [(values, working.estimate(position, values)) for values in self._readings(position)]
+        results.insert(0, ({}, working.truth(position)))
+        fitting = [(values, estimate) for values, estimate in results if estimate and estimate.allows(number)]
+        if not fitting:
+            return None
+        is_exact = any(estimate.rounds_to(number) for _, estimate in fitting)
+        if not is_exact and self._is_small_slip(position, number):
+            return None
+
+        mistakes = min((self._mistakes_in(values) for values, _ in fitting), key=len)
+        # Zeros all the way would follow from one another, and earn marks for no work.
+        is_all_zeros = number.value == 0 and all(own.value == 0 for own in self._own.values())
+        is_perceptron = any(line.result.name in _FEW_VALUED for line in working.lines)
+        if mistakes and is_all_zeros and not is_perceptron:
+            return None
+        return mistakes
+
+    def _mistakes_in(self, values: Values) -> list[Term]:
+        working = self._working
+        wrong = [each for each in sorted(values) if each not in self._right and values[each] != working.truth(each)]
+        return [replace(working.lines[each].result, value=values[each].value) for each in wrong]
+
+    def _is_small_slip(self, position: int, number: TypedNumber) -> bool:
+        """Return whether a number that could pass for rounding is, to four places or more, what a slip gives."""
+        if round(number.value, 3) == number.value:
+            return False
+        results = slips_in_line(self._working, position, next(self._mixtures(position)))
+        return any(result.answer.rounds_to(number) for result in results)
+
+    def _is_telling(self, position: int, number: TypedNumber, found: list[SlipResult]) -> bool:
+        """Return whether the first slip is likely enough to name. Far back, many may give one number by chance."""
+        if position in found[0].slips:
+            return True
+        if self._working.lines[position].result.name in _FEW_VALUED:
+            return False
+        likeliest = [result for result in found if result.answer.rounds_to(number)] or found
+        return len({result.name for result in likeliest}) == 1
+
+    def _mixtures(self, position: int) -> Iterator[Values]:
+        """Yield, for the earlier answers that a line uses, the student's values, and then some true ones instead."""
+        used = [each for each in self._working.lines_behind(position, self._own) if each in self._own]
+        choices = [(self._own[each], self._working.truth(each)) for each in used]
+        for chosen in islice(product(*choices), _MOST_MIXTURES):
+            yield dict(zip(used, chosen, strict=True))
+
+    def _readings(self, position: int) -> Iterator[Values]:
+        """Yield the values that a line may have been worked from, which include those of slips in unanswered lines."""
+        mixtures = list(self._mixtures(position))
+        yield from mixtures
+        unanswered = set(self._working.lines_behind(position, self._own)) - self._own.keys()
+        for found in self._slips.values():
+            for result in found:
+                slipped = {each: result.slipped[each] for each in unanswered & result.slipped.keys()}
+                if slipped:
+                    yield mixtures[0] | slipped
 
 
-def _coarsest_place(truth: float) -> float:
-    """Return the coarsest place to which an answer may be rounded.
-
-    That is three places, or two if that leaves two significant digits, or one for an answer of 10 or more.
-    """
-    if abs(truth) >= 10:
-        return 0.1
-    if abs(truth) >= 0.1:
-        return 0.01
-    return 0.001
+def is_readable(question: Question, typed: str) -> bool:
+    """Return whether text is an answer of the kind that a question needs, or is empty."""
+    read = read_yes_or_no if isinstance(question.answer, bool) else read_number
+    return not typed.strip() or read(typed) is not None

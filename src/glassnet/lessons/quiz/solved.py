@@ -11,16 +11,6 @@ from glassnet.lessons.solution.sections import build_document
 from glassnet.lessons.solution.statement import problem_statement
 from glassnet.lessons.solution.symbols import Symbols
 
-# Ways in which a careful person might round. An answer may be as far from the truth as these are, and a little more.
-_ROUNDINGS = (
-    3,
-    4,
-    {"outputs": 3, "deltas": 4},
-    {"nets": 3, "outputs": 3},
-    {"deltas": 3},
-    {"outputs": 3, "deltas": 3, "changes": 3},
-)
-
 
 class SolvedProblem:
     """A problem and its solution, whose lines are asked about in order."""
@@ -32,11 +22,6 @@ class SolvedProblem:
         self.document = build_document(self.trace)
         self.lines = self.document.lines
         self._next_line = 0
-        self._rounded_solutions = []
-        if not problem.is_exact:
-            for rounding in _ROUNDINGS:
-                trace = trace_problem(parse_problem(keys | {"round": rounding}))
-                self._rounded_solutions.append(build_document(trace).lines)
 
     def statement(self) -> list[Block]:
         return problem_statement(self.symbols, self.trace)
@@ -57,12 +42,4 @@ class SolvedProblem:
 
         line = self.lines[position]
         prompt: Words = [f"What is {description} ", line.result.symbol, f"{suffix}?"]
-        return Question(prompt, line.result, [*earlier, line], self._tolerance(position))
-
-    def _tolerance(self, position: int) -> float | None:
-        """Return how far rounding on the way can take a line's result, or None if the arithmetic is exact."""
-        if not self._rounded_solutions:
-            return None
-        truth = self.lines[position].result.value
-        worst: float = max(abs(lines[position].result.value - truth) for lines in self._rounded_solutions)
-        return 1.5 * worst + 1.5e-4
+        return Question(prompt, line.result, [*earlier, line], problem_lines=self.lines)

@@ -30,11 +30,11 @@ def step_blocks(symbols: Symbols, step: TracedStep) -> list[Block]:
             blocks.append(Line(error, target - symbols.output(run, 0, 1, unit), remark=[remark]))
             direction = error
         if error.value:
-            blocks += _update_lines(symbols, step, unit, direction)
+            blocks += update_lines(symbols, step, unit, direction)
     return blocks
 
 
-def _update_lines(symbols: Symbols, step: TracedStep, unit: int, direction: Term) -> list[Line]:
+def update_lines(symbols: Symbols, step: TracedStep, unit: int, direction: Term) -> list[Line]:
     """Update a neuron's weights and bias. `direction` is the error, or under the margin rule the target."""
     change = Term("η", step.rate) * direction
     before = symbols.parameters(step.before.network, 1, unit)

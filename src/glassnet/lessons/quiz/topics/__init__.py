@@ -16,6 +16,7 @@ from random import Random
 
 from glassnet.errors import GlassnetError, check_count, suggestion
 from glassnet.lessons.quiz.exercise import Exercise
+from glassnet.lessons.quiz.slip_search import hides_a_slip
 from glassnet.lessons.quiz.topics import deep, descent, design, losses, passes, perceptrons
 from glassnet.lessons.quiz.topics.drafts import Draft
 
@@ -26,11 +27,14 @@ class Topic:
     draft: Callable[[Random, Random], Draft | None]
 
     def exercise(self, structure_seed: str, numbers: Random) -> Exercise:
-        """Draw numbers until they suit the structure."""
+        """Draw numbers until they suit the structure, and show up every common slip."""
         while True:
             draft = self.draft(Random(structure_seed), numbers)
-            if draft is not None:
-                return Exercise(self.title, draft.statement, draft.questions)
+            if draft is None:
+                continue
+            exercise = Exercise(self.title, draft.statement, draft.questions)
+            if not hides_a_slip(exercise):
+                return exercise
 
 
 TOPICS = {
@@ -72,8 +76,8 @@ def exercises(topics: list[str], seed: int, count: int | None = None, variant: s
     made: list[Exercise] = []
     for number in range(count):
         topic = topics[number % len(topics)]
-        structure_seed = f"{seed} {topic} {number}"
-        numbers = Random(f"{structure_seed} {variant}")
+        structure_seed = f"structure {seed} {topic} {number}"
+        numbers = Random(f"{seed} {topic} {number} {variant}".rstrip())
         for _ in range(_TRIES_TO_AVOID_A_REPEAT):
             exercise = TOPICS[topic].exercise(structure_seed, numbers)
             if all(exercise.statement != earlier.statement for earlier in made):

@@ -32,7 +32,9 @@ def vanishing(structure: Random, numbers: Random) -> Draft:
     statement = note(
         "Sigmoid neurons 2, 3, 4 and 5 form a chain, with ",
         *comma_separated(solved.symbols.weight(solved.trace.start, layer, 0, 0) for layer in (2, 3, 4)),
-        ". Each has an output of 0.5, where the sigmoid is steepest. The last has ",
+        ". Each is where the sigmoid is steepest, at ",
+        *comma_separated(line.result for line in solved.lines if line.result.name == "o"),
+        ". The last has ",
         delta_lines[5].result,
         ".",
     )
@@ -45,7 +47,7 @@ def vanishing(structure: Random, numbers: Random) -> Draft:
     assert isinstance(formula, Product)
     factor = Line(Term("factor", delta2.value / delta3.value), Product(formula.factors[:-1]))
     prompt: Words = ["By what factor is ", delta3.symbol, " multiplied to give ", delta2.symbol, "?"]
-    questions.append(Question(prompt, factor.result, [factor], tolerance=1e-9))
+    questions.append(Question(prompt, factor.result, [factor], problem_lines=solved.lines))
     return Draft([statement, paragraph(DELTA, SIGMOID_SLOPE, HIDDEN_DELTA)], questions)
 
 
@@ -107,7 +109,7 @@ def dropout(structure: Random, numbers: Random) -> Draft | None:
         "Inverted dropout leaves the weights alone. It multiplies the kept outputs in training instead, so that on"
         " average each is as at test time. By what factor?"
     ]
-    questions.append(Question(prompt, factor.result, [factor], tolerance=1e-9))
+    questions.append(Question(prompt, factor.result, [factor]))
     rule = note(
         "In training, each hidden neuron is dropped with the probability ",
         rate,
@@ -118,4 +120,6 @@ def dropout(structure: Random, numbers: Random) -> Draft | None:
         ONE - rate,
         ".",
     )
-    return Draft([*solved.statement(), rule, paragraph(NET, RELU, IDENTITY)], questions)
+    nets = [solved.symbols.net(solved.trace.final, 0, 1, unit) for unit in range(3)]
+    given = note("The hidden nets are ", *comma_separated(nets), ".")
+    return Draft([*solved.statement(), given, rule, paragraph(NET, RELU, IDENTITY)], questions)

@@ -4,8 +4,10 @@ from dataclasses import replace
 from random import Random
 from typing import Any
 
-from glassnet.lessons.document import Words, note
+from glassnet.lessons.document import Line, Words, note
 from glassnet.lessons.notation import EULER, ONE, Term
+from glassnet.lessons.quiz.exercise import Slip
+from glassnet.lessons.quiz.slips import TOO_EARLY
 from glassnet.lessons.quiz.solved import SolvedProblem
 from glassnet.lessons.quiz.topics.definitions import BIAS_CHANGE, CHANGE, DELTA, IDENTITY, NET, OUTPUT_DELTA, paragraph
 from glassnet.lessons.quiz.topics.drafts import INPUTS, Draft, has_tiny_answer, random_layers, signed_tenths, tenths
@@ -39,6 +41,10 @@ def batches(structure: Random, numbers: Random) -> Draft | None:
     suffix = " for example 2, if instead the weight and the bias are updated after each example"
     questions.append(online.ask("δ", 2, "the delta", suffix, only=["Δw", "w", "Δθ", "θ", "z", "o"]))
 
+    too_early = questions[-1].solution[-1]
+    assert isinstance(too_early, Line)
+    questions[1] = replace(questions[1], slips=[Slip(TOO_EARLY, too_early.formula)])
+
     in_batch = batch.trace.steps[0].deltas[0][1, 0]
     after_update = online.trace.steps[1].deltas[0][0, 0]
     if has_tiny_answer(questions) or abs(in_batch - after_update) < 0.1:
@@ -54,6 +60,7 @@ def momentum(structure: Random, numbers: Random) -> Draft | None:
     solved = _one_weight_problem(numbers, epochs=2, **rates)
     questions = [
         solved.ask("Δw", 12, "the change", " in the first step"),
+        solved.ask("w", 12, "the weight", " after it"),
         solved.ask("Δw", 12, "the change", " in the second step, on the same example"),
         solved.ask("w", 12, "the weight", " after both"),
     ]
@@ -75,5 +82,5 @@ def decay(structure: Random, numbers: Random) -> Draft:
         rule = first_rate * EULER ** -(d * Term("n"))
     words: Words = ["The first epoch's learning rate is ", first_rate, ". "]
     words += ["After that, ", Term("η", None, "n"), " is ", rule, ", with ", d, "."]
-    questions = [replace(solved.ask("η", n, "the rate", only=["η"]), tolerance=5e-4) for n in (1, 3)]
+    questions = [solved.ask("η", n, "the rate", only=["η"]) for n in (1, 3)]
     return Draft([note(*words)], questions)

@@ -3,6 +3,9 @@
 It takes two random generators. `structure` chooses all that changes the work: sizes, rules, and which values are asked
 for. It is the same for a whole class. `numbers` chooses the rest, and differs between students. The function returns
 a `Draft`, or None to be called again with other numbers.
+
+A line that two questions need must be asked for, or given in the statement. Otherwise a mistake in it could not be
+carried forward, and would cost two marks.
 """
 
 from collections.abc import Iterable, Sequence

@@ -21,7 +21,7 @@ from glassnet.lessons.quiz.topics.drafts import INPUTS, Draft, random_layers
 
 
 def softmax(structure: Random, numbers: Random) -> Draft:
-    """Ask for a probability, the cross-entropy and a delta, from three nets."""
+    """Ask for the denominator, a probability, the cross-entropy and a delta, from three nets."""
     true_neuron = structure.randint(2, 4)
     asked_neuron = structure.randint(2, 4)
     nets = numbers.sample([count / 10 for count in range(-9, 20) if count % 10], 3)
@@ -34,7 +34,8 @@ def softmax(structure: Random, numbers: Random) -> Draft:
         f". The target is 1 for neuron {true_neuron}, and 0 for the others.",
     )
     questions = [
-        solved.ask("o", true_neuron, "the probability", only=["S"]),
+        solved.ask("S", "", "softmax's denominator", only=()),
+        solved.ask("o", true_neuron, "the probability", only=()),
         solved.ask("E", "", "the cross-entropy", only=()),
         solved.ask("δ", asked_neuron, "the delta", only=["o"]),
     ]

@@ -1,11 +1,12 @@
 """Forward and backward passes through sigmoids."""
 
+from dataclasses import replace
 from random import Random
 from typing import Any
 
 from glassnet.lessons.document import Note, comma_separated, note
-from glassnet.lessons.quiz.exercise import Question
-from glassnet.lessons.quiz.marking import mark
+from glassnet.lessons.notation import ONE
+from glassnet.lessons.quiz.exercise import Slip
 from glassnet.lessons.quiz.solved import SolvedProblem
 from glassnet.lessons.quiz.topics.definitions import (
     BIAS_CHANGE,
@@ -19,7 +20,6 @@ from glassnet.lessons.quiz.topics.definitions import (
     paragraph,
 )
 from glassnet.lessons.quiz.topics.drafts import INPUTS, Draft, has_tiny_answer, random_layers, tenths
-from glassnet.lessons.trace import TracedStep
 
 _DELTAS = [DELTA, SIGMOID_SLOPE, OUTPUT_DELTA, HIDDEN_DELTA]
 
@@ -43,21 +43,6 @@ def _given_outputs(solved: SolvedProblem) -> Note:
     return note("The forward pass gives ", *comma_separated(outputs), ".")
 
 
-def _accepts_any(question: Question, mistakes: list[float]) -> bool:
-    """Return whether a mistake would pass for rounding."""
-    return any(mark(question, f"{mistake:.{places}f}") for mistake in mistakes for places in (2, 3, 4))
-
-
-def _mistaken_hidden_deltas(step: TracedStep, unit: int) -> list[float]:
-    """Return a hidden delta as it comes out with the updated weight, and with the output neuron's slope."""
-    delta = step.deltas[0][0, unit]
-    weight_ratio = step.after.weights[1][unit, 0] / step.before.network.weights[1][unit, 0]
-    hidden = step.before.outputs[0][0, unit]
-    output = step.before.outputs[1][0, 0]
-    slope_ratio = output * (1 - output) / hidden / (1 - hidden)
-    return [delta * weight_ratio, delta * slope_ratio]
-
-
 def forward(structure: Random, numbers: Random) -> Draft | None:
     """Ask for a net and two outputs in a 2-2-1 network."""
     solved = SolvedProblem(_network(numbers) | {"epochs": 0})
@@ -72,19 +57,19 @@ def forward(structure: Random, numbers: Random) -> Draft | None:
 
 
 def backpropagation(structure: Random, numbers: Random) -> Draft | None:
-    """Ask for the deltas and some updates of one step in a 2-2-1 network."""
+    """Ask for two outputs, the deltas and some updates of one step in a 2-2-1 network."""
     hidden = structure.choice((3, 4))
     solved = _one_step(numbers)
     questions = [
-        solved.ask("o", 5, "the output"),
+        solved.ask("o", hidden, "the hidden output"),
+        solved.ask("o", 5, "the network's output"),
         solved.ask("δ", 5, "the output's delta", only=()),
         solved.ask("δ", hidden, "the hidden delta", only=()),
         solved.ask("Δw", f"{hidden}5", "the change", only=()),
         solved.ask("w", f"{hidden}5", "the new weight"),
         solved.ask("θ", 5, "the new bias", only=["Δθ"]),
     ]
-    mistakes = _mistaken_hidden_deltas(solved.trace.steps[0], unit=hidden - 3)
-    if has_tiny_answer(questions) or _accepts_any(questions[2], mistakes):
+    if has_tiny_answer(questions):
         return None
     return Draft([*solved.statement(), paragraph(NET, SIGMOID, *_DELTAS, CHANGE, BIAS_CHANGE)], questions)
 
@@ -98,16 +83,18 @@ def hidden_delta(structure: Random, numbers: Random) -> Draft | None:
         solved.ask("δ", 6, "the output's delta", only=()),
         solved.ask("δ", hidden, "the hidden delta", only=()),
     ]
+    if has_tiny_answer(questions):
+        return None
+
+    # The weights into one output, in place of those out of the hidden neuron.
+    symbols = solved.symbols
     step = solved.trace.steps[0]
     unit = hidden - 3
-    output = step.before.outputs[0][0, unit]
-    slope = output * (1 - output)
-    weights = step.before.network.weights[1]
-    deltas = step.deltas[1][0]
-    from_one_output = slope * weights[unit] * deltas
-    with_weights_transposed = slope * weights[:, unit] @ deltas
-    if has_tiny_answer(questions) or _accepts_any(questions[2], [*from_one_output, with_weights_transposed]):
-        return None
+    output = symbols.output(step.before, 0, 1, unit)
+    weights = [symbols.weight(step.before.network, 2, source, unit) for source in (0, 1)]
+    deltas = [symbols.delta(2, end, step.deltas[1][0, end]) for end in (0, 1)]
+    transposed = output * (ONE - output) * (weights[0] * deltas[0] + weights[1] * deltas[1])
+    questions[2] = replace(questions[2], slips=[Slip("another neuron's weight", transposed)])
     return Draft([*solved.statement(), _given_outputs(solved), paragraph(*_DELTAS)], questions)
 
 
@@ -122,7 +109,6 @@ def input_weight(structure: Random, numbers: Random) -> Draft | None:
         solved.ask("Δw", f"{source}{hidden}", "the change", only=()),
         solved.ask("w", f"{source}{hidden}", "the new weight"),
     ]
-    mistakes = _mistaken_hidden_deltas(solved.trace.steps[0], unit=hidden - 3)
-    if has_tiny_answer(questions) or _accepts_any(questions[1], mistakes):
+    if has_tiny_answer(questions):
         return None
     return Draft([*solved.statement(), _given_outputs(solved), paragraph(*_DELTAS, CHANGE)], questions)

@@ -1,16 +1,18 @@
 """A perceptron's output, its learning, and its limit."""
 
+from dataclasses import replace
 from itertools import product
 from random import Random
 
-from glassnet.lessons.document import Block, Words, comma_separated, note
+from glassnet.lessons.document import Block, Line, Words, comma_separated, note
 from glassnet.lessons.explanation import trace_problem
+from glassnet.lessons.notation import Term, call
 from glassnet.lessons.parsing import parse_problem
 from glassnet.lessons.quiz.exercise import Question
 from glassnet.lessons.quiz.solved import SolvedProblem
 from glassnet.lessons.quiz.topics.definitions import PERCEPTRON_NET, PERCEPTRON_RULE, paragraph
 from glassnet.lessons.quiz.topics.drafts import INPUTS, Draft, random_layers
-from glassnet.lessons.solution.perceptron import describe_cycle
+from glassnet.lessons.solution.perceptron import describe_cycle, update_lines
 from glassnet.lessons.solution.symbols import Symbols
 
 
@@ -24,7 +26,7 @@ def neuron(structure: Random, numbers: Random) -> Draft:
 
 
 def epoch(structure: Random, numbers: Random) -> Draft | None:
-    """Ask for a perceptron's weights after an epoch that has two errors and moves at least two weights."""
+    """Ask for a perceptron's errors and weights in an epoch that has two errors and moves at least two weights."""
     # Every student's examples have as many zeros, in other columns.
     rows = structure.sample([row for row in product((0, 1), repeat=3) if any(row)], 3)
     columns = numbers.sample(range(3), 3)
@@ -41,16 +43,43 @@ def epoch(structure: Random, numbers: Random) -> Draft | None:
         return None
 
     solved = SolvedProblem(keys)
-    _statement, *examples, check_pass, _result = solved.document.sections
-    solution: list[Block] = []
-    for section in examples:
-        solution += [note(f"{section.title}:"), *section.lines]
-    terms = solved.symbols.parameters(trace.end, 1, 0)
-    questions = [Question(["What is ", term.symbol, " after one epoch?"], term, solution) for term in terms]
-    prompt: Words = ["Does the check pass then find every example right?"]
-    questions.append(Question(prompt, bool(trace.converged), check_pass.blocks))
+    questions = _epoch_questions(solved)
     terms_used = "An epoch takes the examples once, in order. The check pass tries them again, and changes nothing."
     return Draft([*solved.statement(), paragraph(PERCEPTRON_NET, PERCEPTRON_RULE, terms_used)], questions)
+
+
+def _epoch_questions(solved: SolvedProblem) -> list[Question]:
+    """Ask for each example's error, the weights at the end, and how many errors the check pass finds."""
+    symbols = solved.symbols
+    _statement, *examples, check_pass, _result = solved.document.sections
+    # These have the updates by an error of 0 too, since the student's own error may not be 0.
+    lines: list[Line] = []
+    questions = []
+    for step, section in zip(solved.trace.steps, examples, strict=True):
+        net, output, error = section.lines[:3]
+        solution: list[Block] = [*lines[-4:], net, output, error]
+        lines += [net, output, error, *update_lines(symbols, step, 0, error.result)]
+        prompt: Words = ["What is the error ", error.result.symbol, f" for {section.title.lower()}?"]
+        hint = "Work out the net with the weights as they are by now, and then the output. Take that from the target."
+        questions.append(Question(prompt, error.result, solution, problem_lines=lines, hint=hint))
+
+    for term in symbols.parameters(solved.trace.end, 1, 0):
+        solution = [line for line in lines if line.result.symbol == term.symbol]
+        hint = "Start from its first value, and add the change that each example's error makes."
+        prompt = ["What is ", term.symbol, " after one epoch?"]
+        questions.append(Question(prompt, term, solution, problem_lines=lines, hint=hint))
+
+    check = solved.trace.checks[0]
+    comparisons = []
+    for row, line in enumerate(check_pass.lines):
+        guess = call("step", replace(line.result, superscript=str(row + 1)))
+        comparisons.append(call("differ", symbols.target(check.run, row, 0), guess))
+    count = Line(Term("errors", check.wrong), call("count", *comparisons))
+    lines += [*check_pass.lines, count]
+    hint = "Work out each example's output with your last weights, and compare it with the target."
+    prompt = ["How many examples does the check pass get wrong?"]
+    questions.append(Question(prompt, count.result, check_pass.blocks, problem_lines=lines, hint=hint))
+    return questions
 
 
 def separability(structure: Random, numbers: Random) -> Draft:
@@ -78,5 +107,6 @@ def separability(structure: Random, numbers: Random) -> Draft:
     else:
         weights = comma_separated(Symbols(problem).parameters(trace.end, 1, 0))
         reason = note("From weights of 0, a perceptron finds ", *weights, ", which gets every point right.")
-    question = Question(["Can one straight line separate the classes, with no point on it?"], is_separable, [reason])
-    return Draft(statement, [question])
+    prompt: Words = ["Can one straight line separate the classes, with no point on it?"]
+    hint = "Plot the points, and shade between those of each class. Do the two shapes touch?"
+    return Draft(statement, [Question(prompt, is_separable, [reason], hint=hint)])

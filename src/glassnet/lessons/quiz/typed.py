@@ -1,0 +1,69 @@
+"""Read an answer as people type it."""
+
+import re
+import unicodedata
+from fractions import Fraction
+from typing import NamedTuple
+
+_DECIMAL = r"[-+]?(?:\d{1,20}\.?\d{0,20}|\.\d{1,20})"
+_NUMBER = re.compile(
+    rf"(?P<decimal>{_DECIMAL})(?:e(?P<exponent>[-+]?\d\d?)|/(?P<denominator>{_DECIMAL}))?(?P<percent>%)?"
+)
+_YES_OR_NO = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
+_PUNCTUATION = str.maketrans(",−–⁄", ".--/", "≈~")
+
+
+class TypedNumber(NamedTuple):
+    """A number, and the size of its last decimal place."""
+
+    value: Fraction
+    last_place: float
+
+    @property
+    def rounding_error(self) -> float:
+        """How far this may be from the number that was rounded to give it.
+
+        It counts as three places, or two if that leaves two significant digits, or one if it is 10 or more.
+        """
+        if abs(self.value) >= 10:
+            coarsest_place = 0.1
+        elif abs(self.value) >= Fraction(1, 10):
+            coarsest_place = 0.01
+        else:
+            coarsest_place = 0.001
+        return min(self.last_place, coarsest_place) / 2
+
+    def is_rounded_from(self, low: float, high: float) -> bool:
+        """Return whether rounding some number from `low` to `high` gives this one."""
+        allowance = self.rounding_error + 1e-12
+        return low - allowance <= self.value <= high + allowance
+
+
+def read_yes_or_no(typed: str) -> bool | None:
+    """Return what was said, or None if it is neither."""
+    return _YES_OR_NO.get(_normalise(typed).rstrip("."))
+
+
+def read_number(typed: str) -> TypedNumber | None:
+    """Return a decimal, a fraction or a percentage, or None if the text is none of these."""
+    match = _NUMBER.fullmatch(_normalise(typed))
+    if not match:
+        return None
+    scale = Fraction(10) ** int(match["exponent"] or 0)
+    if match["percent"]:
+        scale /= 100
+    value = Fraction(match["decimal"]) * scale
+    if not match["denominator"]:
+        places = len(match["decimal"].partition(".")[2])
+        return TypedNumber(value, float(scale) / 10**places)
+    denominator = Fraction(match["denominator"])
+    if denominator == 0:
+        return None
+    return TypedNumber(value / denominator, 0.001)  # a fraction counts as three places
+
+
+def _normalise(typed: str) -> str:
+    """Return what follows any "=", in lower case, with plain punctuation and no spaces around it."""
+    text = unicodedata.normalize("NFKC", typed).lower().translate(_PUNCTUATION)
+    text = text.rpartition("=")[2].strip()
+    return re.sub(r"\s*([-+/%])\s*", r"\1", text)
