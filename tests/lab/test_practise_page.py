@@ -49,9 +49,9 @@ def test_practice_by_keyboard_with_a_hint_a_second_try_and_a_carried_slip(visit,
 
     answer(page, "1c", -delta)
     expect(question(page, "1c")).to_contain_text("a flipped sign")
-    expect(question(page, "1c").locator(".working")).to_have_count(0)
+    expect(question(page, "1c").locator(".solution")).to_have_count(0)
     answer(page, "1c", -delta)
-    expect(question(page, "1c").locator(".working")).to_contain_text(f"{abs(delta):.4f}")
+    expect(question(page, "1c").locator(".solution")).to_contain_text(f"{abs(delta):.4f}")
     answer(page, "1d", -hidden_delta)
     expect(question(page, "1d").get_by_role("img", name="carried forward")).to_be_visible()
     expect(page.locator(".score")).to_have_text("Score: 2.5 of 4")
@@ -60,8 +60,8 @@ def test_practice_by_keyboard_with_a_hint_a_second_try_and_a_carried_slip(visit,
     assert again.locator(".questions").inner_text() == page.locator(".questions").inner_text()
 
 
-def test_an_answer_that_cannot_be_read_counts_for_nothing(visit, address):
-    page = opened(visit, address + "#page=practise&topics=xavier&seed=6")
+def test_an_answer_that_cannot_be_read_counts_for_nothing(visit, served):
+    page = opened(visit, served + "#page=practise&topics=xavier&seed=6")
     question(page, "1").locator("input").focus()
     answer(page, "1", "no idea")
     expect(question(page, "1")).to_contain_text("Type one number")
@@ -94,8 +94,8 @@ def test_an_exam_is_marked_only_when_it_is_handed_in(visit, address):
     expect(page.locator(".score")).to_have_text("Score: 3 of 21", timeout=PATIENCE)
 
 
-def test_the_link_holds_the_topics_and_the_numbers(visit, address):
-    page = opened(visit, address + PRACTISE)
+def test_the_link_holds_the_topics_and_the_numbers(visit, served):
+    page = opened(visit, served + PRACTISE)
     before = page.locator(".statement").inner_text()
     page.get_by_role("button", name="New numbers").click()
     expect(page.locator(".statement")).not_to_have_text(before, use_inner_text=True)
@@ -146,7 +146,7 @@ def test_homework_shows_the_first_line_that_is_wrong(visit, address):
     enter(page, "δ4", "-0.0076")
     expect(result).to_contain_text("The first line that is wrong is δ4")
     expect(result).to_contain_text("an updated weight used too early")
-    expect(page.locator(".lines").get_by_role("img", name="carried forward")).to_have_count(1)
+    expect(page.locator(".values").get_by_role("img", name="carried forward")).to_have_count(1)
 
     again = opened(visit, page.url)
     assert again.locator(".result-box").inner_text() == result.inner_text()
@@ -158,8 +158,8 @@ def test_homework_shows_the_first_line_that_is_wrong(visit, address):
     expect(result).to_contain_text("Type a number for w13")
 
 
-def test_homework_of_another_shape_asks_for_what_is_missing(visit, address):
-    page = opened(visit, address + "#page=homework")
+def test_homework_of_another_shape_asks_for_what_is_missing(visit, served):
+    page = opened(visit, served + "#page=homework")
     result = page.locator(".result-box")
     enter(page, "Shape", "3-200-1")
     expect(result).to_contain_text("Give the shape as in 3-2-1")
@@ -174,6 +174,6 @@ def test_homework_of_another_shape_asks_for_what_is_missing(visit, address):
 
 
 @pytest.mark.parametrize("link", [PRACTISE, "#page=homework"])
-def test_a_phone_needs_no_scrolling_sideways(visit, address, link):
-    page = opened(visit, address + link, width=390, height=844)
+def test_a_phone_needs_no_scrolling_sideways(visit, served, link):
+    page = opened(visit, served + link, width=390, height=844)
     assert page.evaluate("document.documentElement.scrollWidth") == 390

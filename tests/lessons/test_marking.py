@@ -265,7 +265,7 @@ def test_a_second_try_earns_half_and_the_answer_waits_for_it():
 
     missed = marker.mark(second, f"{-delta:.3f}")
     assert words(missed) == f"Not {-delta:.3f}. It looks like a flipped sign, in δ5. Try once more."
-    assert feedback.working(missed, []) == []
+    assert feedback.working(missed) == []
     assert marker.mark(second, f"{delta:.3f}").score == 0.5
 
     # The first try has been put right, so it is not carried.

@@ -66,6 +66,11 @@ def test_three_places_carried_into_a_square_root(quiz, typed, score):
     assert quiz("xavier --seed 6 --count 1 --exam", f"{typed}\n")[1].endswith(f"Score: {score} of 1.\n")
 
 
+def test_a_key_gives_the_range_that_the_quiz_accepts(quiz, tmp_path):
+    quiz("xavier --seed 6 --count 1 --sheet exam.txt")
+    assert "Answer: 0.2357. Accept 0.236 to 0.237." in (tmp_path / "exam-key.txt").read_text("utf-8")
+
+
 def test_homework_stops_at_the_first_line_that_is_wrong(quiz, tmp_path):
     (tmp_path / "mine.toml").write_text(problem_text("backpropagation"), "utf-8-sig", newline="\r\n")
     right = "-0.7\n0,332\n\n\n\n0.474\n\n0.1311\n"

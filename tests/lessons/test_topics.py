@@ -31,6 +31,7 @@ def test_a_statement_defines_the_delta_and_the_change_that_its_key_uses(topic):
     statement = printed(exercise)
     assert ("δ = −∂E/∂z" in statement) == ("δ" in key)
     if "δ" in key:
+        assert "delta is (t − o)" in statement or "delta is t − o" in statement or re.search(r"δ\d = ", statement)
         assert ("changes by η·δ" in statement) == ("Δw" in key)
 
 

@@ -134,7 +134,7 @@ class _Form:
     def _number(self, key: str, name: str) -> Fraction:
         number = read_number(self._text(key))
         if number is None:
-            raise GlassnetError(f"Type a number for {name}, such as 0.5, 0,5 or 1/2.")
+            raise GlassnetError(f"Type a number for {name}.")
         return number.value
 
     def _count(self, key: str, least: int, most: int) -> int:
@@ -177,7 +177,7 @@ def _check(problem: Homework, fields: dict[str, str]) -> dict[str, Any]:
             if mark is None:
                 line["fault"] = feedback.how_to_answer(question)
             elif mark.outcome != "skipped":
-                line["mark"] = describe_mark(mark, [])
+                line["mark"] = describe_mark(mark)
                 right += mark.is_right
                 if mark.outcome == "wrong" and first_wrong is None:
                     first_wrong = line | {"part": part.title}

@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import Any
 
 from glassnet.errors import GlassnetError
-from glassnet.lessons.document import Block
 from glassnet.lessons.output.html import as_blocks, as_words
 from glassnet.lessons.quiz import feedback
 from glassnet.lessons.quiz.exercise import INSTRUCTIONS, Exercise, Question
@@ -47,12 +46,10 @@ def practise(
 
     exercise = made[shown - 1]
     questions = []
-    shown_blocks: list[Block] = []
     for label, question in exercise.labelled_questions(shown):
         described = _describe(label, question, tries.get(label, [""])[-1], is_exam)
         if label in marks:
-            described["mark"] = describe_mark(marks[label], shown_blocks)
-            shown_blocks += feedback.working(marks[label], shown_blocks)
+            described["mark"] = describe_mark(marks[label])
         questions.append(described)
     finished = [mark for mark in marks.values() if not mark.can_try_again]
     return {
@@ -65,9 +62,9 @@ def practise(
     }
 
 
-def describe_mark(mark: Mark, shown: list[Block]) -> dict[str, Any]:
-    """Return a mark's outcome, and its verdict and working as HTML, less the blocks that have been `shown`."""
-    working = feedback.working(mark, shown)
+def describe_mark(mark: Mark) -> dict[str, Any]:
+    """Return a mark's outcome, and its verdict and working as HTML."""
+    working = feedback.working(mark)
     return {
         "outcome": mark.outcome,
         "can_try_again": mark.can_try_again,

@@ -17,7 +17,7 @@ const EXAMPLES = {
 const HIDDEN = { sigmoid: "sigmoid", tanh: "tanh", relu: "ReLU", identity: "identity", step: "step, 0 or 1", sign: "sign, ±1" };
 const OUTPUT = { ...HIDDEN, softmax: "softmax" };
 const LOSSES = { half_sse: "½Σ(t − o)²", sse: "Σ(t − o)²", cross_entropy: "cross-entropy", binary_cross_entropy: "binary cross-entropy" };
-const BATCHES = { "": "each example", sum: "all, summed", mean: "all, averaged" };
+const BATCHES = { "": "singly", sum: "summed", mean: "averaged" };
 const COUNTS = Object.fromEntries([1, 2, 3, 4, 5, 6].map((count) => [count, String(count)]));
 const SVG = "http://www.w3.org/2000/svg";
 
@@ -47,7 +47,7 @@ class HomeworkPage {
     new ResizeObserver(() => this.drawEdges()).observe(this.drawing);
     this.examples = element("div", { class: "examples" });
     this.result = element("div", { class: "result-box", role: "status" });
-    this.lines = element("div", { class: "lines" });
+    this.lines = element("div", { class: "values" });
 
     const starts = element("div", { class: "row" });
     starts.append(button("A network", () => this.replaceWith(EXAMPLES.network)));
@@ -124,7 +124,7 @@ class HomeworkPage {
       labelled("Examples", select("examples", COUNTS)),
       labelled("Learning rate", this.box("rate")),
       labelled("Momentum", this.box("momentum", { placeholder: "0" }), "for-networks"),
-      labelled("Update after", select("batch", BATCHES), "for-networks"),
+      labelled("Updates", select("batch", BATCHES), "for-networks"),
       labelled("Epochs", this.box("epochs", { title: "0 for a forward pass alone" })),
     );
   }
@@ -167,7 +167,7 @@ class HomeworkPage {
       boxes.push(...biases.map((bias) => this.labelledBox(bias, bias.name, "bias")));
       return element("div", { class: "unit" }, element("div", {}, ...boxes), fromPython("span", "circle", symbol));
     });
-    return element("div", { class: "column" }, ...groups);
+    return element("div", { class: "units" }, ...groups);
   }
 
   example(boxes, row) {
@@ -182,7 +182,7 @@ class HomeworkPage {
       const { left, top, width, height } = target.getBoundingClientRect();
       return `${left + share * width - origin.left},${top + height / 2 - origin.top}`;
     };
-    const circles = [...this.drawing.querySelectorAll(".column")].map((column) => column.querySelectorAll(".circle"));
+    const circles = [...this.drawing.querySelectorAll(".units")].map((column) => column.querySelectorAll(".circle"));
     const paths = [];
     this.layers?.forEach((neurons, layer) => {
       neurons.forEach(({ weights, biases }, unit) => {

@@ -26,7 +26,7 @@ export function badge(outcome) {
 export function explanation(mark) {
   const verdict = element("div", { class: "verdict" }, badge(mark.outcome), fromPython("p", "", mark.verdict));
   const box = element("div", { class: `explanation ${mark.outcome}` }, verdict);
-  if (mark.working) box.append(fromPython("div", "working", mark.working));
+  if (mark.working) box.append(fromPython("div", "solution", mark.working));
   return box;
 }
 

@@ -234,6 +234,7 @@ class PractisePage {
       hint.hidden = false;
       setText(this.spoken, hint.textContent);
       box.focus();
+      hint.scrollIntoView({ block: "nearest" });
     };
     const onsubmit = (event) => {
       event.preventDefault();

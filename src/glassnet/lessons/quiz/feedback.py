@@ -57,11 +57,11 @@ def _slip_words(mark: Mark) -> Words:
     return [f" It looks like {mark.slip}, in ", *comma_separated(line.result.symbol for line in mark.slip_lines), "."]
 
 
-def working(mark: Mark, shown: list[Block]) -> list[Block]:
-    """Return the working to show after a last try that missed, less the blocks that have been `shown`."""
+def working(mark: Mark) -> list[Block]:
+    """Return the working to show after a last try that missed."""
     if mark.is_right or mark.can_try_again:
         return []
-    blocks = mark.question.solution_without(shown)
+    blocks = list(mark.question.solution)
     if mark.slip:
         blocks += [note("Your answer would come from this instead:"), *mark.slip_lines]
     return blocks

@@ -38,11 +38,9 @@ class _Terminal:
         if blocks:
             self.write("\n".join(block_lines(blocks, _DIGITS)))
 
-    def write_verdict(self, mark: Mark, earlier: list[Mark]) -> None:
-        """Say how a try went, with its working, less any lines that a recent miss has shown."""
-        shown = [block for recent in earlier[-3:] if not recent.is_right for block in recent.question.solution]
+    def write_verdict(self, mark: Mark) -> None:
         self.write(_format_words(feedback.verdict(mark)))
-        self.write_blocks(feedback.working(mark, shown))
+        self.write_blocks(feedback.working(mark))
 
 
 def run_quiz(
@@ -63,21 +61,18 @@ def run_quiz(
             terminal.write_blocks(exercise.statement)
             marker = Marker(exercise, has_second_try=not is_exam)
             for label, question in exercise.labelled_questions(number):
-                earlier = list(marks.values())
                 while label not in marks or marks[label].can_try_again:
                     marks[label] = terminal.ask(_prompt(label, question), question, marker)
                     if not is_exam:
-                        terminal.write_verdict(marks[label], earlier)
+                        terminal.write_verdict(marks[label])
     except (EOFError, KeyboardInterrupt):
         write("")
 
     if is_exam:
-        reviewed: list[Mark] = []
         for label, mark in marks.items():
             if mark.outcome != "right":
                 write(f"\n{label}. {_format_words(mark.question.prompt)}")
-                terminal.write_verdict(mark, reviewed)
-                reviewed.append(mark)
+                terminal.write_verdict(mark)
     questions = sum(len(exercise.questions) for exercise in exercises)
     write(f"\n{_score(list(marks.values()), questions, is_exam)}")
 
@@ -96,7 +91,7 @@ def check_homework(homework: Homework, read: Callable[[str], str], write: Callab
                 mark = terminal.ask(f"  {_format_words(question.prompt)} = ", question, marker)
                 if mark.outcome == "wrong":
                     write(f"\nThe first line that is wrong is {_format_words(question.prompt)}.")
-                    terminal.write_verdict(mark, [])
+                    terminal.write_verdict(mark)
                     return
                 right += mark.is_right
     except (EOFError, KeyboardInterrupt):

@@ -51,8 +51,8 @@ CROSS_ENTROPY = _equation("E", -call("Σ", _TARGET * call("ln", _OUTPUT)))
 BINARY_CROSS_ENTROPY = _equation("E", -(_TARGET * call("ln", _OUTPUT) + (ONE - _TARGET) * call("ln", ONE - _OUTPUT)))
 
 DELTA: Words = ["A neuron's delta is ", *_equation("δ", -(Term("∂E") / Term("∂z"))), "."]
-OUTPUT_DELTA: Words = ["Under squared error, an output's delta is ", _TARGET - _OUTPUT, " times its slope."]
-CROSS_ENTROPY_DELTA: Words = ["Under cross-entropy the slope cancels, which leaves ", _TARGET - _OUTPUT, "."]
+OUTPUT_DELTA: Words = ["Under squared error, an output's delta is (", _TARGET - _OUTPUT, ") times its slope."]
+CROSS_ENTROPY_DELTA: Words = ["Under cross-entropy the slope cancels, so an output's delta is ", _TARGET - _OUTPUT, "."]
 HIDDEN_DELTA: Words = [
     "A hidden neuron's delta is its slope times ",
     call("Σ", _WEIGHT * _DELTA),

@@ -59,9 +59,9 @@ def momentum(structure: Random, numbers: Random) -> Draft | None:
     rates = {"learning_rate": tenths(numbers, 1, 2), "momentum": numbers.choice((0.4, 0.6, 0.7, 0.8, 0.9))}
     solved = _one_weight_problem(numbers, epochs=2, **rates)
     questions = [
-        solved.ask("Δw", 12, "the change", " in the first step"),
+        solved.ask("Δw", 12, "the change", " in the first step", only=["z", "o", "δ"]),
         solved.ask("w", 12, "the weight", " after it"),
-        solved.ask("Δw", 12, "the change", " in the second step, on the same example"),
+        solved.ask("Δw", 12, "the change", " in the second step, on the same example", only=["z", "o", "δ"]),
         solved.ask("w", 12, "the weight", " after both"),
     ]
     if has_tiny_answer(questions):

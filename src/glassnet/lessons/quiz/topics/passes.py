@@ -43,6 +43,11 @@ def _given_outputs(solved: SolvedProblem) -> Note:
     return note("The forward pass gives ", *comma_separated(outputs), ".")
 
 
+def _has_zero_net(solved: SolvedProblem) -> bool:
+    """Return whether some sigmoid gives 0.5, which would spare a student the work."""
+    return any(line.result.name == "z" and line.result.value == 0 for line in solved.lines)
+
+
 def forward(structure: Random, numbers: Random) -> Draft | None:
     """Ask for a net and two outputs in a 2-2-1 network."""
     solved = SolvedProblem(_network(numbers) | {"epochs": 0})
@@ -51,7 +56,7 @@ def forward(structure: Random, numbers: Random) -> Draft | None:
         solved.ask("o", 3, "the output"),
         solved.ask("o", 5, "the network's output"),
     ]
-    if has_tiny_answer(questions):
+    if has_tiny_answer(questions) or _has_zero_net(solved):
         return None
     return Draft([*solved.statement(), paragraph(NET, SIGMOID)], questions)
 
@@ -69,7 +74,7 @@ def backpropagation(structure: Random, numbers: Random) -> Draft | None:
         solved.ask("w", f"{hidden}5", "the new weight"),
         solved.ask("θ", 5, "the new bias", only=["Δθ"]),
     ]
-    if has_tiny_answer(questions):
+    if has_tiny_answer(questions) or _has_zero_net(solved):
         return None
     return Draft([*solved.statement(), paragraph(NET, SIGMOID, *_DELTAS, CHANGE, BIAS_CHANGE)], questions)
 
