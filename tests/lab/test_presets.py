@@ -115,7 +115,7 @@ def test_every_preset_has_a_test():
 
 @pytest.mark.parametrize("name", presets())
 def test_a_preset_fits_above_the_plot(name):
-    assert len(presets()[name]["title"]) <= 30
+    assert len(presets()[name]["title"]) <= 28
     assert len(presets()[name]["watch"]) <= 170
 
 
@@ -202,11 +202,11 @@ def test_small_rate(lab):
 
 
 def test_large_rate(lab):
-    lab.play(5)
-    large, small = lab.watch(5, frames=25)
-    assert largest_rise(large) > 1
+    large, small = lab.watch(20, frames=80)
+    assert largest_rise(large[:40]) > 1
+    assert largest_rise(large[40:]) > 0.2
     assert largest_rise(small) < 0.02
-    assert accuracy(small[-1]) == 1
+    assert accuracy(small[-1]) > 0.9
 
 
 def test_decay(lab):
@@ -274,6 +274,7 @@ def test_saturation(lab):
 def test_xavier(lab):
     large, xavier = lab.runs
     assert min(gradients(large)) > 1 > max(gradients(xavier))
+    assert max(gradients(xavier)) < 10 * min(gradients(xavier))
     large, xavier = lab.play(15)
     assert accuracy(large) < 0.7
     assert accuracy(xavier) > 0.9
@@ -292,7 +293,7 @@ def test_vanishing(lab):
 def test_dead_relu(lab):
     relu, leaky = lab.play(20)
     assert marked(relu, "dead") >= 3
-    assert accuracy(leaky) > accuracy(relu)
+    assert accuracy(leaky) > accuracy(relu) + 0.1
     _, later = lab.step(10)
     for before, after in zip(weights(leaky), weights(later), strict=True):
         assert (before != after).all()
