@@ -341,3 +341,10 @@ def test_every_line_of_a_built_in_problem_can_be_worked_and_marked(name):
     for wild in ("1e99", "-1e99"):  # which overflow when they are carried
         assert marks_for(exercise, [wild, *answers[1:12]])[0].outcome == "wrong"
         assert "right" not in outcomes(marks_for(exercise, [wild] * 12))
+
+
+def test_homework_may_be_rounded_as_its_course_does():
+    two_places = {"o4": "0.33", "o5": "0.52", "z6": "-0.10", "o6": "0.48", "δ6": "0.13", "δ4": "-0.01"}
+    keys = read_built_in("backpropagation")
+    assert set(outcomes(homework_marks(keys | {"round": 2}, two_places).values())) == {"right"}
+    assert homework_marks(keys, two_places)["δ4"].outcome == "wrong"
