@@ -37,6 +37,8 @@ def examples(page):
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("webbrowser.open", print)
+    monkeypatch.setattr("glassnet.lab.server.LabServer.serve_forever", lambda server: None)
     names = {}
     for language, code in examples(page):
         if language == "python":

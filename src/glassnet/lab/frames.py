@@ -197,7 +197,7 @@ def _output_map(run: Run, values: ForwardPass) -> Array:
         rise = np.linalg.norm(run.parameters.weights[0]) * (high - low) / _GRID
         return np.asarray(0.6 * np.clip(outputs / rise, -1, 1))
     if outputs.shape[1] == 1:
-        return 2 * outputs - 1
+        return np.asarray(2 * outputs - 1)
     return outputs
 
 
