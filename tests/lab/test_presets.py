@@ -364,8 +364,6 @@ def test_the_defaults_learn_a_pattern(data):
     assert loss(run, "validation") < 0.1
 
 
-def test_the_spirals_need_more_than_the_defaults():
-    [usual] = Lab("data=spirals").play(20)
-    [wider] = Lab("data=spirals&hidden=8,8&rate=0.1").play(20)
-    assert accuracy(usual) < 0.9
+def test_wider_layers_learn_the_spirals():
+    [wider] = Lab("data=spirals&hidden=8,8").play(20)
     assert accuracy(wider) > 0.95

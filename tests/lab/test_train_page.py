@@ -128,7 +128,7 @@ def test_two_runs_begin_level_and_then_part(open_train, expect):
     play(page, 5)
     [alone] = losses(page)
     act(page, lambda: page.select_option("[name=compare]", "rate"))
-    expect(page.locator(".run h2")).to_have_text(["A · Rate η: 0.03", "B · Rate η: 0.1"])
+    expect(page.locator(".run h2")).to_have_text(["A · Rate η: 0.1", "B · Rate η: 0.3"])
     assert losses(page) == [alone, alone]
     play(page, float(page.inner_text("#epoch")) + 5)
     slower, quicker = losses(page)

@@ -45,7 +45,7 @@ MENUS = {
     "activation": Menu("network", "Activation", "tanh", _ACTIVATIONS, True),
     "init": Menu("network", "First weights", "xavier_normal", _INITIALISATIONS | {"zeros": "Zeros"}, True),
     "loss": Menu("training", "Loss", "cross_entropy", _LOSSES, True),
-    "rate": Menu("training", "Rate η", "0.03", _RATES, True),
+    "rate": Menu("training", "Rate η", "0.1", _RATES, True),
     "schedule": Menu("training", "Decay", "constant", _SCHEDULES, True),
     "decay": Menu("training", "Decay d", "0.01", _numbers("0.0001 0.001 0.003 0.01 0.03 0.1"), True),
     "momentum": Menu("training", "Momentum μ", "0", _numbers("0 0.5 0.8 0.9 0.99"), True),

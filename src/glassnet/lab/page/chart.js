@@ -37,7 +37,7 @@ export class Chart {
     const box = { left: 2.6 * unit, right: width - 0.5 * unit, top: 0.5 * unit, bottom: height - 1.2 * unit };
     const top = roundedUp(highest || 1);
     const x = (progress) => box.left + ((box.right - box.left) * (progress - first)) / (last - first);
-    const y = (loss) => box.bottom - (box.bottom - box.top) * Math.min(loss / top, 1.05);
+    const y = (loss) => box.bottom - (box.bottom - box.top) * Math.min(loss / top, 1000); // far enough to leave the canvas
     drawAxes(context, box, unit, [0, top / 2, top], y, [first, last]);
 
     context.strokeStyle = SOFT;

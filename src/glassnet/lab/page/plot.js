@@ -136,7 +136,7 @@ export class Plot {
 
   #ring(context, dataset, points, radius) {
     context.strokeStyle = INK;
-    context.lineWidth = 2;
+    context.lineWidth = points.length > 2 ? 1 : 2;
     for (const point of points) context.stroke(marker(1, ...this.#place(dataset, point), 1.5 * radius + 3));
   }
 

@@ -35,6 +35,8 @@ export class RunCard {
     setText(this.#title, title);
     setText(this.#status, run.stopped);
     this.root.classList.toggle("has-one-layer", run.layers.length === 1);
+    const widest = Math.max(...run.saved.parameters.map((array) => array.length));
+    this.root.style.setProperty("--network-share", `${0.8 + 0.055 * widest}fr`); // of the height, beside the plot's 1
     this.#buildLegend(dataset);
     this.#hollow.hidden = !run.validation;
     this.#ringed.hidden = !run.batch.length;
