@@ -1,7 +1,7 @@
 """The Train page in a real browser."""
 
 import re
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import pytest
 
@@ -185,6 +185,8 @@ def test_a_bad_link_says_so_and_leaves_a_page_that_works(open_train, expect, que
     page = open_train(query)
     expect(page.locator("#message")).to_contain_text("This link cannot be used")
     expect(page.locator("#message b")).to_have_count(0)
+    page.wait_for_timeout(300)
+    assert unquote(page.url).endswith(query)
     step(page)
 
 
@@ -198,3 +200,17 @@ def test_every_preset_fits_the_screen_and_is_legible(open_train, expect, width, 
         assert page.evaluate(SMALLEST_TEXT) >= 12, name
         if width > height:
             assert page.evaluate("document.documentElement.scrollHeight") == height, name
+
+
+def test_the_link_keeps_up_with_a_run_that_is_playing(open_train, expect):
+    page = open_train("hide=batch, dropout")
+    expect(page.locator("[name=dropout]")).to_be_hidden()
+    page.click("#play")
+    page.select_option("[name=momentum]", "0.5")
+    page.wait_for_url(re.compile("momentum=0.5"))
+    changed = page.url
+    act(page, lambda: None)
+    page.click("#share")
+    expect(page.locator("#play")).to_have_text("Play")
+    expect(page.locator("#link")).not_to_have_value(changed)
+    assert page.input_value("#link") == page.url

@@ -56,7 +56,7 @@ async function startPage(name) {
 function openLink() {
   const params = new URLSearchParams(location.hash.slice(1));
   let name = params.get("page") ?? "train";
-  hiddenControls = (params.get("hide") ?? "").split(",").filter(Boolean);
+  hiddenControls = (params.get("hide") ?? "").split(/[, ]/).filter(Boolean);
   params.delete("page");
   params.delete("hide");
   say("");

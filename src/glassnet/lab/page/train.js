@@ -43,6 +43,7 @@ class TrainPage {
     const lesson = element("div", { class: "lesson" }, this.#makePresets(), this.#watch);
     section.append(lesson, this.#makePlayback(), panels, this.controls.root);
     new ResizeObserver(drawSoon).observe(panels);
+    document.getElementById("share").onclick = () => this.trainer.pause(); // so that the link holds what is seen
   }
 
   async load({ preset, settings, saved }) {
@@ -58,9 +59,12 @@ class TrainPage {
       return;
     }
     const isNewFrame = this.#drawn.frame !== trainer.frame;
+    const hasNewSettings = this.#drawn.settings !== trainer.settings;
     // A menu that is open would be disturbed by each frame of training.
-    if (!trainer.isPlaying || this.#drawn.settings !== trainer.settings) this.#drawControls();
-    if (isNewFrame || this.#drawn.isPlaying !== trainer.isPlaying) this.#updateLinkSoon();
+    if (!trainer.isPlaying || hasNewSettings) this.#drawControls();
+    const hasComeToRest = !trainer.isPlaying && (isNewFrame || this.#drawn.isPlaying);
+    // The link that opened the page stays until something changes, so that a mistyped one can be mended.
+    if (this.#drawn.frame && (hasComeToRest || hasNewSettings)) this.#updateLinkSoon();
     this.#drawn = { frame: trainer.frame, settings: trainer.settings, isPlaying: trainer.isPlaying };
     this.#drawPlayback();
     working.draw();
@@ -170,7 +174,6 @@ class TrainPage {
 
   #updateLinkSoon() {
     clearTimeout(this.#linkTimer);
-    if (this.trainer.isPlaying) return;
     this.#linkTimer = setTimeout(async () => {
       const { settings, saved } = this.trainer;
       // If Python is out of reach, the action that led here has said so.
