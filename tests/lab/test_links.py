@@ -35,7 +35,7 @@ def test_a_run_goes_on_from_its_link_as_it_would_have():
         ("count=1000000", "from 1 to 500"),
         ("batch=0", "at least 1, or full"),
         ("compare=data&other=xor", "unknown setting to compare"),
-        ("compare=rate", "'rate' must be a number"),
+        ("compare=rate", "'compare' needs 'other'"),
         ("points=1,2", "each point must be four numbers"),
         ("state=abc", "cut short"),
         ("state=é", "cut short"),

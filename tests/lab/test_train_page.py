@@ -214,3 +214,12 @@ def test_the_link_keeps_up_with_a_run_that_is_playing(open_train, expect):
     expect(page.locator("#play")).to_have_text("Play")
     expect(page.locator("#link")).not_to_have_value(changed)
     assert page.input_value("#link") == page.url
+
+
+def test_points_that_were_cleared_can_be_chosen_again(open_train, expect):
+    page = open_train("data=spirals")
+    first = losses(page)
+    act(page, page.get_by_role("button", name="Clear").click)
+    expect(page.locator("[name=data]")).to_have_value("own")
+    act(page, lambda: page.select_option("[name=data]", "spirals"))
+    assert losses(page) == first

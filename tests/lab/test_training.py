@@ -193,3 +193,16 @@ def test_every_point_is_on_the_plot(name):
 def test_a_perceptron_refuses_what_it_cannot_learn():
     with pytest.raises(GlassnetError, match="only tells two classes apart"):
         frame({"model": "perceptron", "data": "three"})
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"compare": "loss", "other": "half_sse", "data": "curve"},
+        {"compare": "activation", "other": "relu", "hidden": ""},
+        {"compare": "decay", "other": "0.1", "schedule": "constant"},
+        {"compare": "momentum", "other": "0.9", "model": "perceptron"},
+    ],
+)
+def test_a_setting_that_makes_no_difference_is_not_compared(settings):
+    assert len(train(settings)) == 1

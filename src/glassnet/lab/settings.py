@@ -97,13 +97,16 @@ class Settings:
 
 
 def settings_of_runs(chosen: Mapping[str, Any]) -> list[Settings]:
-    """Return the settings of the run, or of the two that are compared."""
+    """Return the settings of the run, or of the two that are compared if their setting makes a difference."""
     chosen = DEFAULTS | dict(chosen)
     runs = [_parse(chosen)]
     if chosen["compare"]:
         comparable = [name for name, menu in MENUS.items() if menu.can_differ]
         check_choice("setting to compare", chosen["compare"], comparable)
-        runs.append(_parse(chosen | {chosen["compare"]: chosen["other"]}))
+        if not chosen["other"]:
+            raise GlassnetError(f"'compare' needs 'other', which is the second run's {chosen['compare']}")
+        if chosen["compare"] not in unused_settings(chosen, runs[0].dataset):
+            runs.append(_parse(chosen | {chosen["compare"]: chosen["other"]}))
     return runs
 
 

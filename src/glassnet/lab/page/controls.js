@@ -38,16 +38,18 @@ export class Controls {
 
   draw() {
     const { settings, unused } = this.trainer;
-    const layers = settings.hidden ? settings.hidden.split(",").length : 0;
+    const shown = { ...settings, hidden: String(settings.hidden.split(",").filter(Boolean).length) };
+    if (settings.points) shown.data = "own"; // and the points that these began as can be chosen again
+    if (unused.includes(settings.compare)) shown.compare = "";
     const choicesForB = this.options.menus[settings.compare]?.choices ?? [];
     if (this.choicesForB !== choicesForB) this.#selects.other.replaceChildren(...optionsFor(choicesForB));
     this.choicesForB = choicesForB;
     for (const [name, select] of Object.entries(this.#selects)) {
-      const value = name === "hidden" ? String(layers) : settings[name];
+      const value = shown[name];
       // A link may give a number that the menu lacks.
       if (![...select.options].some((option) => option.value === value)) select.append(...optionsFor([[value, value]]));
       select.value = value;
-      this.#rows[name].hidden = unused.includes(name) || (name === "other" && !settings.compare);
+      this.#rows[name].hidden = unused.includes(name) || (name === "other" && !shown.compare);
     }
     for (const option of this.#selects.compare.options) option.disabled = unused.includes(option.value);
   }
