@@ -223,3 +223,21 @@ def test_points_that_were_cleared_can_be_chosen_again(open_train, expect):
     expect(page.locator("[name=data]")).to_have_value("own")
     act(page, lambda: page.select_option("[name=data]", "spirals"))
     assert losses(page) == first
+
+
+def test_a_preset_that_was_changed_can_be_chosen_again(open_train, expect):
+    page = open_train("preset=and")
+    act(page, lambda: page.select_option("[name=rate]", "0.3"))
+    expect(page.locator("#preset option:checked")).to_have_text("Changed: AND")
+    page.select_option("#preset", "and")
+    expect(page.locator("[name=rate]")).to_have_value("1")
+    expect(page.locator("#preset")).to_have_value("and")
+
+
+def test_a_refusal_goes_when_something_else_is_done(open_train, expect):
+    page = open_train("preset=and")
+    page.select_option("[name=data]", "three")
+    expect(page.locator("#message")).to_contain_text("only tells two classes apart")
+    expect(page.locator("[name=data]")).to_have_value("and")
+    page.select_option("[name=data]", "or")
+    expect(page.locator("#message")).to_be_hidden()

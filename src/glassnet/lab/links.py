@@ -29,7 +29,8 @@ def options() -> dict[str, Any]:
     """Return what the page needs to build its controls."""
     return {
         "menus": {name: vars(menu) | {"choices": list(menu.choices.items())} for name, menu in MENUS.items()},
-        "presets": presets(),
+        "defaults": DEFAULTS,
+        "presets": {name: preset | {"settings": _preset_settings(name)} for name, preset in presets().items()},
         "most_layers": MOST_LAYERS,
         "most_neurons": MOST_NEURONS,
     }

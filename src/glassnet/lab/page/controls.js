@@ -1,6 +1,7 @@
 // The Train page's menus. Python says which there are, and what they offer.
 
 import { button, element, say } from "./dom.js";
+import { chooseCsv } from "./upload.js";
 
 const GROUPS = { data: "Data", network: "Network", training: "Training", compare: "Side by side" };
 
@@ -102,7 +103,6 @@ export class Controls {
   }
 
   async #openCsv() {
-    const { chooseCsv } = await import("./upload.js").catch(() => ({ chooseCsv: () => say("The lab's server has stopped.") }));
     const chosen = await chooseCsv();
     if (!chosen) return;
     const { notice, ...changes } = chosen;

@@ -34,7 +34,7 @@ class TrainPage {
   constructor(section, options, setLink) {
     Object.assign(this, { section, options, setLink });
     const drawSoon = () => this.#drawSoon();
-    this.trainer = new Trainer(drawSoon, (error) => this.#showError(error));
+    this.trainer = new Trainer(drawSoon, (error) => say(error.message));
     this.controls = new Controls(this.trainer, options, () => (this.#preset = ""));
     this.working = new Working(this.trainer, drawSoon, () => this.#closeWorking());
     const choose = (chosen) => this.working.open(chosen);
@@ -43,6 +43,8 @@ class TrainPage {
     const lesson = element("div", { class: "lesson" }, this.#makePresets(), this.#watch);
     section.append(lesson, this.#makePlayback(), panels, this.controls.root);
     new ResizeObserver(drawSoon).observe(panels);
+    // A message is about the last thing that was done, so it goes before the next one is.
+    for (const type of ["click", "input"]) section.addEventListener(type, () => say(""), { capture: true });
     document.getElementById("share").onclick = () => this.trainer.pause(); // so that the link holds what is seen
   }
 
@@ -89,10 +91,6 @@ class TrainPage {
     });
   }
 
-  #showError(error) {
-    say(error.message);
-  }
-
   #closeWorking() {
     const { chosen } = this.working;
     this.working.close();
@@ -106,22 +104,17 @@ class TrainPage {
       groups.get(preset.group).append(element("option", { value: name }, preset.title));
     }
     const onchange = () => {
-      const query = new URLSearchParams({ preset: this.presets.value }).toString();
-      say("");
-      call("read_link", { query }).then((linked) => this.load(linked), (error) => this.#showError(error));
+      const preset = this.presets.value;
+      this.load({ preset, settings: this.options.presets[preset]?.settings ?? this.options.defaults });
     };
     const attributes = { id: "preset", "aria-label": "Preset", "data-hideable": "presets", "data-label": "Presets", onchange };
-    this.presets = element("select", attributes, element("option", { value: "" }, "Choose a preset…"), ...groups.values());
+    this.presets = element("select", attributes, element("option", { value: "" }), ...groups.values());
     return this.presets;
   }
 
   #makePlayback() {
     const { trainer } = this;
-    const toggle = () => {
-      say("");
-      if (trainer.isPlaying) trainer.pause();
-      else trainer.play();
-    };
+    const toggle = () => (trainer.isPlaying ? trainer.pause() : trainer.play());
     this.play = button("Play", toggle, { id: "play", class: "primary" });
     this.timeline = element("input", { id: "timeline", type: "range", min: 0, "aria-label": "Rewind" });
     this.timeline.addEventListener("input", () => this.#rewindToTimeline());
@@ -154,8 +147,12 @@ class TrainPage {
 
   #drawControls() {
     this.controls.draw();
-    this.presets.value = this.#preset;
-    setText(this.#watch, this.options.presets[this.#preset]?.watch ?? INVITATION);
+    const preset = this.options.presets[this.#preset];
+    const isChanged = Object.entries(preset?.settings ?? {}).some(([name, value]) => this.trainer.settings[name] !== value);
+    // A menu's chosen entry cannot be chosen again, so a preset that has been changed is shown in another.
+    setText(this.presets.firstChild, isChanged ? `Changed: ${preset.title}` : "Choose a preset…");
+    this.presets.value = isChanged ? "" : this.#preset;
+    setText(this.#watch, preset?.watch ?? INVITATION);
   }
 
   #drawPlayback() {
