@@ -72,13 +72,13 @@ def test_a_perceptrons_tie_is_exact():
     assert run["training"]["accuracy"] == 0.25
 
 
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [
-        ({"data": "own"}, "until there are points"),
-        ({"data": "curve", "activation": "identity", "rate": "30"}, "diverged"),
-    ],
-)
-def test_a_run_with_no_next_update_says_why(settings, message):
-    with pytest.raises(GlassnetError, match=message):
-        working(settings, saved_after(settings, 50), 0, 1, 0)
+def test_there_is_no_working_without_points():
+    with pytest.raises(GlassnetError, match="until there are points"):
+        working({"data": "own"}, saved_after({"data": "own"}, 0), 0, 1, 0)
+
+
+def test_a_diverged_run_has_no_lines_but_has_weights_to_edit():
+    settings = {"data": "curve", "activation": "identity", "rate": "30"}
+    reply = working(settings, saved_after(settings, 50), 0, 1, 0)
+    assert "diverged" in reply["place"]
+    assert (reply["sections"], len(reply["parameters"])) == ([], 2)

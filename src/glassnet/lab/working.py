@@ -23,7 +23,7 @@ from glassnet.lessons.trace import Pass, TracedStep
 _LATER_EXAMPLES = "The batch's other examples"
 
 
-@np.errstate(all="ignore")  # a run that has overflowed is refused
+@np.errstate(all="ignore")  # a run that overflows is reported as diverged
 def working(
     settings: Mapping[str, Any], saved: list[Any], run: int, layer: int, unit: int, source: int | None = None
 ) -> dict[str, Any]:
@@ -35,6 +35,9 @@ def working(
     start = chosen.parameters.map(np.copy)
     symbols, sections = _work_perceptron(chosen) if chosen.settings.is_perceptron else _work_network(chosen)
 
+    if chosen.has_diverged:
+        place = "This run has diverged, and makes no more updates. Rewind it to see how that began."
+
     number = symbols.number(layer, unit)
     parameters = symbols.parameters(start, layer, unit)
     if source is None:
@@ -45,7 +48,7 @@ def working(
         slots = {f"o-{symbols.number(layer - 1, source)}", f"d-{number}", parameters[source].slot}
     with_loss = source is None and layer == symbols.output_layer
     sections = [replace(each, blocks=_blocks_about(each.blocks, slots, with_loss)) for each in sections]
-    digits = _digits_for(sections[-1].lines)
+    digits = _digits_for([line for section in sections for line in section.lines])
     shown = []
     for section in _with_later_examples_joined(sections):
         html = as_blocks(section.blocks, digits)
@@ -101,7 +104,7 @@ def _work_perceptron(run: Run) -> tuple[Symbols, list[Section]]:
 
 
 def _work_network(run: Run) -> tuple[Symbols, list[Section]]:
-    """Make the run's next update, and write out the values that it had."""
+    """Make the run's next update, and write out the values that it had. One that has diverged has none."""
     problem = _as_problem(run)
     assert problem.targets is not None
     epoch = run.epoch
@@ -112,8 +115,9 @@ def _work_network(run: Run) -> tuple[Symbols, list[Section]]:
     previous_changes = run.optimiser.velocity.map(np.copy)
     values = run.backpropagate()
     run.update()
+    symbols = Symbols(problem, neurons=MOST_NEURONS)
     if run.has_diverged:
-        raise GlassnetError("this run has diverged, and makes no more updates; rewind it to see how that began")
+        return symbols, []
 
     nets = values.forward.nets[-1]
     losses, _ = run.objective.measure(nets, values.forward.outputs[-1], problem.targets, network.layers[-1].activation)
@@ -122,7 +126,6 @@ def _work_network(run: Run) -> tuple[Symbols, list[Section]]:
     previous = replace(step, changes=previous_changes)
     if begins_epoch:
         previous = replace(previous, epoch=epoch, rate=run.rate_in(epoch - 1))
-    symbols = Symbols(problem, neurons=MOST_NEURONS)
     return symbols, step_sections(symbols, step, None if is_first else previous)
 
 
