@@ -33,7 +33,8 @@ export class NetworkView {
     const sizes = [weights[0].length, ...weights.map((matrix) => matrix[0].length)];
     if (this.#builtFor !== String(sizes)) this.#build(sizes);
     this.#fit(sizes);
-    this.#drawEdges(weights, biases, chosen);
+    const biasName = run.layers[0].activation === "step" ? "b" : "θ"; // as in the working
+    this.#drawEdges(weights, biases, biasName, chosen);
     this.#columns.forEach((column, layer) => {
       decode(run.maps[layer], Int8Array, sizes[layer]).forEach((map, unit) => {
         const canvas = column.neurons[unit].firstChild;
@@ -124,7 +125,7 @@ export class NetworkView {
     });
   }
 
-  #drawEdges(weights, biases, chosen) {
+  #drawEdges(weights, biases, biasName, chosen) {
     const { context } = blank(this.#edges);
     const scale = rem() / 16;
     const boxes = this.#columns.map((column) => column.neurons.map(boxOf));
@@ -138,7 +139,7 @@ export class NetworkView {
       const along = matrix.length >= matrix[0].length ? 0.3 : 0.7; // toward the end where the lines are further apart
       boxes[layer].forEach((box, unit) => {
         const place = [(box.left + box.right) / 2, box.bottom + 12 * scale];
-        if (hasRoom && this.#hasRoomBelow(layer)) labels.push([`θ ${twoPlaces(biases[index][unit])}`, ...place, false]);
+        if (hasRoom && this.#hasRoomBelow(layer)) labels.push([`${biasName} ${twoPlaces(biases[index][unit])}`, ...place, false]);
       });
       matrix.forEach((row, source) => {
         row.forEach((weight, unit) => {
