@@ -323,6 +323,13 @@ def test_a_slip_in_homework_is_named_with_its_line(problem, name, typed, slip):
     assert words(mark).endswith(f"It looks like {slip}.")
 
 
+@pytest.mark.parametrize(("typed", "is_told"), [("0.2", True), ("0.3", False), ("0.200", False), ("0", False)])
+def test_an_answer_with_too_few_places_is_told_so(typed, is_told):
+    mark = homework_marks(read_built_in("backpropagation"), {"w14": typed})["w14"]  # which is 0.192
+    assert mark.outcome == "wrong"
+    assert words(mark).endswith("It is rounded to too few places.") == is_told
+
+
 def test_a_slip_too_small_for_three_places_is_caught_in_four():
     keys = read_built_in("backpropagation") | {"learning_rate": 0.15}
     # 0.3318·0.6682·(−0.3 + 0.15·0.1312·0.3318)·0.1312 = −0.00854, for −0.00873

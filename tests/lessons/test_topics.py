@@ -1,6 +1,7 @@
 """Each topic's sheet is enough to work from, and makes its point."""
 
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -49,6 +50,24 @@ def test_a_delta_is_the_derivative_that_the_statement_says(topic):
             bias = f"θ{delta.index}"  # which moves the net one for one
             above, below = (loss(given | {bias: given[bias] + step}) for step in (1e-6, -1e-6))
             assert delta.value == pytest.approx(-(above - below) / 2e-6, abs=1e-8)
+
+
+def worked(question):
+    return [line.result.name + line.result.index for line in question.solution]
+
+
+def test_a_questions_working_has_only_the_lines_that_it_needs():
+    for exercise in exercises(["backpropagation"], seed=1, count=6):
+        hidden, output, *_ = exercise.questions
+        asked = hidden.answer.index
+        other = {"3": "4", "4": "3"}[asked]
+        assert worked(hidden) == [f"z{asked}", f"o{asked}"]
+        assert worked(output) == [f"z{other}", f"o{other}", "z5", "o5"]
+    for exercise in exercises(["dropout"], seed=1, count=3):  # whose statement gives the hidden nets
+        assert {name for each in exercise.questions for name in worked(each) if name[0] == "z"} == {"z5"}
+    for exercise in exercises(["epoch"], seed=1, count=6):
+        for before, question in pairwise(exercise.questions[:3]):
+            assert ("w1" in worked(question)) == (before.answer.value != 0)
 
 
 def test_the_comparisons_show_their_point():

@@ -52,6 +52,8 @@ def verdict(mark: Mark) -> Words:
 
 
 def _slip_words(mark: Mark) -> Words:
+    if mark.is_too_coarse:
+        return [" It is rounded to too few places."]
     if not mark.slip:
         return []
     return [f" It looks like {mark.slip}, in ", *comma_separated(line.result.symbol for line in mark.slip_lines), "."]

@@ -27,6 +27,7 @@ class Mark:
     slip: str = ""
     slip_lines: list[Line] = field(default_factory=list)  # as the student seems to have worked them
     carried: list[Term] = field(default_factory=list)  # the earlier mistakes that the answer follows from
+    is_too_coarse: bool = False  # wrong only in having too few places
     is_second_try: bool = False
     can_try_again: bool = False
 
@@ -89,6 +90,9 @@ class Marker:
 
         found = find_slips(self._working, position, number, next(self._mixtures(position)), self._own)
         self._slips[position] = found
+        # This comes before the slips, since so short a number may fit one by chance.
+        if number.is_too_coarse_for(self._working.truth(position).value):
+            return Mark(question, typed, "wrong", is_too_coarse=True)
         if not found or not self._is_telling(position, number, found):
             return Mark(question, typed, "wrong")
         return Mark(question, typed, "wrong", found[0].name, found[0].lines(self._working))

@@ -11,6 +11,7 @@ _NUMBER = re.compile(
 )
 _YES_OR_NO = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
 _PUNCTUATION = str.maketrans(",−–⁄", ".--/", "≈~")
+_FLOAT_ERROR = 1e-12
 
 
 class TypedNumber(NamedTuple):
@@ -33,9 +34,16 @@ class TypedNumber(NamedTuple):
             coarsest_place = 0.001
         return min(self.last_place, coarsest_place) / 2
 
+    def is_too_coarse_for(self, value: float) -> bool:
+        """Return whether this is a value rounded to fewer places than count, such as 0.2 for 0.192."""
+        half_place = self.last_place / 2
+        if self.value.denominator == 1 or half_place <= self.rounding_error:
+            return False
+        return abs(self.value - value) <= half_place + _FLOAT_ERROR
+
     def is_rounded_from(self, low: float, high: float) -> bool:
         """Return whether rounding some number from `low` to `high` gives this one."""
-        allowance = self.rounding_error + 1e-12
+        allowance = self.rounding_error + _FLOAT_ERROR
         return low - allowance <= self.value <= high + allowance
 
 
@@ -66,4 +74,5 @@ def _normalise(typed: str) -> str:
     """Return what follows any "=", in lower case, with plain punctuation and no spaces around it."""
     text = unicodedata.normalize("NFKC", typed).lower().translate(_PUNCTUATION)
     text = text.rpartition("=")[2].strip()
+    text = re.sub(r"\s*[×x*·]\s*10(?:\^|(?=-))", "e", text)  # 3.9×10⁻⁶, as a worked step writes it
     return re.sub(r"\s*([-+/%])\s*", r"\1", text)

@@ -1,8 +1,9 @@
 """Vanishing gradients, ReLU and dropout."""
 
+from dataclasses import replace
 from random import Random
 
-from glassnet.lessons.document import Line, Words, comma_separated, note
+from glassnet.lessons.document import Block, Line, Words, comma_separated, note
 from glassnet.lessons.explanation import trace_problem
 from glassnet.lessons.notation import ONE, Product, Term
 from glassnet.lessons.parsing import parse_problem
@@ -103,6 +104,10 @@ def dropout(structure: Random, numbers: Random) -> Draft | None:
     ]
     if has_tiny_answer(questions):
         return None
+    nets = [solved.symbols.net(solved.trace.final, 0, 1, unit) for unit in range(3)]
+    given_symbols = [net.symbol for net in nets]
+    given_lines: list[Block] = [line for line in solved.lines if line.result.symbol in given_symbols]
+    questions = [replace(question, solution=question.solution_without(given_lines)) for question in questions]
 
     factor = Line(Term("factor", 1 / (1 - rate.value)), ONE / (ONE - rate))
     prompt: Words = [
@@ -120,6 +125,5 @@ def dropout(structure: Random, numbers: Random) -> Draft | None:
         ONE - rate,
         ".",
     )
-    nets = [solved.symbols.net(solved.trace.final, 0, 1, unit) for unit in range(3)]
     given = note("The hidden nets are ", *comma_separated(nets), ".")
     return Draft([*solved.statement(), given, rule, paragraph(NET, RELU, IDENTITY)], questions)

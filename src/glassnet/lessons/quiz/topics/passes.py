@@ -76,6 +76,11 @@ def backpropagation(structure: Random, numbers: Random) -> Draft | None:
     ]
     if has_tiny_answer(questions) or _has_zero_net(solved):
         return None
+
+    # The other hidden neuron's lines lead to the network's output, even where they come first.
+    hidden_lines = questions[0].solution
+    questions[0] = replace(questions[0], solution=hidden_lines[-2:])
+    questions[1] = replace(questions[1], solution=hidden_lines[:-2] + questions[1].solution)
     return Draft([*solved.statement(), paragraph(NET, SIGMOID, *_DELTAS, CHANGE, BIAS_CHANGE)], questions)
 
 

@@ -54,11 +54,14 @@ def _epoch_questions(solved: SolvedProblem) -> list[Question]:
     _statement, *examples, check_pass, _result = solved.document.sections
     # These have the updates by an error of 0 too, since the student's own error may not be 0.
     lines: list[Line] = []
+    updates_to_show: list[Line] = []  # those of the example before, if it moved the weights
     questions = []
     for step, section in zip(solved.trace.steps, examples, strict=True):
         net, output, error = section.lines[:3]
-        solution: list[Block] = [*lines[-4:], net, output, error]
-        lines += [net, output, error, *update_lines(symbols, step, 0, error.result)]
+        solution: list[Block] = [*updates_to_show, net, output, error]
+        updates = update_lines(symbols, step, 0, error.result)
+        updates_to_show = updates if error.result.value else []
+        lines += [net, output, error, *updates]
         prompt: Words = ["What is the error ", error.result.symbol, f" for {section.title.lower()}?"]
         hint = "Work out the net with the weights as they are by now, and then the output. Take that from the target."
         questions.append(Question(prompt, error.result, solution, problem_lines=lines, hint=hint))
