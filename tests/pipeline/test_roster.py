@@ -48,6 +48,8 @@ def read(tmp_path):
         ("Müller, Zoë\nStudent 2\n".encode("cp1252"), ["Müller, Zoë", "Student 2"]),
         ("Student 1\nSid\nSurname 3, Sid\n", ["Student 1", "Sid", "Surname 3, Sid"]),
         ("Name, ID, Mark\nStudent 1, 007, 8\n", ["Student 1, 007"]),
+        ("First,Last,ID\nZoë,Müller,007\n", ["Müller, Zoë, 007"]),
+        ("Name,Surname,ID\nZoë,Müller,007\n", ["Müller, Zoë, 007"]),
         (MOODLE, ["Müller, Zoë, 007", "Surname, Given"]),
         (CANVAS, ["Müller, Zoë, 007", "Surname, Given, 008"]),
         (BLACKBOARD.encode("utf-16"), ["Müller, Zoë, 007"]),

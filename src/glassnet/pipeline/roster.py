@@ -16,8 +16,8 @@ from glassnet.pipeline.reading import open_data
 
 # A student is labelled by one column of each kind: the first of its headings that the table has, and has filled in.
 _HEADINGS = {
-    "name": "surname lastname familyname nachname nom apellidos fullname studentname name names student students",
-    "given name": "firstname givenname givennames given forename vorname prénom nombre",
+    "name": "surname lastname last familyname nachname nom apellidos fullname studentname name names student students",
+    "given name": "firstname first givenname givennames given forename vorname prénom nombre name",
     "ID": "studentid studentnumber studentno sid idnumber sisuserid orgdefinedid matrikelnummer candidatenumber id"
     " userid username login emailaddress email",
 }
@@ -143,10 +143,11 @@ def _naming_columns(table: RawTable) -> list[str]:
         return table.names
     filled = [name for name, cells in zip(table.names, table.columns, strict=True) if any(map(_as_text, cells))]
     by_heading = {_as_heading(name): name for name in filled}
-    columns = []
+    columns: list[str] = []
     for headings in _HEADINGS.values():
         found = [by_heading[heading] for heading in headings.split() if heading in by_heading]
-        columns += found[:1]
+        if found and found[0] not in columns:  # "Name" is the given name only beside a surname
+            columns.append(found[0])
     if columns:
         return columns
     first_row = table.names if table.has_header else _rows(table)[0]
