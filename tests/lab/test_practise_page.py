@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from glassnet.lessons.quiz.topics import exercises
+from glassnet.lessons.quiz.topics import TOPICS, exercises
 
 PRACTISE = "#page=practise&topics=backpropagation&seed=7"
 PATIENCE = 30_000  # milliseconds, for Python to start in the browser
@@ -177,3 +177,20 @@ def test_homework_of_another_shape_asks_for_what_is_missing(visit, served):
 def test_a_phone_needs_no_scrolling_sideways(visit, served, link):
     page = opened(visit, served + link, width=390, height=844)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_every_statement_fits_a_projector(visit, served):
+    page = opened(visit, served + "#page=practise&seed=7")
+    for number, topic in enumerate(TOPICS.values(), start=1):
+        page.get_by_label("Exercise", exact=True).select_option(str(number))
+        expect(page.locator("#practise h2")).to_contain_text(topic.title)
+        assert page.locator(".statement").evaluate("each => each.getBoundingClientRect().bottom") <= 720, topic.title
+
+
+@pytest.mark.parametrize(("width", "height"), [(1280, 720), (390, 844)])
+def test_no_menu_of_the_homework_cuts_its_text(visit, served, width, height):
+    page = opened(visit, served + "#page=homework", width=width, height=height)
+    for menu in page.locator(".settings select").all():
+        room = menu.bounding_box()["width"]
+        menu.evaluate("menu => menu.style.width = 'max-content'")
+        assert menu.bounding_box()["width"] <= room, menu.inner_text()

@@ -120,7 +120,7 @@ class HomeworkPage {
       labelled("Shape", this.box("shape")),
       labelled("Hidden layers", select("hidden", HIDDEN), "for-networks"),
       labelled("Output", select("output", OUTPUT)),
-      labelled("Loss", select("loss", LOSSES), "for-networks"),
+      labelled("Loss", select("loss", LOSSES), "for-networks wide"),
       labelled("Examples", select("examples", COUNTS)),
       labelled("Learning rate", this.box("rate")),
       labelled("Momentum", this.box("momentum", { placeholder: "0" }), "for-networks"),
