@@ -323,11 +323,22 @@ def test_a_slip_in_homework_is_named_with_its_line(problem, name, typed, slip):
     assert words(mark).endswith(f"It looks like {slip}.")
 
 
-@pytest.mark.parametrize(("typed", "is_told"), [("0.2", True), ("0.3", False), ("0.200", False), ("0", False)])
+@pytest.mark.parametrize(("typed", "is_told"), [("0.5", True), ("0.6", False), ("0.500", False), ("0", False)])
 def test_an_answer_with_too_few_places_is_told_so(typed, is_told):
-    mark = homework_marks(read_built_in("backpropagation"), {"w14": typed})["w14"]  # which is 0.192
+    mark = homework_marks(read_built_in("backpropagation"), {"o6": typed})["o6"]  # which is 0.474
     assert mark.outcome == "wrong"
     assert words(mark).endswith("It is rounded to too few places.") == is_told
+
+
+def test_a_short_answer_that_is_exactly_a_slip_is_not_taken_for_rounding():
+    close = 0
+    for exercise in sample("dropout"):
+        first, scaled, *_ = truths(exercise)
+        unscaled = scaled / (1 - given_in(printed(exercise))["p"])
+        said = words(marks_for(exercise, [first, f"{unscaled:.1f}"])[1])
+        assert "the dropout scaling left out" in said
+        close += said.endswith("unless it is rounded to too few places.")
+    assert close
 
 
 def test_a_slip_too_small_for_three_places_is_caught_in_four():

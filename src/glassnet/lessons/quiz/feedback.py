@@ -52,11 +52,11 @@ def verdict(mark: Mark) -> Words:
 
 
 def _slip_words(mark: Mark) -> Words:
-    if mark.is_too_coarse:
-        return [" It is rounded to too few places."]
     if not mark.slip:
-        return []
-    return [f" It looks like {mark.slip}, in ", *comma_separated(line.result.symbol for line in mark.slip_lines), "."]
+        return [" It is rounded to too few places."] if mark.is_too_coarse else []
+    symbols = comma_separated(line.result.symbol for line in mark.slip_lines)
+    ending = ", unless it is rounded to too few places." if mark.is_too_coarse else "."
+    return [f" It looks like {mark.slip}, in ", *symbols, ending]
 
 
 def working(mark: Mark) -> list[Block]:

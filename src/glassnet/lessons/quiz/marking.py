@@ -1,5 +1,6 @@
 """Mark an exercise's answers. A wrong answer is carried forward, and its slip is named if it is a common one."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
@@ -27,7 +28,7 @@ class Mark:
     slip: str = ""
     slip_lines: list[Line] = field(default_factory=list)  # as the student seems to have worked them
     carried: list[Term] = field(default_factory=list)  # the earlier mistakes that the answer follows from
-    is_too_coarse: bool = False  # wrong only in having too few places
+    is_too_coarse: bool = False  # the true answer would round to it, at too few places
     is_second_try: bool = False
     can_try_again: bool = False
 
@@ -90,12 +91,13 @@ class Marker:
 
         found = find_slips(self._working, position, number, next(self._mixtures(position)), self._own)
         self._slips[position] = found
-        # This comes before the slips, since so short a number may fit one by chance.
-        if number.is_too_coarse_for(self._working.truth(position).value):
-            return Mark(question, typed, "wrong", is_too_coarse=True)
+        is_too_coarse = number.is_too_coarse_for(self._working.truth(position).value)
+        if is_too_coarse:  # so short a number may be near some slip by chance
+            found = [result for result in found if math.isclose(result.answer.value, number.value)]
+        mark = Mark(question, typed, "wrong", is_too_coarse=is_too_coarse)
         if not found or not self._is_telling(position, number, found):
-            return Mark(question, typed, "wrong")
-        return Mark(question, typed, "wrong", found[0].name, found[0].lines(self._working))
+            return mark
+        return replace(mark, slip=found[0].name, slip_lines=found[0].lines(self._working))
 
     def _mistakes_behind(self, position: int, number: TypedNumber) -> list[Term] | None:
         """Return the earlier mistakes from which a number follows: none if it is right, and None if it is wrong."""
