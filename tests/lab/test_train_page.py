@@ -241,3 +241,16 @@ def test_a_refusal_goes_when_something_else_is_done(open_train, expect):
     expect(page.locator("[name=data]")).to_have_value("and")
     page.select_option("[name=data]", "or")
     expect(page.locator("#message")).to_be_hidden()
+
+
+def test_an_early_spike_does_not_flatten_the_loss_curve(open_train):
+    page = open_train("preset=xavier&speed=fastest")
+    assert losses(page)[0] > 50
+    play(page, 100)
+    page.evaluate("""() => {
+        window.labels = [];
+        document.querySelector(".chart canvas").getContext("2d").fillText = (text) => labels.push(text);
+    }""")
+    step(page)
+    _zero, _middle, top, *_ = page.evaluate("labels")
+    assert losses(page)[0] <= float(top) < 10

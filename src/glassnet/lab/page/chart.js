@@ -5,6 +5,7 @@ import { FOCUS, INK, RULE, SOFT, blank, brief, rem } from "./paint.js";
 
 const STYLES = { training: [INK, []], validation: [FOCUS, [6, 4]] };
 const MOST_GROWTH = 6; // over the first loss. A higher axis would flatten all that came before
+const EARLY = 0.1; // the share of a run in which a spike may leave the chart, for the sake of all that came after
 
 export class Chart {
   #title = element("b");
@@ -25,12 +26,15 @@ export class Chart {
 
     // Two runs share their axes, unless their losses are of different kinds.
     const scoresOf = (which) => moments.map((moment) => moment.scores[which] ?? moment.scores[0]);
-    const alike = frame.runs.flatMap((other, which) => (other.loss_name === run.loss_name ? scoresOf(which) : []));
-    const losses = alike.flatMap((score) => [score.training ?? 0, score.validation ?? 0]);
+    const alike = frame.runs.flatMap((other, which) => (other.loss_name === run.loss_name ? [scoresOf(which)] : []));
     const scores = scoresOf(index);
-    const highest = Math.min(Math.max(...losses), MOST_GROWTH * (scores[0].training || Infinity));
     const first = scores[0].progress;
-    const last = Math.max(first + 1, ...alike.map((score) => score.progress));
+    const last = Math.max(first + 1, ...alike.flat().map((score) => score.progress));
+    const since = Math.min(first + EARLY * (last - first), run.progress);
+    const later = alike.flat().filter((score) => score.progress >= since);
+    const lowestStart = Math.min(...alike.map(([start]) => largerLoss(start)));
+    const ceiling = MOST_GROWTH * (scores[0].training || Infinity);
+    const highest = Math.min(Math.max(lowestStart, ...later.map(largerLoss)), ceiling);
 
     const { context, width, height } = blank(this.#canvas);
     const unit = rem();
@@ -62,6 +66,10 @@ export class Chart {
       context.fill();
     }
   }
+}
+
+function largerLoss(score) {
+  return Math.max(score.training ?? 0, score.validation ?? 0);
 }
 
 function drawAxes(context, box, unit, ticks, y, [first, last]) {
