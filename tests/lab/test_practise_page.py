@@ -184,7 +184,7 @@ def test_every_statement_fits_a_projector(visit, served):
     for number, topic in enumerate(TOPICS.values(), start=1):
         page.get_by_label("Exercise", exact=True).select_option(str(number))
         expect(page.locator("#practise h2")).to_contain_text(topic.title)
-        assert page.locator(".statement").evaluate("each => each.getBoundingClientRect().bottom") <= 720, topic.title
+        assert page.locator(".problem").evaluate("card => card.getBoundingClientRect().bottom") <= 720, topic.title
 
 
 @pytest.mark.parametrize(("width", "height"), [(1280, 720), (390, 844)])
@@ -194,3 +194,19 @@ def test_no_menu_of_the_homework_cuts_its_text(visit, served, width, height):
         room = menu.bounding_box()["width"]
         menu.evaluate("menu => menu.style.width = 'max-content'")
         assert menu.bounding_box()["width"] <= room, menu.inner_text()
+
+
+def test_an_exercise_that_could_not_be_replaced_takes_no_answers(visit, served):
+    page = opened(visit, served + PRACTISE)
+    page.route("**/call", lambda route: route.abort())
+    page.get_by_role("button", name="New numbers").click()
+    expect(page.locator("#message")).to_contain_text("server has stopped")
+    question(page, "1a").locator("input").focus()
+    expect(question(page, "1a").locator("input")).not_to_be_focused()
+
+    page.unroute("**/call")
+    page.get_by_role("button", name="New numbers").click()
+    question(page, "1a").locator("input").click()
+    expect(page.locator("#message")).to_be_hidden()
+    answer(page, "1a", 9)
+    expect(question(page, "1a")).to_contain_text("Try once more")

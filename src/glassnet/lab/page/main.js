@@ -100,6 +100,10 @@ function copyLink() {
 for (const tab of document.querySelectorAll("nav [data-page]")) {
   tab.addEventListener("click", () => show(tab.dataset.page));
 }
+// A message is about the last thing that was done, so it goes before the next one is.
+for (const part of document.querySelectorAll("header, main")) {
+  for (const type of ["pointerdown", "keydown", "input"]) part.addEventListener(type, () => say(""), { capture: true });
+}
 document.querySelector("#message button").addEventListener("click", () => say(""));
 document.getElementById("share").addEventListener("click", openSharing);
 document.getElementById("hiding").addEventListener("change", updateSharedLink);

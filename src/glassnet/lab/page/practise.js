@@ -30,7 +30,8 @@ class PractisePage {
     this.spoken = element("p", { class: "spoken", role: "status" });
     const problem = element("div", { class: "card problem" }, this.title, this.statement);
     const answers = element("div", { class: "card answers" }, this.instructions, this.questions, this.onward);
-    this.parts = [this.toolbar(allTopics), element("div", { class: "panes" }, problem, answers), this.spoken];
+    this.panes = element("div", { class: "panes" }, problem, answers);
+    this.parts = [this.toolbar(allTopics), this.panes, this.spoken];
   }
 
   readLink(params, allTopics) {
@@ -144,6 +145,7 @@ class PractisePage {
   }
 
   async refresh() {
+    this.panes.inert = true; // or, if the call fails, answers to the old exercise would be marked against the new one
     const view = await this.ask();
     if (view) this.draw(view);
     return view;
@@ -161,13 +163,13 @@ class PractisePage {
     const view = await this.ask(true);
     if (!view) return;
     this.isHandedIn = true;
-    say("");
     this.draw(view);
     setText(this.spoken, this.score.textContent);
     this.chooser.focus();
   }
 
   draw(view) {
+    this.panes.inert = false;
     this.shown = view.shown;
     this.writeLink();
     this.drawToolbar(view);

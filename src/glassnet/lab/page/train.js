@@ -43,8 +43,6 @@ class TrainPage {
     const lesson = element("div", { class: "lesson" }, this.#makePresets(), this.#watch);
     section.append(lesson, this.#makePlayback(), panels, this.controls.root);
     new ResizeObserver(drawSoon).observe(panels);
-    // A message is about the last thing that was done, so it goes before the next one is.
-    for (const type of ["click", "input"]) section.addEventListener(type, () => say(""), { capture: true });
     document.getElementById("share").onclick = () => this.trainer.pause(); // so that the link holds what is seen
   }
 
