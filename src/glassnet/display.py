@@ -20,6 +20,15 @@ _METRIC_NAMES = {
     "r2": "R²",
     "coverage": "coverage of 90% intervals",
 }
+_LEADING_WITH_A_CLASS = {
+    "cost": "cost per row, in false alarms",
+    "average_precision": "average precision of {}",
+    "recall": "recall of {}",
+    "precision": "precision of {}",
+    "auc": "AUC",
+    "log_loss": "log loss",
+    "accuracy": "accuracy",
+}
 _IN_TARGET_UNITS = "pinball_loss", "poisson_deviance", "rmse", "mae"
 _JOINERS = "\u200c\u200d"  # which Persian, Indic scripts and emoji need
 _WIDEST_COLUMN = 60
@@ -41,13 +50,22 @@ def amount(number: float) -> str:
     return f"{number:z#.4g}".removesuffix(".")
 
 
-def metric_rows(metrics: dict[str, Any], baseline: dict[str, Any]) -> list[tuple[str, str, str]]:
-    """Return each metric's name, the model's score and the baseline's, as text."""
-    return [
-        (title, _score(name, metrics[name]), _score(name, baseline[name]))
-        for name, title in _METRIC_NAMES.items()
-        if name in metrics
-    ]
+def metric_rows(
+    metrics: dict[str, Any], baseline: dict[str, Any], leading_label: str | None = None
+) -> list[tuple[str, str, str]]:
+    """Return each metric's name, the model's score and the baseline's, as text.
+
+    With a `leading_label`, that class's metrics come first, and the accuracy last.
+    """
+    titles = _METRIC_NAMES
+    if leading_label is not None and "precision" in metrics:
+        titles = {name: title.format(leading_label) for name, title in _LEADING_WITH_A_CLASS.items()}
+
+    def text(name: str, scores: dict[str, Any]) -> str:
+        score = scores[name]
+        return _score(name, score.get(leading_label) if isinstance(score, dict) else score)
+
+    return [(title, text(name, metrics), text(name, baseline)) for name, title in titles.items() if name in metrics]
 
 
 def _score(metric: str, score: float | None) -> str:

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.core.layers import Parameters
+from glassnet.data.decisions import GivenThreshold, with_threshold
 from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
+from glassnet.data.threshold import Threshold, chosen_classes
 from glassnet.errors import GlassnetError, Notify, check_choice, check_range, ignore, listed
 from glassnet.extrapolation import Extrapolation, changes
 from glassnet.intervals import Intervals
@@ -61,13 +62,17 @@ class Model:
     @cached_property
     def class_counts(self) -> list[int]:
         """How many classes each target has. It is empty for regression."""
-        return [len(target.labels) for target in self.targets if isinstance(target, ClassTarget)]
+        return [len(target.labels) for target in self._class_targets]
 
     @property
     def loss(self) -> RegressionLoss:
         """What numeric targets are scored by. They all have the same."""
         target = self.targets[0]
         return target.loss if isinstance(target, NumericTarget) else RegressionLoss()
+
+    @property
+    def _class_targets(self) -> list[ClassTarget]:
+        return [target for target in self.targets if isinstance(target, ClassTarget)]
 
     @property
     def _numeric_targets(self) -> list[NumericTarget]:
@@ -229,25 +234,30 @@ class Model:
             start = stop
         return probabilities
 
-    def choices(self, outputs: Array, threshold: float | None = None) -> list[Array]:
-        """Return each target's classes by position: the likeliest, or of two, the second where it has `threshold`."""
-        if threshold is None:
-            return [part.argmax(axis=1) for part in self.by_target(outputs)]
+    def with_threshold(self, given: GivenThreshold | Threshold | None) -> "Model":
+        """Return the model with this threshold in place of its own, or as it is if none is given."""
+        if given is None:
+            return self
         if not self.gives_probabilities:
             raise GlassnetError("a threshold is on the probabilities of two classes, and this model gives none")
-        for target, n_classes in zip(self.targets, self.class_counts, strict=True):
-            if n_classes > 2:
-                raise GlassnetError(f"a threshold decides between two classes, and {target.name!r} has {n_classes}")
-        if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
-            raise GlassnetError(f"the threshold must be a probability, from 0 to 1, not {threshold!r}")
-        return [np.where(part[:, -1] >= threshold, part.shape[1] - 1, 0) for part in self.by_target(outputs)]
+        if isinstance(given, Threshold):
+            targets = [replace(target, threshold=given) for target in self._class_targets]
+        else:
+            targets = with_threshold(self._class_targets, given)
+        for_new_groups = self.for_new_groups and self.for_new_groups.with_threshold(given)
+        return replace(self, targets=[*targets], for_new_groups=for_new_groups)
 
-    def decide(self, outputs: Array, threshold: float | None = None) -> Array:
+    def choices(self, outputs: Array) -> list[Array]:
+        """Return each target's predicted classes, by position."""
+        pairs = zip(self.by_target(outputs), self._class_targets, strict=True)
+        return [chosen_classes(part, target.threshold) for part, target in pairs]
+
+    def decide(self, outputs: Array) -> Array:
         """Return the predicted labels, or a regression's values as they are. Several targets get a column each."""
         if not self.class_counts:
             return outputs
-        labels = [target.labels for target in self.targets if isinstance(target, ClassTarget)]
-        choices = self.choices(outputs, threshold)
+        labels = [target.labels for target in self._class_targets]
+        choices = self.choices(outputs)
         columns = [each.take(positions) for each, positions in zip(labels, choices, strict=True)]
         if len(columns) == 1:
             return columns[0]
@@ -303,6 +313,10 @@ class Model:
         weights = self.ensemble_weights
         if weights is not None and not (weights.shape == (len(self.networks),) and (weights > 0).all()):
             raise ValueError("it must have one ensemble weight, above 0, for each network")
+        for target in self._class_targets:
+            decides_between_two = self.gives_probabilities and len(target.labels) == 2
+            if target.threshold and not (decides_between_two and target.threshold.is_valid):
+                raise ValueError("its threshold must be a probability of one of two classes")
         self._check_extrapolation()
         self._check_model_for_new_groups()
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from glassnet.cli.flags import Column, ReadFlags, as_options
+from glassnet.cli.flags import Column, ReadFlags, Threshold, as_options, parse_threshold
 
 
 def evaluate(
@@ -16,6 +16,7 @@ def evaluate(
     *,
     json: bool = False,
     target: Column = None,
+    threshold: Threshold = None,
     weight: Column = None,
     report: Annotated[Path | None, Parameter(metavar="FILE")] = None,
     group: Column = None,
@@ -43,7 +44,14 @@ def evaluate(
     from glassnet.pipeline import evaluate as pipeline
 
     result = pipeline.evaluate(
-        model, data, target=target, group=group, weight=weight, report=report, **as_options(reading)
+        model,
+        data,
+        target=target,
+        threshold=parse_threshold(threshold),
+        group=group,
+        weight=weight,
+        report=report,
+        **as_options(reading),
     )
     if not json:
         print(result)

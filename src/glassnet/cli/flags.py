@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import field, fields, make_dataclass
 from typing import Annotated, Any, TypeAlias
 
@@ -16,6 +17,14 @@ Column: TypeAlias = Annotated[str | None, Parameter(metavar="COLUMN")]
 Columns: TypeAlias = Annotated[list[str] | None, Parameter(metavar="COLUMN", json_list=False)]
 Task: TypeAlias = Annotated[
     str | None, Parameter(metavar="NAME", help="classification or regression. Default: inferred from the target.")
+]
+Threshold: TypeAlias = Annotated[
+    str | None,
+    Parameter(
+        metavar="[LABEL=]P",
+        help="With two classes, predict LABEL where its probability is at least P. Default LABEL: the one that the"
+        " model's own threshold is on, or else the one that sorts last.",
+    ),
 ]
 Kinds: TypeAlias = Annotated[
     list[str] | None,
@@ -123,6 +132,26 @@ def parse_kinds(given: list[str] | None) -> dict[str, str] | None:
             raise GlassnetError(f"cannot read --kind {each!r}; write it like zip=category")
         kinds[name] = kind
     return kinds or None
+
+
+def parse_threshold(text: str | None) -> float | dict[str, float] | None:
+    if text is None:
+        return None
+    label, _, number = text.rpartition("=")
+    try:
+        return {label: float(number)} if label else float(number)
+    except ValueError:
+        raise GlassnetError(f"cannot read --threshold {text!r}; give a probability, as in 0.2 or yes=0.2") from None
+
+
+def parse_miss_cost(text: str | None) -> dict[str, float] | None:
+    if text is None:
+        return None
+    label, _, number = text.rpartition("=")
+    with suppress(ValueError):
+        if label:
+            return {label: float(number)}
+    raise GlassnetError(f"cannot read --miss-cost {text!r}; give a class and the cost of missing it, as in yes=4")
 
 
 ReadFlags: Any = flags_for(ReadOptions, group=READING)

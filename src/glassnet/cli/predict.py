@@ -5,8 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from glassnet.cli.flags import Columns, ReadFlags, as_options
-from glassnet.errors import GlassnetError
+from glassnet.cli.flags import Columns, ReadFlags, Threshold, as_options, parse_threshold
 
 
 def predict(
@@ -16,7 +15,7 @@ def predict(
     *,
     out: Path | None = None,
     keep: Columns = None,
-    threshold: Annotated[str | None, Parameter(metavar="[LABEL=]P")] = None,
+    threshold: Threshold = None,
     interval: Annotated[float | None, Parameter(metavar="COVERAGE")] = None,
     reasons: Annotated[int | None, Parameter(metavar="COUNT")] = None,
     reading: ReadFlags = None,
@@ -33,8 +32,6 @@ def predict(
         Where to write; Parquet if the name ends in .parquet. Default: standard output.
     keep
         Copy this column, such as an ID, to the front of the output. May be repeated.
-    threshold
-        With two classes, predict LABEL where its probability is at least P. Default LABEL: the one that sorts last.
     interval
         For regression, add a prediction interval that should hold this share of the true values, such as 0.9.
     reasons
@@ -47,16 +44,8 @@ def predict(
         data,
         out,
         keep=keep or [],
-        threshold=None if threshold is None else _parse_threshold(threshold),
+        threshold=parse_threshold(threshold),
         interval=interval,
         reasons=reasons,
         **as_options(reading),
     )
-
-
-def _parse_threshold(text: str) -> tuple[str, float]:
-    label, _, number = text.rpartition("=")
-    try:
-        return label, float(number)
-    except ValueError:
-        raise GlassnetError(f"cannot read --threshold {text!r}; give a probability, as in 0.2 or yes=0.2") from None

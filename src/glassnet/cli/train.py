@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from glassnet.cli.flags import Column, Kinds, ReadFlags, Task, as_options, flags_for, parse_kinds
+from glassnet.cli.flags import Column, Kinds, ReadFlags, Task, as_options, flags_for, parse_kinds, parse_miss_cost
 from glassnet.errors import GlassnetError, Interrupted, OutputError
 from glassnet.training.tabular.config import TabularConfig
 
@@ -34,6 +34,7 @@ def train(
     quantile: float | None = None,
     weight: Column = None,
     class_weight: Literal["balanced"] | None = None,
+    miss_cost: Annotated[str | None, Parameter(metavar="LABEL=COST")] = None,
     seed: int = 0,
     general: GeneralFlags = None,
     scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None,
@@ -70,6 +71,8 @@ def train(
         A column of sample weights, for training and for the scores. It is no input.
     class_weight
         For imbalanced classes: give every class the same total weight in training.
+    miss_cost
+        With two classes, missing LABEL costs this many false alarms. It sets the threshold that the model keeps.
     seed
         The same seed gives the same model.
     scheduler
@@ -116,6 +119,7 @@ def train(
             time=False if no_time else time,
             weight=weight,
             class_weight=class_weight,
+            miss_cost=parse_miss_cost(miss_cost),
             test=test,
             seed=seed,
             out=out or True,

@@ -16,7 +16,8 @@ from glassnet.data.missing_codes import as_option, code_text, find_codes
 from glassnet.data.outliers import find_outliers, name_rows
 from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.table import Column, Table
-from glassnet.errors import CountedNotice, GlassnetError, Notify, listed
+from glassnet.data.threshold import Threshold
+from glassnet.errors import CountedNotice, GlassnetError, Notify, listed, suggestion
 from glassnet.io import text
 from glassnet.io.durations import SECONDS_IN
 from glassnet.io.numbers import common_unit, unit_of
@@ -41,6 +42,20 @@ class ClassTarget:
     labels: Array
     priors: list[float]  # each class's share of the training rows, which the baseline predicts
     missing_values: list[float | str] = field(default_factory=list)  # codes and words that stood for one in training
+    threshold: Threshold | None = None  # of two classes; with none, the likeliest is predicted
+
+    def position_of(self, label: object) -> int:
+        """Return the position of a class that the user names, by its label or by that label's text."""
+        for position, each in enumerate(self.labels.tolist()):
+            if each == label:
+                return position
+        names = [str(each) for each in plain_labels(self.labels)]
+        if str(label) in names:
+            return names.index(str(label))
+        keys = [label_key(name) for name in names]
+        if label_key(str(label)) in keys:
+            return keys.index(label_key(str(label)))
+        raise GlassnetError(f"{self.name!r} has no class {listed([label])}; {suggestion(str(label), names)}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +97,7 @@ class Targets:
     usual_range: tuple[float, float] = _ANY_NUMBER
     unit: str = ""
     loss: RegressionLoss = RegressionLoss()  # of a numeric target
+    threshold: Threshold | None = None  # of the model that is scored on these rows
 
     @property
     def task(self) -> str:

@@ -14,6 +14,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from glassnet.core import Array
+from glassnet.data.decisions import GivenThreshold, threshold_by_label, threshold_for_cost
 from glassnet.data.from_frame import as_table, is_dask_collection, only_row
 from glassnet.data.sampling import Sample, draw_sample
 from glassnet.data.table import Table
@@ -26,7 +27,7 @@ from glassnet.estimators.base import GlassnetEstimator, loaded_params, saved_par
 from glassnet.estimators.scoring import score_predictions
 from glassnet.evaluation.grouping import group_rows
 from glassnet.model import Model
-from glassnet.options import document_options
+from glassnet.options import document_options, option
 from glassnet.preprocessing.inference import not_inputs
 from glassnet.serialization.model_file import ModelFile
 from glassnet.training import common_options
@@ -80,12 +81,14 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
             data = self._training_data(X, lifetime, y=y, sample_weight=sample_weight, groups=groups, times=times)
             engine = engine_for(self.device, self.n_jobs, ready_for=np.float32, precision=self.precision)
             deadline = deadline_after(self.time_limit, began)
-            fit = TabularFit(data, self, int(seed), getattr(self, "class_weight", None), deadline)
+            class_weight = getattr(self, "class_weight", None)
+            threshold = threshold_for_cost(data.statistics.targets, getattr(self, "miss_cost", None), class_weight)
+            fit = TabularFit(data, self, int(seed), class_weight, deadline)
             with progress_bar(self.progress) as progress:
                 model, history = fit.run(engine, progress)
         for notice in fit.notices:
             warn(notice)
-        return self._adopt(model, history)
+        return self._adopt(model.with_threshold(threshold), history)
 
     def _training_data(self, X: Any, lifetime: ExitStack, **arguments: Any) -> TrainingData[Any]:
         loss = regression_loss(self) if isinstance(self, LossOptions) else None
@@ -161,6 +164,8 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
         elif hasattr(self, "feature_names_in_"):  # from an earlier fit
             del self.feature_names_in_
         labels = [target.labels for target in model.targets if isinstance(target, ClassTarget)]
+        if labels:
+            self.threshold_ = threshold_by_label(model.targets)
         if len(labels) == 1:
             self.classes_: Any = labels[0]
         elif labels:
@@ -217,6 +222,8 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):  # type: ignore[misc
     ----------
     classes_ : ndarray
         The labels, in order; for several targets, a list with those of each.
+    threshold_ : dict or None
+        With `miss_cost`, the label that it is on and the least probability at which that is predicted.
     {attributes}
 
     Examples
@@ -229,11 +236,20 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):  # type: ignore[misc
     """
 
     class_weight: Mapping[Any, float] | str | None = common_options.class_weight()
+    miss_cost: Mapping[Any, float] | None = option(
+        None,
+        common_options.MISS_COST,
+        'Of two classes, how many false alarms a miss of one is worth, as in {"yes": 4}. `predict` then uses the'
+        " threshold with the least expected cost, here 0.2. The probabilities do not change.",
+    )
 
     score = TabularEstimator.score  # the mixin's would come first
 
-    def predict(self, X: Any, threshold: float | None = None) -> Any:
-        """Return each row's likeliest label or, of two, `classes_[1]` where its probability reaches `threshold`.
+    def predict(self, X: Any, threshold: GivenThreshold | None = None) -> Any:
+        """Return each row's likeliest label or, with a threshold, one of two wherever its probability reaches that.
+
+        `threshold` takes the place of `threshold_`. It is a dict such as {"yes": 0.2}, or a probability alone, which is
+        of the label in `threshold_`, or else of `classes_[1]`.
 
         Examples
         --------
@@ -242,7 +258,9 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):  # type: ignore[misc
         >>> model.predict({"sky": ["grey", "blue"]}, threshold=0.3).tolist()
         ['wet', 'dry']
         """
-        return self._predict_with(X, lambda model, outputs: model.decide(outputs, threshold), _target_names)
+        return self._predict_with(
+            X, lambda model, outputs: model.with_threshold(threshold).decide(outputs), _target_names
+        )
 
     def predict_proba(self, X: Any) -> Any:
         """Return each row's probabilities, in the order of `classes_`. Several targets give a list, unless all are 0/1.

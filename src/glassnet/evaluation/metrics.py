@@ -16,8 +16,10 @@ from glassnet.data.dataset import Dataset
 from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.table import Table
 from glassnet.data.targets import ClassTarget, Targets, TargetSummary
+from glassnet.data.threshold import Threshold, chosen_classes, leading_label, positive_class
 from glassnet.errors import Notify
 from glassnet.evaluation.dated_baseline import DatedBaseline
+from glassnet.evaluation.ranking import Ranking
 from glassnet.intervals import USUAL_COVERAGE
 from glassnet.model import Model
 from glassnet.scaling import unit_of
@@ -98,13 +100,42 @@ class TargetPredictions:
         """The area under the ROC curve of each class against the rest, for the classes that these rows have."""
         return _areas_under_roc(self.targets.values, self.outputs, self.weights)
 
-    def metrics(self, with_auc: bool = True) -> dict[str, Any]:
+    @property
+    def threshold(self) -> Threshold | None:
+        return self.targets.threshold
+
+    @property
+    def choices(self) -> Array:
+        """Each row's predicted class."""
+        return predicted_classes(self.outputs, self.threshold)
+
+    @cached_property
+    def class_shares(self) -> Array:
+        totals = np.bincount(self.targets.values, self.weights, self.targets.n_classes)
+        return np.asarray(totals / totals.sum())
+
+    @property
+    def positive(self) -> int | None:
+        """Of two classes, the one of interest."""
+        return positive_class(self.class_shares, self.threshold) if self.targets.n_classes == 2 else None
+
+    @property
+    def leading_label(self) -> str | None:
+        return leading_label(self.targets.labels, self.class_shares, self.threshold) if self.targets.n_classes else None
+
+    def ranking(self, label: int) -> Ranking:
+        """Return the rows ranked by their probability of the class in this position."""
+        return Ranking.of(self.targets.values == label, self.outputs[:, label], self.weights)
+
+    def metrics(self, with_ranks: bool = True) -> dict[str, Any]:
         """Return the model's metrics. One that the rows do not define, such as AUC with one class, is None."""
         metrics = self._metrics_of(self.outputs)
         if self.targets.n_classes and not self.has_probabilities:
             metrics["log_loss"] = None
-        elif self.targets.n_classes and with_auc and self.areas:
+        elif self.targets.n_classes and with_ranks and self.areas:
             metrics["auc"] = float(np.mean(list(self.areas.values())))
+            if self.targets.n_classes == 2:
+                metrics["average_precision"] = self._average_precisions()
         if self.is_covered is not None:
             metrics["coverage"] = float(np.average(self.is_covered, weights=self.weights))
         return metrics
@@ -123,7 +154,15 @@ class TargetPredictions:
             if self.dated_baseline:
                 areas = _areas_under_roc(self.targets.values, baseline, self.weights)
                 metrics["auc"] = float(np.mean(list(areas.values())))
+            if self.targets.n_classes == 2:
+                constant = np.broadcast_to(0.5, baseline.shape)
+                ranked = replace(self, outputs=baseline if self.dated_baseline else constant)
+                metrics["average_precision"] = ranked._average_precisions()
         return metrics
+
+    def _average_precisions(self) -> dict[str, float]:
+        assert self.targets.labels is not None
+        return {str(label): self.ranking(index).average_precision for index, label in enumerate(self.targets.labels)}
 
     def losses(self) -> Array:
         """Return each row's log loss, or the size of its error."""
@@ -135,7 +174,7 @@ class TargetPredictions:
     def _metrics_of(self, outputs: Array) -> dict[str, Any]:
         if self.targets.labels is None:
             return _regression_metrics(self.targets.loss, self.targets.values, outputs, self.weights)
-        return _classification_metrics(self.targets.values, outputs, self.targets.labels, self.weights)
+        return _classification_metrics(self.targets, outputs, self.weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,6 +219,8 @@ def pool_folds(folds: Sequence[FoldPredictions]) -> list[TargetPredictions]:
     pooled = []
     for index, targets in enumerate(first.data.targets):
         targets = replace(targets, values=np.concatenate([fold.data.targets[index].values for fold in folds]))
+        if isinstance(summary := first.model.targets[index], ClassTarget):
+            targets = replace(targets, threshold=summary.threshold)
         outputs = _joined([each[index] for each in outputs_by_fold])
         if targets.n_classes and targets.n_classes > outputs.shape[1]:
             outputs = np.pad(outputs, [(0, 0), (0, targets.n_classes - outputs.shape[1])])
@@ -235,9 +276,9 @@ def distinct_rows(probabilities: Array) -> Array:
     return probabilities if probabilities.strides[0] else probabilities[:1]
 
 
-def likeliest(probabilities: Array) -> Array:
-    """Return each row's likeliest class."""
-    return np.broadcast_to(distinct_rows(probabilities).argmax(axis=1), len(probabilities))
+def predicted_classes(probabilities: Array, threshold: Threshold | None) -> Array:
+    """Return `chosen_classes`, without going through rows that are broadcast."""
+    return np.broadcast_to(chosen_classes(distinct_rows(probabilities), threshold), len(probabilities))
 
 
 def log_losses(actual: Array, probabilities: Array) -> Array:
@@ -270,19 +311,37 @@ def _regression_metrics(
     return metrics
 
 
-def _classification_metrics(
-    actual: Array, probabilities: Array, labels: Array, weights: Array | None
-) -> dict[str, Any]:
-    is_right = likeliest(probabilities) == actual
+def _classification_metrics(targets: Targets, probabilities: Array, weights: Array | None) -> dict[str, Any]:
+    actual = targets.values
+    labels = targets.labels
+    assert labels is not None
+    is_right = predicted_classes(probabilities, targets.threshold) == actual
     present = np.flatnonzero(np.bincount(actual))
-    n_right = np.bincount(actual, is_right if weights is None else is_right * weights)
-    n_actual = np.bincount(actual, weights)
-    return {
+    n_right = np.bincount(actual, is_right if weights is None else is_right * weights, len(labels))
+    n_actual = np.bincount(actual, weights, len(labels))
+    metrics = {
         "accuracy": float(np.average(is_right, weights=weights)),
         "log_loss": float(np.average(log_losses(actual, probabilities), weights=weights)),
         "auc": None,  # which is slower, and left to the caller
         "recall": {str(labels[each]): float(n_right[each] / n_actual[each]) for each in present},
     }
+    if len(labels) == 2:
+        return metrics | two_class_metrics(labels, n_right, n_actual - n_right, targets.threshold)
+    return metrics
+
+
+def two_class_metrics(labels: Array, n_right: Array, n_missed: Array, threshold: Threshold | None) -> dict[str, Any]:
+    """Return each class's precision, and any mean cost, from the weight of its rows that are right and missed."""
+    n_predicted = n_right + n_missed[::-1]
+    precisions = [float(right / total) if total else None for right, total in zip(n_right, n_predicted, strict=True)]
+    metrics: dict[str, Any] = {
+        "precision": dict(zip(map(str, labels), precisions, strict=True)),
+        "average_precision": None,  # left to the caller, as the AUC is
+    }
+    if threshold and threshold.miss_cost:
+        total_cost = threshold.miss_cost * n_missed[threshold.positive] + n_missed[1 - threshold.positive]
+        metrics["cost"] = float(total_cost / (n_right + n_missed).sum())
+    return metrics
 
 
 def _areas_under_roc(actual: Array, probabilities: Array, weights: Array | None) -> dict[int, float]:

@@ -11,13 +11,15 @@ import numpy as np
 from glassnet.core import Array
 from glassnet.data.dataset import Dataset
 from glassnet.data.targets import ClassTarget, TargetSummary, mean_and_deviation
-from glassnet.evaluation.metrics import FoldPredictions, TargetPredictions, WholeMetrics, pool_folds
+from glassnet.evaluation.metrics import FoldPredictions, TargetPredictions, WholeMetrics, pool_folds, two_class_metrics
+from glassnet.evaluation.ranking import Ranking
 from glassnet.model import Model
 
 MOST_TESTED = 500_000  # rows whose predictions are kept
 MOST_TESTED_OUTPUTS = 10_000_000
 _HISTOGRAM_BINS = 2**21  # of all the classes together
 _LOGITS = -100, 37  # the histograms' range; a greater one is a probability of 1 in float64
+_OF_TWO_CLASSES = "precision", "average_precision", "cost"
 
 
 def most_tested(n_outputs: int) -> int:
@@ -56,12 +58,13 @@ def join_blocks(
 
 
 class RunningMetrics:
-    """One target's metrics, and its baseline's, on all the blocks so far. All are exact but the AUC."""
+    """One target's metrics, and its baseline's, on all the blocks so far. All are exact but those of ranks."""
 
     def __init__(self, target: TargetSummary) -> None:
         labels = target.labels if isinstance(target, ClassTarget) else np.empty(0)
         n_classes = len(labels)
         self._positions = {str(label): position for position, label in enumerate(labels)}
+        self._threshold = target.threshold if isinstance(target, ClassTarget) else None
         self._weight = 0.0
         self._both: tuple[dict[str, Any], dict[str, Any]] = {}, {}  # the model's and the baseline's
         self._mean = 0.0  # of a numeric target
@@ -89,13 +92,15 @@ class RunningMetrics:
                 class_shares[label] = float(totals[code] / self._class_weights[label])
             self._add_probabilities(predictions, weights)
 
-        both = predictions.metrics(with_auc=False), predictions.baseline_metrics()
+        both = predictions.metrics(with_ranks=False), predictions.baseline_metrics()
         for running, metrics in zip(self._both, both, strict=True):
             for key, value in metrics.items():
                 if key == "recall":
                     recalls = running.setdefault(key, {})
                     for label, own_share in class_shares.items():
                         recalls[label] = _mixed(recalls.get(label, 0), value[label], own_share)
+                elif key in _OF_TWO_CLASSES:  # which follow from the recalls and the histograms, at the end
+                    continue
                 elif value is None or key in ("r2", "auc"):
                     running[key] = None
                 elif key == "rmse":
@@ -139,7 +144,21 @@ class RunningMetrics:
             baseline["auc"] = 0.5
             if metrics["log_loss"] is not None:
                 metrics["auc"] = self._auc()
+        if len(self._positions) == 2 and self._class_weights.keys() <= self._positions.keys():
+            self._add_two_class_metrics(metrics, baseline)
         return metrics, baseline
+
+    def _add_two_class_metrics(self, metrics: dict[str, Any], baseline: dict[str, Any]) -> None:
+        labels = list(self._positions)
+        totals = np.array([self._class_weights.get(label, 0) for label in labels])
+        for each in (metrics, baseline):
+            recalls = np.array([each["recall"].get(label, 0) for label in labels])
+            each |= two_class_metrics(np.array(labels), totals * recalls, totals * (1 - recalls), self._threshold)
+        if totals.all():
+            baseline["average_precision"] = dict(zip(labels, (totals / totals.sum()).tolist(), strict=True))
+        if metrics["auc"] is not None:
+            precisions = map(_average_precision, *self._histograms)
+            metrics["average_precision"] = dict(zip(labels, precisions, strict=True))
 
     def _auc(self) -> float:
         """Return the classes' mean AUC. Rows in one bin tie, as all do for a class that the model does not know."""
@@ -149,6 +168,12 @@ class RunningMetrics:
             beaten = np.cumsum(negatives) - negatives / 2
             areas[index] = np.average(beaten, weights=positives) / negatives.sum()
         return float(np.mean(areas))
+
+
+def _average_precision(negatives: Array, positives: Array) -> float:
+    """Return it from the two histograms of one class's logits."""
+    bins = np.flatnonzero(negatives + positives)[::-1]
+    return Ranking(bins, np.cumsum(positives[bins]), np.cumsum(negatives[bins])).average_precision
 
 
 def _mixed(old: float, new: float, share: float) -> float:

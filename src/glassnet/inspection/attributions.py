@@ -99,9 +99,9 @@ class Reasons:
         return "\n".join(lines)
 
 
-def find_reasons(model: Model, table: Table, outputs: Array, target: int, threshold: float | None = None) -> Reasons:
+def find_reasons(model: Model, table: Table, outputs: Array, target: int) -> Reasons:
     """Return the attributions for one target. `outputs` are the model's for this table."""
-    classes = model.choices(outputs, threshold)[target] if model.class_counts else np.zeros(table.n_rows, np.intp)
+    classes = model.choices(outputs)[target] if model.class_counts else np.zeros(table.n_rows, np.intp)
     contributions, neutral, output = model.by_group(table, lambda each: _explain(each, table, target, classes))
     return Reasons(model.encoder.names, contributions, neutral, output)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.targets import Targets, mean_and_deviation
-from glassnet.evaluation.metrics import TargetPredictions, likeliest, log_losses
+from glassnet.evaluation.metrics import TargetPredictions, log_losses, predicted_classes
 from glassnet.preprocessing.features import LARGEST
 from glassnet.scaling import unit_of
 
@@ -40,7 +40,7 @@ def row_losses(targets: Targets, outputs: Array, use_log_loss: bool = False) -> 
         return np.asarray((outputs - targets.values).clip(-LARGEST, LARGEST) ** 2)
     if use_log_loss:
         return log_losses(targets.values, outputs)
-    return np.asarray(likeliest(outputs) != targets.values, float)
+    return np.asarray(predicted_classes(outputs, targets.threshold) != targets.values, float)
 
 
 def divided(targets: Targets, unit: float) -> Targets:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from glassnet.data.dataset import Dataset
+from glassnet.data.decisions import GivenThreshold
 from glassnet.data.new_rows import NewRowReader
 from glassnet.data.roles import ColumnRoles, check_is_name
 from glassnet.data.table import Table
@@ -28,6 +29,7 @@ def evaluate(
     data: Data,
     *,
     target: str | None = None,
+    threshold: GivenThreshold | None = None,
     group: str | None = None,
     weight: str | None = None,
     report: str | os.PathLike[str] | None = None,
@@ -47,6 +49,8 @@ def evaluate(
         As for `train`.
     target : str, optional
         The column with the actual values. Default: the one that the model was trained on.
+    threshold : float or dict, optional
+        Of two classes, score this threshold in place of the model's own, as in 0.3 or {"yes": 0.3}.
     group : str, optional
         A column, such as a customer's ID, whose rows err together. It widens the report's confidence interval.
     weight : str, optional
@@ -86,7 +90,7 @@ def evaluate(
     caution = warn_and_keep(notices, caveats)
 
     contents = reading.open_model(model, caution)
-    trained = contents.model
+    trained = contents.model.with_threshold(threshold)
     if target is not None and len(trained.targets) > 1:
         raise GlassnetError(
             f"this model's several targets are found by their own names; leave out {as_typed('target')}"

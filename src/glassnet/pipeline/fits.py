@@ -6,6 +6,7 @@ from itertools import count
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from glassnet.data.threshold import Threshold
 from glassnet.engines.contract import Engine
 from glassnet.errors import GlassnetError
 from glassnet.evaluation.metrics import FoldPredictions, Scores
@@ -35,6 +36,7 @@ class Fits:
         config: TabularConfig,
         engine: Engine,
         deadline: float,
+        threshold: Threshold | None,
     ) -> None:
         """Unless it `refits`, the model that is kept does without the first test's one holdout."""
         self.model_data = data if refits else data.without(tests[0].holdouts[0])
@@ -48,6 +50,7 @@ class Fits:
         self._config = config
         self._engine = engine
         self._deadline = deadline
+        self._threshold = threshold
         self._n_fits = sum(len(test.holdouts) for test in tests) + (1 if refits else 0)
         self._model_fit: TabularFit | None = None
         self._contents: ModelFile | None = None
@@ -78,7 +81,7 @@ class Fits:
             fit = self._new_fit(data.without(holdout), number, checkpointer)
             fitted, _ = fit.run(self._engine, partial(self._show_progress, progress, number))
             del fit  # which frees its inputs
-            return data.predict(fitted, holdout)
+            return data.predict(fitted.with_threshold(self._threshold), holdout)
 
         if self._refits:
             folds = [predict(main.data, holdout) for holdout in main.holdouts]
@@ -117,4 +120,4 @@ class Fits:
 
     def _model_file(self, model: Model, history: History) -> ModelFile:
         estimator = "TabularClassifier" if model.class_counts else "TabularRegressor"
-        return ModelFile(model, estimator, self._params, history)
+        return ModelFile(model.with_threshold(self._threshold), estimator, self._params, history)

@@ -1,7 +1,6 @@
 """Writing a saved model's predictions for a table."""
 
 import logging
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -11,14 +10,13 @@ from typing import Any
 import polars as pl
 
 from glassnet.core import Array
+from glassnet.data.decisions import GivenThreshold, decision_rule
 from glassnet.data.new_rows import NewRowReader
 from glassnet.data.table import Table
-from glassnet.data.targets import ClassTarget
-from glassnet.errors import GlassnetError, NoticeCollector, check_count, ignore, listed, suggestion, warn
+from glassnet.errors import NoticeCollector, check_count, ignore, warn
 from glassnet.io.raw_table import RawTable
-from glassnet.io.text import normalize
 from glassnet.model import Model
-from glassnet.options import as_typed, check_option, number
+from glassnet.options import as_typed
 from glassnet.pipeline import reading
 from glassnet.pipeline.outputs import check_predictions_path
 from glassnet.serialization import predictions
@@ -33,15 +31,12 @@ def predict(
     out: Path | None = None,
     *,
     keep: Sequence[str] = (),
-    threshold: tuple[str, float] | None = None,
+    threshold: GivenThreshold | None = None,
     interval: float | None = None,
     reasons: int | None = None,
     **options: Any,
 ) -> None:
-    """Write a prediction for each row of a table to `out`, or as CSV to standard output.
-
-    `threshold` is a label, which may be "", and the least probability at which it is predicted.
-    """
+    """Write a prediction for each row of a table to `out`, or as CSV to standard output."""
     read_options = reading.read_options_from(options, "predict")
     if out == STANDARD:
         out = None
@@ -50,8 +45,7 @@ def predict(
         check_predictions_path(out, [as_path(model_path), as_path(data)], "out")
     if reasons is not None:
         check_count(as_typed("reasons"), reasons)
-    model = reading.open_model(model_path, warn).model
-    cutoff, threshold_notice = _resolve_threshold(model, *threshold) if threshold else (None, "")
+    model = reading.open_model(model_path, warn).model.with_threshold(threshold)
     is_text = out is None or predictions.is_text_path(out)
     notices = NoticeCollector()
 
@@ -59,8 +53,8 @@ def predict(
         outputs = model.outputs(table, notices)
         kept = {name: raw.as_written(name) for name in reader.extra}
         bounds = [] if interval is None else model.by_group(table, lambda each: each.bounds(outputs, table, interval))
-        frame = predictions.prediction_frame(model, outputs, cutoff, bounds, is_text=is_text)
-        explained = _reason_columns(model, table, outputs, cutoff, reasons) if reasons else {}
+        frame = predictions.prediction_frame(model, outputs, bounds, is_text=is_text)
+        explained = _reason_columns(model, table, outputs, reasons) if reasons else {}
         return predictions.with_columns(kept, frame, explained)
 
     with ExitStack() as lifetime:
@@ -81,39 +75,16 @@ def predict(
         with closing(frames()) as all_frames:  # type: ignore[type-var]
             predictions.write(all_frames, out, notices)
     notices.send_to(warn)
-    if threshold_notice:
-        logger.info(threshold_notice)
+    if rule := decision_rule(model.targets):
+        logger.info(rule)
 
 
-def _reason_columns(
-    model: Model, table: Table, outputs: Array, cutoff: float | None, count: int
-) -> dict[str, pl.Series]:
+def _reason_columns(model: Model, table: Table, outputs: Array, count: int) -> dict[str, pl.Series]:
     from glassnet.inspection.attributions import find_reasons
 
     columns: dict[str, pl.Series] = {}
     for index, target in enumerate(model.targets):
-        found = find_reasons(model, table, outputs, index, cutoff)
+        found = find_reasons(model, table, outputs, index)
         name = target.name if len(model.targets) > 1 else None
         columns |= predictions.reason_columns(found.columns, *found.ranked(count), name)
     return columns
-
-
-def _resolve_threshold(model: Model, label: str, least: float) -> tuple[float, str]:
-    """Return the least probability at which the second label is predicted, and a notice of what that means."""
-    check_option("threshold", least, number(0, 1, "[]"), "predict")
-    target, *others = model.targets
-    if others and label and model.class_counts:
-        option = as_typed("threshold")
-        raise GlassnetError(f"this model has several targets; give {option} a probability alone, for all of them")
-    if others or not isinstance(target, ClassTarget) or len(target.labels) != 2:
-        return least, ""  # which the model takes for every target, or refuses
-
-    labels = [str(each) for each in target.labels]
-    chosen = label or labels[1]
-    if chosen not in labels:
-        matches = [each for each in labels if normalize(each) == normalize(label)]
-        if not matches:
-            raise GlassnetError(f"the model has no class {label!r}; {suggestion(label, labels)}")
-        chosen = matches[0]
-    cutoff = least if chosen == labels[1] else min(1, math.nextafter(1 - least, 2))
-    return cutoff, f"Predicted {listed([chosen])} where its probability is at least {least:g}."

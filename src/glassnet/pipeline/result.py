@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from glassnet.data.dataset import Dataset
+from glassnet.data.decisions import decision_rule
 from glassnet.display import aligned, metric_rows, printable
 from glassnet.errors import Notify, counted, listed, warn
 from glassnet.evaluation.metrics import Scores
@@ -39,7 +40,8 @@ class Result:
         Fitted, with `predict`, `save`, `reasons` and the rest.
     metrics : dict or None
         "accuracy", "log_loss", "auc" and "recall" by class; or "rmse", "mae", "r2" and the "coverage" of 90%
-        intervals. The quantile loss adds "pinball_loss" and "share_below", and the Poisson loss "poisson_deviance".
+        intervals. Two classes add "precision" and "average_precision" by class, and a miss cost the mean "cost". The
+        quantile loss adds "pinball_loss" and "share_below", and the Poisson loss "poisson_deviance".
         With several targets, each one's are under its name. It is None if there were too few rows to score.
     baseline : dict or None
         The same metrics for always predicting the training rows' class priors, mean, median or quantile. For later
@@ -188,9 +190,11 @@ class Result:
         """Yield the heading and the rows of each table of scores."""
         for scores in self._scores:
             whole = scores.whole
-            for name, metrics, baseline in zip(self._names, whole.metrics, whole.baseline_metrics, strict=False):
-                rows = metric_rows(metrics, baseline)
-                if scores is self._scores[0]:
+            for index, (metrics, baseline) in enumerate(zip(whole.metrics, whole.baseline_metrics, strict=True)):
+                name = self._names[index]
+                leading_label = self._scores[0].pooled[index].leading_label
+                rows = metric_rows(metrics, baseline, leading_label)
+                if scores is self._scores[0] and leading_label is None:
                     for label, recall in _shown_recalls(metrics.get("recall", {})):
                         rows.append((f"recall of {label}", f"{recall:.3f}", f"{baseline['recall'][label]:.3f}"))
                 yield self._heading(name, scores), rows
@@ -209,6 +213,9 @@ class Result:
         constant = "most frequent class" if self.task == "classification" else self._contents.model.loss.statistic
         weighted = " The rows count by their weights." if self._folds[0].data.weights is not None else ""
         sentences = []
+        if rule := decision_rule(self._folds[0].model.targets):
+            sentences.append(printable(rule))
+            constant = "class shares, and so gives every row one class"
         if not all(scores.folds[0].dated_baselines for scores in self._scores):
             sentences.append(f"The baseline always predicts the training rows' {constant}.")
         for scores in self._scores:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from glassnet.data.decisions import threshold_for_cost
 from glassnet.data.from_frame import is_dask_collection
 from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.roles import ColumnRoles
@@ -32,7 +33,7 @@ from glassnet.pipeline.result import Result, describe_call, warn_and_keep, write
 from glassnet.preprocessing.inference import not_inputs
 from glassnet.serialization.destinations import STANDARD, as_path, first_free
 from glassnet.training.callbacks import deadline_after
-from glassnet.training.common_options import CLASS_WEIGHT, SEED
+from glassnet.training.common_options import CLASS_WEIGHT, MISS_COST, SEED
 from glassnet.training.devices import check_device, check_precision, engine_for
 from glassnet.training.streaming.backend import Backend, open_backend
 from glassnet.training.tabular.config import LossOptions, TabularConfig, check_config, regression_loss
@@ -58,6 +59,7 @@ def train(
     time: str | Literal[False] | None = None,
     weight: str | None = None,
     class_weight: Mapping[Any, float] | str | None = None,
+    miss_cost: Mapping[Any, float] | None = None,
     test: Data | None = None,
     seed: int = 0,
     out: str | os.PathLike[str] | bool | None = None,
@@ -95,6 +97,9 @@ def train(
         A column of sample weights, for training and for the scores. It is no input.
     class_weight : dict or "balanced", optional
         A factor on each class's loss, in training only.
+    miss_cost : dict, optional
+        Of two classes, how many false alarms a miss of one is worth, as in {"yes": 4}. The model keeps the threshold
+        with the least expected cost, here 0.2, and is scored at it.
     test : path or dataframe, optional
         Score the model on this table, in place of any split.
     seed : int
@@ -129,6 +134,7 @@ def train(
     call = describe_call(train, locals())
     began = monotonic()
     config, read_options = _check_options(options, task, class_weight, seed, scheduler)
+    check_option("miss_cost", miss_cost, MISS_COST | NONE, "train")
     chosen_loss = _check_loss(loss, quantile, task)
     named = {role: name for role, name in (("group", group), ("time", time)) if name is not False}
     roles = ColumnRoles.given(target, config.column_kinds, config.missing_values, weight=weight, **named)
@@ -156,6 +162,7 @@ def train(
         if chosen_loss:
             dataset = replace(dataset, targets=[each.with_loss(chosen_loss, dataset.table) for each in dataset.targets])
         check_class_weight(class_weight, dataset)
+        threshold = threshold_for_cost([each.summarize(None) for each in dataset.targets], miss_cost, class_weight)
 
         # 3. Infer each column's kind.
         parsed, encoder = parse_columns(
@@ -186,6 +193,8 @@ def train(
         del table, source, dataset  # whose text may be large
 
         params = _saved_params(config, roles, seed, class_weight)
+        if miss_cost:
+            params["miss_cost"] = miss_cost
         if chosen_loss:
             params |= {"loss": loss, "quantile": quantile and float(quantile)}
         fingerprint = checkpoints.fingerprint(params, training_data, choice.every_split) if out else ""
@@ -193,7 +202,7 @@ def train(
         predictions_path = as_path(predictions) if predictions else None
         engine = engine_for(config.device, config.n_jobs, ready_for=np.float32, precision=config.precision)
         deadline = deadline_after(_seconds_for_fits(config.time_limit, report_path), began)
-        fits = Fits(training_data, tests, refits, params, config, engine, deadline)
+        fits = Fits(training_data, tests, refits, params, config, engine, deadline, threshold)
         with checkpoints.checkpointing(model_path, fingerprint, resume, fits.best_so_far) as checkpointer:
             with progress_bar(config.progress) as progress:
                 # 6. Fit the model.

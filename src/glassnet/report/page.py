@@ -185,7 +185,7 @@ def _bars(model: Model, interval: ScoreInterval) -> dict[str, str]:
 
 
 def _score_rows(inspector: Inspector, predictions: TargetPredictions) -> list[tuple[str, str, str]]:
-    rows = metric_rows(predictions.metrics(), predictions.baseline_metrics())
+    rows = metric_rows(predictions.metrics(), predictions.baseline_metrics(), predictions.leading_label)
     if inspector.class_weights is not None:
         balanced = balanced_accuracy_interval(predictions)
         rows.insert(0, ("balanced accuracy", f"{balanced.score:.3f}", f"{balanced.baseline:.3f}"))
@@ -197,7 +197,7 @@ def _class_rows(predictions: TargetPredictions) -> list[dict[str, str]]:
     names = prediction_plots.class_names(predictions)
     weights = prediction_plots.row_weights(predictions)
     actual = predictions.targets.values
-    predicted = predictions.outputs.argmax(axis=1)
+    predicted = predictions.choices
     n_rows = np.bincount(actual, minlength=len(names))
     actual_totals = np.bincount(actual, weights, len(names))
     predicted_totals = np.bincount(predicted, weights, len(names))

@@ -67,7 +67,7 @@ def class_names(predictions: TargetPredictions) -> list[str]:
 
 def shown_classes(predictions: TargetPredictions) -> Array:
     """Return the classes that are most frequent among the actual and the predicted ones."""
-    counts = np.bincount(np.append(predictions.targets.values, predictions.outputs.argmax(axis=1)))
+    counts = np.bincount(np.append(predictions.targets.values, predictions.choices))
     n_shown = min(MOST_CLASSES, np.count_nonzero(counts))
     return np.sort(np.argsort(-counts, kind="stable")[:n_shown])
 
@@ -80,7 +80,7 @@ def row_weights(predictions: TargetPredictions) -> Array:
 
 def _confusion_matrix(predictions: TargetPredictions, ax: Axes) -> None:
     actual = predictions.targets.values
-    predicted = predictions.outputs.argmax(axis=1)
+    predicted = predictions.choices
     weights = row_weights(predictions)
     names = class_names(predictions)
     classes = shown_classes(predictions)

@@ -12,6 +12,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 from glassnet.core.activations import Activation
 from glassnet.data.regression_loss import RegressionLoss
 from glassnet.data.targets import NumericTarget
+from glassnet.data.threshold import Threshold
 from glassnet.preprocessing.base import ColumnEncoder
 from glassnet.preprocessing.crosses import Cross, Key
 from glassnet.preprocessing.features import NumericFeature, OneHotFeature
@@ -33,6 +34,7 @@ KEYS: dict[type, dict[str, str]] = {
     Activation: _keys("name", "slope"),
     NumericTarget: _keys("name", "mean", "lower", "upper", "missing_values", "unit", "loss", "at_quantile"),
     RegressionLoss: _keys("name", "quantile"),
+    Threshold: _keys("positive", "probability", "miss_cost"),
     ColumnEncoder: _keys("name", "reason", "numeric", "one_hot"),
     NumericFeature: _keys(
         "part", "median", "scale", "clip", "quantiles", "means", "ends", missing_indicator="has_missing_indicator"

@@ -11,6 +11,7 @@ from glassnet.core.activations import Activation
 from glassnet.core.layers import Layer, Parameters
 from glassnet.data.labels import plain_labels
 from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
+from glassnet.data.threshold import Threshold
 from glassnet.errors import GlassnetError, Notify, check_choice, ignore
 from glassnet.extrapolation import ARRAY_NAMES, Extrapolation
 from glassnet.intervals import Intervals
@@ -202,6 +203,7 @@ def _target_entries(target: TargetSummary) -> dict[str, Any]:
         "dtype": labels.dtype.str,
         "priors": target.priors,
         "missing_values": target.missing_values,
+        "threshold": to_entries(target.threshold),
     }
 
 
@@ -227,4 +229,5 @@ def _read_target(entries: dict[str, Any]) -> TargetSummary:
         and np.array(labels, dtype).tolist() == labels
     ):
         raise ValueError("its labels are malformed")
-    return ClassTarget(name, np.array(labels, dtype), priors, missing_values)
+    threshold = from_entries(Threshold, entries["threshold"]) if entries.get("threshold") else None
+    return ClassTarget(name, np.array(labels, dtype), priors, missing_values, threshold)

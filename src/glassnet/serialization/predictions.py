@@ -28,14 +28,12 @@ _NUMBER = r"^[-+][$€£¥]?(\d+([,.' ]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?
 _ROWS_AT_ONCE = 50_000
 
 
-def prediction_frame(
-    model: Model, outputs: Array, threshold: float | None = None, bounds: Sequence[Array] = (), *, is_text: bool
-) -> pl.DataFrame:
+def prediction_frame(model: Model, outputs: Array, bounds: Sequence[Array] = (), *, is_text: bool) -> pl.DataFrame:
     """Return a "prediction" column, then "lower" and "upper", or a "probability_LABEL" for each class.
 
     With several targets each of those has the target's name, and labels of 0 and 1 share "probability_NAME".
     """
-    choices = model.choices(outputs, threshold) if model.class_counts or threshold is not None else []
+    choices = model.choices(outputs) if model.class_counts else []
     predictions = []
     details = []
     for index, (target, own_outputs) in enumerate(zip(model.targets, model.by_target(outputs), strict=True)):

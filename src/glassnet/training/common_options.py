@@ -8,6 +8,7 @@ import numpy as np
 from glassnet.options import BOOLEAN, Constraint, among, instance, integer, number, one_or_more, option
 
 CLASS_WEIGHT = among("balanced") | instance(Mapping, "dict")
+MISS_COST = instance(Mapping, "dict")
 SEED = integer(0)
 RANDOM_STATE_SEED = integer(0, 2**32)  # for `RandomState`, which scikit-learn uses
 

@@ -13,7 +13,7 @@ from glassnet.core.activations import Activation
 from glassnet.core.layers import Parameters
 from glassnet.core.perceptron import TIE
 from glassnet.data.labels import plain_labels
-from glassnet.data.targets import ClassTarget
+from glassnet.data.targets import ClassTarget, TargetSummary
 from glassnet.errors import GlassnetError
 from glassnet.model import Model, sigmoid_count
 from glassnet.onnx_graph import Graph, Value
@@ -50,6 +50,9 @@ def build(model: Model) -> tuple[Any, list[str]]:
         labels = [plain_labels(target.labels).tolist() for target in model.targets if isinstance(target, ClassTarget)]
         _add_class_outputs(model, labels, inputs, all_logits, dtype)
         metadata["classes"] = labels if len(labels) > 1 else labels[0]
+        if isinstance(target := model.targets[0], ClassTarget) and target.threshold:
+            label = labels[0][target.threshold.positive]
+            metadata["threshold"] = {"label": label, "probability": target.threshold.probability}
     else:
         _add_output_by_target("prediction", _outputs(model, inputs, all_logits).cast(dtype), dtype, len(model.targets))
     metadata["caller_must"] = caveats
@@ -148,7 +151,7 @@ def _add_class_outputs(
     if model.gives_probabilities:
         name = "probabilities"
         parts = _probabilities(model, inputs, all_logits)
-        choices = [part("ArgMax", axis=1) for part in parts]
+        choices = list(map(_chosen_classes, parts, model.targets))
         is_multilabel = len(labels) > 1 and all(each == [0, 1] for each in labels)
         if is_multilabel:
             parts = [part.columns(1, 2) for part in parts]
@@ -167,6 +170,15 @@ def _add_class_outputs(
         chosen.append(graph.apply("Gather", np.array(values, label_dtype), positions))
     _add_output_by_target("label", graph.joined(chosen), label_dtype, len(labels))
     graph.output(name, scores.cast(dtype), dtype, [width])
+
+
+def _chosen_classes(probabilities: Value, target: TargetSummary) -> Value:
+    if not isinstance(target, ClassTarget) or target.threshold is None:
+        return probabilities("ArgMax", axis=1)
+    positive = target.threshold.positive
+    is_positive = probabilities.columns(positive, positive + 1)("GreaterOrEqual", target.threshold.probability)
+    is_second = is_positive if positive else is_positive("Not")
+    return is_second.cast(np.int64)
 
 
 def _label_dtype(labels: list[list[Any]]) -> Any:

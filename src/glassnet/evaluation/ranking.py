@@ -1,0 +1,41 @@
+"""Rows ranked by their probability of one class: how many of it are caught, down to each threshold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.core import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The weight of the rows that reach each threshold, from the highest threshold to the lowest."""
+
+    thresholds: Array
+    true_positives: Array
+    false_positives: Array
+
+    @classmethod
+    def of(cls, is_positive: Array, scores: Array, weights: Array | None = None) -> "Ranking":
+        """Rank some rows. Each distinct score is a threshold."""
+        order = np.argsort(scores)[::-1]
+        scores = scores[order]
+        is_positive = is_positive[order]
+        weights = np.ones(len(order)) if weights is None else weights[order]
+        is_last_of_tie = np.append(scores[1:] != scores[:-1], True)
+        true_positives = np.cumsum(weights * is_positive)
+        false_positives = np.cumsum(weights * ~is_positive)
+        return cls(scores[is_last_of_tie], true_positives[is_last_of_tie], false_positives[is_last_of_tie])
+
+    @property
+    def precision(self) -> Array:
+        return np.asarray(self.true_positives / (self.true_positives + self.false_positives))
+
+    @property
+    def recall(self) -> Array:
+        return np.asarray(self.true_positives / self.true_positives[-1])
+
+    @property
+    def average_precision(self) -> float:
+        """The mean of the precisions at which the positive rows are caught."""
+        return float(np.diff(self.recall, prepend=0) @ self.precision)
