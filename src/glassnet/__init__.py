@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from glassnet.lessons.explanation import explain
     from glassnet.lessons.network import Network
     from glassnet.pipeline.evaluate import evaluate
+    from glassnet.pipeline.info import info
     from glassnet.pipeline.read_table import read_table
     from glassnet.pipeline.result import Result
     from glassnet.pipeline.train import train
@@ -27,6 +28,7 @@ __all__ = [
     "TabularRegressor",
     "evaluate",
     "explain",
+    "info",
     "load",
     "read_table",
     "train",
@@ -46,6 +48,7 @@ _HOMES = {
     "TabularRegressor": "estimators",
     "evaluate": "pipeline.evaluate",
     "explain": "lessons.explanation",
+    "info": "pipeline.info",
     "load": "estimators",
     "read_table": "pipeline.read_table",
     "train": "pipeline.train",

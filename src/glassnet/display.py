@@ -57,21 +57,29 @@ def metric_rows(
 
     With a `leading_label`, that class's metrics come first, and the accuracy last.
     """
-    titles = _METRIC_NAMES
-    if leading_label is not None and "precision" in metrics:
-        titles = {name: title.format(leading_label) for name, title in _LEADING_WITH_A_CLASS.items()}
-
-    def text(name: str, scores: dict[str, Any]) -> str:
-        score = scores[name]
-        return _score(name, score.get(leading_label) if isinstance(score, dict) else score)
-
-    return [(title, text(name, metrics), text(name, baseline)) for name, title in titles.items() if name in metrics]
+    titles = metric_titles(leading_label if "precision" in metrics else None)
+    return [
+        (title, format_metric(key, metrics, leading_label), format_metric(key, baseline, leading_label))
+        for key, title in titles.items()
+        if key in metrics
+    ]
 
 
-def _score(metric: str, score: float | None) -> str:
+def metric_titles(label: str | None) -> dict[str, str]:
+    """Return the metrics' names by their keys: those of one class, if it is given."""
+    if label is None:
+        return _METRIC_NAMES
+    return {key: title.format(label) for key, title in _LEADING_WITH_A_CLASS.items()}
+
+
+def format_metric(key: str, metrics: dict[str, Any], label: str | None = None) -> str:
+    """Return one of the metrics as text. Of one that each class has, it is the label's."""
+    score = metrics.get(key)
+    if isinstance(score, dict):
+        score = score.get(label)
     if score is None:
         return "n/a"
-    return amount(score) if metric in _IN_TARGET_UNITS else f"{score:z.3f}"
+    return amount(score) if key in _IN_TARGET_UNITS else f"{score:z.3f}"
 
 
 def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:

@@ -22,6 +22,7 @@ _COMMANDS = {
     "train": "Train a model on a table and save it, with scores from cross-validation or a test split.",
     "predict": "Write CSV with a row for each row of data: the prediction, then each class's probability.",
     "evaluate": "Score a saved model on a table that has its target.",
+    "info": "Show a saved model's scores, its threshold and the columns that it needs.",
     "columns": "Show how a file is read: each column's kind, and why.",
     "export": "Write a saved model, with its encoder and all its networks, as one ONNX graph.",
     "explain": "Work a problem line by line: each formula, the numbers put into it, and the result.",

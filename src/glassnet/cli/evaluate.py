@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from glassnet.cli.flags import Column, ReadFlags, Threshold, as_options, parse_threshold
+from glassnet.cli.flags import By, Column, ReadFlags, Threshold, as_options, parse_threshold
 
 
 def evaluate(
@@ -17,6 +17,7 @@ def evaluate(
     json: bool = False,
     target: Column = None,
     threshold: Threshold = None,
+    by: By = None,
     weight: Column = None,
     report: Annotated[Path | None, Parameter(metavar="FILE")] = None,
     group: Column = None,
@@ -48,6 +49,7 @@ def evaluate(
         data,
         target=target,
         threshold=parse_threshold(threshold),
+        by=by,
         group=group,
         weight=weight,
         report=report,
@@ -62,5 +64,7 @@ def evaluate(
         "baseline": result.baseline,
         "task": result.task,
         "target": result.target,
+        **({"subgroups": result.subgroups} if result.subgroups else {}),
+        "drift": result.drift,
     }
     print(json_text.dumps(entries, indent=2))

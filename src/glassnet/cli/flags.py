@@ -18,6 +18,14 @@ Columns: TypeAlias = Annotated[list[str] | None, Parameter(metavar="COLUMN", jso
 Task: TypeAlias = Annotated[
     str | None, Parameter(metavar="NAME", help="classification or regression. Default: inferred from the target.")
 ]
+By: TypeAlias = Annotated[
+    list[str] | None,
+    Parameter(
+        metavar="COLUMN",
+        json_list=False,
+        help="Also give the scores and calibration for each value, or range of values, of COLUMN. May be repeated.",
+    ),
+]
 Threshold: TypeAlias = Annotated[
     str | None,
     Parameter(

@@ -18,6 +18,7 @@ def predict(
     threshold: Threshold = None,
     interval: Annotated[float | None, Parameter(metavar="COVERAGE")] = None,
     reasons: Annotated[int | None, Parameter(metavar="COUNT")] = None,
+    reasons_for: Annotated[str | None, Parameter(metavar="LABEL")] = None,
     reading: ReadFlags = None,
 ) -> None:
     """Write a saved model's predictions.
@@ -35,7 +36,10 @@ def predict(
     interval
         For regression, add a prediction interval that should hold this share of the true values, such as 0.9.
     reasons
-        Add this many feature attributions: the columns that pushed each prediction most, and by how much.
+        Add this many feature attributions: the columns that pushed each prediction most, their values, and by how much.
+    reasons_for
+        The class whose probability the reasons explain. Default: of two, the one that the threshold is on; of more,
+        each row's predicted one.
     """
     from glassnet.pipeline import predict as pipeline
 
@@ -47,5 +51,6 @@ def predict(
         threshold=parse_threshold(threshold),
         interval=interval,
         reasons=reasons,
+        reasons_for=reasons_for,
         **as_options(reading),
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from glassnet.cli.flags import Column, Kinds, ReadFlags, Task, as_options, flags_for, parse_kinds, parse_miss_cost
+from glassnet.cli.flags import By, Column, Kinds, ReadFlags, Task, as_options, flags_for, parse_kinds, parse_miss_cost
 from glassnet.errors import GlassnetError, Interrupted, OutputError
 from glassnet.training.tabular.config import TabularConfig
 
@@ -46,6 +46,7 @@ def train(
     no_group: Annotated[bool, SCORING] = False,
     time: Annotated[Column, SCORING] = None,
     no_time: Annotated[bool, SCORING] = False,
+    by: Annotated[By, SCORING] = None,
     test: Annotated[Path | None, SCORING, Parameter(metavar="FILE")] = None,
     predictions: Annotated[Path | None, SCORING, Parameter(metavar="FILE")] = None,
     kind: Kinds = None,
@@ -120,6 +121,7 @@ def train(
             weight=weight,
             class_weight=class_weight,
             miss_cost=parse_miss_cost(miss_cost),
+            by=by,
             test=test,
             seed=seed,
             out=out or True,
@@ -149,6 +151,8 @@ def _print(result: "Result", as_json: bool) -> None:
         "target": result.target,
         "scoring": {"method": result.method, "rows": result.n_test_rows} if result.metrics else None,
         **({"other_scores": result.other_scores} if result.other_scores else {}),
+        **({"subgroups": result.subgroups} if result.subgroups else {}),
+        **({} if result.drift is None else {"drift": result.drift}),
         "rows": result.n_rows,
         **({"growth": result.growth} if result.growth else {}),
         "columns": result.columns,

@@ -61,9 +61,15 @@ def threshold_by_label(targets: Sequence[TargetSummary]) -> dict[Any, float] | N
 
 def decision_rule(targets: Sequence[TargetSummary]) -> str:
     """Return a sentence on a lone target's threshold, or "" if it has none."""
-    for label, probability in (threshold_by_label(targets) or {}).items():
-        return f"Predicted {listed([label])} where its probability is at least {probability:.4g}."
-    return ""
+    target, *others = targets
+    if others or not isinstance(target, ClassTarget) or target.threshold is None:
+        return ""
+    threshold = target.threshold
+    label = listed([target.labels[threshold.positive]])
+    rule = f"It predicts {label} where its probability is at least {threshold.probability:.4g}."
+    if threshold.miss_cost:
+        rule += f" Missing one costs {threshold.miss_cost:.4g} false alarm{'' if threshold.miss_cost == 1 else 's'}."
+    return rule
 
 
 def _class_and_number(name: str, given: Mapping[Any, Any], targets: Sequence[TargetSummary]) -> tuple[int, object]:

@@ -13,10 +13,12 @@ from glassnet.data.targets import read_known_targets
 from glassnet.errors import GlassnetError, warn
 from glassnet.estimators.arguments import column_argument, target_vectors_for
 from glassnet.evaluation import row_hashes
+from glassnet.evaluation.drift import find_drift
 from glassnet.evaluation.metrics import FoldPredictions
-from glassnet.inspection.attributions import Reasons, find_reasons
+from glassnet.inspection.attributions import find_reasons
 from glassnet.inspection.diagnosis import Finding
 from glassnet.inspection.inspector import Inspector, diagnose_without_data
+from glassnet.inspection.reasons import Reasons
 from glassnet.serialization import model_file, onnx
 from glassnet.serialization.destinations import as_path, check_report_destination
 from glassnet.serialization.model_file import ModelFile
@@ -57,8 +59,11 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         """
         return onnx.export(self._to_model_file().model, None if path is None else as_path(path), warn)
 
-    def reasons(self, X: Any, target: str | None = None) -> Reasons:
+    def reasons(self, X: Any, target: str | None = None, *, label: Any = None) -> Reasons:
         """Return feature attributions: how far each column pushed each row's prediction. Of several targets, name one.
+
+        They are for the probability of `label`. By default that is, of two classes, the one that the threshold is on,
+        or else `classes_[1]`; and of more, each row's predicted class.
 
         Examples
         --------
@@ -70,7 +75,7 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         """
         model = self._to_model_file().model
         table = self._as_table(X)
-        return find_reasons(model, table, model.outputs(table, warn), model.target_index(target))
+        return find_reasons(model, table, model.outputs(table, warn), model.target_index(target), label)
 
     def diagnose(self, X: Any = None, y: Any = None) -> list[Finding]:
         """Return what went wrong in training, each with its `name`, its `sign` and a `cure`. A healthy run has none.
@@ -116,7 +121,9 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         contents = self._to_model_file()
         predictions = self._predict_test_rows(contents, X, y, groups)
         history = contents.history
-        share = row_hashes.trained_share(contents.model.encoder, history.n_rows, history.row_hashes, predictions.data)
+        share = row_hashes.trained_share(
+            contents.model.encoder, history.n_distinct, history.row_hashes, predictions.data
+        )
         if share >= row_hashes.MANY_TRAINED:
             raise GlassnetError(
                 "the model was trained on many of these rows, so their scores would flatter it; give other rows, or"
@@ -124,7 +131,8 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
             )
         notices = [row_hashes.SOME_TRAINED_NOTICE] if share >= row_hashes.SOME_TRAINED else []
         inspector = Inspector(contents.model, history, predictions.data, [predictions])
-        report = Report(inspector, "given by the caller", " ".join(repr(self).split()), notices)
+        drift = find_drift(contents.model, history.n_rows, predictions.data)
+        report = Report(inspector, "given by the caller", " ".join(repr(self).split()), notices, drift=drift)
         if path is not None:
             report.save(path)
         return report

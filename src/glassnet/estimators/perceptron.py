@@ -278,7 +278,8 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         means = getattr(self, "_target_means", None) or TargetMeans.empty(None, 1, len(self.classes_))
         model = Model(self._encoder(len(weights)), [network], means.summaries(self.classes_))
         history = History(loss="mistakes")
-        history.n_rows, history.row_hashes = self._training_rows
+        history.n_rows = means.n_rows
+        history.n_distinct, history.row_hashes = self._training_rows
         resume = {"baseline_rows": means.n_rows}
         if means.n_rows:  # and otherwise its weights were set by hand
             history.curves.append(LearningCurve(list(self.updates_), [], len(self.updates_)))
@@ -293,7 +294,7 @@ class Perceptron(ClassifierMixin, MatrixEstimator):  # type: ignore[misc]
         if not isinstance(target, ClassTarget) or layer.biases is None:
             raise TypeError("a perceptron has classes and biases")
         self._adopt_columns(contents.model)
-        self._training_rows = contents.history.n_rows, contents.history.row_hashes
+        self._training_rows = contents.history.n_distinct, contents.history.row_hashes
         self.coef_ = layer.weights.T.copy()
         self.intercept_ = np.array(layer.biases)
         self.classes_ = target.labels

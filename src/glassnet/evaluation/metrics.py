@@ -123,9 +123,29 @@ class TargetPredictions:
     def leading_label(self) -> str | None:
         return leading_label(self.targets.labels, self.class_shares, self.threshold) if self.targets.n_classes else None
 
+    def take(self, rows: Array) -> "TargetPredictions":
+        """Return some of the rows, with the constant as their baseline."""
+        is_broadcast = not self.baseline.strides[0]
+        baseline = self.baseline[: len(rows)] if is_broadcast else self.baseline[rows]
+        by_row = self.weights, self.groups, self.is_covered
+        weights, groups, is_covered = (None if each is None else each[rows] for each in by_row)
+        return TargetPredictions(
+            self.targets.take(rows), self.outputs[rows], baseline, weights, groups, self.has_probabilities, is_covered
+        )
+
     def ranking(self, label: int) -> Ranking:
         """Return the rows ranked by their probability of the class in this position."""
         return Ranking.of(self.targets.values == label, self.outputs[:, label], self.weights)
+
+    @cached_property
+    def positive_ranking(self) -> Ranking:
+        assert self.positive is not None
+        return self.ranking(self.positive)
+
+    @property
+    def can_rank(self) -> bool:
+        """Whether it has probabilities of two classes, and rows of both."""
+        return self.targets.n_classes == 2 and self.has_probabilities and bool(np.ptp(self.targets.values))
 
     def metrics(self, with_ranks: bool = True) -> dict[str, Any]:
         """Return the model's metrics. One that the rows do not define, such as AUC with one class, is None."""

@@ -36,6 +36,21 @@ class Ranking:
         return np.asarray(self.true_positives / self.true_positives[-1])
 
     @property
+    def flagged(self) -> Array:
+        """The share of all the rows that reach each threshold."""
+        totals = self.true_positives + self.false_positives
+        return np.asarray(totals / totals[-1])
+
+    def last_reaching(self, threshold: float) -> int | None:
+        """Return the position of the lowest of its thresholds that is at least this one, or None if none is."""
+        count = int(np.count_nonzero(self.thresholds >= threshold))
+        return count - 1 if count else None
+
+    def caught_in_top(self, shares: Array | float) -> Array:
+        """Return the recall in these shares of the rows, from the top. Rows that tie are taken evenly."""
+        return np.asarray(np.interp(shares, np.append(0, self.flagged), np.append(0, self.recall)))
+
+    @property
     def average_precision(self) -> float:
         """The mean of the precisions at which the positive rows are caught."""
         return float(np.diff(self.recall, prepend=0) @ self.precision)

@@ -6,15 +6,16 @@ Each step's gradient comes from secants, which keeps that sum exact, so that a f
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from glassnet.core import Array
 from glassnet.data.table import Table
-from glassnet.data.targets import NumericTarget
-from glassnet.errors import check_count, counted, ignore
+from glassnet.data.targets import ClassTarget, NumericTarget, TargetSummary
+from glassnet.errors import GlassnetError, ignore, listed
 from glassnet.extrapolation import changes
+from glassnet.inspection.reasons import Reasons
 from glassnet.inspection.secants import backward_along, forward_along
 from glassnet.model import Model, sigmoid_count
 from glassnet.rows import Rows
@@ -24,86 +25,37 @@ _STEPS_FOR_CLASSES = 8  # since a sure classifier's probability turns sharply
 _MOST_BLOCK_ROWS = 256
 _BLOCK_NUMBERS = 2**18  # rows times neurons
 _KEPT_BYTES = 30_000_000
-_MOST_PRINTED = 5  # rows
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Reasons:
-    """Feature attributions: how far each column pushed each predicted value, or the predicted class's probability.
-
-    As with SHAP values, a row's contributions add up to its output less a base value.
-
-    Attributes
-    ----------
-    columns : list of str
-    contributions : ndarray of shape (n_rows, n_columns)
-    neutral : ndarray of shape (n_rows,)
-        The base value: the output for a row whose inputs are all at their training means.
-    output : ndarray of shape (n_rows,)
-
-    Examples
-    --------
-    >>> import glassnet, numpy as np
-    >>> X = np.random.default_rng(0).normal(size=(200, 2))
-    >>> reasons = glassnet.TabularRegressor(effort="fast").fit(X, 3 * X[:, 0] - X[:, 1]).reasons(X[:5])
-    >>> np.allclose(reasons.neutral + reasons.contributions.sum(axis=1), reasons.output)
-    True
-    """
-
-    columns: list[str]
-    contributions: Array
-    neutral: Array
-    output: Array
-
-    def ranked(self, count: int) -> tuple[Array, Array]:
-        """Return the indices and the contributions of the columns that pushed most, either way, as (rows, count).
-
-        Examples
-        --------
-        >>> import glassnet, numpy as np
-        >>> X = np.random.default_rng(0).normal(size=(200, 2))
-        >>> model = glassnet.TabularRegressor(effort="fast", random_state=0).fit(X, 3 * X[:, 0] - X[:, 1])
-        >>> indices, contributions = model.reasons([[1, 1], [0, 1]]).ranked(1)
-        >>> indices.tolist()
-        [[0], [1]]
-        """
-        check_count("the number of reasons", count)
-        indices = np.argsort(-np.abs(self.contributions), axis=1, kind="stable")[:, :count]
-        return indices, np.take_along_axis(self.contributions, indices, axis=1)
-
-    def top(self, count: int = 3) -> list[dict[str, float]]:
-        """Return, for each row, the columns that pushed most and their contributions, largest first.
-
-        Examples
-        --------
-        >>> import glassnet, numpy as np
-        >>> X = np.random.default_rng(0).normal(size=(200, 2))
-        >>> model = glassnet.TabularRegressor(effort="fast", random_state=0).fit(X, 3 * X[:, 0] - X[:, 1])
-        >>> [row] = model.reasons([[1, 1]]).top(2)
-        >>> {name: round(contribution) for name, contribution in row.items()}
-        {'x0': 3, 'x1': -1}
-        """
-        all_indices, all_contributions = self.ranked(count)
-        rows = []
-        for indices, contributions in zip(all_indices.tolist(), all_contributions.tolist(), strict=True):
-            pairs = zip(indices, contributions, strict=True)
-            rows.append({self.columns[index]: contribution for index, contribution in pairs if contribution})
-        return rows
-
-    def __repr__(self) -> str:
-        lines = [f"Reasons for {counted(len(self.output), 'row')}:"]
-        for row in self.top()[:_MOST_PRINTED]:
-            lines.append(", ".join(f"{name} {contribution:+.3g}" for name, contribution in row.items()))
-        if len(self.output) > _MOST_PRINTED:
-            lines.append("…")
-        return "\n".join(lines)
-
-
-def find_reasons(model: Model, table: Table, outputs: Array, target: int) -> Reasons:
+def find_reasons(model: Model, table: Table, outputs: Array, target: int, label: object = None) -> Reasons:
     """Return the attributions for one target. `outputs` are the model's for this table."""
-    classes = model.choices(outputs)[target] if model.class_counts else np.zeros(table.n_rows, np.intp)
+    summary = model.targets[target]
+    position = explained_class(summary, label)
+    if isinstance(summary, ClassTarget) and position is None:
+        classes = model.choices(outputs)[target]
+    else:
+        classes = np.full(table.n_rows, position or 0)
     contributions, neutral, output = model.by_group(table, lambda each: _explain(each, table, target, classes))
-    return Reasons(model.encoder.names, contributions, neutral, output)
+
+    if isinstance(summary, ClassTarget) and position is not None:
+        label = summary.labels.tolist()[position]
+    schema = model.encoder.schema
+    pairs = zip(schema.used, schema.match(table, ignore), strict=True)
+    cells = {name: replace(column, values=column.values.copy()) for name, column in pairs}  # which the user may change
+    return Reasons(model.encoder.names, contributions, neutral, output, label, cells)
+
+
+def explained_class(target: TargetSummary, label: object) -> int | None:
+    """Return the position of the class to explain in every row: the label's or, of two, the threshold's."""
+    if not isinstance(target, ClassTarget):
+        if label is not None:
+            raise GlassnetError(f"reasons for {listed([label])} need classes, and {target.name!r} is numeric")
+        return None
+    if label is not None:
+        return target.position_of(label)
+    if len(target.labels) != 2:
+        return None
+    return target.threshold.positive if target.threshold else 1
 
 
 def _explain(model: Model, table: Table, target: int, classes: Array) -> list[Array]:

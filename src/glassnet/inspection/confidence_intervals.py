@@ -11,13 +11,13 @@ from glassnet.evaluation.metrics import TargetPredictions, log_losses, predicted
 from glassnet.preprocessing.features import LARGEST
 from glassnet.scaling import unit_of
 
-_Z = 1.96  # for 95%
+Z = 1.96  # for 95%
 _MANY_ERRORS = 30
 
 
 @dataclass(frozen=True)
 class ScoreInterval:
-    """An accuracy or a regression's metric, with its interval and the baseline's score."""
+    """An accuracy, an average precision or a regression's metric, with its interval and the baseline's score."""
 
     score: float
     low: float
@@ -91,23 +91,13 @@ def balanced_accuracy_interval(predictions: TargetPredictions) -> ScoreInterval:
 
 
 def _accuracy_interval(predictions: TargetPredictions) -> ScoreInterval:
-    """Use Wilson's interval, for as many independent rows as would give the same variance."""
-    weights = predictions.weights
-    groups = predictions.groups
-    mistakes = row_losses(predictions.targets, predictions.outputs)
-    error_rate, margin = mean_and_margin(mistakes, weights, groups)
-    n_rows = binomial_sample_size(mistakes, weights)
-    if groups is not None:
-        n_groups = _count_draws(len(mistakes), weights, groups)
-        by_variance = error_rate * (1 - error_rate) * (_Z / margin) ** 2 if margin else 0
-        n_rows = min(n_rows, max(n_groups, by_variance))
-    low, high = wilson_interval(np.array(1 - error_rate), np.array(n_rows))
-
+    is_right = 1 - row_losses(predictions.targets, predictions.outputs)
+    low, high = proportion_interval(is_right, predictions.weights, predictions.groups)
     constant = against_best_constant(predictions)
     interval = ScoreInterval(
-        score=1 - error_rate,
-        low=float(low),
-        high=float(high),
+        score=1 - mean_loss(predictions, predictions.outputs),
+        low=low,
+        high=high,
         baseline=1 - mean_loss(predictions, predictions.baseline),
         comparison=_paired_test(predictions),
         best_constant=1 - mean_loss(predictions, constant.baseline),
@@ -116,9 +106,73 @@ def _accuracy_interval(predictions: TargetPredictions) -> ScoreInterval:
     if not predictions.has_probabilities:
         return interval
     is_better = all(_paired_test(each, use_log_loss=True) > 0 for each in (predictions, constant))
+    return replace(interval, has_better_log_loss=is_better, has_worse_loss=_has_worse_log_loss(predictions))
+
+
+def _has_worse_log_loss(predictions: TargetPredictions) -> bool:
     log_loss = mean_loss(predictions, predictions.outputs, use_log_loss=True)
-    is_worse = log_loss > mean_loss(predictions, predictions.baseline, use_log_loss=True)
-    return replace(interval, has_better_log_loss=is_better, has_worse_loss=is_worse)
+    return log_loss > mean_loss(predictions, predictions.baseline, use_log_loss=True)
+
+
+def proportion_interval(outcomes: Array, weights: Array | None, groups: Array | None) -> tuple[float, float]:
+    """Return Wilson's interval for the mean of zeros and ones, for as many independent rows as have that variance."""
+    proportion, margin = mean_and_margin(outcomes, weights, groups)
+    n_rows = binomial_sample_size(outcomes, weights)
+    if groups is not None:
+        n_groups = _count_draws(len(outcomes), weights, groups)
+        by_variance = proportion * (1 - proportion) * (Z / margin) ** 2 if margin else 0
+        n_rows = min(n_rows, max(n_groups, by_variance))
+    low, high = wilson_interval(np.array(proportion), np.array(n_rows))
+    return float(low), float(high)
+
+
+def auc_interval(predictions: TargetPredictions) -> tuple[float, float]:
+    """Return Wilson's interval for the AUC of two classes, for as many rows as have DeLong's variance."""
+    is_second = predictions.targets.values == 1
+    ranking = predictions.ranking(1)
+    place = len(ranking.thresholds) - 1 - ranking.thresholds[::-1].searchsorted(predictions.outputs[:, 1])
+    # The share of each class that ranks above a row, with a tie as half.
+    second_above, first_above = (
+        (totals - np.diff(totals, prepend=0) / 2)[place] / totals[-1]
+        for totals in (ranking.true_positives, ranking.false_positives)
+    )
+    area = predictions.areas[1]
+    deviations = np.where(is_second, 1 - first_above, second_above) - area
+    deviations /= predictions.class_shares[predictions.targets.values]
+    _, margin = mean_and_margin(deviations, predictions.weights, predictions.groups)
+
+    # Near an AUC of 1 the rows show too little variance, so count no more than a random ranking would be worth.
+    n_rows = 3 / sum(1 / _count_class(predictions, position) for position in (0, 1))
+    if margin:
+        n_rows = min(n_rows, max(1, area * (1 - area) * (Z / margin) ** 2))
+    low, high = wilson_interval(np.array(area), np.array(n_rows))
+    return float(low), float(high)
+
+
+def average_precision_interval(predictions: TargetPredictions) -> ScoreInterval:
+    """Return the positive class's average precision, with Wilson's interval for as many rows as that class has."""
+    positive = predictions.positive
+    assert positive is not None
+    ranking = predictions.positive_ranking
+    score = ranking.average_precision
+    own = predictions.take(np.flatnonzero(predictions.targets.values == positive))
+    low, high = wilson_interval(np.array(score), np.array(_count_draws(len(own.outputs), own.weights, own.groups)))
+    share = float(ranking.precision[-1])
+    baseline = share
+    if predictions.dated_baseline:
+        baseline = replace(predictions, outputs=predictions.baseline).ranking(positive).average_precision
+    # With few such rows, even a random ranking has more than their share, but its AUC is still a half.
+    least_area, most_area = auc_interval(predictions)
+    by_area = (least_area > 0.5) - (most_area < 0.5)
+    comparison = by_area if by_area < 1 or baseline == share else int(low > baseline)
+    interval = ScoreInterval(score, float(low), float(high), baseline, comparison, share, by_area)
+    return replace(interval, has_worse_loss=_has_worse_log_loss(predictions))
+
+
+def _count_class(predictions: TargetPredictions, position: int) -> float:
+    """Return how many rows have a class, or with weights their effective number."""
+    is_own = predictions.targets.values == position
+    return int(is_own.sum()) if predictions.weights is None else effective_sample_size(predictions.weights[is_own])
 
 
 def mean_loss(predictions: TargetPredictions, outputs: Array, use_log_loss: bool = False) -> float:
@@ -127,24 +181,18 @@ def mean_loss(predictions: TargetPredictions, outputs: Array, use_log_loss: bool
 
 
 def _loss_interval(predictions: TargetPredictions) -> ScoreInterval:
-    """Use a normal interval for the logarithm, so that the lower end stays above 0."""
     weights = predictions.weights
     loss = predictions.targets.loss
     _, [deviation] = mean_and_deviation(predictions.targets.values[:, None], weights)
     predictions, unit = in_own_unit(predictions)
     errors = row_losses(predictions.targets, predictions.outputs)
-    mean, margin = mean_and_margin(errors, weights, predictions.groups)
-    score = loss.score(mean)
+    score = loss.score(mean_loss(predictions, predictions.outputs))
     baseline = loss.score(mean_loss(predictions, predictions.baseline))
     constant = against_best_constant(predictions)
 
-    factor = 1.0
-    has_outliers = False
-    if mean:
-        # How many rows the error is really spread over. The fewer, the less the margin can be trusted.
-        n_errors = effective_sample_size(errors if weights is None else errors * weights)
-        factor = loss.score(math.exp(min(margin * (1 + 3 / n_errors) / mean, 20)))
-        has_outliers = n_errors < min(_MANY_ERRORS, _count_draws(len(errors), weights, None) / 6)
+    factor = loss.score(loss_factor(errors, weights, predictions.groups))
+    most_for_outliers = min(_MANY_ERRORS, _count_draws(len(errors), weights, None) / 6)
+    has_outliers = bool(score) and _count_errors(errors, weights) < most_for_outliers
     low = score / factor
     high = score * factor
     baseline_errors = np.abs(predictions.baseline - predictions.targets.values)
@@ -161,6 +209,19 @@ def _loss_interval(predictions: TargetPredictions) -> ScoreInterval:
     )
 
 
+def loss_factor(losses: Array, weights: Array | None, groups: Array | None) -> float:
+    """Return how many times as large or small the true mean loss may be. The interval is normal for the logarithm."""
+    mean, margin = mean_and_margin(losses, weights, groups)
+    if not mean:
+        return 1.0
+    return math.exp(min(margin * (1 + 3 / _count_errors(losses, weights)) / mean, 20))
+
+
+def _count_errors(losses: Array, weights: Array | None) -> float:
+    """Return how many rows the loss is really spread over. The fewer, the less its margin can be trusted."""
+    return effective_sample_size(losses if weights is None else losses * weights)
+
+
 def _paired_test(predictions: TargetPredictions, use_log_loss: bool = False) -> int:
     """Return 1 if the model's loss is significantly less than the baseline's, −1 if it is more, and otherwise 0."""
     losses = row_losses(predictions.targets, predictions.outputs, use_log_loss)
@@ -171,9 +232,9 @@ def _paired_test(predictions: TargetPredictions, use_log_loss: bool = False) -> 
 
 def wilson_interval(proportions: Array, counts: Array) -> tuple[Array, Array]:
     """Return the ends of Wilson's interval for a proportion, which has some width even at 0 or 1."""
-    shrinkage = 1 + _Z**2 / counts
-    middles = (proportions + _Z**2 / (2 * counts)) / shrinkage
-    margins = _Z * np.sqrt(proportions * (1 - proportions) / counts + (_Z / (2 * counts)) ** 2) / shrinkage
+    shrinkage = 1 + Z**2 / counts
+    middles = (proportions + Z**2 / (2 * counts)) / shrinkage
+    margins = Z * np.sqrt(proportions * (1 - proportions) / counts + (Z / (2 * counts)) ** 2) / shrinkage
     return (middles - margins).clip(0), (middles + margins).clip(max=1)
 
 
@@ -216,7 +277,7 @@ def mean_and_margin(values: Array, weights: Array | None, groups: Array | None) 
         deviations = np.bincount(np.unique(groups, return_inverse=True)[1], deviations)
         correction *= 1 + 2.5 / (n_draws - 1)  # near Student's t
     standard_error = math.sqrt(float(np.square(deviations).sum()) * correction) / len(values) * unit
-    return mean, _Z * standard_error
+    return mean, Z * standard_error
 
 
 def _count_draws(n_rows: int, weights: Array | None, groups: Array | None) -> float:

@@ -1,6 +1,7 @@
 """`glassnet.evaluate`: a trained model's scores on a labelled table."""
 
 import os
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -12,12 +13,14 @@ from glassnet.data.roles import ColumnRoles, check_is_name
 from glassnet.data.table import Table
 from glassnet.errors import GlassnetError, Notify, prefixing_errors
 from glassnet.evaluation import row_hashes
+from glassnet.evaluation.drift import find_drift
 from glassnet.evaluation.metrics import Scores
 from glassnet.io.raw_table import RawTable
 from glassnet.options import NONE, PATH, as_typed, check_option
 from glassnet.pipeline import outputs, reading
 from glassnet.pipeline.reading import Data
 from glassnet.pipeline.result import Result, describe_call, warn_and_keep, write_report
+from glassnet.pipeline.subgroups import SubgroupReader, column_names
 from glassnet.serialization.destinations import as_path
 
 if TYPE_CHECKING:
@@ -30,6 +33,7 @@ def evaluate(
     *,
     target: str | None = None,
     threshold: GivenThreshold | None = None,
+    by: str | Sequence[str] | None = None,
     group: str | None = None,
     weight: str | None = None,
     report: str | os.PathLike[str] | None = None,
@@ -38,8 +42,8 @@ def evaluate(
 ) -> Result:
     """Score a trained model on a table that has its target. It is the `evaluate` command.
 
-    If the model was trained on many of the rows, the result and the report say that they are no test. A large file is
-    streamed.
+    If the model was trained on many of the rows, the result and the report say that they are no test. They also name
+    the columns that have drifted from training. A large file is streamed.
 
     Parameters
     ----------
@@ -51,6 +55,8 @@ def evaluate(
         The column with the actual values. Default: the one that the model was trained on.
     threshold : float or dict, optional
         Of two classes, score this threshold in place of the model's own, as in 0.3 or {"yes": 0.3}.
+    by : str or list of str, optional
+        Also give the scores and the calibration for each value, or range of values, of this column.
     group : str, optional
         A column, such as a customer's ID, whose rows err together. It widens the report's confidence interval.
     weight : str, optional
@@ -81,6 +87,7 @@ def evaluate(
         check_is_name("target", target)
     check_option("report", report or None, PATH | NONE, "evaluate")
     roles = ColumnRoles.given([], group=group, weight=weight)
+    by = column_names(by)
     model_path = reading.path_of(model)
     if report:
         outputs.check_report_path(as_path(report), [path for path in (model_path, reading.path_of(data)) if path])
@@ -110,15 +117,30 @@ def evaluate(
     with ExitStack() as lifetime:
         source = reading.open_new_rows(data, reading.options_for(trained, read_options), lifetime, caution, progress)
         sample = read(source.block, source.for_counts(caution), None)
+        with prefixing_errors(name):
+            target_names = [each.name for each in sample.targets] if target is None else [str(target)]
+            subgroup_reader = SubgroupReader.of(by, source, trained.encoder.columns, target_names)
         predictions = reading.predict_test_rows(trained, source, sample, read, notify, progress)
+        scores = Scores("", name, [predictions])
+        subgroups = subgroup_reader.score(scores) if subgroup_reader else {}
 
     history = contents.history
-    share = row_hashes.trained_share(trained.encoder, history.n_rows, history.row_hashes, predictions.sample)
+    share = row_hashes.trained_share(trained.encoder, history.n_distinct, history.row_hashes, predictions.sample)
     has_training_rows = share >= row_hashes.MANY_TRAINED
     if share >= row_hashes.SOME_TRAINED and not has_training_rows:
         caution(row_hashes.SOME_TRAINED_NOTICE)
-    scores = [Scores("", name, [predictions])]
-    result = Result(contents, predictions.sample, scores, call, notices, caveats, has_training_rows)
+    drift = find_drift(trained, history.n_rows, predictions.sample)
+    result = Result(
+        contents,
+        predictions.sample,
+        [scores],
+        call,
+        notices,
+        caveats,
+        has_training_rows,
+        subgroups=subgroups,
+        drift=drift,
+    )
     result.model_path = model_path
     if model_path is None:
         result.model = model  # type: ignore[assignment]

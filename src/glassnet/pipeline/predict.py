@@ -13,7 +13,8 @@ from glassnet.core import Array
 from glassnet.data.decisions import GivenThreshold, decision_rule
 from glassnet.data.new_rows import NewRowReader
 from glassnet.data.table import Table
-from glassnet.errors import NoticeCollector, check_count, ignore, warn
+from glassnet.data.targets import ClassTarget
+from glassnet.errors import GlassnetError, NoticeCollector, check_count, ignore, listed, warn
 from glassnet.io.raw_table import RawTable
 from glassnet.model import Model
 from glassnet.options import as_typed
@@ -34,6 +35,7 @@ def predict(
     threshold: GivenThreshold | None = None,
     interval: float | None = None,
     reasons: int | None = None,
+    reasons_for: str | None = None,
     **options: Any,
 ) -> None:
     """Write a prediction for each row of a table to `out`, or as CSV to standard output."""
@@ -45,7 +47,10 @@ def predict(
         check_predictions_path(out, [as_path(model_path), as_path(data)], "out")
     if reasons is not None:
         check_count(as_typed("reasons"), reasons)
+    elif reasons_for is not None:
+        raise GlassnetError(f"{as_typed('reasons_for')} needs a number of reasons, as in {as_typed('reasons', 3)}")
     model = reading.open_model(model_path, warn).model.with_threshold(threshold)
+    rules = [decision_rule(model.targets), _explained_classes(model, reasons_for) if reasons else ""]
     is_text = out is None or predictions.is_text_path(out)
     notices = NoticeCollector()
 
@@ -54,7 +59,7 @@ def predict(
         kept = {name: raw.as_written(name) for name in reader.extra}
         bounds = [] if interval is None else model.by_group(table, lambda each: each.bounds(outputs, table, interval))
         frame = predictions.prediction_frame(model, outputs, bounds, is_text=is_text)
-        explained = _reason_columns(model, table, outputs, reasons) if reasons else {}
+        explained = _reason_columns(model, table, outputs, reasons, reasons_for) if reasons else {}
         return predictions.with_columns(kept, frame, explained)
 
     with ExitStack() as lifetime:
@@ -75,16 +80,28 @@ def predict(
         with closing(frames()) as all_frames:  # type: ignore[type-var]
             predictions.write(all_frames, out, notices)
     notices.send_to(warn)
-    if rule := decision_rule(model.targets):
+    for rule in filter(None, rules):
         logger.info(rule)
 
 
-def _reason_columns(model: Model, table: Table, outputs: Array, count: int) -> dict[str, pl.Series]:
+def _reason_columns(model: Model, table: Table, outputs: Array, count: int, label: str | None) -> dict[str, pl.Series]:
     from glassnet.inspection.attributions import find_reasons
 
-    columns: dict[str, pl.Series] = {}
+    columns = {}
     for index, target in enumerate(model.targets):
-        found = find_reasons(model, table, outputs, index)
-        name = target.name if len(model.targets) > 1 else None
-        columns |= predictions.reason_columns(found.columns, *found.ranked(count), name)
+        prefix = f"reason_{target.name}" if len(model.targets) > 1 else "reason"
+        for series in find_reasons(model, table, outputs, index, label).frame(count):
+            columns[prefix + series.name.removeprefix("reason")] = series
     return columns
+
+
+def _explained_classes(model: Model, label: str | None) -> str:
+    """Return a sentence on the classes that the reasons are for, or "" if those differ from row to row."""
+    from glassnet.inspection.attributions import explained_class
+
+    labels = []
+    for target in model.targets:
+        position = explained_class(target, label)
+        if isinstance(target, ClassTarget) and position is not None:
+            labels.append(str(target.labels[position]))
+    return f"A reason's effect is on the probability of {listed(dict.fromkeys(labels))}." if labels else ""

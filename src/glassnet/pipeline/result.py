@@ -14,10 +14,14 @@ import polars as pl
 
 from glassnet.data.dataset import Dataset
 from glassnet.data.decisions import decision_rule
-from glassnet.display import aligned, metric_rows, printable
+from glassnet.display import aligned, printable
 from glassnet.errors import Notify, counted, listed, warn
+from glassnet.evaluation.drift import Drift
 from glassnet.evaluation.metrics import Scores
+from glassnet.inspection.subgroup_tables import SubgroupTable, subgroup_table
+from glassnet.inspection.subgroups import Subgroup
 from glassnet.options import COMMAND
+from glassnet.pipeline.score_tables import ScoreTable, by_target, score_entries, score_tables, summarize
 from glassnet.serialization.destinations import as_path
 from glassnet.serialization.model_file import ModelFile
 from glassnet.training.history import History
@@ -28,7 +32,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("glassnet")
 
-_MOST_SHOWN_CLASSES = 30
+_DRIFTED = "Columns that have drifted from training"
+_NO_DRIFT = "No column has clearly drifted from training."
 
 
 class Result:
@@ -49,6 +54,13 @@ class Result:
     other_scores : list of dict
         Where the score depends on what new rows will be, `metrics` is the cautious one, and these are the others: what
         rows each is "for", and its "method", "rows", "metrics" and "baseline".
+    subgroups : list of dict
+        With `by`, each subgroup's "column", "value", "rows" and "metrics", the 95% confidence "intervals" of the main
+        ones, and its "calibration": what that is "of", the "predicted" and "actual" value, and an "interval" around the
+        actual one, which holds a calibrated model's predicted one.
+    drift : list of dict or None
+        Each "column" that is distributed otherwise than in training, most first: its "distance" from 0 to 1, and its
+        "change" in words. It is None unless a table model was scored on a separate table.
     predictions : polars.DataFrame or None
         For each test row: its "row" number in the table from 0, its "fold", the "actual" value, the "prediction" and
         each "probability_LABEL". From `train`, these are out of fold: no model predicts a row that it learned from.
@@ -90,6 +102,8 @@ class Result:
         caveats: list[str],
         has_training_rows: bool = False,
         history_for_new_groups: History | None = None,
+        subgroups: dict[str, list[Subgroup]] | None = None,
+        drift: list[Drift] | None = None,
     ) -> None:
         """`sample` is rows for the report to look inside the model with, and `caveats` are the notices it shows.
 
@@ -102,6 +116,8 @@ class Result:
         self._folds = leading.folds
         self._has_training_rows = has_training_rows
         self._history_for_new_groups = history_for_new_groups
+        self._subgroups = subgroups or {}
+        self._drift = drift
         self._call = call
         self._caveats = caveats
         self._names = [each.name for each in sample.targets]
@@ -110,9 +126,13 @@ class Result:
         self.notices = notices
         self.task = sample.task
         self.target = self._names[0] if len(self._names) == 1 else self._names
-        self.metrics = self._by_target(leading.whole.metrics)
-        self.baseline = self._by_target(leading.whole.baseline_metrics)
-        self.other_scores = [self._entries(each) for each in others]
+        self.metrics = by_target(self._names, leading.whole.metrics)
+        self.baseline = by_target(self._names, leading.whole.baseline_metrics)
+        self.other_scores = [score_entries(summarize(each), self._names) for each in others]
+        self.subgroups = [
+            self._subgroup_entries(column, each) for column, found in self._subgroups.items() for each in found
+        ]
+        self.drift = None if drift is None else [each._asdict() for each in drift]
         self.n_test_rows = leading.n_rows
         self.n_rows = self.n_test_rows
         self.columns = contents.model.encoder.describe()
@@ -120,19 +140,15 @@ class Result:
         self.model_path: Path | None = None
         self.report_path: Path | None = None
 
-    def _entries(self, scores: Scores) -> dict[str, Any]:
+    def _subgroup_entries(self, column: str, subgroup: Subgroup) -> dict[str, Any]:
         return {
-            "for": scores.new_rows,
-            "method": scores.method,
-            "rows": scores.n_rows,
-            "metrics": self._by_target(scores.whole.metrics),
-            "baseline": self._by_target(scores.whole.baseline_metrics),
+            "column": column,
+            "value": subgroup.value,
+            "rows": subgroup.n_rows,
+            "metrics": by_target(self._names, subgroup.metrics),
+            "intervals": by_target(self._names, subgroup.intervals),
+            "calibration": by_target(self._names, subgroup.calibration),
         }
-
-    def _by_target(self, scores: list[dict[str, Any]]) -> Any:
-        if len(scores) > 1:
-            return dict(zip(self._names, scores, strict=True))
-        return scores[0] if scores else None
 
     @cached_property
     def model(self) -> "Estimator":
@@ -177,7 +193,10 @@ class Result:
             history = self._history_for_new_groups
         inspector = Inspector(model, history, self._sample, self._folds, self._scores[0].pooled)
         caveats = [*self._caveats, *self._sampling_notices("This page is of")]
-        return Report(inspector, self.method, self._call, caveats, self._scores, self._has_training_rows)
+        subgroups = list(self._subgroup_tables())
+        return Report(
+            inspector, self.method, self._call, caveats, self._scores, self._has_training_rows, subgroups, self._drift
+        )
 
     def _sampling_notices(self, beginning: str) -> list[str]:
         """Return a sentence that begins so, if only a sample of the test rows' predictions was kept."""
@@ -186,35 +205,22 @@ class Result:
             return []
         return [f"{beginning} a random {n_kept:,} of the {self.n_test_rows:,} test rows."]
 
-    def _tables(self) -> Iterator[tuple[str, list[tuple[str, str, str]]]]:
-        """Yield the heading and the rows of each table of scores."""
-        for scores in self._scores:
-            whole = scores.whole
-            for index, (metrics, baseline) in enumerate(zip(whole.metrics, whole.baseline_metrics, strict=True)):
-                name = self._names[index]
-                leading_label = self._scores[0].pooled[index].leading_label
-                rows = metric_rows(metrics, baseline, leading_label)
-                if scores is self._scores[0] and leading_label is None:
-                    for label, recall in _shown_recalls(metrics.get("recall", {})):
-                        rows.append((f"recall of {label}", f"{recall:.3f}", f"{baseline['recall'][label]:.3f}"))
-                yield self._heading(name, scores), rows
+    def _tables(self) -> Iterator[ScoreTable]:
+        labels = [each.leading_label for each in self._scores[0].pooled]
+        return score_tables(list(map(summarize, self._scores)), self._names, labels, self._has_training_rows)
 
-    def _heading(self, target: str, scores: Scores) -> str:
-        subject = f" for {listed([target])}" if len(self._names) > 1 else ""
-        rows = counted(scores.n_rows, "test row")
-        if self._has_training_rows:
-            rows = f"{counted(scores.n_rows, 'row')} that include its training rows, and so are no test"
-        heading = f"{subject} on {rows} ({scores.method})"
-        return f"For {scores.new_rows}, scores{heading}" if scores.new_rows else f"Scores{heading}"
+    def _subgroup_tables(self) -> Iterator[SubgroupTable]:
+        for column, subgroups in self._subgroups.items():
+            for index, whole in enumerate(self._scores[0].pooled):
+                yield subgroup_table(column, subgroups, index, whole)
 
-    def _footnote(self) -> str:
+    def _footnotes(self) -> list[str]:
         if not self._folds:
-            return f"A model of {listed(self._names)}, with no scores."
+            return [f"A model of {listed(self._names)}, with no scores."]
         constant = "most frequent class" if self.task == "classification" else self._contents.model.loss.statistic
-        weighted = " The rows count by their weights." if self._folds[0].data.weights is not None else ""
         sentences = []
         if rule := decision_rule(self._folds[0].model.targets):
-            sentences.append(printable(rule))
+            sentences.append(rule)
             constant = "class shares, and so gives every row one class"
         if not all(scores.folds[0].dated_baselines for scores in self._scores):
             sentences.append(f"The baseline always predicts the training rows' {constant}.")
@@ -222,44 +228,63 @@ class Result:
             descriptions = dict.fromkeys(each.description for each in scores.folds[0].dated_baselines)
             if descriptions:
                 sentences.append(f"For later rows, the baseline predicts {' or '.join(descriptions)}.")
-        return " ".join(sentences) + weighted
+        if self._folds[0].data.weights is not None:
+            sentences.append("The rows count by their weights.")
+        return sentences
 
     def __repr__(self) -> str:
-        lines = []
-        for heading, rows in self._tables():
-            lines.append(f"{printable(heading)}:")
-            lines.append(aligned([("", "model", "baseline"), *rows], numbers=True))
-        return "\n".join([*lines, self._footnote()])
+        lines = [*map(str, self._tables()), *map(printable, self._footnotes())]
+        if subgroup_tables := list(self._subgroup_tables()):
+            lines += map(str, subgroup_tables)
+            lines += dict.fromkeys(printable(table.note) for table in subgroup_tables)
+            lines += self._sampling_notices("The subgroups are of")
+        if self._drift:
+            lines += [f"{_DRIFTED}:", aligned([(each.column, each.change) for each in self._drift])]
+        elif self._drift is not None:
+            lines.append(_NO_DRIFT)
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        def text(words: str) -> str:
-            # A notebook would typeset what stands between two dollar signs.
-            return html.escape(printable(words)).replace("$", "<span>$</span>")
-
-        parts = [f"<p><strong>{self.task.capitalize()} of {text(listed(self._names))}</strong></p>"]
-        for heading, score_rows in self._tables():
-            parts.append(f"<p>{text(heading)}</p>")
-            parts.append("<table><thead><tr><th></th><th>model</th><th>baseline</th></tr></thead><tbody>")
-            for name, ours, baseline in score_rows:
-                name_cell = f'<th style="text-align:left;font-weight:normal">{text(name)}</th>'
-                parts.append(f"<tr>{name_cell}<td><strong>{ours}</strong></td><td>{baseline}</td></tr>")
-            parts.append("</tbody></table>")
-        parts.append(f"<p>{text(self._footnote())} For plots, call <code>.report()</code>.</p>")
+        parts = [f"<p><strong>{self.task.capitalize()} of {_text(listed(self._names))}</strong></p>"]
+        for table in self._tables():
+            rows = [(name, [f"<strong>{ours}</strong>", baseline]) for name, ours, baseline in table.rows]
+            parts.append(_html_table(table.heading, ["model", "baseline"], rows))
+        parts.append(f"<p>{_text(' '.join(self._footnotes()))} For plots, call <code>.report()</code>.</p>")
+        for heading, titles, subgroups, note in self._subgroup_tables():
+            rows = [(name, [f"{a}<br><small>{b}&nbsp;</small>" for a, b in cells]) for name, cells in subgroups]
+            parts += [_html_table(heading, titles, rows), f"<p>{_text(note)}</p>"]
+        if self._drift:
+            parts.append(f"<p>{_DRIFTED}</p>{_html_list({each.column: each.change for each in self._drift})}")
+        elif self._drift is not None:
+            parts.append(f"<p>{_NO_DRIFT}</p>")
         if self.notices:
-            items = "".join(f"<li>{text(notice)}</li>" for notice in self.notices)
+            items = "".join(f"<li>{_text(notice)}</li>" for notice in self.notices)
             parts.append(
                 f"<details><summary>{counted(len(self.notices), 'notice')}</summary><ul>{items}</ul></details>"
             )
-        rows = "".join(f"<li><code>{text(name)}</code>: {text(done)}</li>" for name, done in self.columns.items())
-        parts.append(f"<details><summary>{counted(len(self.columns), 'column')}</summary><ul>{rows}</ul></details>")
+        summary = counted(len(self.columns), "column")
+        parts.append(f"<details><summary>{summary}</summary>{_html_list(self.columns)}</details>")
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def _shown_recalls(recalls: dict[str, float]) -> list[tuple[str, float]]:
-    """Return every class's recall or, of many, the lowest few."""
-    if len(recalls) <= _MOST_SHOWN_CLASSES:
-        return list(recalls.items())
-    return sorted(recalls.items(), key=lambda pair: pair[1])[: _MOST_SHOWN_CLASSES // 3]
+def _text(words: str) -> str:
+    # A notebook would typeset what stands between two dollar signs.
+    return html.escape(printable(words)).replace("$", "<span>$</span>")
+
+
+def _html_table(heading: str, titles: list[str], rows: list[tuple[str, list[str]]]) -> str:
+    """Each row is a name, and cells that are HTML already."""
+    head = "".join(f"<th>{_text(title)}</th>" for title in titles)
+    body = ""
+    for name, cells in rows:
+        name_cell = f'<th style="text-align:left;font-weight:normal">{_text(name)}</th>'
+        body += f"<tr>{name_cell}{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
+    return f"<p>{_text(heading)}</p><table><thead><tr><th></th>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _html_list(by_column: dict[str, str]) -> str:
+    items = "".join(f"<li><code>{_text(name)}</code>: {_text(words)}</li>" for name, words in by_column.items())
+    return f"<ul>{items}</ul>"
 
 
 def write_report(result: Result, path: Path) -> None:

@@ -19,7 +19,8 @@ from glassnet.data.roles import ColumnRoles
 from glassnet.data.sampling import FEWEST_STREAMED, Mapper, Sample, map_here
 from glassnet.data.targets import TASKS
 from glassnet.display import aligned, progress_bar
-from glassnet.errors import GlassnetError, Interrupted, Notify, OutputError
+from glassnet.errors import GlassnetError, Interrupted, Notify, OutputError, prefixing_errors
+from glassnet.evaluation.drift import find_drift
 from glassnet.evaluation.grouping import group_rows
 from glassnet.evaluation.metrics import Scores
 from glassnet.io.partitions import Partitions
@@ -30,6 +31,8 @@ from glassnet.pipeline import checkpoints, outputs, reading, validation
 from glassnet.pipeline.fits import Fits
 from glassnet.pipeline.reading import Data
 from glassnet.pipeline.result import Result, describe_call, warn_and_keep, write_predictions, write_report
+from glassnet.pipeline.score_tables import for_model_file
+from glassnet.pipeline.subgroups import SubgroupReader, column_names
 from glassnet.preprocessing.inference import not_inputs
 from glassnet.serialization.destinations import STANDARD, as_path, first_free
 from glassnet.training.callbacks import deadline_after
@@ -60,6 +63,7 @@ def train(
     weight: str | None = None,
     class_weight: Mapping[Any, float] | str | None = None,
     miss_cost: Mapping[Any, float] | None = None,
+    by: str | Sequence[str] | None = None,
     test: Data | None = None,
     seed: int = 0,
     out: str | os.PathLike[str] | bool | None = None,
@@ -100,6 +104,8 @@ def train(
     miss_cost : dict, optional
         Of two classes, how many false alarms a miss of one is worth, as in {"yes": 4}. The model keeps the threshold
         with the least expected cost, here 0.2, and is scored at it.
+    by : str or list of str, optional
+        Also give the scores and the calibration for each value, or range of values, of this column. It stays an input.
     test : path or dataframe, optional
         Score the model on this table, in place of any split.
     seed : int
@@ -140,6 +146,7 @@ def train(
     roles = ColumnRoles.given(target, config.column_kinds, config.missing_values, weight=weight, **named)
     if not roles.targets:
         raise GlassnetError("target must name at least one column")
+    by = column_names(by)
     _check_paths(data, test, out, resume, report, predictions)
     notices: list[str] = []
     caveats: list[str] = []  # those that bear on the scores, and so go into the report
@@ -152,7 +159,7 @@ def train(
         check_device(config.device)
         check_precision(config.precision, config.device, notify)
         table = reading.open_data(data, replace(read_options, expected_names=roles.expected_names), lifetime, notify)
-        source = _sample(table, reading.name_of(data), roles, backend, scheduler is not None, notify)
+        source, mapper = _sample(table, reading.name_of(data), roles, backend, scheduler is not None, notify)
 
         # 2. Take the targets, weights, groups and times from the inputs.
         roles = roles.found_in(source.block)
@@ -176,6 +183,7 @@ def train(
         predict_test = None
         if test is None:
             choice = validation.choose_splits(parsed, encoder, grouping, time is not False, seed, caution)
+            subgroup_reader = SubgroupReader.of(by, source, encoder.columns, roles.targets, mapper)
         else:
             test_options = replace(read_options, expected_names=roles.expected_names)
             test_rows = reading.open_new_rows(test, test_options, lifetime, notify, config.progress)
@@ -183,6 +191,8 @@ def train(
             predict_test = validation.prepare_test_table(
                 test_rows, test_name, dataset, parsed, encoder, roles, grouping, caution
             )
+            with prefixing_errors(test_name):
+                subgroup_reader = SubgroupReader.of(by, test_rows, encoder.columns, roles.targets)
         logger.info(task_summary)
         if len(parsed) > len(dataset):
             logger.info(f"The weights are counts, so the {len(dataset):,} rows are written out as {len(parsed):,}.")
@@ -219,13 +229,21 @@ def train(
                     scores = [Scores("", tests[0].method, [])]
                     fits.notices.append(f"No scores: {error}.")
 
-            # 8. Save the model.
+            # 8. Save the model, with its scores.
+            saved = [for_model_file(each, contents.model.targets, test is not None) for each in scores if each.folds]
+            contents = replace(contents, history=replace(contents.history, scores=saved))
             if model_path:
                 outputs.save_model(contents, model_path, report_path, predictions_path)
 
-    # 9. Pool the scores, and write the other files.
+        # 9. Score the subgroups, and look for drift in a test table.
+        subgroups = subgroup_reader.score(scores[0]) if subgroup_reader else {}
+        drift = None
+        if predict_test and scores[0].folds:
+            drift = find_drift(contents.model, contents.history.n_rows, tested.sample)
+
+    # 10. Write the other files.
     result = Result(
-        contents, parsed, scores, call, notices, caveats, history_for_new_groups=fits.history_for_new_groups
+        contents, parsed, scores, call, notices, caveats, False, fits.history_for_new_groups, subgroups, drift
     )
     result.n_rows = training_data.statistics.n_rows
     result.model_path = model_path
@@ -294,8 +312,8 @@ def _sample(
     backend: Backend,
     is_for_cluster: bool,
     notify: Notify,
-) -> Sample[RawTable]:
-    """Return the whole table, or the sample of one that is streamed."""
+) -> tuple[Sample[RawTable], Mapper]:
+    """Return the whole table or the sample of one that is streamed, and what goes through its partitions."""
     mapper: Mapper = backend.map
     if isinstance(table, RawTable) and is_for_cluster:
         if table.n_rows >= FEWEST_STREAMED:
@@ -306,7 +324,7 @@ def _sample(
     source = reading.sample_of(table, name, roles, notify, mapper)
     if source.sampling_ratio > 1:
         logger.info(f"Streaming {source.n_rows:,} rows. Column kinds come from a sample of {source.block.n_rows:,}.")
-    return source
+    return source, mapper
 
 
 def _saved_params(config: TabularConfig, roles: ColumnRoles, seed: int, class_weight: Any) -> dict[str, Any]:

@@ -19,7 +19,7 @@ LARGEST = 1e150  # differences and squares of numbers up to this are finite
 LARGEST_SCALED = 1e6
 _MOST_WILD = 2  # values at each end; more may mean something
 _WILD_GAP = 5  # lengths of the others' range, between them and a wild value
-_ROWS_FOR_MEANS = 20_000  # at least
+ROWS_FOR_MEANS = 20_000  # at least
 _FEWEST_SHARING = 20  # rows; a number that so many have is nobody's own,
 _SHARED_DIGITS = 8  # and keeps this many digits, which are too few for a phone number
 
@@ -60,8 +60,9 @@ class NumericFeature:
         spread = upper - lower or (quantiles[-1] - quantiles[0]) / 2  # mostly one value: fall back on the range
         scale = 1 / spread if spread > 1 / LARGEST else 0.0
         feature = cls(part, median, scale, CLIP, quantiles, bool(np.isnan(values).any()), [])
-        sample = values[:: max(1, len(values) // _ROWS_FOR_MEANS)]
-        return replace(feature, means=feature._uncentred(sample).mean(axis=1).tolist())
+        if len(values) >= 2 * ROWS_FOR_MEANS:  # a stride could fall in step with the hours of a day
+            values = values[np.random.default_rng(0).integers(len(values), size=ROWS_FOR_MEANS)]
+        return replace(feature, means=feature._uncentred(values).mean(axis=1).tolist())
 
     @cached_property
     def n_bins(self) -> int:
@@ -71,6 +72,11 @@ class NumericFeature:
     @cached_property
     def width(self) -> int:
         return 1 + self.n_bins + self.has_missing_indicator
+
+    @property
+    def missing_share(self) -> float:
+        """The share of the training rows that had no value."""
+        return self.means[-1] if self.has_missing_indicator else 0.0
 
     @property
     def is_valid(self) -> bool:

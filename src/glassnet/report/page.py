@@ -16,13 +16,16 @@ from glassnet import __version__
 from glassnet.data.targets import ClassTarget
 from glassnet.display import metric_rows, printable
 from glassnet.errors import counted
+from glassnet.evaluation.drift import Drift
 from glassnet.evaluation.metrics import Scores, TargetPredictions
 from glassnet.inspection.confidence_intervals import ScoreInterval, balanced_accuracy_interval, effective_sample_size
 from glassnet.inspection.diagnosis import FEWEST_TO_DIAGNOSE, decay_prunes
 from glassnet.inspection.inspector import Inspector
 from glassnet.inspection.permutation_importance import MOST_SHUFFLED
+from glassnet.inspection.subgroup_tables import SubgroupTable
 from glassnet.model import Model
 from glassnet.report import model_plots, prediction_plots
+from glassnet.report.ranking import threshold_rows
 from glassnet.report.style import Plot, as_svg
 from glassnet.report.verdict import Verdict, format_score
 
@@ -34,6 +37,8 @@ _MOST_LISTED_WEIGHTS = 6
 
 _TITLES = {
     "confusion": "Confusion matrix",
+    "precision_recall": "Precision against recall",
+    "gains": "Cumulative gains",
     "roc": "ROC curve",
     "calibration": "Calibration curve",
     "predicted": "Predicted against actual",
@@ -46,6 +51,8 @@ _TITLES = {
 }
 _CAPTIONS = {
     "confusion": "Test rows by their actual and predicted class. Those on the diagonal are right.",
+    "precision_recall": "A lower threshold catches more cases, with more false alarms. The grey line is chance.",
+    "gains": "How many of the cases are caught by working down the rows, from the likeliest.",
     "roc": "Nearer the top left is better. Of over four classes, only the hardest are shown.",
     "calibration": "The probabilities can be trusted if the dots lie on the diagonal, within their bars.",
     "predicted": "Test rows on the dashed line are exactly right.",
@@ -77,6 +84,8 @@ def render(
     call: str,
     notices: Sequence[str],
     others: Sequence[Scores],
+    subgroups: Sequence[SubgroupTable],
+    drift: list[Drift] | None,
 ) -> str:
     """Return the page. `verdict` gives each target's, and `others` are the scores for other kinds of new rows."""
     model = inspector.model
@@ -90,6 +99,8 @@ def render(
         call=call,
         notices=notices,
         others=others,
+        subgroups=subgroups,
+        drift=drift,
         targets=[_target_section(inspector, index, verdict(index), others) for index in range(n_targets)],
         n_test_rows=inspector.n_test_rows,
         n_effective_rows=None if weights is None else round(effective_sample_size(weights)),
@@ -122,9 +133,17 @@ def _target_section(inspector: Inspector, target: int, result: Verdict, others: 
         "scores": _score_rows(inspector, inspector.predictions[target]) if inspector.predictions else [],
         "other_scores": [(each.new_rows, _score_rows(inspector, each.pooled[target])) for each in others],
         "classes": _class_rows(inspector.predictions[target]) if lists_classes else [],
+        "thresholds": _thresholds(inspector.predictions[target]) if lists_classes else None,
         "prediction_cards": _prediction_cards(inspector, target) if is_plotted else [],
         "column_cards": _column_cards(inspector, target) if is_plotted else [],
     }
+
+
+def _thresholds(predictions: TargetPredictions) -> dict[str, Any] | None:
+    if not predictions.can_rank:
+        return None
+    name = prediction_plots.class_names(predictions)[predictions.positive or 0]
+    return {"name": name, "rows": threshold_rows(predictions)}
 
 
 def _card(name: str, plot: Plot, caption: str | None = None, size: tuple[float, float] = _SIZE) -> Card:

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
-from matplotlib.ticker import PercentFormatter
 
 from glassnet.core import Array
 from glassnet.evaluation.metrics import TargetPredictions, distinct_rows
@@ -16,11 +15,13 @@ from glassnet.inspection.confidence_intervals import binomial_sample_size, wilso
 from glassnet.inspection.inspector import Inspector
 from glassnet.preprocessing.personal import may_be_personal
 from glassnet.preprocessing.vocabulary import FEWEST_WRITTEN
+from glassnet.report.ranking import gains_curve, precision_recall_curve
 from glassnet.report.style import (
     BLUE,
     COUNT_COLOURS,
     GREY,
     INK,
+    LEFT_TO_RIGHT,
     LIGHT_GREY,
     Plot,
     bin_edges,
@@ -29,13 +30,13 @@ from glassnet.report.style import (
     label,
     legend,
     line_style,
+    percentage_axes,
 )
 
 MOST_CLASSES = 30  # in a confusion matrix
 _MOST_ROC_CURVES = 4
 _FEWEST_IN_BIN = 5  # rows, in a calibration curve
 _BINS = 24
-_LEFT_TO_RIGHT = "\u200e"  # after a label, so that what follows keeps its place beside Arabic or Hebrew
 
 
 def available(inspector: Inspector, target: int) -> dict[str, Plot]:
@@ -48,6 +49,10 @@ def available(inspector: Inspector, target: int) -> dict[str, Plot]:
             return {}
         return {"predicted": partial(_predicted, predictions), "residuals": partial(_residuals, predictions)}
     plots: dict[str, Plot] = {"confusion": partial(_confusion_matrix, predictions)}
+    if predictions.can_rank:
+        name = class_names(predictions)[predictions.positive or 0]
+        plots["precision_recall"] = partial(precision_recall_curve, predictions, name)
+        plots["gains"] = partial(gains_curve, predictions, name)
     if predictions.has_probabilities and np.ptp(predictions.targets.values):
         plots["roc"] = partial(_roc_curves, predictions)
         plots["calibration"] = partial(_calibration_curve, predictions)
@@ -126,47 +131,36 @@ def _label_classes(ax: Axes, labels: list[str]) -> None:
         ax.set_yticks(middles, labels)
     else:
         ax.set_xticks(middles, [str(number) for number in range(1, len(labels) + 1)])
-        ax.set_yticks(middles, [f"{each}{_LEFT_TO_RIGHT} · {number}" for number, each in enumerate(labels, 1)])
+        ax.set_yticks(middles, [f"{each}{LEFT_TO_RIGHT} · {number}" for number, each in enumerate(labels, 1)])
 
 
 def _roc_curves(predictions: TargetPredictions, ax: Axes) -> None:
-    """Draw the second of two classes, or else those that are hardest to tell from the rest."""
-    actual = predictions.targets.values
-    outputs = predictions.outputs
+    """Draw the positive one of two classes, or else those that are hardest to tell from the rest."""
     names = class_names(predictions)
-    weights = row_weights(predictions)
     areas = predictions.areas
-    classes = [1] if len(names) == 2 else list(areas)
+    classes = list(areas) if predictions.positive is None else [predictions.positive]
     hardest = sorted(classes, key=lambda each: areas[each])[:_MOST_ROC_CURVES]
 
     ax.plot([0, 1], [0, 1], color=LIGHT_GREY, linewidth=1)
     grid = np.linspace(0, 1, 81) ** 2  # finer where the curve is steep
     lines = []
     for number, each in enumerate(hardest):
-        false_rates, true_rates = _roc_points(actual == each, outputs[:, each], weights)
-        heights = np.interp(grid, false_rates, true_rates)
+        ranking = predictions.ranking(each)
+        false_rates = ranking.false_positives / ranking.false_positives[-1]
+        heights = np.interp(grid, np.append(0, false_rates), np.append(0, ranking.recall))
         lines += ax.plot([0, *grid], [0, *heights], clip_on=False, **line_style(number))
-    legend(ax, lines, [f"{label(names[each], 18)}{_LEFT_TO_RIGHT}: AUC {areas[each]:.3f}" for each in hardest])
-    _percentage_axes(ax, "false positive rate", "true positive rate")
-
-
-def _roc_points(is_positive: Array, scores: Array, weights: Array) -> tuple[Array, Array]:
-    """Return the false and the true positive rate at each threshold."""
-    order = np.argsort(-scores)
-    ends = np.flatnonzero(np.diff(scores[order], append=-1))  # rows that tie are passed together
-    false_positives = np.cumsum((weights * ~is_positive)[order])[ends]
-    true_positives = np.cumsum((weights * is_positive)[order])[ends]
-    return np.append(0, false_positives / false_positives[-1]), np.append(0, true_positives / true_positives[-1])
+    legend(ax, lines, [f"{label(names[each], 18)}{LEFT_TO_RIGHT}: AUC {areas[each]:.3f}" for each in hardest])
+    percentage_axes(ax, "false positive rate", "true positive rate")
 
 
 def _calibration_curve(predictions: TargetPredictions, ax: Axes) -> None:
-    """Draw the probability of the second of two classes, or else of the predicted one."""
+    """Draw the probability of the positive one of two classes, or else of the predicted one."""
     actual = predictions.targets.values
     outputs = predictions.outputs
     weights = predictions.weights
-    if outputs.shape[1] == 2:
-        classes = np.ones(len(actual), int)
-        x_label = f"predicted probability of {label(class_names(predictions)[1], 16)}"
+    if predictions.positive is not None:
+        classes = np.full(len(actual), predictions.positive)
+        x_label = f"predicted probability of {label(class_names(predictions)[predictions.positive], 16)}"
     else:
         classes = outputs.argmax(axis=1)
         x_label = "probability of the predicted class"
@@ -186,7 +180,7 @@ def _calibration_curve(predictions: TargetPredictions, ax: Axes) -> None:
     ax.plot([0, 1], [0, 1], color=LIGHT_GREY, linewidth=1)
     ax.vlines(means, lows, highs, BLUE, alpha=0.35, linewidth=2.5)
     ax.plot(means, frequencies, "o", color=BLUE, markersize=4.5, clip_on=False)
-    _percentage_axes(ax, x_label, "observed frequency")
+    percentage_axes(ax, x_label, "observed frequency")
 
 
 def _probability_bins(probabilities: Array) -> list[Array]:
@@ -202,13 +196,6 @@ def _probability_bins(probabilities: Array) -> list[Array]:
     if len(bins) > 1 and len(bins[-1]) < _FEWEST_IN_BIN:
         bins[-2:] = [np.concatenate(bins[-2:])]
     return bins
-
-
-def _percentage_axes(ax: Axes, x_label: str, y_label: str) -> None:
-    ticks = np.linspace(0, 1, 5)
-    ax.set(xlim=(0, 1), ylim=(0, 1), xlabel=x_label, ylabel=y_label, xticks=ticks, yticks=ticks)
-    ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
-    ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
 
 
 def _predicted(predictions: TargetPredictions, ax: Axes) -> None:

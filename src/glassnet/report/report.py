@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 
 from glassnet.errors import GlassnetError, check_choice, listed
+from glassnet.evaluation.drift import Drift
 from glassnet.evaluation.metrics import Scores
 from glassnet.inspection.diagnosis import Finding
 from glassnet.inspection.inspector import Inspector
+from glassnet.inspection.subgroup_tables import SubgroupTable
 from glassnet.io.text import no_such_column
 from glassnet.report import model_plots, prediction_plots
 from glassnet.report.style import Plot
-from glassnet.report.verdict import Verdict, format_score, verdict
+from glassnet.report.verdict import Verdict, other_score, verdict
 from glassnet.serialization.destinations import as_path, check_report_destination, replacing
 
 _SAME_FOR_ALL_TARGETS = ("training", "validation", "gradients")
@@ -49,11 +51,15 @@ class Report:
         notices: Sequence[str] = (),
         scores: Sequence[Scores] = (),
         has_training_rows: bool = False,
+        subgroups: Sequence[SubgroupTable] = (),
+        drift: list[Drift] | None = None,
     ) -> None:
         """Where there are several `scores`, the inspector has the first's rows."""
         self._scores = scores
         self._has_training_rows = has_training_rows
         self._inspector = inspector
+        self._subgroups = subgroups
+        self._drift = drift
         self.method = method
         self.call = call
         self.notices = notices
@@ -82,11 +88,7 @@ class Report:
             return leading
         sentences = [f"That is for {self._scores[0].new_rows}.", leading.detail]
         for scores in self._scores[1:]:
-            metrics = scores.pooled[target].metrics()
-            key, name = ("accuracy", "accuracy") if "accuracy" in metrics else self._inspector.model.loss.metric
-            sentences.append(
-                f"For {scores.new_rows}, its {name} is {format_score(self._inspector.model, metrics[key])}."
-            )
+            sentences.append(f"For {scores.new_rows}, {other_score(self._inspector, target, scores.pooled[target])}.")
         return leading._replace(detail=" ".join(sentences))
 
     @property
@@ -118,10 +120,11 @@ class Report:
     def plots(self) -> list[str]:
         """Return the names of the plots that this model has.
 
-        A classifier has "confusion" (the confusion matrix), "roc" and "calibration", and a regressor has "predicted"
-        and "residuals". "importance" is the permutation feature importance, "effect" is partial dependence, and
-        "regions" is the decision surface of a model with two numeric columns. "training" and "validation" are the
-        learning curves, and "gradients" is the gradient's size in each layer.
+        A classifier has "confusion" (the confusion matrix), "roc" and "calibration", and with two classes also
+        "precision_recall" and "gains". A regressor has "predicted" and "residuals". "importance" is the permutation
+        feature importance, "effect" is partial dependence, and "regions" is the decision surface of a model with two
+        numeric columns. "training" and "validation" are the learning curves, and "gradients" is the gradient's size in
+        each layer.
 
         Examples
         --------
@@ -188,7 +191,10 @@ class Report:
         """
         from glassnet.report.page import render  # loads Jinja
 
-        return render(self._inspector, self._verdict, self.method, self.call, self.notices, self._scores[1:])
+        others = self._scores[1:]
+        return render(
+            self._inspector, self._verdict, self.method, self.call, self.notices, others, self._subgroups, self._drift
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the HTML page to a file. It replaces nothing but an earlier report or another .html file.

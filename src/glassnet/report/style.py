@@ -14,7 +14,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 from rich.cells import cell_len, set_cell_size
 
 from glassnet.core import Array
@@ -33,6 +33,8 @@ MARKERS = "os^DvPX*"
 _DASHES = ["-", "--", "-.", ":"]
 _BLUES = ["#e3eefa", "#6aa5de", BLUE, "#0b2f59"]
 COUNT_COLOURS = LinearSegmentedColormap.from_list("counts", _BLUES, 24).with_extremes(bad="none")
+
+LEFT_TO_RIGHT = "\u200e"  # after a label, so that what follows keeps its place beside Arabic or Hebrew
 
 _PAGE_STYLE: Any = {
     "backend": "svg",
@@ -84,6 +86,13 @@ def legend(ax: Axes, lines: list[Line2D], labels: list[str]) -> None:
         borderpad=0,
         columnspacing=1.2,
     )
+
+
+def percentage_axes(ax: Axes, x_label: str, y_label: str) -> None:
+    ticks = np.linspace(0, 1, 5)
+    ax.set(xlim=(0, 1), ylim=(0, 1), xlabel=x_label, ylabel=y_label, xticks=ticks, yticks=ticks)
+    ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
 
 
 def is_drawable(*arrays: Any) -> bool:

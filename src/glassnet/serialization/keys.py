@@ -20,7 +20,7 @@ from glassnet.preprocessing.term_weights import TermWeights
 from glassnet.preprocessing.terms import Alphabet
 from glassnet.preprocessing.text_vectorizer import TextVectorizer
 from glassnet.preprocessing.vocabulary import Vocabulary
-from glassnet.training.history import History, LearningCurve
+from glassnet.training.history import History, LearningCurve, SavedScores
 
 T = TypeVar("T")
 
@@ -57,9 +57,12 @@ KEYS: dict[type, dict[str, str]] = {
         "learning_rate",
         "learning_rate_option",
         "n_rows",
+        "n_distinct",
         "row_hashes",
+        "scores",
         calibrated="is_calibrated",
     ),
+    SavedScores: _keys("new_rows", "method", "metrics", rows="n_rows", baseline="baseline_metrics"),
     LearningCurve: _keys(
         "loss", "validation_loss", "best_epoch", "validation_score", "architecture", "ensemble_weight", "growth"
     ),

@@ -98,17 +98,6 @@ def has_out_of_fold_columns(path: Path) -> bool:
         return False
 
 
-def reason_columns(names: list[str], columns: Array, effects: Array, target: str | None) -> dict[str, pl.Series]:
-    """Return a "reason_N" and a "reason_N_effect" for each rank. A column that had no effect is no reason."""
-    found = {}
-    for rank, (positions, own_effects) in enumerate(zip(columns.T, effects.T, strict=True), 1):
-        name = f"reason_{rank}" if target is None else f"reason_{target}_{rank}"
-        has_no_effect = pl.Series(own_effects == 0)
-        found[name] = pl.Series(names).gather(positions).set(has_no_effect, None)
-        found[f"{name}_effect"] = pl.Series(own_effects).set(has_no_effect, None)
-    return found
-
-
 def with_columns(before: dict[str, pl.Series], frame: pl.DataFrame, after: dict[str, pl.Series]) -> pl.DataFrame:
     """Return the frame between the user's own columns and some more of ours."""
     repeated = [name for name in before if name in frame.columns or name in after]

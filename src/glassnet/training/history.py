@@ -25,6 +25,17 @@ class LearningCurve:
 
 
 @dataclass
+class SavedScores:
+    """The scores on test rows that stand for one kind of new rows."""
+
+    new_rows: str  # that kind in words, if there is a choice
+    method: str  # how the test rows were chosen
+    n_rows: int
+    metrics: list[dict[str, Any]]  # for each target
+    baseline_metrics: list[dict[str, Any]]
+
+
+@dataclass
 class History:
     curves: list[LearningCurve] = field(default_factory=list)  # none if the weights were set by hand
     loss: str = "log_loss"  # or a `RegressionLoss`'s name, or the perceptron's "mistakes"
@@ -36,8 +47,10 @@ class History:
     learning_rate: float | None = None  # at the start
     learning_rate_option: str = ""  # the parameter that sets it
     is_calibrated: bool = False  # on validation rows, which also chose each network's epoch
-    n_rows: int = 0  # that it was trained on, if `row_hashes` stand for them
+    n_rows: int = 0  # that it was trained on, if that is known
+    n_distinct: int = 0  # of those that `row_hashes` stand for
     row_hashes: list[int] = field(default_factory=list)  # of the inputs of a few, as `evaluation.row_hashes` makes them
+    scores: list[SavedScores] = field(default_factory=list)  # if `train` made it; the first lead
 
 
 def log_loss_range(priors: Sequence[Sequence[float]], smoothing: float) -> tuple[float, float]:

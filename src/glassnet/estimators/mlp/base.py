@@ -391,7 +391,8 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
             totals = np.multiply(priors[0], state.class_weights)
             priors = [(totals / totals.sum()).tolist()]
         history = mlp_history(params, priors, np.sqrt([loss_unit(output_scaling)]) if output_scaling else None)
-        history.n_rows, history.row_hashes = self._training_rows
+        history.n_rows = means.n_rows
+        history.n_distinct, history.row_hashes = self._training_rows
         values: dict[str, Any] = {}
         arrays: dict[str, Array] = {}
         if state:
@@ -412,7 +413,7 @@ class MLPEstimator(MatrixEstimator, MLPConfig):
         if any(biases is None for biases in model.networks[0].biases):
             raise TypeError("an MLP has biases")
         self._adopt_columns(model)
-        self._training_rows = contents.history.n_rows, contents.history.row_hashes
+        self._training_rows = contents.history.n_distinct, contents.history.row_hashes
         self._load_targets(contents)
         self._target_means = TargetMeans.of(model.targets, contents.resume["baseline_rows"])
         if contents.history.curves:

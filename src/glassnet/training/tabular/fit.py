@@ -331,7 +331,8 @@ class TabularFit:
             learning_rate_option="learning_rate",
             is_calibrated=True,
         )
-        history.n_rows, history.row_hashes = self._row_hashes
+        history.n_rows = self._data.statistics.n_rows
+        history.n_distinct, history.row_hashes = self._row_hashes
         if not scaling:
             history.loss = "log_loss"
             history.validation_metric = "brier_score"
