@@ -47,7 +47,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and re
         (f"train penguins.csv {TRAIN} --predictions x.xlsx", "end --predictions in .csv"),
         ("train penguins.csv --target species --predictions model.glassnet", "is a model"),
         ("predict model.glassnet penguins.csv --threshold 0.5 --out header.csv", "two classes"),
-        ("predict model.glassnet penguins.csv --threshold 30", "at least 0 and at most 1"),
+        ("predict model.glassnet penguins.csv --threshold 30", "a probability, from 0 to 1"),
         ("predict model.glassnet penguins.csv --interval 0.9", "this one gives classes"),
         ("predict nowhere.glassnet penguins.csv", "no model"),
         ("predict penguins.csv model.glassnet", "penguins.csv is not a glassnet model"),

@@ -20,7 +20,7 @@ def test_a_threshold_moves_the_decision_and_not_the_probabilities(run):
     for option, label in [("0.3", "male"), ("male=0.3", "male"), ("Female=0.3", "female")]:
         result = run(f"predict m penguins.csv --threshold {option}")
         moved = pd.read_csv(io.StringIO(result.out))
-        assert f"Predicted '{label}' where" in result.err
+        assert f"It predicts '{label}' where" in result.err
         assert_array_equal(moved["prediction"] == label, plain[f"probability_{label}"] >= 0.3)
         assert (moved["prediction"] == label).sum() > (plain["prediction"] == label).sum()
         assert moved.iloc[:, 1:].equals(plain.iloc[:, 1:])
@@ -85,10 +85,10 @@ def test_reasons_are_pythons_and_safe_in_a_spreadsheet(run):
     (frame := pd.read_csv("penguins.csv").rename(columns={"bill_length_mm": "=bill"})).to_csv("odd.csv", index=False)
     run(f"train odd.csv --target species --out m --no-report {SMALL}")
     predicted = pd.read_csv(io.StringIO(run("predict m odd.csv --reasons 2").out))
-    assert list(predicted)[4:] == ["reason_1", "reason_1_effect", "reason_2", "reason_2_effect"]
+    assert list(predicted)[4:] == [f"reason_{rank}{end}" for rank in (1, 2) for end in ("", "_value", "_effect")]
     assert "'=bill" in set(predicted["reason_1"])
     for row, expected in zip(predicted.iloc[:, 4:].to_numpy(), glassnet.load("m").reasons(frame).top(2), strict=True):
-        assert {name.lstrip("'"): push for name, push in row.reshape(2, 2)} == pytest.approx(expected)
+        assert {name.lstrip("'"): push for name, _, push in row.reshape(2, 3)} == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,8 @@ def test_metrics_by_block_are_those_of_all_rows(tmp_path, monkeypatch, streamed,
     for found, wanted in ((result.metrics, expected.metrics), (result.baseline, expected.baseline)):
         assert list(found) == list(wanted)
         for key, value in wanted.items():
-            assert found[key] == (value and pytest.approx(value, rel=1e-4 if key == "auc" else 1e-8)), key
+            tolerance = 1e-4 if key in ("auc", "average_precision") else 1e-8  # which come from histograms
+            assert found[key] == value or found[key] == pytest.approx(value, rel=tolerance), key
         assert list(found.get("recall", []))[:5] == list(wanted.get("recall", []))[:5]
 
     with pytest.warns(DataWarning, match=r"a random [56]\d\d of the 3,000 test rows"):

@@ -34,13 +34,13 @@ def test_contributions_add_up_to_the_change_in_the_output(estimator, X, y):
     found, index = model.reasons(rows, "y" if y.ndim == 2 else None), y.ndim - 1
     output = getattr(model, "predict_proba", None) or getattr(model, "decision_function", model.predict)
     output = output(rows)[index] if isinstance(output(rows), list) else output(rows).reshape(40, -1)[:, index:]
-    assert_allclose(found.neutral + found.contributions.sum(axis=1), output.max(axis=1), rtol=1e-6, atol=1e-9)
+    chosen = np.ones(40, int) if output.shape[1] == 2 else output.argmax(axis=1)
+    assert_allclose(found.neutral + found.contributions.sum(axis=1), output[range(40), chosen], rtol=1e-6, atol=1e-9)
 
     # The few steps must also come near the integral.
     inner = model._to_model_file().model.in_float64()
     method = IntegratedGradients(inner, index)
     inputs = ColumnSwapper(inner, model._as_table(rows)).rows
-    chosen = output.argmax(axis=1) if y.ndim == 2 or output.shape[1] > 1 else np.zeros(40, int)
     _, gradients = method.along_path(method.products(inputs), chosen, steps=2000)
     exact = method.contributions(inputs, gradients)
     size = np.abs(found.contributions).sum(axis=1).max()
@@ -120,3 +120,51 @@ def test_a_sure_classifiers_steps_come_near_the_integral(monkeypatch):
     monkeypatch.setattr("glassnet.inspection.attributions._STEPS_FOR_CLASSES", 256)
     exact = model.reasons(rows[:200]).contributions
     assert np.abs(found - exact).sum() < 0.02 * np.abs(exact).sum()
+
+
+def test_two_classes_have_reasons_for_one_throughout():
+    y = np.where(AMOUNT > 0, "high", "low")
+    model = TabularClassifier(**QUICK).fit(TABLE, y)
+    for_low = model.reasons(TABLE)
+    for_high = model.reasons(TABLE, label="high")
+    assert (for_low.label, for_high.label) == ("low", "high")
+    assert_allclose(for_high.contributions, -for_low.contributions, atol=1e-12)
+    assert_allclose(for_high.output, model.predict_proba(TABLE)[:, 0], atol=1e-6)
+    # So they can be averaged: shop a raises the amount in every row, whatever is predicted there.
+    assert for_high.contributions[TABLE["shop"] == "a", 3].min() > 0
+    assert TabularClassifier(miss_cost={"high": 3}, **QUICK).fit(TABLE, y).reasons(TABLE).label == "high"
+
+
+def test_a_label_chooses_among_many_classes():
+    model = TabularClassifier(**QUICK).fit(TABLE, CLASS)
+    assert model.reasons(TABLE).label is None
+    assert_allclose(model.reasons(TABLE, label=0).output, model.predict_proba(TABLE)[:, 0], atol=1e-6)
+    with pytest.raises(GlassnetError, match="has no class '7'"):
+        model.reasons(TABLE, label=7)
+    with pytest.raises(GlassnetError, match="need classes"):
+        TabularRegressor(**QUICK).fit(TABLE, AMOUNT).reasons(TABLE, label=0)
+
+
+def test_each_reason_has_its_value():
+    rows = pd.DataFrame(
+        {
+            "size": np.tile(np.array([0.1, 2, np.nan], np.float32), 40),
+            "shop": np.repeat(["North End", "=1+1"], 60),
+            "day": pd.date_range("2024-03-01", periods=120, freq="12h"),
+            "constant": 1,
+        }
+    )
+    y = rows["size"].fillna(5) + (rows["shop"] == "=1+1") + RANDOM.normal(size=120)
+    reasons = TabularRegressor(**QUICK).fit(rows, y).reasons(rows[:3])
+    rows.iloc[:3, 0] = 9  # which must not show
+    frame = reasons.frame(4)
+    values = [dict(zip(row[0:9:3], row[1:9:3], strict=True)) for row in frame.rows()]
+    assert values == [
+        {"size": "0.1", "shop": "North End", "day": "2024-03-01"},
+        {"size": "2", "shop": "North End", "day": "2024-03-01 12:00"},
+        {"size": None, "shop": "North End", "day": "2024-03-02"},
+    ]
+    assert frame.row(0)[9:] == (None, None, None)
+    assert frame["reason_1_effect"].to_list() == [next(iter(row.values())) for row in reasons.top(1)]
+    assert "shop = North End (" in repr(reasons)
+    assert "size is missing (+" in repr(reasons)

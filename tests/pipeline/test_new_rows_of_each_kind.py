@@ -95,7 +95,7 @@ def test_each_row_gets_its_own_ensemble_everywhere(run, target, columns):
     session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
     assert_allclose(session.run(None, {name: rows[name].to_numpy() for name in columns})[-1], outputs, atol=1e-5)
     reasons = model.reasons(rows)
-    assert_allclose(reasons.neutral + reasons.contributions.sum(axis=1), outputs.reshape(8, -1).max(axis=1), atol=1e-9)
+    assert_allclose(reasons.neutral + reasons.contributions.sum(axis=1), outputs.reshape(8, -1)[:, -1], atol=1e-9)
     if target == "level":
         rows.assign(note="-").to_csv("rows.csv", index=False)
         bounds = np.array(run("predict m.glassnet rows.csv --interval 0.9").rows()[1:], float)[:, 1:]

@@ -10,6 +10,7 @@ from glassnet import GlassnetError, MLPClassifier, Perceptron, TabularClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore::glassnet.DataWarning", "ignore::sklearn.exceptions.ConvergenceWarning")
 QUICK = {"n_members": 2, "epochs": 8, "random_state": 0}
+OF_TWO_CLASSES = "confusion precision_recall gains roc calibration"
 ODD = [
     "<img src=x onerror=alert(1)>",
     "$a^2$ & \\$",
@@ -87,8 +88,8 @@ FAULTS = """() => {
 @pytest.mark.parametrize(
     ("case", "plots"),
     [
-        (two_classes, "confusion roc calibration importance regions effect training validation gradients"),
-        (class_weighted, "confusion roc calibration importance effect training validation gradients"),
+        (two_classes, f"{OF_TWO_CLASSES} importance regions effect training validation gradients"),
+        (class_weighted, f"{OF_TWO_CLASSES} importance effect training validation gradients"),
         (letters, "confusion roc calibration importance effect training validation gradients"),
         (odd_names, "confusion roc calibration importance effect training validation gradients"),
         (wide, "predicted residuals importance effect training validation gradients"),
@@ -138,7 +139,7 @@ def test_plots_go_on_any_axes():
     _, X, y = two_classes()
     model = MLPClassifier(early_stopping=True, random_state=0).fit(X + 0.01, y)
     report = model.report(X, y)
-    axes = dict(zip(report.plots(), Figure().subplots(3, 3).flat, strict=True))
+    axes = dict(zip(report.plots(), Figure().subplots(11).flat, strict=True))
     assert all(report.plot(name, ax) is ax and ax.has_data() for name, ax in axes.items())
     assert [int(each.get_text()) for each in axes["confusion"].texts] == [
         each for each in confusion_matrix(y, model.predict(X)).flat if each

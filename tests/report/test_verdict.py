@@ -86,7 +86,10 @@ def test_a_praised_classifier_does_too(rows, share, training_share, skill, doubt
     predictions = TargetPredictions(Targets("y", actual, np.arange(2)), outputs, baseline, weights, groups)
     words = words_for(predictions)
     ours, theirs = predictions.metrics(), predictions.baseline_metrics()
-    if "clearly better" in words:
+    if "clearly better" in words and predictions.leading_label:
+        assert ours["auc"] > 0.5
+        assert ours["average_precision"][predictions.leading_label] > predictions.class_shares.min()
+    elif "clearly better" in words:
         assert ours["accuracy"] > max(np.average(actual == each, weights=weights) for each in (0, 1))
     if "clearly" in words:
         assert ours["log_loss"] <= theirs["log_loss"]

@@ -41,7 +41,7 @@ def cells(report, heading):
 @pytest.fixture(scope="module")
 def weighted():
     """A report, with its test rows' actual classes, predicted classes, probabilities and weights."""
-    rows = with_classes(table(), 0.5)
+    rows = with_classes(table(), 0.35)
     result = glassnet.train(rows, "y", weight="w", **QUICK)
     found = result.predictions.to_pandas()
     weights = rows["w"].to_numpy()[found["row"]]
@@ -53,7 +53,7 @@ def test_the_verdict_is_weighted_and_says_so(weighted):
     accuracy = metrics.accuracy_score(actual, predicted, sample_weight=weights)
     assert abs(accuracy - metrics.accuracy_score(actual, predicted)) > 0.02
     assert report.verdict.startswith(f"It predicts “y” with {accuracy:.1%} accuracy.")
-    assert f"gets {np.average(actual == 'yes', weights=weights):.1%}" in report.verdict
+    assert f"gets {np.average(actual == 'no', weights=weights):.1%}" in report.verdict
     assert report.verdict.endswith("Rows count by their sample weights.")
     assert f"effective sample size of {weights.sum() ** 2 / (weights**2).sum():,.0f}." in report.html()
 

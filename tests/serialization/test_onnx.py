@@ -162,3 +162,13 @@ def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(GlassnetError, match="pip install onnx"):
         Perceptron().fit(X, CLASSES > 0).to_onnx()
+
+
+@pytest.mark.parametrize("label", ["female", "male"])
+def test_the_label_follows_the_models_threshold(birds, label):
+    rows = birds.dropna()
+    X = rows[["bill_length_mm", "island"]]
+    model = TabularClassifier(miss_cost={label: 4}, **QUICK).fit(X, rows["sex"])
+    assert (model.predict(X) != model.predict(X, threshold=0.5)).sum() > 20
+    assert_agrees(model, X)
+    assert metadata(session_of(model))["threshold"] == {"label": label, "probability": 0.2}

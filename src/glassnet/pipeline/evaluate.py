@@ -130,17 +130,7 @@ def evaluate(
     if share >= row_hashes.SOME_TRAINED and not has_training_rows:
         caution(row_hashes.SOME_TRAINED_NOTICE)
     drift = find_drift(trained, history.n_rows, predictions.sample)
-    result = Result(
-        contents,
-        predictions.sample,
-        [scores],
-        call,
-        notices,
-        caveats,
-        has_training_rows,
-        subgroups=subgroups,
-        drift=drift,
-    )
+    result = Result(contents, predictions.sample, [scores], call, notices, caveats, subgroups, drift, has_training_rows)
     result.model_path = model_path
     if model_path is None:
         result.model = model  # type: ignore[assignment]

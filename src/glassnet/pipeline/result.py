@@ -100,10 +100,10 @@ class Result:
         call: str,
         notices: list[str],
         caveats: list[str],
+        subgroups: dict[str, list[Subgroup]],
+        drift: list[Drift] | None,
         has_training_rows: bool = False,
         history_for_new_groups: History | None = None,
-        subgroups: dict[str, list[Subgroup]] | None = None,
-        drift: list[Drift] | None = None,
     ) -> None:
         """`sample` is rows for the report to look inside the model with, and `caveats` are the notices it shows.
 
@@ -116,7 +116,7 @@ class Result:
         self._folds = leading.folds
         self._has_training_rows = has_training_rows
         self._history_for_new_groups = history_for_new_groups
-        self._subgroups = subgroups or {}
+        self._subgroups = subgroups
         self._drift = drift
         self._call = call
         self._caveats = caveats

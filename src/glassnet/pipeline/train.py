@@ -243,7 +243,15 @@ def train(
 
     # 10. Write the other files.
     result = Result(
-        contents, parsed, scores, call, notices, caveats, False, fits.history_for_new_groups, subgroups, drift
+        contents,
+        parsed,
+        scores,
+        call,
+        notices,
+        caveats,
+        subgroups,
+        drift,
+        history_for_new_groups=fits.history_for_new_groups,
     )
     result.n_rows = training_data.statistics.n_rows
     result.model_path = model_path

@@ -87,7 +87,7 @@ def verdict(inspector: Inspector, target: int) -> Verdict:
         share = predictions.metrics()["share_below"]
         sentences.append(f"{share:.0%} of the test rows are at or below their prediction.")
     if is_ranked:
-        sentences += _decision_sentences(predictions, interval.comparison > 0)
+        sentences += _decision_sentences(predictions, interval.comparison > 0 and not interval.has_worse_loss)
     if interval.comparison == 0 and interval.has_better_log_loss:
         sentences.append("Its log loss does clearly beat the baseline's, so use its probabilities.")
     if interval.has_outliers or inspector.test_rows_lack_outliers(target):
