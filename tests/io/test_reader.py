@@ -107,7 +107,7 @@ def test_everyday_spellings(content):
         ('a\tb\tc\nx\t"\t1\ny\tok\t2\nz\t"\t3\n', "seems to take in 2 whole rows.*--quotes text"),
         ("a,b,a\n1,2,3\n", "more than one column is named 'a'"),
         (b"PK\x03\x04" + bytes(range(256)), "no workbook"),
-        (bytes(range(256)), "not CSV, Parquet or Excel"),
+        (bytes(range(256)), "not CSV, JSON, Parquet or Excel"),
         (workbook(birds=BIRDS)[:-99], "no workbook"),
         (workbook(empty=[]), "sheets are empty"),
         (parquet(CLEAN)[:-20], "damaged or cut short"),

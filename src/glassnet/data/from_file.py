@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -52,8 +51,13 @@ def to_table(
 
 def plain_columns(raw: RawTable, names: list[str]) -> dict[str, PlainCells | None]:
     """Return these columns of a text file as numbers or datetimes, or None where one is not plainly those."""
-    convert = partial(plain_cells, may_have_leading_zeros=raw.may_have_leading_zeros)
-    return dict(zip(names, map_columns(convert, raw, raw.select(names).columns), strict=True))
+
+    def convert(name: str, cells: pl.Series) -> PlainCells | None:
+        if name in raw.unquoted:
+            return plain_cells(cells, may_have_leading_zeros=False, may_have_thousands=False)
+        return plain_cells(cells, raw.may_have_leading_zeros)
+
+    return dict(zip(names, map_columns(convert, raw, names, raw.select(names).columns), strict=True))
 
 
 def _from_typed_columns(raw: RawTable) -> Table:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from glassnet.data.absent_keys import with_absent_keys
 from glassnet.data.dataset import Dataset
 from glassnet.data.from_file import to_table
 from glassnet.data.positions import Layout, LayoutFinder
@@ -26,6 +27,7 @@ class NewRowReader:
 
     def inputs(self, raw: RawTable, notify: Notify, only_used: bool = False) -> Table:
         """Return the columns to predict from. With `only_used`, those that the model does not read may be zeros."""
+        raw = self._completed(raw, [], notify)
         layout = self._layout(raw, [], needs_targets=False)
         target_names = [layout[target.name] for target in self.targets if layout and target.name in layout]
         if target_names:
@@ -49,6 +51,7 @@ class NewRowReader:
         else:
             found = find_names([*own_names, *self.schema.names], raw.names if raw.has_header else [])[: len(own_names)]
         with prefixing_errors(source):
+            raw = self._completed(raw, [*filter(None, found), *(needed or [])], notify)
             layout = self._layout(raw, [name for name in found if name], needs_targets=None in found)
         if layout and None in found:
             found = [layout.get(name) for name in own_names]
@@ -69,6 +72,13 @@ class NewRowReader:
             pairs = zip(self.targets, names, strict=True)
             targets = [read_known_targets(known, whole.column(name), whole, notify) for known, name in pairs]
         return Dataset(inputs, targets)
+
+    def _completed(self, raw: RawTable, other_names: list[str], notify: Notify) -> RawTable:
+        """Return JSON records with the keys that they leave out, and any other table as it is."""
+        if not raw.is_json:
+            return raw
+        target_names = [target.name for target in self.targets]
+        return with_absent_keys(raw, self.schema, [*target_names, *self.extra, *other_names], notify)
 
     def _matches_names(self, raw: RawTable) -> bool:
         return self.schema.matches_names(raw.names if raw.has_header else None)

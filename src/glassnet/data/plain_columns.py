@@ -59,7 +59,7 @@ def _spellings_and_codes(cells: pl.Series) -> tuple[pl.Series, Array]:
     return cells.gather(first_rows), code_by_label[own_labels]
 
 
-def plain_cells(cells: pl.Series, may_have_leading_zeros: bool) -> PlainCells | None:
+def plain_cells(cells: pl.Series, may_have_leading_zeros: bool, may_have_thousands: bool = True) -> PlainCells | None:
     """Return the cells as numbers or datetimes, unless anything about them is doubtful."""
     first = _first(cells)
     marks: list[str | None] = [mark for mark in ".," if mark in first]
@@ -67,7 +67,7 @@ def plain_cells(cells: pl.Series, may_have_leading_zeros: bool) -> PlainCells | 
         if len(cells) > _FIRST_CELLS and _numbers(cells.head(_FIRST_CELLS), mark) is None:
             continue
         if numbers := _numbers(cells, mark):
-            may_be_thousands = mark and _missing_among(cells, _MAYBE_THOUSANDS[mark]) is not None
+            may_be_thousands = may_have_thousands and mark and _missing_among(cells, _MAYBE_THOUSANDS[mark]) is not None
             are_codes = _are_too_long(cells, numbers.series) or (may_have_leading_zeros and _has_leading_zeros(cells))
             return None if may_be_thousands or are_codes else numbers
     return _dates(cells)

@@ -153,7 +153,7 @@ def decoding_errors(given_encoding: str | None) -> Iterator[None]:
         cure = f"name its encoding, as in {as_typed('encoding', 'shift_jis')}"
         if given_encoding:
             raise GlassnetError(f"cannot read it as {given_encoding}; {cure}") from None
-        raise GlassnetError(f"this is not CSV, Parquet or Excel; save it as one of those, or {cure}") from None
+        raise GlassnetError(f"this is not CSV, JSON, Parquet or Excel; save it as one of those, or {cure}") from None
 
 
 @contextmanager

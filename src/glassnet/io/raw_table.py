@@ -25,11 +25,16 @@ class RawTable:
     columns: list[pl.Series]  # under other names, since Polars takes some names for patterns
     options: ReadOptions
     file_format: dict[str, str]  # how the file was read, for the user
-    separator: str | None = None  # None if the file gave each column a type
+    separator: str | None = None  # None if the file gave each column a type. JSON's cells are as if cut at commas
     has_header: bool = True
     n_empty_columns: int = 0  # after these: from trailing separators, or from a missing value in every row
     row_numbers: Array | None = None  # as in `Table`
     may_have_leading_zeros: bool = True  # unless reading its text showed that no cell is like 007
+    unquoted: frozenset[str] = frozenset()  # the columns in which JSON has nothing but numbers, booleans and null
+
+    @property
+    def is_json(self) -> bool:
+        return self.file_format.get("format") == "JSON"
 
     @property
     def n_rows(self) -> int:
@@ -90,6 +95,21 @@ class RawTable:
         """Return a column's cells, with null for an empty one."""
         cells = self.columns[self.names.index(name)]
         return cells if self.separator is None else cells.replace("", None)
+
+    def with_own_type(self, name: str) -> pl.Series:
+        """Return a column as it is written, but with JSON's numbers and booleans as those, if one type holds them."""
+        cells = self.as_written(name)
+        if name not in self.unquoted:
+            return cells
+        present = cells.drop_nulls()
+        if present.is_in(["True", "False"]).all():
+            return cells == "True"
+        has_long_integers = present.str.contains(r"^-?[0-9]{16,}$").any()  # which floats would round
+        for dtype in [pl.Int128] if has_long_integers else [pl.Int64, pl.Float64]:
+            numbers = cells.cast(dtype, strict=False)
+            if numbers.null_count() == cells.null_count():
+                return numbers
+        return cells
 
 
 def _compact(cells: pl.Series) -> pl.Series:

@@ -7,16 +7,17 @@ from typing import IO
 
 from glassnet import limits
 from glassnet.errors import GlassnetError, Notify
-from glassnet.io import arff, files, parquet
+from glassnet.io import arff, files, json_table, parquet
 from glassnet.io.csv import read_csv
 from glassnet.io.csv_partitions import partition_csv
+from glassnet.io.json_partitions import partition_json
 from glassnet.io.partitions import Partitions
 from glassnet.io.raw_table import RawTable
 from glassnet.io.read_options import ReadOptions
 from glassnet.io.utf8 import to_utf8
 
 _WORKBOOK_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # a zip archive, and the older .xls
-_ARFF_COMMENT_BYTES = 2**18  # may come before its header
+_HEAD_BYTES = 2**18  # that tell a format of text, since comments may come before ARFF's header
 
 
 def open_table(
@@ -35,15 +36,21 @@ def open_table(
         return parquet.open_parquet([parquet.ParquetFile(file, name, {})], name, options, notify)
 
     with files.naming_errors(name):
+        head = files.magic_bytes(file, _HEAD_BYTES)
+        is_json_lines = json_table.begins_with_object(head)
+        is_json_list = json_table.begins_with_list(head)
         if magic in _WORKBOOK_MAGIC:
             from glassnet.io.excel import read_workbook
 
             raw = read_workbook(files.read_bytes(file), options, notify)
-        elif arff.is_arff(files.magic_bytes(file, _ARFF_COMMENT_BYTES)):
+        elif arff.is_arff(head):
             text, _ = _as_utf8(files.read_bytes(file), options)
             raw = arff.read_arff(text.decode(), options)
-        elif isinstance(file, Path) and files.size_of(file) > limits.STREAMED_BYTES:
-            return partition_csv(file, name, options)
+        elif isinstance(file, Path) and files.size_of(file) > limits.STREAMED_BYTES and not is_json_list:
+            return partition_json(file, name, options) if is_json_lines else partition_csv(file, name, options)
+        elif is_json_lines or is_json_list:
+            text, encoding = _as_utf8(files.read_bytes(file), options)
+            raw = json_table.read_json(text, options, encoding)
         else:
             raw = _read_text(files.read_bytes(file), options, notify)
     if not raw.n_rows:
@@ -55,13 +62,12 @@ def _as_utf8(data: bytes, options: ReadOptions) -> tuple[bytes, str]:
     """Return a whole file's text, and its encoding."""
     with files.decoding_errors(options.encoding):
         encoding = options.encoding or files.detect_encoding(data)
-        return to_utf8(data, encoding), encoding
+        text = to_utf8(data, encoding)
+    return text, "ASCII" if len(text) == len(data) and text.isascii() else encoding
 
 
 def _read_text(data: bytes, options: ReadOptions, notify: Notify) -> RawTable:
     """Decode a whole CSV file and read it."""
     text, encoding = _as_utf8(data, options)
     raw, _ = read_csv(text, options, notify)
-    if len(text) == len(data) and text.isascii():
-        encoding = "ASCII"
     return replace(raw, file_format={"encoding": encoding} | raw.file_format)

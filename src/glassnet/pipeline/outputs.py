@@ -72,14 +72,17 @@ def check_report_path(path: Path, others: list[Path]) -> None:
     check_report_destination(path, others, "report")
 
 
-def check_predictions_path(path: Path, others: list[Path], option: str) -> None:
+def check_predictions_path(path: Path, others: list[Path], option: str, as_json: bool = False) -> None:
     name = as_typed(option)
     check_destination(path, others, option)
     _check_is_not_among(path, others, option)
     if path.is_file() and MODEL.is_at(path):
         raise GlassnetError(f"{path} is a model; give {name} another name")
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".gz", ".json", ".glassnet", ".html"):
-        raise GlassnetError(f"predictions are not written as {path.suffix}; end {name} in .csv, .tsv or .parquet")
+        cure = f"end {name} in .csv, .tsv, .jsonl or .parquet"
+        raise GlassnetError(f"predictions are not written as {path.suffix}; {cure}")
+    if as_json and path.suffix.lower() in (".csv", ".tsv", ".parquet"):
+        raise GlassnetError(f"{as_typed('json')} writes JSON Lines, not {path.suffix}; end {name} in .jsonl")
 
 
 def check_out_of_fold_path(path: Path, others: list[Path]) -> None:

@@ -37,7 +37,7 @@ _STRAY_SHARE = 0.05  # of numbers or dates among them
 
 
 def read_table(data: Data, *, column_kinds: Mapping[str, str] | None = None, **options: Any) -> pl.DataFrame:
-    """Read a CSV, Excel or Parquet file as people save them, and return a Polars dataframe.
+    """Read a CSV, JSON, Excel or Parquet file as people save them, and return a Polars dataframe.
 
     It is the reader of `train` and of the commands. It finds the delimiter, the header and the encoding, and skips
     titles, notes and totals, each with a `DataWarning`. Text such as "1.234,5", "$12" or "31/03/2024" becomes numbers

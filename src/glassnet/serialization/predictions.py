@@ -1,6 +1,7 @@
-"""Predictions as a dataframe, and as Parquet or as CSV that is safe to open in a spreadsheet."""
+"""Predictions as a dataframe, and as Parquet, JSON Lines or CSV that is safe to open in a spreadsheet."""
 
 import io
+import re
 import shutil
 import sys
 import tempfile
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 _FORMULA = r"(?s)^(\s*[-+=@].|[\t\r])"
 _NUMBER = r"^[-+][$€£¥]?(\d+([,.' ]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)? ?[%€]?$"
 _ROWS_AT_ONCE = 50_000
+_JSON_SUFFIXES = ".jsonl", ".ndjson"
+_OUT_OF_FOLD_JSON = re.compile(rb'\{"row":\d+,"fold":\d+,"actual')
 
 
 def prediction_frame(model: Model, outputs: Array, bounds: Sequence[Array] = (), *, is_text: bool) -> pl.DataFrame:
@@ -89,6 +92,9 @@ def fold_frame(folds: Sequence["FoldPredictions"], is_text: bool) -> pl.DataFram
 
 def has_out_of_fold_columns(path: Path) -> bool:
     """Return whether a file begins as one that was written from `fold_frame` does."""
+    if is_json_path(path):
+        with path.open("rb") as file:
+            return bool(_OUT_OF_FOLD_JSON.match(file.read(100)))
     if is_text_path(path):
         with path.open("rb") as file:
             return file.read(9) in (b"row,fold,", b"row\tfold\t")
@@ -109,16 +115,36 @@ def with_columns(before: dict[str, pl.Series], frame: pl.DataFrame, after: dict[
 
 
 def is_text_path(path: Path) -> bool:
-    return path.suffix.lower() != ".parquet"
+    """Return whether a file of this name gets CSV or TSV, whose values have no types."""
+    return path.suffix.lower() not in (".parquet", *_JSON_SUFFIXES)
 
 
-def write(frames: Iterable[pl.DataFrame], path: Path | None, notify: Notify) -> None:
-    """Write frames one after another: as Parquet, TSV or CSV by the path's suffix, or as CSV to standard output."""
+def is_json_path(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() in _JSON_SUFFIXES
+
+
+def write(frames: Iterable[pl.DataFrame], path: Path | None, notify: Notify, as_json: bool = False) -> None:
+    """Write frames one after another, to a path or to standard output. They are CSV unless a suffix says otherwise."""
     with replacing(path) if path else nullcontext(sys.stdout.buffer) as file:
-        if path and not is_text_path(path):
+        if as_json or is_json_path(path):
+            _write_json_lines(frames, file)
+        elif path and not is_text_path(path):
             _write_parquet(frames, file)
         else:
             _write_csv(frames, file, "\t" if path and path.suffix.lower() == ".tsv" else ",", notify)
+
+
+def _write_json_lines(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    """Polars writes null for NaN and infinity, which JSON lacks."""
+    for frame in frames:
+        columns = [_flatten(cells) if _has_bytes(cells) else cells for cells in frame]
+        for part in pl.DataFrame(columns).iter_slices(_ROWS_AT_ONCE):
+            file.write(part.write_ndjson().encode())
+
+
+def _has_bytes(cells: pl.Series) -> bool:
+    """Return whether a column from Parquet has bytes at any depth, on which Polars's JSON writer panics."""
+    return "Binary" in str(cells.dtype)
 
 
 def _write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str, notify: Notify) -> None:
