@@ -174,5 +174,7 @@ def test_the_training_page_pairs_each_keyword_with_its_flag():
     page = (ROOT / "docs/training.md").read_text("utf-8")
     pairs = re.findall(r"^\| `(--[\w-]+)[^|]*\| `(\w+)` \|", page, re.MULTILINE)
     assert [given for given, _ in pairs] == [flag(keyword) for _, keyword in pairs]
-    keywords = parameters_of(glassnet.train) | parameters_of(glassnet.TabularRegressor)
-    assert {keyword for _, keyword in pairs} == keywords - {"data", "options", "progress", "random_state"}
+    keywords = (
+        parameters_of(glassnet.train) | parameters_of(glassnet.evaluate) | parameters_of(glassnet.TabularRegressor)
+    )
+    assert {keyword for _, keyword in pairs} == keywords - {"model", "data", "options", "progress", "random_state"}

@@ -29,7 +29,7 @@ def columns(
     Parameters
     ----------
     data
-        A CSV, Parquet, Excel or ARFF file, a folder of Parquet files, or - for standard input.
+        A CSV, JSON, Parquet, Excel or ARFF file, a folder of Parquet files, or - for standard input.
     target
         Also show how this column would be predicted, and any target leakage.
     json

@@ -14,6 +14,7 @@ def predict(
     /,
     *,
     out: Path | None = None,
+    json: bool = False,
     keep: Columns = None,
     threshold: Threshold = None,
     interval: Annotated[float | None, Parameter(metavar="COVERAGE")] = None,
@@ -28,9 +29,12 @@ def predict(
     model
         A file that `glassnet train` or `save` wrote.
     data
-        A CSV, Parquet or Excel file, a folder of Parquet files, or - for standard input. Columns may be in any order.
+        A CSV, JSON, Parquet or Excel file, a folder of Parquet files, or - for standard input. Columns may be in any
+        order.
     out
-        Where to write; Parquet if the name ends in .parquet. Default: standard output.
+        Where to write; CSV, unless the name ends in .tsv, .jsonl or .parquet. Default: standard output.
+    json
+        Write JSON Lines: an object for each row.
     keep
         Copy this column, such as an ID, to the front of the output. May be repeated.
     interval
@@ -52,5 +56,6 @@ def predict(
         interval=interval,
         reasons=reasons,
         reasons_for=reasons_for,
+        as_json=json,
         **as_options(reading),
     )

@@ -58,7 +58,7 @@ def train(
     Parameters
     ----------
     data
-        A CSV, Parquet or Excel file, a folder of Parquet files, or - for standard input.
+        A CSV, JSON, Parquet or Excel file, a folder of Parquet files, or - for standard input.
     target
         The column to predict: its name, its position from 1, or "last". May be repeated.
     out
@@ -99,7 +99,7 @@ def train(
     test
         Score on this file, in place of cross-validation or a test split.
     predictions
-        Write the out-of-fold predictions, with their row numbers from 0, as CSV, TSV or Parquet.
+        Write the out-of-fold predictions, with their row numbers from 0, as CSV, TSV, JSON Lines or Parquet.
     """
     from glassnet.pipeline import train as pipeline
 

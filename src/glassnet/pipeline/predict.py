@@ -36,27 +36,29 @@ def predict(
     interval: float | None = None,
     reasons: int | None = None,
     reasons_for: str | None = None,
+    as_json: bool = False,
     **options: Any,
 ) -> None:
-    """Write a prediction for each row of a table to `out`, or as CSV to standard output."""
+    """Write a prediction for each row of a table to `out`, or to standard output as CSV or JSON Lines."""
     read_options = reading.read_options_from(options, "predict")
     if out == STANDARD:
         out = None
     if out:
         out = as_path(out)
-        check_predictions_path(out, [as_path(model_path), as_path(data)], "out")
+        check_predictions_path(out, [as_path(model_path), as_path(data)], "out", as_json)
     if reasons is not None:
         check_count(as_typed("reasons"), reasons)
     elif reasons_for is not None:
         raise GlassnetError(f"{as_typed('reasons_for')} needs a number of reasons, as in {as_typed('reasons', 3)}")
     model = reading.open_model(model_path, warn).model.with_threshold(threshold)
     rules = [decision_rule(model.targets), _explained_classes(model, reasons_for) if reasons else ""]
-    is_text = out is None or predictions.is_text_path(out)
+    as_json = as_json or predictions.is_json_path(out)
+    is_text = not as_json and (out is None or predictions.is_text_path(out))
     notices = NoticeCollector()
 
     def predict_block(raw: RawTable, table: Table) -> pl.DataFrame:
         outputs = model.outputs(table, notices)
-        kept = {name: raw.as_written(name) for name in reader.extra}
+        kept = {name: raw.with_own_type(name) if as_json else raw.as_written(name) for name in reader.extra}
         bounds = [] if interval is None else model.by_group(table, lambda each: each.bounds(outputs, table, interval))
         frame = predictions.prediction_frame(model, outputs, bounds, is_text=is_text)
         explained = _reason_columns(model, table, outputs, reasons, reasons_for) if reasons else {}
@@ -78,7 +80,7 @@ def predict(
                 yield predict_block(raw, block_reader.inputs(raw, notices, only_used=True))
 
         with closing(frames()) as all_frames:  # type: ignore[type-var]
-            predictions.write(all_frames, out, notices)
+            predictions.write(all_frames, out, notices, as_json)
     notices.send_to(warn)
     for rule in filter(None, rules):
         logger.info(rule)

@@ -81,7 +81,7 @@ def train(
     Parameters
     ----------
     data : path or dataframe
-        A CSV, Excel or Parquet file, a folder of Parquet files, or a pandas, Polars or Dask dataframe.
+        A CSV, JSON, Excel or Parquet file, a folder of Parquet files, or a pandas, Polars or Dask dataframe.
     target : str or list of str
         The column or columns to predict. Here and below, a column may also be given by its position from 1, or "last".
     task : "classification" or "regression", optional
@@ -117,7 +117,7 @@ def train(
     report : path or True, optional
         Write the HTML report here; True puts it beside `out`. `Result.report` gives it later, too.
     predictions : path, optional
-        Write the out-of-fold predictions here, as CSV, TSV or Parquet. They replace nothing but earlier ones.
+        Write the out-of-fold predictions here, as CSV, TSV, JSON Lines or Parquet. They replace only earlier ones.
     scheduler : str, optional
         Train on the Dask cluster at this address.
     **options
