@@ -168,14 +168,14 @@ FLAT = st.dictionaries(AWKWARD, st.none() | st.booleans() | st.integers() | st.f
 
 
 def assert_same_if_read_in_bulk(text):
-    block = json_in_bulk.read_block(memoryview(text.encode().strip()))
-    if block:
+    """Return whether `read_alike` and `read_pairs` each took the text."""
+    blocks = json_in_bulk.read_alike(text.encode()), json_in_bulk.read_pairs(memoryview(text.encode().strip()))
+    for block in filter(None, blocks):
         [expected] = json_records.read_blocks(text)
         assert block._replace(cells=None) == expected._replace(cells=None)
-        assert [(key, *each) for key, each in block.cells.items()] == [
-            (key, *each) for key, each in expected.cells.items()
-        ]
-    return block
+        assert list(block.cells) == list(expected.cells)
+        assert list(map(list, block.cells.values())) == list(map(list, expected.cells.values()))
+    return tuple(block is not None for block in blocks)
 
 
 @settings(max_examples=300)
@@ -185,10 +185,17 @@ def test_reading_in_bulk_agrees_with_python(records, separators, ensure_ascii):
 
 
 @pytest.mark.parametrize("separators", [None, ",:"])
-def test_ordinary_lines_are_read_in_bulk_and_no_damaged_ones_are(separators, monkeypatch):
+@pytest.mark.parametrize(
+    ("records", "are_alike"),
+    [
+        ([{"a": 1.5, "b": "é, b"}, {"b": None}, {"c": True, "a": float("nan")}], False),
+        ([{"a": 1.5, "b": "é"}, {"a": "x", "b": None}, {"a": True, "b": 2}], True),
+    ],
+)
+def test_ordinary_lines_are_read_in_bulk_and_no_damaged_ones_are(records, are_alike, separators, monkeypatch):
     monkeypatch.setattr(json_in_bulk, "_CACHED_BYTES", 7)
-    text = lines([{"a": 1.5, "b": "é, b"}, {"b": None}, {"c": True, "a": float("nan")}], separators=separators)
-    assert assert_same_if_read_in_bulk(text)
+    text = lines(records, separators=separators)
+    assert assert_same_if_read_in_bulk(text) == (are_alike, True)
     for position in range(len(text)):
         for new in "", *'",:{} \n\x1f':
             assert_same_if_read_in_bulk(text[:position] + new + text[position + 1 :])

@@ -1,17 +1,18 @@
 """The ordinary case of `json_records`, at Polars's speed: a record on each line, with no objects or lists in it.
 
-Each key is put on a line of its own, beside its value, and Polars reads that as two columns. If every piece is then
-valid JSON, the text was cut in the right places.
+Polars's CSV reader cuts the text. If every piece is then valid JSON, it was cut in the right places.
 """
 
 import io
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
 
 from glassnet.core import Array
+from glassnet.io import utf8
 from glassnet.io.json_records import Block, check_size
 
 _NEWLINE, _SEPARATOR, _SPACE, _QUOTE, _COMMA, _COLON, _BRACE = b'\n\x1f ",:}'
@@ -21,11 +22,48 @@ _CODE_POINT = rf"u(?:[0-9a-cefA-CEF]{_HEX}{{3}}|[dD][0-7]{_HEX}{{2}}|[dD][89abAB
 STRING = rf'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\{_CODE_POINT})*"'
 SCALAR = rf"(?:{STRING}|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|true|false|null|NaN|-?Infinity)"
 _KEY = re.compile(rf"(?:\}}\{{| )?({STRING}) ?")
+_FEWEST_SHARED_ROWS = 5000  # for which threads are worth their start
+_FIRST_KEY = re.compile(rf"\{{({STRING}): ?")
+_LATER_KEY = re.compile(rf" ?({STRING}): ?")
 _WORDS = {"null": "", "NaN": "", "true": "True", "false": "False"}
 
 
-def read_block(text: memoryview) -> Block | None:
-    """Return the cells of some lines with no space around them, or None unless those are ordinary."""
+def read_alike(text: bytes) -> Block | None:
+    """Return the cells of lines that all have the same keys in one order, and no comma in a string, or else None.
+
+    A dataframe's export is mostly so. Each column is then between two commas, which is twice as quick as `read_pairs`.
+    """
+    first, *others = io.BytesIO(text).readline().decode().split(",")
+    matches = [_FIRST_KEY.match(first), *map(_LATER_KEY.match, others)]
+    prefixes = {json.loads(match[1]): match[0] for match in matches if match}
+    if len(prefixes) < len(matches) or not text.endswith((b"}", b"}\n")):
+        return None
+    check_size(utf8.count(memoryview(text), b"\n"), len(prefixes))
+    schema = {str(position): pl.String for position in range(len(prefixes))}
+    try:
+        *columns, last = pl.read_csv(text, has_header=False, quote_char=None, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    if last.has_nulls() or not last.str.ends_with("}").all():
+        return None
+    columns.append(last.str.strip_suffix("}"))
+
+    with ThreadPoolExecutor(pl.thread_pool_size(), "glassnet") as pool:
+        mapper = pool.map if len(last) >= _FEWEST_SHARED_ROWS else map
+        converted = zip(prefixes, mapper(_cells_after, prefixes.values(), columns), strict=True)
+        found = {key: each for key, each in converted if each}
+    if len(found) < len(prefixes):
+        return None
+    text_keys = {key for key, (_, is_text) in found.items() if is_text.any()}
+    return Block(len(last), {key: cells for key, (cells, _) in found.items()}, text_keys, list(found))
+
+
+def _cells_after(prefix: str, pairs: pl.Series) -> tuple[pl.Series, pl.Series] | None:
+    return _as_cells(pairs.str.strip_prefix(prefix)) if pairs.str.starts_with(prefix).all() else None
+
+
+def read_pairs(text: memoryview) -> Block | None:
+    """Return the cells of lines with any keys in any order, or None. The text has no space around it."""
     if bytes(text[:1]) + bytes(text[-1:]) != b"{}":
         return None
     lines = _pair_on_each_line(text)
@@ -37,7 +75,8 @@ def read_block(text: memoryview) -> Block | None:
     except pl.exceptions.PolarsError:
         return None
     spelt_keys, values = pairs
-    if spelt_keys.has_nulls() or values.has_nulls() or not values.str.contains(f"^{SCALAR}$").all():
+    converted = _as_cells(values)
+    if spelt_keys.has_nulls() or not converted:
         return None
     found = _read_keys(spelt_keys)
     if not found:
@@ -47,14 +86,14 @@ def read_block(text: memoryview) -> Block | None:
     lengths = np.diff(starts, append=len(values))
     n_rows = len(starts)
     check_size(n_rows, len(keys))
-    cells, positions, text_pairs = _as_cells(values)
-    by_key = np.zeros(len(keys) * n_rows, np.uint32)
-    by_key[codes * n_rows + np.arange(n_rows).repeat(lengths)] = positions
+    cells, is_text = converted
+    by_key = np.zeros(len(keys) * n_rows, np.uint32)  # each cell's pair from 1, or 0 where its key is left out
+    by_key[codes * n_rows + np.arange(n_rows).repeat(lengths)] = np.arange(1, len(values) + 1)
     if np.count_nonzero(by_key) < len(values):  # a record has a key twice
         return None
-    cells = cells.gather(by_key)
+    cells = pl.concat([pl.Series([""]), cells], rechunk=True).gather(by_key)
     columns = {key: cells.slice(code * n_rows, n_rows) for code, key in enumerate(keys)}
-    text_keys = {keys[code] for code in np.flatnonzero(np.bincount(codes[text_pairs]))}
+    text_keys = {keys[code] for code in np.flatnonzero(np.bincount(codes[is_text.to_numpy()]))}
     fullest = codes[starts[lengths.argmax()] :][: lengths.max()]
     return Block(n_rows, columns, text_keys, [keys[code] for code in fullest])
 
@@ -117,19 +156,18 @@ def _read_keys(spelt: pl.Series) -> tuple[list[str], Array, Array] | None:
     return list(codes), code_by_label[own_labels], np.flatnonzero(is_first_by_label[own_labels])
 
 
-def _as_cells(values: pl.Series) -> tuple[pl.Series, Array, Array]:
-    """Return cells of which the first is empty, each value's position among the others, and those that are strings."""
-    text_pairs = (values < "#").arg_true()  # a quote sorts before any number, and a letter after
-    word_pairs = (values > "A").arg_true()
-    strings = values.gather(text_pairs)
-    if strings.str.contains("\\", literal=True).any():
-        strings = strings.str.json_decode(pl.String)
-    else:
-        strings = strings.str.strip_chars('"')
-    words = values.gather(word_pairs).replace(_WORDS)
-
-    positions = np.arange(1, len(values) + 1, dtype=np.uint32)
-    replaced = np.append(text_pairs.to_numpy(), word_pairs.to_numpy())
-    positions[replaced] = np.arange(len(replaced)) + len(values) + 1
-    cells = pl.concat([pl.Series([""]), values, strings.str.strip_chars(), words], rechunk=True)
-    return cells, positions, text_pairs.to_numpy()
+def _as_cells(values: pl.Series) -> tuple[pl.Series, pl.Series] | None:
+    """Return the cells for some values and which of those are strings, or None unless each is valid and not nested."""
+    if values.has_nulls() or not values.str.contains(f"^{SCALAR}$").all():
+        return None
+    is_text = values < "#"  # a quote sorts before any number, and a letter after
+    cells = values
+    if (values > "A").any():
+        for word, cell in _WORDS.items():
+            cells = cells.set(values == word, cell)
+    if is_text.any():
+        strings = values.set(~is_text, None)
+        has_escapes = strings.str.contains("\\", literal=True).any()
+        strings = strings.str.json_decode(pl.String) if has_escapes else strings.str.strip_chars('"')
+        cells = strings.str.strip_chars().zip_with(is_text, cells)
+    return cells, is_text

@@ -18,7 +18,7 @@ from glassnet.io.read_options import ReadOptions
 from glassnet.io.text import check_names, tidy
 
 BLOCK_BYTES = 2**21
-FEWEST_BULK_BYTES = 2**15  # below which Polars's calls cost more than Python's loop
+FEWEST_BULK_BYTES = 2**16  # below which Polars's calls cost more than Python's loop
 
 # A CSV file's header may begin with a bracket too, as in [id],[name] or {x},{y}.
 _OBJECT = rf"\{{\s*(?:(?:{STRING}|'[^'\n]*')\s*:|\}}\s*(?:\{{|\Z))"  # Python's quotes get an error that says so
@@ -96,6 +96,8 @@ def read_json(text: bytes, options: ReadOptions, encoding: str) -> RawTable:
 
 def read_lines(text: bytes, lines_above: int = 0) -> list[Block]:
     """Read records that follow one another. `lines_above` are those before them in the file."""
+    if len(text) >= FEWEST_BULK_BYTES and (block := json_in_bulk.read_alike(text)):
+        return [block]
     spans = list(_spans(text))
     read = partial(_read_span, text, lines_above)
     if len(spans) == 1:
@@ -109,9 +111,11 @@ def _read_list(text: bytes) -> list[Block]:
     items = text.strip()
     if len(text) >= FEWEST_BULK_BYTES and items.endswith(b"]"):
         lines = _BETWEEN_ITEMS.sub(b"}\n{", items[1:-1].strip())
+        if block := json_in_bulk.read_alike(lines):
+            return [block]
         blocks = []
         for span in _spans(lines):
-            block = json_in_bulk.read_block(memoryview(lines)[span])
+            block = json_in_bulk.read_pairs(memoryview(lines)[span])
             if block is None:
                 break
             blocks.append(block)
@@ -131,7 +135,7 @@ def _spans(text: bytes) -> Iterator[slice]:
 
 def _read_span(text: bytes, lines_above: int, span: slice) -> list[Block]:
     part = memoryview(text)[span]
-    block = json_in_bulk.read_block(part) if len(part) >= FEWEST_BULK_BYTES else None
+    block = json_in_bulk.read_pairs(part) if len(part) >= FEWEST_BULK_BYTES else None
     return [block] if block else _read_slowly(text, lines_above, span)
 
 
