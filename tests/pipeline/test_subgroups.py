@@ -70,6 +70,15 @@ def test_a_regression_that_is_biased_for_one_subgroup_shows_it():
             {"Leeds": 990, "York": 501, "(others)": 9},
         ),
         ([f"id {number}" for number in range(1500)], {"(others)": 1500}),
+        (
+            ["unknown"] * 100 + ["0"] * 1200 + list(map(str, range(100, 300))),
+            {"under 100": 1200, "100 or more": 200, "(missing)": 100},
+        ),
+        (["2024-03-31"] * 1499 + ["soon"], {"2024-03-31": 1499, "(others)": 1}),
+        (
+            [1.0] * 1300 + list(1 + np.arange(1, 201) * 2.0**-52),
+            {"under 1.0000000000000002": 1300, "1.0000000000000002 or more": 200},
+        ),
         (["007", "07"] * 750, {"007": 750, "07": 750}),
         (pd.Categorical(["S", "M", "L", "L", "L"] * 300, ["S", "M", "L"], True), {"S": 300, "M": 300, "L": 900}),
         (["03/31/2024"] * 700 + ["04/02/2024"] * 800, {"2024-03-31": 700, "2024-04-02": 800}),
@@ -138,3 +147,30 @@ def test_a_bad_column_is_refused(model, by, message):
         glassnet.evaluate(model, ROWS, by=by)
     with pytest.raises(GlassnetError, match=message):
         glassnet.train(ROWS, "late", by=by)
+
+
+def test_a_lone_rows_target_is_not_given_away():
+    rows = ROWS.drop(columns=["late", "site"])
+    model = glassnet.train(rows, "cost", **FAST).model
+    rows = rows.assign(role=["staff"] * 1499 + ["chief"], cost=[*rows["cost"][:-1], 987_654])
+    result = glassnet.evaluate(model, rows, by="role")
+    _, others = result.subgroups
+    assert (others["rows"], others["metrics"]["mae"], others["calibration"]) == (1, None, None)
+    assert str(result).split("(others)")[1].split()[:6] == ["1", *["n/a"] * 5]
+    assert "987,654" not in result.report().html().split("<h2>Subgroups")[1].split("</section>")[0]
+    assert "(others)" in str(glassnet.evaluate(model, rows[:3], by="role"))
+
+
+def test_with_a_new_class_calibration_is_of_the_thresholds_accuracy(model):
+    rows = ROWS.assign(late=ROWS["late"].where(ROWS.index % 50 > 0, "lost"))
+    for subgroup in glassnet.evaluate(model, rows, threshold=0.1, by="site").subgroups:
+        assert subgroup["calibration"]["actual"] == pytest.approx(subgroup["metrics"]["accuracy"])
+
+
+def test_of_two_kinds_of_scores_the_heading_says_which():
+    days = pd.date_range("2020-01-01", periods=1200)
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"day": days, "y": random.normal(size=1200).cumsum(), "odd": days.day % 2})
+    result = glassnet.train(rows, "y", by="odd", effort="fast")
+    assert result.other_scores
+    assert "For later rows, scores by 'odd'" in str(result)

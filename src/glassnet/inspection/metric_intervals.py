@@ -97,7 +97,8 @@ def _compared(predictions: TargetPredictions, positive: int | None) -> tuple[str
     if targets.labels is not None and positive is not None:
         return f"share of {listed([targets.labels[positive]])}", outputs[:, positive], targets.values == positive
     if targets.n_classes:
-        return "accuracy", outputs.max(axis=1), outputs.argmax(axis=1) == targets.values
+        choices = predictions.choices
+        return "accuracy", outputs[np.arange(len(choices)), choices], choices == targets.values
     if targets.loss.quantile is None:
         return "mean", outputs, targets.values
     return "share at or below the prediction", np.full(len(outputs), targets.loss.quantile), targets.values <= outputs

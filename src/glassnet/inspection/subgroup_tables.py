@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 from glassnet.display import aligned, amount, format_metric, metric_titles, printable
-from glassnet.errors import listed
 from glassnet.evaluation.metrics import TargetPredictions
 from glassnet.inspection.subgroups import Subgroup
 
@@ -27,13 +26,18 @@ class SubgroupTable(NamedTuple):
         return f"{printable(self.heading)}:\n{aligned(lines, numbers=True)}"
 
 
-def subgroup_table(column: str, subgroups: list[Subgroup], target: int, whole: TargetPredictions) -> SubgroupTable:
+def subgroup_table(heading: str, subgroups: list[Subgroup], target: int, whole: TargetPredictions) -> SubgroupTable:
     """Return one target's main metrics and its calibration. `whole` is its predictions for all of the subgroups."""
     label = None
     if whole.targets.labels is not None and whole.positive is not None:
         label = str(whole.targets.labels[whole.positive])
-    titles = metric_titles(label)
     keys = [key for key in _main_metrics(whole) if any(key in each.intervals[target] for each in subgroups)]
+    titles = ["rows", *(metric_titles(label)[key] for key in keys)]
+    note = "Under each score is its 95% confidence interval."
+    calibration = next(filter(None, (each.calibration[target] for each in subgroups)), None)
+    if calibration:
+        titles += ["predicted", "actual"]
+        note += f" A calibrated model's predicted {calibration['of']} lies in the interval of the actual one."
 
     rows = []
     for subgroup in subgroups:
@@ -41,15 +45,10 @@ def subgroup_table(column: str, subgroups: list[Subgroup], target: int, whole: T
         for key in keys:
             score = format_metric(key, subgroup.metrics[target], label)
             cells.append(Cell(score, _interval(key, subgroup.intervals[target].get(key), label)))
-        rows.append((subgroup.value, cells + _calibration_cells(subgroup.calibration[target])))
-
-    headings = ["rows", *(titles[key] for key in keys)]
-    note = "Under each score is its 95% confidence interval."
-    if calibration := subgroups[0].calibration[target]:
-        headings += ["predicted", "actual"]
-        note += f" A calibrated model's predicted {calibration['of']} lies in the interval of the actual one."
-    subject = f" for {listed([whole.targets.name])}" if len(subgroups[0].metrics) > 1 else ""
-    return SubgroupTable(f"Scores{subject} by {listed([column])}", headings, rows, note)
+        if calibration:
+            cells += _calibration_cells(subgroup.calibration[target])
+        rows.append((subgroup.value, cells))
+    return SubgroupTable(heading, titles, rows, note)
 
 
 def _main_metrics(whole: TargetPredictions) -> list[str]:
@@ -68,7 +67,7 @@ def _interval(key: str, ends: Any, label: str | None) -> str:
 
 def _calibration_cells(calibration: dict[str, Any] | None) -> list[Cell]:
     if calibration is None:
-        return []
+        return [Cell("n/a"), Cell("n/a")]
     show = amount if calibration["of"] == "mean" else "{:.3f}".format
     interval = " to ".join(map(show, calibration["interval"] or []))
     return [Cell(show(calibration["predicted"])), Cell(show(calibration["actual"]), interval)]

@@ -35,27 +35,34 @@ class Subgroup(NamedTuple):
 def encoder_for(column: Column, table: Table, known: ColumnEncoder | None) -> ColumnEncoder:
     """Return what reads a column of subgroups: the model's own encoder, or else one for its kind."""
     encoder = known if known and known.is_used else infer_encoder(column, table)
-    if encoder.is_used and not encoder.is_text:
+    if not encoder.is_used or encoder.is_text:
+        return CategoryEncoder.for_column(column, table, "")
+    if encoder is known or encoder.is_categorical:
         return encoder
-    return CategoryEncoder.for_column(column, table, "")
+    return encoder.as_asked(column, table)  # which reads a word among numbers or dates as missing
 
 
 def score_subgroups(encoder: ColumnEncoder, table: Table, all_predictions: list[TargetPredictions]) -> list[Subgroup]:
     """Score each subgroup. The table has their one column, with a row for each prediction."""
     subgroups = []
     for value, rows in _split(encoder, table):
-        own = [each.take(rows) for each in all_predictions]
-        # Within one group of rows that err together, it is the rows that vary.
-        own = [each if each.groups is None or np.ptp(each.groups) else replace(each, groups=None) for each in own]
-        positives = [each.positive for each in all_predictions]
-        calibrations = list(map(calibration, own, positives))
-        metrics = [each.metrics() for each in own]
-        subgroups.append(Subgroup(value, len(rows), metrics, list(map(metric_intervals, own)), calibrations))
+        metrics, intervals, calibrations = zip(*(_score(each, rows) for each in all_predictions), strict=True)
+        subgroups.append(Subgroup(value, len(rows), list(metrics), list(intervals), list(calibrations)))
     return subgroups
 
 
+def _score(whole: TargetPredictions, rows: Array) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any] | None]:
+    """Return one target's metrics, intervals and calibration in these rows."""
+    own = whole.take(rows)
+    if len(rows) < FEWEST_TO_SCORE:  # whose scores could give a row's own values away
+        return dict.fromkeys(own.metrics()), {}, None
+    if own.groups is not None and not np.ptp(own.groups):  # within one group, it is the rows that vary
+        own = replace(own, groups=None)
+    return own.metrics(), metric_intervals(own), calibration(own, whole.positive)
+
+
 def _split(encoder: ColumnEncoder, table: Table) -> list[tuple[str, Array]]:
-    """Return each subgroup's name and rows. Those too small to score, which could single a row out, are joined."""
+    """Return each subgroup's name and rows. Those too small to score are joined."""
     [column] = table.columns
     codes, names = _codes(encoder, encoder.parse(column, table))
     sizes = np.bincount(codes + 1)[1:]
@@ -109,11 +116,11 @@ def _ranges(values: Array) -> tuple[Array, list[str]]:
     edges = np.unique(distinct[distinct.searchsorted(quantiles, "right").clip(max=len(distinct) - 1)])
     gaps = np.diff(edges, prepend=distinct[0])
     edges = np.unique([_round_edge(edge, gap) for edge, gap in zip(edges.tolist(), gaps.tolist(), strict=True)])
-    texts = [f"{edge:.15g}" for edge in edges]
+    texts = [str(edge).removesuffix(".0") for edge in edges]
     middle = [f"{low} to under {high}" for low, high in pairwise(texts)]
     return edges.searchsorted(values, "right"), [f"under {texts[0]}", *middle, f"{texts[-1]} or more"]
 
 
 def _round_edge(edge: float, gap: float) -> float:
     """Return it to two digits of the gap below it, so that it reads easily and is no row's own value."""
-    return round(edge, 1 - math.floor(math.log10(gap)))
+    return round(edge, 1 - math.floor(math.log10(gap))) + 0  # and never -0

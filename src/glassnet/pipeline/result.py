@@ -21,7 +21,7 @@ from glassnet.evaluation.metrics import Scores
 from glassnet.inspection.subgroup_tables import SubgroupTable, subgroup_table
 from glassnet.inspection.subgroups import Subgroup
 from glassnet.options import COMMAND
-from glassnet.pipeline.score_tables import ScoreTable, by_target, score_entries, score_tables, summarize
+from glassnet.pipeline.score_tables import ScoreTable, by_target, heading_start, score_entries, score_tables, summarize
 from glassnet.serialization.destinations import as_path
 from glassnet.serialization.model_file import ModelFile
 from glassnet.training.history import History
@@ -210,9 +210,11 @@ class Result:
         return score_tables(list(map(summarize, self._scores)), self._names, labels, self._has_training_rows)
 
     def _subgroup_tables(self) -> Iterator[SubgroupTable]:
+        leading = self._scores[0]
         for column, subgroups in self._subgroups.items():
-            for index, whole in enumerate(self._scores[0].pooled):
-                yield subgroup_table(column, subgroups, index, whole)
+            for index, whole in enumerate(leading.pooled):
+                start = heading_start(leading.new_rows, self._names[index], self._names)
+                yield subgroup_table(f"{start} by {listed([column])}", subgroups, index, whole)
 
     def _footnotes(self) -> list[str]:
         if not self._folds:

@@ -77,16 +77,21 @@ def score_tables(
             if scores is all_scores[0] and leading_label is None:
                 for label, recall in _shown_recalls(metrics.get("recall", {})):
                     rows.append((f"recall of {label}", f"{recall:.3f}", f"{baseline['recall'][label]:.3f}"))
-            yield ScoreTable(_heading(scores, name if len(names) > 1 else None, has_training_rows), rows)
+            start = heading_start(scores.new_rows, name, names)
+            yield ScoreTable(f"{start} on {_test_rows(scores, has_training_rows)}", rows)
 
 
-def _heading(scores: SavedScores, target: str | None, has_training_rows: bool) -> str:
-    subject = "" if target is None else f" for {listed([target])}"
+def heading_start(new_rows: str, name: str, names: list[str]) -> str:
+    """Return what some scores are for, as far as there is a choice: the kind of new rows, and one of the targets."""
+    start = f"For {new_rows}, scores" if new_rows else "Scores"
+    return f"{start} for {listed([name])}" if len(names) > 1 else start
+
+
+def _test_rows(scores: SavedScores, has_training_rows: bool) -> str:
     rows = counted(scores.n_rows, "test row")
     if has_training_rows:
         rows = f"{counted(scores.n_rows, 'row')} that include its training rows, and so are no test"
-    heading = f"{subject} on {rows} ({scores.method})"
-    return f"For {scores.new_rows}, scores{heading}" if scores.new_rows else f"Scores{heading}"
+    return f"{rows} ({scores.method})"
 
 
 def _shown_recalls(recalls: dict[str, float]) -> list[tuple[str, float]]:
