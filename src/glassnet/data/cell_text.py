@@ -19,7 +19,9 @@ def cell_texts(column: Column, rows: Array) -> list[str]:
         clock, _, _ = column.dates(None)
         return [_moment(each) for each in np.datetime_as_string(clock).tolist()]
     unit = " s" if column.is_duration else ""
-    return [_number(each) + unit if each == each else "" for each in column.values.tolist()]
+    distinct, codes = np.unique(column.values, return_inverse=True)
+    texts = [_number(each) + unit if each == each else "" for each in distinct.tolist()]
+    return [texts[code] for code in codes.tolist()]
 
 
 def commonest_text(column: Column, rows: Array) -> str:

@@ -75,7 +75,8 @@ class GlassnetEstimator(BaseEstimator):  # type: ignore[misc]
         """
         model = self._to_model_file().model
         table = self._as_table(X)
-        return find_reasons(model, table, model.outputs(table, warn), model.target_index(target), label)
+        n_jobs = getattr(self, "n_jobs", None)
+        return find_reasons(model, table, model.outputs(table, warn, n_jobs), model.target_index(target), label, n_jobs)
 
     def diagnose(self, X: Any = None, y: Any = None) -> list[Finding]:
         """Return what went wrong in training, each with its `name`, its `sign` and a `cure`. A healthy run has none.

@@ -19,6 +19,7 @@ from glassnet.inspection.reasons import Reasons
 from glassnet.inspection.secants import backward_along, forward_along
 from glassnet.model import Model, sigmoid_count
 from glassnet.rows import Rows
+from glassnet.threads import map_in_threads, thread_count
 
 _STEPS_FOR_NUMBERS = 4
 _STEPS_FOR_CLASSES = 8  # since a sure classifier's probability turns sharply
@@ -27,7 +28,9 @@ _BLOCK_NUMBERS = 2**18  # rows times neurons
 _KEPT_BYTES = 30_000_000
 
 
-def find_reasons(model: Model, table: Table, outputs: Array, target: int, label: object = None) -> Reasons:
+def find_reasons(
+    model: Model, table: Table, outputs: Array, target: int, label: object = None, n_jobs: int | None = None
+) -> Reasons:
     """Return the attributions for one target. `outputs` are the model's for this table."""
     summary = model.targets[target]
     position = explained_class(summary, label)
@@ -35,7 +38,7 @@ def find_reasons(model: Model, table: Table, outputs: Array, target: int, label:
         classes = model.choices(outputs)[target]
     else:
         classes = np.full(table.n_rows, position or 0)
-    contributions, neutral, output = model.by_group(table, lambda each: _explain(each, table, target, classes))
+    contributions, neutral, output = model.by_group(table, lambda each: _explain(each, table, target, classes, n_jobs))
 
     if isinstance(summary, ClassTarget) and position is not None:
         label = summary.labels.tolist()[position]
@@ -58,18 +61,25 @@ def explained_class(target: TargetSummary, label: object) -> int | None:
     return target.threshold.positive if target.threshold else 1
 
 
-def _explain(model: Model, table: Table, target: int, classes: Array) -> list[Array]:
+def _explain(model: Model, table: Table, target: int, classes: Array, n_jobs: int | None) -> list[Array]:
     method = IntegratedGradients(model, target)
     all_values = model.extrapolated_values(table)
     n_neurons = sum(sum(network.sizes[1:]) for network in model.networks)
     step = min(_MOST_BLOCK_ROWS, 1 + _BLOCK_NUMBERS // n_neurons)
     # Once it has freed this much, glibc keeps a block's memory for the next. Page faults are slow.
     np.empty(_KEPT_BYTES, np.uint8)
-    blocks = []
-    for number, rows in enumerate(model.encoder.encode(table, np.float64, ignore, step)):
-        block = slice(number * step, (number + 1) * step)
-        blocks.append(method.explain(rows, classes[block], [values[block] for values in all_values]))
-    return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
+    extracted = model.encoder.extract(table, ignore)
+
+    def explain(block: slice) -> tuple[Array, Array, Array]:
+        own = [
+            ([each[block] for each in values], [each[block] for each in positions]) for values, positions in extracted
+        ]
+        [rows] = model.encoder.assemble(own, len(classes[block]), np.float64)
+        return method.explain(rows, classes[block], [values[block] for values in all_values])
+
+    blocks = [slice(start, start + step) for start in range(0, table.n_rows, step)]
+    results = map_in_threads(explain, blocks, thread_count(n_jobs))
+    return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
 
 class IntegratedGradients:
