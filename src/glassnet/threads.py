@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from glassnet.options import Constraint, check_option
 
+Block = TypeVar("Block")
 Result = TypeVar("Result")
 
 N_JOBS = Constraint("a whole number other than 0", lambda value: isinstance(value, Integral) and value != 0)
@@ -28,7 +29,7 @@ def thread_count(n_jobs: int | None) -> int:
     return int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
 
 
-def map_in_threads(function: Callable[[slice], Result], blocks: Sequence[slice], n_threads: int) -> list[Result]:
+def map_in_threads(function: Callable[[Block], Result], blocks: Sequence[Block], n_threads: int) -> list[Result]:
     """Return `function` of each block.
 
     Each thread takes whole blocks, with BLAS held to one thread, so that the steps between products are shared too.

@@ -173,5 +173,5 @@ def test_each_reason_has_its_value():
 def test_a_rows_reasons_are_the_same_in_any_block_and_on_any_threads():
     model = TabularClassifier(n_jobs=1, **QUICK).fit(TABLE, CLASS)
     alone = model.reasons(TABLE)
-    repeated = model.set_params(n_jobs=3).reasons(pd.concat([TABLE] * 12))
-    assert_allclose(repeated.contributions, np.tile(alone.contributions, (12, 1)), atol=1e-9)
+    repeated = model.set_params(n_jobs=3).reasons(pd.concat([TABLE] * 25))
+    assert_allclose(repeated.contributions, np.tile(alone.contributions, (25, 1)), atol=1e-9)

@@ -7,6 +7,7 @@ Each step's gradient comes from secants, which keeps that sum exact, so that a f
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -25,6 +26,7 @@ _STEPS_FOR_NUMBERS = 4
 _STEPS_FOR_CLASSES = 8  # since a sure classifier's probability turns sharply
 _MOST_BLOCK_ROWS = 256
 _BLOCK_NUMBERS = 2**18  # rows times neurons
+_BLOCKS_AT_ONCE = 32
 _KEPT_BYTES = 30_000_000
 
 
@@ -68,17 +70,16 @@ def _explain(model: Model, table: Table, target: int, classes: Array, n_jobs: in
     step = min(_MOST_BLOCK_ROWS, 1 + _BLOCK_NUMBERS // n_neurons)
     # Once it has freed this much, glibc keeps a block's memory for the next. Page faults are slow.
     np.empty(_KEPT_BYTES, np.uint8)
-    extracted = model.encoder.extract(table, ignore)
 
-    def explain(block: slice) -> tuple[Array, Array, Array]:
-        own = [
-            ([each[block] for each in values], [each[block] for each in positions]) for values, positions in extracted
-        ]
-        [rows] = model.encoder.assemble(own, len(classes[block]), np.float64)
+    def explain(numbered: tuple[int, Rows]) -> tuple[Array, Array, Array]:
+        number, rows = numbered
+        block = slice(number * step, (number + 1) * step)
         return method.explain(rows, classes[block], [values[block] for values in all_values])
 
-    blocks = [slice(start, start + step) for start in range(0, table.n_rows, step)]
-    results = map_in_threads(explain, blocks, thread_count(n_jobs))
+    blocks = enumerate(model.encoder.encode(table, np.float64, ignore, step))
+    results = []
+    while some_blocks := list(islice(blocks, _BLOCKS_AT_ONCE)):
+        results += map_in_threads(explain, some_blocks, thread_count(n_jobs))
     return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
 
