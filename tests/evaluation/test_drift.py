@@ -77,6 +77,11 @@ def test_just_the_column_that_changed_is_named(model, column, change, words):
     assert words in found[column]["change"]
 
 
+def test_a_category_that_has_gone_is_named_before_the_several_that_grew(model):
+    rows = table(3000, 1)
+    assert drift(model, rows[rows["size"] != "S"])["size"]["change"].lower().startswith("0% of the rows are 's'")
+
+
 def test_the_distances_are_kolmogorovs_and_the_total_variation(model):
     before = table(3000, 0)
     after = table(2000, 1)

@@ -21,11 +21,13 @@ from glassnet.errors import ignore, listed
 from glassnet.model import Model
 from glassnet.preprocessing.base import ColumnEncoder
 from glassnet.preprocessing.encoder import TableEncoder
-from glassnet.preprocessing.features import ROWS_FOR_MEANS, NumericFeature, OneHotFeature
+from glassnet.preprocessing.features import ROWS_FOR_MEANS, NumericFeature
+from glassnet.preprocessing.ordinal import OrdinalEncoder
 
 _LEAST_DISTANCE = 0.1  # with many rows, even a trifle is significant
 _FALSE_ALARMS = 0.01  # the chance of any, in a whole table
 _FEWEST_IN_CATEGORY = 20  # training rows; a rarer one's share is too rough
+_FALL_WEIGHT = 0.7  # so that a category's rise is named, unless another's fall is clearly larger
 _ASSUMED_TRAINING_ROWS = 200  # of a model that did not note how many it had
 
 
@@ -99,7 +101,10 @@ def _column_comparisons(encoder: ColumnEncoder, column: Column, table: Table) ->
     if encoder.is_categorical:
         feature = encoder.one_hot[0]
         if feature.frequencies:
-            name_of = partial(_category_name, feature, column)
+            categories = feature.categories
+            if isinstance(encoder, OrdinalEncoder):  # whose feature has their ranks
+                categories = [encoder.grades.categories[int(rank)] for rank in feature.written]
+            name_of = partial(_category_name, categories, column)
             yield partial(_compare_categories, np.array(feature.frequencies), positions[0], name_of)
     elif encoder.numeric:
         yield partial(_compare_missing, encoder.numeric[0], values[0])
@@ -111,12 +116,12 @@ def _label(target: ClassTarget, position: int, rows: Array) -> str:
     return listed([target.labels[position]])
 
 
-def _category_name(feature: OneHotFeature, column: Column, position: int, rows: Array) -> str:
-    """Return it as these rows spell it, unless the model keeps it private."""
-    category = feature.categories[position]
+def _category_name(categories: list[str | None], column: Column, position: int, rows: Array) -> str:
+    """Return it as these rows spell it, if any has it, unless the model keeps it private."""
+    category = categories[position]
     if category is None:
         return "in one category"
-    text = commonest_text(column, rows)
+    text = commonest_text(column, rows) if len(rows) else category
     return listed([text]) if category and text else "missing"
 
 
@@ -133,11 +138,12 @@ def _compare_categories(
     deviations = np.sqrt((before * (1 - before)).clip(0) * rows.inverse_size)
     by_chance = math.sqrt(2 / math.pi) * deviations.sum() / 2
 
-    most_grown = (after - before).argmax()
+    changes = after - before
+    index = np.maximum(changes, -_FALL_WEIGHT * changes).argmax()
     subject = "in a new or rare category"
-    if most_grown < len(common) and after[most_grown]:
-        subject = name_of(common[most_grown], np.flatnonzero(positions == common[most_grown]))
-    return _Difference(float(distance), _shares_in_words(subject, after[most_grown], before[most_grown]), by_chance)
+    if index < len(common):
+        subject = name_of(common[index], np.flatnonzero(positions == common[index]))
+    return _Difference(float(distance), _shares_in_words(subject, after[index], before[index]), by_chance)
 
 
 def _compare_missing(feature: NumericFeature, values: Array, rows: _Rows) -> _Difference:
