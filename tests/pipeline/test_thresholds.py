@@ -97,7 +97,43 @@ def test_a_rare_class_is_not_judged_by_accuracy():
     assert str(result).splitlines()[2].startswith("  average precision of yes")
 
 
-def test_nor_is_a_perceptron_which_cannot_rank():
+def test_the_report_says_how_to_use_a_threshold_on_the_class_that_sorts_first(run):
+    pd.read_csv(CHURN).replace({"churn": {"yes": "gone"}}).to_csv("data.csv", index=False)
+    run("train data.csv --target churn --effort fast --out m --report r.html")
+    page = Path("r.html").read_text("utf-8")
+    assert "best if a miss costs" in page
+    option = re.search(r"<code>(--threshold .*?)</code>", page)[1]
+    assert "It predicts 'gone' where" in run(f"evaluate m data.csv {option}").out
+
+
+def test_with_a_third_class_the_verdict_is_against_the_truly_most_frequent():
+    rows = pd.read_csv(CHURN)
+    model = glassnet.train(rows[::2], "churn", miss_cost={"yes": 6}, effort="fast").model
+    rows.loc[::51, "churn"] = "moved"
+    verdict = glassnet.evaluate(model, rows[1::2]).report().verdict
+    assert "which always predicts one class" in verdict
+    assert f"most frequent class gets {(rows[1::2]['churn'] == 'no').mean():.1%}, so the model is worse" in verdict
+
+
+def test_the_precision_axis_fits_a_very_rare_class():
+    rows = pd.DataFrame({"x": np.random.default_rng(0).normal(size=4000), "y": np.arange(4000) % 199 == 0})
+    model = TabularClassifier(effort="fast", random_state=0).fit(rows[["x"]], rows["x"] > 2.5)
+    rows.loc[rows["x"] > 2, "y"] = False  # so that no precision is high by luck
+    ax = (
+        glassnet.evaluate(model, rows.assign(x=rows["x"] + 0.001), target="y")
+        .report()
+        .plot("precision_recall", Figure().subplots())
+    )
+    assert max(ax.lines[1].get_ydata()) < ax.get_ylim()[1] <= 0.2
+
+
+def test_class_weights_leave_no_threshold_that_a_cost_implies():
+    page = glassnet.train(CHURN, "churn", class_weight="balanced", effort="fast").report().html()
+    assert "rows flagged" in page
+    assert "best if a miss costs" not in page
+
+
+def test_a_perceptron_cannot_rank_and_is_judged_by_balanced_accuracy():
     X = np.random.default_rng(0).normal(size=(600, 2))
     report = Perceptron().fit(X[::2], X[::2, 0] > 1.3).report(X[1::2], X[1::2, 0] > 1.3)
     assert "balanced accuracy" in report.verdict
@@ -131,6 +167,7 @@ def test_the_commands_follow_it_and_can_score_another(run):
     ]:
         scores = run(f"evaluate m {CHURN} --json {option}").json()["metrics"]
         flagged = predicted[f"probability_{label}"] >= threshold
+        assert ("cost" in scores) == (label == "no")  # in any other unit, it would pass for a gain or a loss
         assert scores["recall"][label] == pytest.approx(metrics.recall_score(actual == label, flagged))
         assert scores["precision"][label] == pytest.approx(metrics.precision_score(actual == label, flagged))
 

@@ -28,7 +28,7 @@ def with_threshold(targets: Sequence[ClassTarget], given: GivenThreshold) -> lis
         _refuse_many_classes("threshold", target)
         threshold = target.threshold or Threshold(1, 0.5)
         if positive is not None and positive != threshold.positive:
-            threshold = Threshold(positive, 0.5, threshold.miss_cost and 1 / threshold.miss_cost)
+            threshold = Threshold(positive, 0.5)  # with no cost, since a false alarm is now the other mistake
         threshold = replace(threshold, probability=float(probability))
         changed.append(replace(target, threshold=threshold) if len(target.labels) == 2 else target)
     return changed

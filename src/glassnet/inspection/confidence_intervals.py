@@ -94,14 +94,17 @@ def _accuracy_interval(predictions: TargetPredictions) -> ScoreInterval:
     is_right = 1 - row_losses(predictions.targets, predictions.outputs)
     low, high = proportion_interval(is_right, predictions.weights, predictions.groups)
     constant = against_best_constant(predictions)
+    # A threshold could make another class of the frequencies themselves.
+    is_most_frequent = np.arange(predictions.targets.n_classes) == constant.baseline[0].argmax()
+    most_frequent = replace(predictions, baseline=np.broadcast_to(is_most_frequent, constant.baseline.shape))
     interval = ScoreInterval(
         score=1 - mean_loss(predictions, predictions.outputs),
         low=low,
         high=high,
         baseline=1 - mean_loss(predictions, predictions.baseline),
         comparison=_paired_test(predictions),
-        best_constant=1 - mean_loss(predictions, constant.baseline),
-        constant_comparison=_paired_test(constant),
+        best_constant=1 - mean_loss(predictions, most_frequent.baseline),
+        constant_comparison=_paired_test(most_frequent),
     )
     if not predictions.has_probabilities:
         return interval

@@ -24,6 +24,7 @@ from glassnet.inspection.inspector import Inspector
 from glassnet.inspection.permutation_importance import MOST_SHUFFLED
 from glassnet.inspection.subgroup_tables import SubgroupTable
 from glassnet.model import Model
+from glassnet.options import as_typed
 from glassnet.report import model_plots, prediction_plots
 from glassnet.report.ranking import threshold_rows
 from glassnet.report.style import Plot, as_svg
@@ -133,17 +134,23 @@ def _target_section(inspector: Inspector, target: int, result: Verdict, others: 
         "scores": _score_rows(inspector, inspector.predictions[target]) if inspector.predictions else [],
         "other_scores": [(each.new_rows, _score_rows(inspector, each.pooled[target])) for each in others],
         "classes": _class_rows(inspector.predictions[target]) if lists_classes else [],
-        "thresholds": _thresholds(inspector.predictions[target]) if lists_classes else None,
+        "thresholds": _thresholds(inspector, target) if lists_classes else None,
         "prediction_cards": _prediction_cards(inspector, target) if is_plotted else [],
         "column_cards": _column_cards(inspector, target) if is_plotted else [],
     }
 
 
-def _thresholds(predictions: TargetPredictions) -> dict[str, Any] | None:
+def _thresholds(inspector: Inspector, target: int) -> dict[str, Any] | None:
+    predictions = inspector.predictions[target]
     if not predictions.can_rank:
         return None
     name = prediction_plots.class_names(predictions)[predictions.positive or 0]
-    return {"name": name, "rows": threshold_rows(predictions)}
+    return {
+        "name": name,
+        "rows": threshold_rows(predictions),
+        "is_calibrated": inspector.class_weights is None,
+        "option": as_typed("threshold", {name: 0.3}) if len(inspector.predictions) == 1 else "",
+    }
 
 
 def _card(name: str, plot: Plot, caption: str | None = None, size: tuple[float, float] = _SIZE) -> Card:

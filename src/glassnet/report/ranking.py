@@ -10,6 +10,7 @@ from glassnet.report.style import BLUE, LEFT_TO_RIGHT, LIGHT_GREY, ORANGE, label
 _GRID = np.linspace(0, 1, 101)
 _THRESHOLDS = 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9
 _MOST_THRESHOLDS = 7
+_PRECISION_TOPS = 0.04, 0.2, 1  # so that a very rare class's curve does not lie flat on the axis
 
 
 def precision_recall_curve(predictions: TargetPredictions, name: str, ax: Axes) -> None:
@@ -24,7 +25,8 @@ def precision_recall_curve(predictions: TargetPredictions, name: str, ax: Axes) 
         lines += ax.plot(ranking.recall[index], ranking.precision[index], "o", color=ORANGE, clip_on=False)
         labels.append(f"a threshold of {probability:.3g}")
     legend(ax, lines, labels)
-    percentage_axes(ax, "recall", "precision")
+    highest = max(np.max(line.get_ydata()) for line in lines)
+    percentage_axes(ax, "recall", "precision", min(top for top in _PRECISION_TOPS if top >= highest))
 
 
 def gains_curve(predictions: TargetPredictions, name: str, ax: Axes) -> None:

@@ -88,9 +88,9 @@ def legend(ax: Axes, lines: list[Line2D], labels: list[str]) -> None:
     )
 
 
-def percentage_axes(ax: Axes, x_label: str, y_label: str) -> None:
+def percentage_axes(ax: Axes, x_label: str, y_label: str, top: float = 1) -> None:
     ticks = np.linspace(0, 1, 5)
-    ax.set(xlim=(0, 1), ylim=(0, 1), xlabel=x_label, ylabel=y_label, xticks=ticks, yticks=ticks)
+    ax.set(xlim=(0, 1), ylim=(0, top), xlabel=x_label, ylabel=y_label, xticks=ticks, yticks=ticks * top)
     ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
     ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
 

@@ -55,11 +55,11 @@ def verdict(inspector: Inspector, target: int) -> Verdict:
     elif inspector.class_weights is not None:
         interval = score_interval(inspector.class_weighted_predictions[target])
         metric = "{} class-weighted accuracy"
-        constant = "the class with the most weight"
+        constant = "one class" if predictions.threshold else "the class with the most weight"
     elif model.class_counts:
         interval = score_interval(predictions)
         metric = "{} accuracy"
-        constant = "the most frequent class"
+        constant = "one class" if predictions.threshold else "the most frequent class"
     else:
         interval = score_interval(predictions)
         title = model.loss.metric.title
