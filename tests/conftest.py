@@ -3,6 +3,7 @@ import os
 import shlex
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,31 @@ def run(tmp_path, monkeypatch, capsys, penguins_csv, trained):
         return Output(cli.run(shlex.split(command)), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def forbid_writing():
+    """Call it on a folder. It skips the test if this user, such as root, can write there all the same."""
+    folders = []
+
+    def forbid(folder):
+        folders.append(folder)
+        if os.name == "nt":  # to everyone
+            subprocess.run(["icacls", folder, "/deny", "*S-1-1-0:(WD,AD)"], capture_output=True)
+        else:
+            folder.chmod(0o555)
+        try:
+            (folder / "probe").touch()
+        except PermissionError:
+            return
+        pytest.skip("this user may write anywhere")
+
+    yield forbid
+    for folder in folders:
+        if os.name == "nt":
+            subprocess.run(["icacls", folder, "/remove:d", "*S-1-1-0"], capture_output=True)
+        else:
+            folder.chmod(0o755)
 
 
 @pytest.fixture

@@ -153,6 +153,23 @@ def test_a_team_that_is_short_of_cores_shrinks_for_a_while(monkeypatch):
     assert headcount.allowed(4) == 4
 
 
+@pytest.mark.parametrize("call_seconds", [0.002, 0.02])
+@pytest.mark.parametrize(("cores", "least", "most"), [(4, 0, 0.05), (2, 0.8, 1)])
+def test_thread_time_in_ticks_shrinks_only_a_team_that_is_short(monkeypatch, call_seconds, cores, least, most):
+    tick = 1 / 64
+    headcount, now = Headcount(tick), [0.0]
+    monkeypatch.setattr("time.perf_counter", lambda: now[0])
+    teams = []
+    for share in np.random.default_rng(0).uniform(0.9, 1.1, int(60 / call_seconds)):
+        team = headcount.allowed(4)
+        began = now[0]
+        ended = began + share * call_seconds
+        headcount.record(team, min(team, cores) * tick * (ended // tick - began // tick), ended - began)
+        now[0] = ended + call_seconds / 4
+        teams.append(team)
+    assert least <= np.mean(np.array(teams) < 4) <= most
+
+
 @pytest.mark.parametrize("input_scale", [False, True])
 def test_a_sparse_gradient_leaves_nothing_behind_for_the_next(input_scale):
     member, order = build({"inputs": (5, 40), "l2": OPTIONS["l2"][1], "input_scale": input_scale})

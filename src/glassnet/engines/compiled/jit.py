@@ -14,6 +14,7 @@ import numba
 import numpy as np
 from numba.core import event
 
+from glassnet.engines.compiled.disk_cache import enable_caching
 from glassnet.engines.compiled.waiting import start, wait_for
 from glassnet.errors import GlassnetError
 
@@ -47,7 +48,7 @@ def entry_point(function: Callable[..., Any], **options: bool) -> Any:
         raise GlassnetError("training needs Numba's compiler; unset NUMBA_DISABLE_JIT")
     dispatcher = numba.njit(function, **_OPTIONS, **options)
     with contextlib.suppress(RuntimeError):  # no directory is writable, so each process compiles for itself
-        dispatcher.enable_caching()
+        enable_caching(dispatcher)
     return dispatcher
 
 
