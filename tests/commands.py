@@ -31,12 +31,12 @@ class Output(NamedTuple):
 
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
+windows_only = pytest.mark.skipif(os.name != "nt", reason="only Windows does this")
 
 
 def in_a_process(prelude, command, **options):
-    code = (
-        f"import os, resource\nfrom glassnet import cli\nfrom glassnet.training.tabular import checkpointer\n{prelude}"
-    )
+    modules = "os, resource" if os.name == "posix" else "os"
+    code = f"import {modules}\nfrom glassnet import cli\nfrom glassnet.training.tabular import checkpointer\n{prelude}"
     return subprocess.run(
         [sys.executable, "-c", f"{code}\ncli.main()", *command.split()], capture_output=True, **options
     )

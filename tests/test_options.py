@@ -1,14 +1,18 @@
 """An option is declared once, and every way in validates it alike."""
 
 import re
+import shlex
+import subprocess
+import sys
 from dataclasses import fields
 
 import pytest
 
 import glassnet
 from glassnet.io.read_options import ReadOptions
-from glassnet.options import COMMAND, as_typed, flag
+from glassnet.options import COMMAND, as_command_line, as_typed, flag
 from glassnet.training.tabular.config import TabularConfig
+from tests.commands import windows_only
 
 
 @pytest.mark.parametrize(("name", "value"), [("dropout", 2.0), ("leaky_slope", -1.0), ("n_jobs", 0), ("device", "gpu")])
@@ -42,3 +46,16 @@ def test_a_message_names_an_option_as_its_reader_would_type_it():
     token = COMMAND.set("glassnet train")
     assert examples() == ("--decimal comma", "--no-header", "--kind zip=category")
     COMMAND.reset(token)
+
+
+def test_words_are_quoted_for_each_systems_shell():
+    words = ["--roster", r"C:\lists\a.csv", "my class\\", "|", 'the "A" set', ""]
+    assert shlex.split(as_command_line(words, "posix")) == words
+    assert as_command_line(words, "nt") == r'--roster C:\lists\a.csv "my class\\" "|" "the ""A"" set" ""'
+
+
+@windows_only
+def test_cmd_reads_back_the_quoted_words():
+    words = [r"C:\lists\a.csv", "my class\\", "|", "a;b", 'the "A" set', "R&D", ""]
+    line = as_command_line([sys.executable, "-c", "import sys; print(sys.argv[1:])", *words])
+    assert subprocess.run(line, shell=True, capture_output=True, text=True).stdout.strip() == str(words)

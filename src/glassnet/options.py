@@ -6,8 +6,10 @@ signature and docstring, the command line's flag and the validation all come fro
 
 import math
 import os
+import re
+import shlex
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -47,6 +49,19 @@ def as_typed(name: str, value: object = None) -> str:
     if isinstance(value, Mapping):
         return " ".join(f"{flag(name)} {key}={each}" for key, each in value.items())
     return f"{flag(name)} {value}"
+
+
+def as_command_line(words: Iterable[str], system: str = os.name) -> str:
+    """Return the words as they are typed in the system's shell."""
+    return " ".join(map(_quoted_for_windows if system == "nt" else shlex.quote, words))
+
+
+def _quoted_for_windows(word: str) -> str:
+    """cmd.exe takes a single quote for a letter, and `subprocess.list2cmdline` leaves | and ; bare."""
+    if re.fullmatch(r"[-\w+=:,./\\~]+", word):
+        return word
+    word = re.sub(r'(\\+)(?="|$)', r"\1\1", word)  # which would otherwise escape the quote
+    return '"' + word.replace('"', '""') + '"'
 
 
 @dataclass(frozen=True)

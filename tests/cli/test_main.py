@@ -10,10 +10,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.commands import GLASSNET, QUICK
+from tests.commands import GLASSNET, QUICK, in_a_process, posix_only, windows_only
 
 TRAIN = "--target species --out model.glassnet"
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 
 
 @pytest.mark.parametrize(
@@ -121,3 +120,29 @@ def test_a_closed_pipe_is_no_error(run, arguments):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_redirected_streams_are_utf8_whatever_the_code_page(run):
+    Path("towns.csv").write_text("Łódź,b\n1,2\n3,4\n", "utf-8")
+    options = {"capture_output": True, "env": os.environ | {"PYTHONIOENCODING": "cp1252"}}
+    assert "Łódź".encode() in subprocess.run([*GLASSNET, "columns", "towns.csv"], **options).stdout
+    assert "Łódź".encode() in subprocess.run([*GLASSNET, "train", "towns.csv", "--target", "c"], **options).stderr
+    quiz = [*GLASSNET, "quiz", "neuron", "--count", "1", "--exam"]
+    assert " −1".encode() in subprocess.run(quiz, input="−1\n".encode("utf-8-sig") * 9, **options).stdout
+
+
+@windows_only
+@pytest.mark.parametrize("event", [1, 2], ids=["Ctrl-Break", "closing"])
+def test_a_console_event_keeps_the_best_model_so_far(run, event):
+    # Windows delivers an event by starting a thread at CtrlRoutine.
+    prelude = f"""
+import ctypes, itertools, threading
+calls, after_epoch = itertools.count(), checkpointer.Checkpointer.after_epoch
+def stopping(*arguments):
+    after_epoch(*arguments)
+    if next(calls) == 3:
+        threading.Thread(target=ctypes.windll.kernel32.CtrlRoutine, args=[{event}], daemon=True).start()
+checkpointer.Checkpointer.after_epoch = stopping
+"""
+    assert in_a_process(prelude, f"train penguins.csv {TRAIN} --epochs 3000").returncode == 130
+    assert len(run("predict model-interrupted.glassnet penguins.csv").rows()) == 345

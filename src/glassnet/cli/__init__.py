@@ -1,10 +1,7 @@
 """The `glassnet` command: a file for each subcommand, with its arguments and its printing. `pipeline` does the work."""
 
-import io
 import logging
 import os
-import shlex
-import signal
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -14,8 +11,10 @@ from typing import Any, TextIO
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from glassnet import __version__
+from glassnet.cli.streams import prepare_streams
 from glassnet.errors import DataWarning, GlassnetError, Interrupted
-from glassnet.options import COMMAND
+from glassnet.options import COMMAND, as_command_line
+from glassnet.pipeline.signals import stop_as_ctrl_c_does
 
 _INTERRUPTED = 130
 _COMMANDS = {
@@ -46,12 +45,8 @@ for _position, (_name, _summary) in enumerate(_COMMANDS.items()):  # each is imp
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may have letters that the console's encoding lacks
-        sys.stdout.reconfigure(errors="backslashreplace")
-    for name in ("SIGTERM", "SIGHUP"):  # a job scheduler's and a closed terminal's stop a command as Ctrl-C does
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) == signal.SIG_DFL:  # and not ignored, as under nohup
-            signal.signal(number, signal.default_int_handler)
+    prepare_streams()
+    stop_as_ctrl_c_does()
     status = run(sys.argv[1:])
     if status == _INTERRUPTED:  # an orderly exit would wait for the compiler's thread
         os._exit(status)
@@ -61,7 +56,7 @@ def main() -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
     try:
-        with _running(shlex.join(["glassnet", *arguments])):
+        with _running(as_command_line(["glassnet", *arguments])):
             app(list(arguments))
         sys.stdout.flush()
     except MissingArgumentError as error:

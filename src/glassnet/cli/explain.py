@@ -1,6 +1,5 @@
 """`glassnet explain`"""
 
-import io
 import os
 import sys
 from pathlib import Path
@@ -52,7 +51,6 @@ def explain(
     from glassnet.lessons.problem_file import built_in_names, problem_text, read_built_in
     from glassnet.pipeline.lessons import write_problem, write_text
 
-    use_utf8()
     if problem is None:
         print("Built-in problems, for `glassnet explain NAME`:")
         print(aligned([(name, read_built_in(name)["title"]) for name in built_in_names()]))
@@ -90,9 +88,3 @@ def _parse_rounding(given: str) -> str | dict[str, str]:
         return given
     pairs = (part.partition("=") for part in given.split(","))
     return {kind.strip(): places for kind, _, places in pairs}
-
-
-def use_utf8() -> None:
-    """Write UTF-8. Formulas are in Greek, and on Windows a redirected stream would have a code page that lacks it."""
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8")

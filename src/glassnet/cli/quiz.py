@@ -2,18 +2,16 @@
 
 import logging
 import secrets
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from glassnet.cli.explain import use_utf8
 from glassnet.cli.flags import Columns, as_options, flags_for
 from glassnet.errors import GlassnetError
 from glassnet.io.read_options import ReadOptions
-from glassnet.options import flag
+from glassnet.options import as_command_line, flag
 
 _TOPICS_HELP = (
     "Any of neuron, epoch, separability, forward, backpropagation, hidden-delta, input-weight, batches, momentum,"
@@ -63,7 +61,6 @@ def quiz(
     from glassnet.lessons.quiz.topics import exercises
     from glassnet.pipeline.lessons import read_homework, write_sheet
 
-    use_utf8()
     topics = topics or []
     columns = student or []
     given = as_options(reading)
@@ -108,7 +105,7 @@ def _roster_arguments(roster: Path, columns: list[str], options: dict[str, Any])
         arguments += ["--student", column]
     for name, value in options.items():
         arguments += [flag(name)] if value is True else [flag(name), str(value)]
-    return shlex.join(arguments)
+    return as_command_line(arguments)
 
 
 def _read_and_echo(prompt: str) -> str:

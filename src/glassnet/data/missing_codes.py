@@ -1,7 +1,6 @@
 """Numbers that stand for a missing value, such as -999: those that the user lists, and those that a column shows."""
 
 import math
-import shlex
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
@@ -12,7 +11,7 @@ from glassnet.core import Array
 from glassnet.data.outliers import FEW_ROWS, MOST_SHARE_OF_MISTAKES
 from glassnet.errors import listed
 from glassnet.io.text import find_names, no_such_column
-from glassnet.options import COMMAND, Constraint, as_typed
+from glassnet.options import COMMAND, Constraint, as_command_line, as_typed
 
 Codes: TypeAlias = Sequence[float | str] | float | str
 MissingValues: TypeAlias = Codes | Mapping[str, Codes] | None  # the option
@@ -83,7 +82,7 @@ def as_option(name: str, codes: Sequence[float | str]) -> str:
     """Return the option that gives a column these codes, or none, as the user would type it."""
     if COMMAND.get():
         by_code = [f"{name}={code_text(code)}" for code in codes or ["none"]]
-        return as_typed("missing_values", shlex.quote(",".join(by_code)))
+        return as_typed("missing_values", as_command_line([",".join(by_code)]))
     shown = [int(code) if isinstance(code, float) and repr(code).endswith(".0") else code for code in codes]
     return as_typed("missing_values", {name: shown or "none"})
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from glassnet.errors import GlassnetError
 from glassnet.lab.runtime import download_runtime, read_runtime
 from glassnet.lab.site_files import Files, index_page, site_files
-from glassnet.serialization.destinations import replacing
+from glassnet.serialization.destinations import draft_in, may_write_in, replacing
 
 logger = logging.getLogger("glassnet")
 _FOLDER_NAME = re.compile(r"lab-[0-9a-f]{12}")
@@ -46,6 +46,8 @@ def _check_destination(out: Path) -> None:
         raise GlassnetError(f"{out} is a file; give --out a folder")
     if not out.parent.is_dir():
         raise GlassnetError(f"there is no folder {str(out.parent)!r}; make it, or give --out another place")
+    if not may_write_in(out if out.exists() else out.parent):
+        raise GlassnetError(f"you may not write {out}; give --out another place")
     if index.exists():
         page = index.read_text("utf-8", "replace")
         if page != _signed(page.rpartition("<!--")[0]):
@@ -60,12 +62,12 @@ def _write(files: Files, folder: Path) -> None:
             out.mkdir()
             undo.callback(out.rmdir)
         if not folder.exists():
-            with tempfile.TemporaryDirectory(prefix=".glassnet-", dir=out) as private:
-                draft = Path(private, "draft")  # which a web server may read, unlike a temporary folder itself
-                draft.mkdir()
-                for name, data in files.items():
-                    (draft / name).write_bytes(data)
-                draft.rename(folder)
+            draft = draft_in(out)
+            draft.mkdir()
+            undo.callback(shutil.rmtree, draft, ignore_errors=True)
+            for name, data in files.items():
+                (draft / name).write_bytes(data)
+            draft.rename(folder)
             undo.callback(shutil.rmtree, folder)
         elif not files.items() <= _contents(folder).items():
             raise GlassnetError(f"{folder} was changed after it was written; move it, or give --out another folder")

@@ -15,4 +15,5 @@ subgroups     read the columns of `by` for the test rows
 score_tables  scores as dicts and as text
 outputs       where results may be written
 checkpoints   what an unfinished run leaves
+signals       the signals that stop a run
 """

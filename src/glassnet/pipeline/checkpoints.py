@@ -5,8 +5,6 @@ import glob
 import hashlib
 import logging
 import re
-import signal
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +15,7 @@ from glassnet.errors import GlassnetError, Interrupted, warn
 from glassnet.evaluation.splits import Split
 from glassnet.options import as_typed
 from glassnet.pipeline.outputs import save_model
+from glassnet.pipeline.signals import ignoring_stop_signals
 from glassnet.serialization.destinations import is_device, numbered
 from glassnet.serialization.model_file import MODEL, ModelFile
 from glassnet.training.tabular.data import TrainingData
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("glassnet")
 
-_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _QUICK_BYTES = 100_000_000  # of weights; a larger checkpoint would hold up Ctrl-C, so the last one must do
 
 
@@ -116,7 +114,7 @@ def checkpointing(
     try:
         yield checkpointer
     except KeyboardInterrupt:
-        with _ignoring_stop_signals():
+        with ignoring_stop_signals():
             contents = best_so_far()
             if contents is None:
                 raise
@@ -166,15 +164,3 @@ def _is_finished(path: Path) -> bool:
     except (GlassnetError, OSError):
         return True
     return document.get("interrupted") is not True
-
-
-@contextlib.contextmanager
-def _ignoring_stop_signals() -> Iterator[None]:
-    """People press Ctrl-C twice."""
-    signals = _STOP_SIGNALS if threading.current_thread() is threading.main_thread() else []
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in signals}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)

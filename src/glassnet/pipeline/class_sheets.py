@@ -1,6 +1,5 @@
 """Writing a sheet for each student in a roster, their keys, and one CSV of answers."""
 
-import codecs
 import logging
 import re
 import tempfile
@@ -101,4 +100,4 @@ def _answers_csv(roster: Roster, own_paths: list[Path], made: dict[str, list[Exe
     with tempfile.TemporaryDirectory(prefix="glassnet-") as scratch:
         draft = Path(scratch, "answers.csv")
         predictions.write([frame], draft, logger.info)
-        return codecs.BOM_UTF8 + draft.read_bytes()  # without which Excel garbles accents
+        return draft.read_bytes().decode("utf-8-sig").encode("utf-8-sig")  # without the mark, Excel garbles accents

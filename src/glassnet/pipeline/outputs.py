@@ -10,6 +10,7 @@ from glassnet.serialization import model_file
 from glassnet.serialization.destinations import (
     STANDARD,
     check_destination,
+    check_not_in_use,
     check_report_destination,
     drafting,
     has_content,
@@ -52,6 +53,8 @@ def save_model(contents: ModelFile, path: Path, report: Path | None = None, pred
         outdated.append(predictions)
     with drafting(path) as draft:
         model_file.write(contents, draft)
+        for each in path, *outdated:
+            check_not_in_use(each)
         for each in dict.fromkeys(outdated):
             each.resolve().unlink(missing_ok=True)
             if each not in (report, predictions):

@@ -1,5 +1,6 @@
 """Where a file may be written, and writing it so that it is either whole or untouched."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -13,6 +14,9 @@ from glassnet.errors import GlassnetError
 from glassnet.options import as_typed
 
 STANDARD = Path("-")  # input or output
+_SHARING_VIOLATION = 32  # Windows's error for a file that is open
+_IN_USE = "it is open in another program, such as Excel"
+_NOT_IN_NAMES = '<>:"|?*' if os.name == "nt" else ""
 _REPORT_MARK = b'<meta name="generator" content="glassnet report">'
 
 
@@ -52,11 +56,52 @@ def check_destination(out: Path, inputs: list[Path], option: str = "out") -> Non
             raise GlassnetError(f"{out} would be a part of the table in {source}; give {name} another place")
     if is_device(out):
         return
+    if set(out.name) & set(_NOT_IN_NAMES):
+        raise GlassnetError(f"a file's name cannot have any of {_NOT_IN_NAMES} on Windows; give {name} another name")
     folder = out.resolve().parent
     if not folder.is_dir():
         raise GlassnetError(f"there is no folder {str(out.parent)!r}; make it, or give {name} another place")
-    if not os.access(folder, os.W_OK) or (out.exists() and not os.access(out, os.W_OK)):
+    if not may_write_in(folder) or _is_read_only(out):
         raise GlassnetError(f"you may not write {out}; give {name} another place")
+    if _is_in_use(out):
+        raise GlassnetError(f"cannot replace {out}: {_IN_USE}; close it, or give {name} another name")
+
+
+def may_write_in(folder: Path) -> bool:
+    """Return whether a file can be made there. Only trying tells: on Windows, `os.access` passes every folder."""
+    probe = draft_in(folder)
+    try:
+        probe.touch(exist_ok=False)
+        probe.unlink()
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise OSError(error.errno, error.strerror, str(folder)) from None
+        return False
+    return True
+
+
+def draft_in(folder: Path) -> Path:
+    """Return a new name. `tempfile` would hang on Windows, in a folder that may not be written."""
+    return folder / f".glassnet-{secrets.token_hex(6)}.tmp"
+
+
+def _is_read_only(path: Path) -> bool:
+    return path.exists() and not os.access(path, os.W_OK)
+
+
+def _is_in_use(path: Path) -> bool:
+    """Return whether a file is open so that Windows will not replace or remove it, or even give it its own name."""
+    real = path.resolve()
+    try:
+        real.rename(real)
+    except OSError as error:
+        return getattr(error, "winerror", None) == _SHARING_VIOLATION
+    return False
+
+
+def check_not_in_use(path: Path) -> None:
+    if _is_in_use(path):
+        raise PermissionError(errno.EACCES, _IN_USE, str(path))
 
 
 def check_report_destination(path: Path, inputs: list[Path], option: str) -> None:
@@ -89,38 +134,49 @@ def _is_same_file(out: Path, source: Path) -> bool:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of `path` only once the block has ended well."""
+def replacing(path: Path, is_costly: bool = False) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` only once the block has ended well. See `drafting`."""
     if is_device(path):
         with _named(path), path.open("wb") as file:
             yield file
         return
-    with drafting(path) as draft, draft.open("wb") as file:
+    with drafting(path, is_costly) as draft, draft.open("w+b") as file:
         yield file
         file.flush()
         os.fsync(file.fileno())
 
 
 @contextmanager
-def drafting(path: Path) -> Iterator[Path]:
-    """Yield the path of an empty file, which is renamed to `path` once the block has ended well."""
+def drafting(path: Path, is_costly: bool = False) -> Iterator[Path]:
+    """Yield the path of an empty file, which is renamed to `path` once the block has ended well.
+
+    If `path` is by then open in another program, a costly file is kept under a free name, which the error gives.
+    """
     real = path.resolve()  # through a link, not over it
-    draft = real.with_name(f".glassnet-{secrets.token_hex(6)}.tmp")
+    if _is_read_only(real):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    draft = draft_in(real.parent)
     try:
-        with _named(path):
+        with _named(path, draft):
             draft.touch(exist_ok=False)
             if real.exists():
                 shutil.copymode(real, draft)
             yield draft
+            if is_costly and _is_in_use(real):
+                kept = draft.rename(first_free(real))
+                raise PermissionError(errno.EACCES, f"{_IN_USE}, so the new one is {kept}")
+            check_not_in_use(path)
             draft.replace(real)
     finally:
         draft.unlink(missing_ok=True)
 
 
 @contextmanager
-def _named(path: Path) -> Iterator[None]:
+def _named(path: Path, draft: Path | None = None) -> Iterator[None]:
     """Put the user's path in the block's errors. A failed write has no name, and the draft's would only puzzle."""
     try:
         yield
     except OSError as error:
+        if error.filename and Path(error.filename) != draft:
+            raise
         raise OSError(error.errno, error.strerror, str(path)) from None

@@ -1,6 +1,8 @@
 """Predictions as a dataframe, and as Parquet, JSON Lines or CSV that is safe to open in a spreadsheet."""
 
+import codecs
 import io
+import os
 import re
 import shutil
 import sys
@@ -19,7 +21,7 @@ from glassnet.data.targets import ClassTarget
 from glassnet.errors import GlassnetError, Notify, listed
 from glassnet.limits import temporary_space
 from glassnet.model import Model
-from glassnet.serialization.destinations import replacing
+from glassnet.serialization.destinations import is_device, replacing
 
 if TYPE_CHECKING:
     from glassnet.evaluation.metrics import FoldPredictions
@@ -27,6 +29,10 @@ if TYPE_CHECKING:
 _FORMULA = r"(?s)^(\s*[-+=@].|[\t\r])"
 _NUMBER = r"^[-+][$€£¥]?(\d+([,.' ]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)? ?[%€]?$"
 _ROWS_AT_ONCE = 50_000
+_MOVED_BYTES = 2**22  # at a time
+# Without a byte order mark, Excel reads a file in the system's code page. Some scripts trip on one, so it goes only
+# where letters would be garbled.
+_MARKS_UTF8 = os.name == "nt"
 _JSON_SUFFIXES = ".jsonl", ".ndjson"
 _OUT_OF_FOLD_JSON = re.compile(rb'\{"row":\d+,"fold":\d+,"actual')
 
@@ -97,7 +103,7 @@ def has_out_of_fold_columns(path: Path) -> bool:
             return bool(_OUT_OF_FOLD_JSON.match(file.read(100)))
     if is_text_path(path):
         with path.open("rb") as file:
-            return file.read(9) in (b"row,fold,", b"row\tfold\t")
+            return file.read(20).removeprefix(codecs.BOM_UTF8).startswith((b"row,fold,", b"row\tfold\t"))
     try:
         return pl.scan_parquet(path, glob=False).collect_schema().names()[:2] == ["row", "fold"]
     except pl.exceptions.PolarsError:
@@ -125,13 +131,26 @@ def is_json_path(path: Path | None) -> bool:
 
 def write(frames: Iterable[pl.DataFrame], path: Path | None, notify: Notify, as_json: bool = False) -> None:
     """Write frames one after another, to a path or to standard output. They are CSV unless a suffix says otherwise."""
-    with replacing(path) if path else nullcontext(sys.stdout.buffer) as file:
+    with replacing(path, is_costly=True) if path else nullcontext(sys.stdout.buffer) as file:
         if as_json or is_json_path(path):
             _write_json_lines(frames, file)
         elif path and not is_text_path(path):
             _write_parquet(frames, file)
         else:
-            _write_csv(frames, file, "\t" if path and path.suffix.lower() == ".tsv" else ",", notify)
+            is_ascii = _write_csv(frames, file, "\t" if path and path.suffix.lower() == ".tsv" else ",", notify)
+            if _MARKS_UTF8 and not is_ascii and path and not is_device(path):
+                _prepend(codecs.BOM_UTF8, file)
+
+
+def _prepend(head: bytes, file: BinaryIO) -> None:
+    """Put bytes before all that has been written."""
+    for start in reversed(range(0, file.tell(), _MOVED_BYTES)):
+        file.seek(start)
+        block = file.read(_MOVED_BYTES)
+        file.seek(start + len(head))
+        file.write(block)
+    file.seek(0)
+    file.write(head)
 
 
 def _write_json_lines(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
@@ -147,8 +166,10 @@ def _has_bytes(cells: pl.Series) -> bool:
     return "Binary" in str(cells.dtype)
 
 
-def _write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str, notify: Notify) -> None:
+def _write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str, notify: Notify) -> bool:
+    """Write the frames, and return whether all was ASCII."""
     formulas: list[str] = []  # of the first frame that has any
+    is_ascii = True
     for index, frame in enumerate(frames):
         names, found = _escape_formulas(pl.Series(frame.columns))
         columns = []
@@ -162,11 +183,14 @@ def _write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str, n
         if index == 0:
             parts.insert(0, pl.DataFrame([names.to_list()], orient="row"))
         for part in parts:
-            file.write(part.write_csv(include_header=False, separator=separator).encode())
+            text = part.write_csv(include_header=False, separator=separator)
+            is_ascii &= text.isascii()
+            file.write(text.encode())
     if formulas:
         notify(
             f"Put ' before {listed(dict.fromkeys(formulas), 3)}, which a spreadsheet would otherwise run as a formula."
         )
+    return is_ascii
 
 
 def _flatten(cells: pl.Series) -> pl.Series:
