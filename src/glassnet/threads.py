@@ -1,5 +1,6 @@
 """How many threads to use, and sharing blocks of rows among them."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,9 +25,16 @@ def thread_count(n_jobs: int | None) -> int:
     """Return how many threads to use. By default as many as BLAS may, which is what joblib and threadpoolctl limit."""
     blas, cores = _machine()
     if n_jobs is None:
-        return min([cores, *(library.num_threads or cores for library in blas.lib_controllers)])
+        limits = [library.num_threads for library in blas.lib_controllers] or _limits_in_environment()
+        return min([cores, *filter(None, limits)])
     check_option("n_jobs", n_jobs, N_JOBS, "the estimator")  # which may have been set since its fit
     return int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
+
+
+def _limits_in_environment() -> list[int]:
+    """Return what joblib and Dask set for their workers. threadpoolctl cannot see Apple's Accelerate."""
+    values = (os.environ.get(name, "") for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"))
+    return [int(value) for value in values if value.isdecimal()]
 
 
 def map_in_threads(function: Callable[[Block], Result], blocks: Sequence[Block], n_threads: int) -> list[Result]:

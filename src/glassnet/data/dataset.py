@@ -10,9 +10,10 @@ import numpy as np
 
 from glassnet import limits
 from glassnet.core import Array
+from glassnet.data.labels import numbering_advice
 from glassnet.data.table import Column, Table
 from glassnet.data.targets import Targets
-from glassnet.errors import CountedNotice, GlassnetError, Notify, check_range, listed
+from glassnet.errors import CountedNotice, GlassnetError, Notify, check_range, listed, warn
 from glassnet.io.dates import date_share, seconds_of
 from glassnet.io.text import is_missing_value
 from glassnet.options import as_typed
@@ -197,10 +198,18 @@ def compute_class_weights(class_weight: Mapping[Any, float] | str, labels: Array
     if isinstance(class_weight, str):  # "balanced"
         return np.asarray(totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, np.inf))
     classes = labels.tolist()
+    are_numbered = labels.dtype.kind == "i" and set(classes) <= set(range(len(class_weight)))
+    if are_numbered and numbering_advice(labels, class_weight):
+        numbers = {label: number for number, label in enumerate(sorted(class_weight))}
+        warn(f"The classes are numbers, so class_weight's labels are read as scikit-learn numbers them: {numbers}.")
+        class_weight = {number: class_weight[label] for label, number in numbers.items()}
     # A fold may lack a class. A stray key is a mistake only while some class has no weight.
     strays = class_weight.keys() - classes
     if strays and set(classes) - class_weight.keys():
-        raise GlassnetError(f"{as_typed('class_weight')} has {sorted(strays, key=str)}, but the classes are {classes}")
+        raise GlassnetError(
+            f"{as_typed('class_weight')} has {sorted(strays, key=str)}, but the classes are {classes}"
+            + numbering_advice(labels, class_weight)
+        )
     for label, weight in class_weight.items():
         check_range(f"the class weight of {listed([label])}", weight)
     return np.array([class_weight.get(label, 1) for label in classes], float)

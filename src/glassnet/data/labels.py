@@ -1,6 +1,7 @@
 """Class labels of any type, such as intervals, dates or enums, as a file holds them and as they are matched."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -17,6 +18,13 @@ def are_plain(labels: Array) -> bool:
     if labels.dtype.kind != "O":
         return labels.dtype.kind in "biufU"
     return all(type(each) in _PLAIN_TYPES or isinstance(each, np.str_ | np.number | np.bool_) for each in labels)
+
+
+def numbering_advice(labels: Array, keys: Iterable[object]) -> str:
+    """Return an end for a message, if an option names classes by text and scikit-learn may have numbered them."""
+    if labels.dtype.kind != "i" or not all(isinstance(key, str) and not key.isdecimal() for key in keys):
+        return ""
+    return ". scikit-learn's cross_val_predict and ensembles number the labels from 0 in sorted order, so use those"
 
 
 def plain_labels(labels: Array) -> Array:

@@ -1,7 +1,7 @@
 """What a model needs of a table, and finding those columns in a new one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class InputSchema:
 
     def match(self, table: Table, notify: Notify) -> list[Column]:
         """Return the table's column for each of those that are used: by name if both have names, else by position."""
+        if _are_positions(table.names) and len(table.names) == len(self.names) and set(table.names) != set(self.names):
+            table = replace(table, is_named=False)  # a dataframe that was made of an array
         if self.matches_names(table.names if table.is_named else None):
             found = table.find(self.names)
             by_name = {name: column for name, column in zip(self.names, found, strict=True) if column is not None}
@@ -70,7 +72,8 @@ class InputSchema:
             rows = table.take(np.arange(min(table.n_rows, CHECKED_ROWS)))
             given = [by_name[name].name for name in self.used]
             self.check_places(given, lambda name, other: unfamiliar_share(name, rows.column(other), rows))
-        notify(f"Columns are matched by position, since only {side} had names: {listed(known, 4)}.")
+        if not _are_positions(known):
+            notify(f"Columns are matched by position, since only {side} had names: {listed(known, 4)}.")
         return by_name
 
     def check_places(self, given: Sequence[str], unfamiliar_share: Callable[[str, str], float]) -> None:
@@ -97,3 +100,8 @@ class InputSchema:
         if len(names) <= 2 * _CHECKED_COLUMNS:
             return names
         return [*names[:_CHECKED_COLUMNS], *names[-_CHECKED_COLUMNS:]]
+
+
+def _are_positions(names: Sequence[str]) -> bool:
+    """Return whether they are 0, 1, 2 and so on, which pandas gives to columns that have no names."""
+    return all(name == str(position) for position, name in enumerate(names))

@@ -11,7 +11,7 @@ import numpy as np
 
 from glassnet import limits
 from glassnet.core import Array
-from glassnet.data.labels import label_key, plain_labels
+from glassnet.data.labels import label_key, numbering_advice, plain_labels
 from glassnet.data.missing_codes import as_option, code_text, find_codes
 from glassnet.data.outliers import find_outliers, name_rows
 from glassnet.data.regression_loss import RegressionLoss
@@ -22,7 +22,7 @@ from glassnet.io import text
 from glassnet.io.durations import SECONDS_IN
 from glassnet.io.numbers import common_unit, unit_of
 from glassnet.io.units import may_be_one, most_specific
-from glassnet.options import as_typed
+from glassnet.options import COMMAND, as_typed
 
 TASKS = ("classification", "regression")
 _FEWEST_ROWS_TO_DOUBT = 20  # with fewer, a class with one row is nothing unusual
@@ -55,7 +55,10 @@ class ClassTarget:
         keys = [label_key(name) for name in names]
         if label_key(str(label)) in keys:
             return keys.index(label_key(str(label)))
-        raise GlassnetError(f"{self.name!r} has no class {listed([label])}; {suggestion(str(label), names)}")
+        cure = suggestion(str(label), names)
+        if COMMAND.get() is None:
+            cure += numbering_advice(self.labels, [label])
+        raise GlassnetError(f"{self.name!r} has no class {listed([label])}; {cure}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -159,7 +159,7 @@ class TabularEstimator(GlassnetEstimator, TabularConfig):
         self.history_ = [_member_history(curve) for curve in history.curves]
         self.columns_ = model.encoder.describe()
         self.n_features_in_ = len(self.columns_)
-        if model.encoder.is_named:
+        if model.encoder.is_named and not all(map(str.isdecimal, model.encoder.names)):  # as in scikit-learn
             self.feature_names_in_ = np.array(model.encoder.names, object)
         elif hasattr(self, "feature_names_in_"):  # from an earlier fit
             del self.feature_names_in_

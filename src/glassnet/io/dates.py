@@ -41,6 +41,7 @@ _FORMATS = [
         r"(?P<month>[a-z]{3,9})\.?[- ](?P<year>\d{4})(?P<day>)",  # Mar 2024
         r"(?P<year>\d{4})[- ](?P<month>[a-z]{3,9})[- ](?P<day>\d\d?)",  # 2024-Mar-31
         r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]",  # 2024年3月31日
+        r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)/\d{4}-\d\d-\d\d",  # pandas's week, 2024-03-25/2024-03-31
     )
 ]
 

@@ -3,6 +3,7 @@
 The lessons decode their problem files with this too, so importing it must not import Polars.
 """
 
+import codecs
 import gzip
 import io
 import re
@@ -12,8 +13,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, TypeAlias
-
-import chardet
 
 from glassnet import limits
 from glassnet.errors import GlassnetError
@@ -29,9 +28,21 @@ _WORD = re.compile(rb"[@-~\x80-\xff]+")  # in any encoding but UTF-16
 # A sample with nothing but the likes of m³, µg and €, which chardet takes for short words of other alphabets.
 _ONLY_SYMBOLS = re.compile(rb"(?:,(?:[A-Za-z]{0,2}[\xa0-\xbf][A-Za-z]{0,2}|[\x80-\x9f\xd7\xf7]))+,")
 
-_UNICODE_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-# A table has too few words to tell these from one another for certain, so they are only suggested.
-_SUGGESTED_ENCODINGS = "cp866 cp874 cp932 cp949 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 gb18030".split()  # noqa: SIM905
+_UTF16 = "utf-16", "utf-16-le", "utf-16-be"
+# By chardet's names, which differ among its releases. A table has too few words to tell the later ones from one another
+# for certain, so those are only suggested.
+_ENCODINGS = {
+    **dict(zip(_UTF16, _UTF16, strict=True)),
+    "utf-16le": "utf-16-le",
+    "utf-16be": "utf-16-be",
+    "iso-8859-1": "cp1252",
+    **{f"windows-{number}": f"cp{number}" for number in range(1250, 1257)},
+    "ibm866": "cp866",
+    **dict.fromkeys(("cp874", "tis-620"), "cp874"),
+    **dict.fromkeys(("cp932", "shift_jis"), "cp932"),
+    **dict.fromkeys(("cp949", "euc-kr"), "cp949"),
+    **dict.fromkeys(("gb18030", "gb2312"), "gb18030"),
+}
 # How far another encoding's confidence must pass that of Windows-1252. Spanish looks much like Czech or Hungarian.
 _CLEAR_MARGIN = 0.002
 _CLEAR_FACTORS = {"cp1250": 1.8}
@@ -104,19 +115,36 @@ def read_bytes(file: File) -> bytes:
 def detect_encoding(file: File) -> str:
     """Return a file's encoding. Raise UnicodeError if it is not text in UTF-8, UTF-16 or Windows-1252."""
     sample = _encoding_sample(file)
-    candidates = *_UNICODE_ENCODINGS, "cp1252", *_SUGGESTED_ENCODINGS
-    ranking = chardet.detect_all(sample, ignore_threshold=True, compat_names=False, include_encodings=candidates)
-    confidence = {each["encoding"]: each["confidence"] for each in ranking}
-    best = ranking[0]["encoding"]
-    if best is None:
-        raise UnicodeError("not text")
-    if best in _UNICODE_ENCODINGS:
+    if b"\0" not in sample and _is_utf8(sample):
+        return "utf-8-sig" if magic_bytes(file).startswith(codecs.BOM_UTF8) else "utf-8"
+
+    confidence = _confidence_by_encoding(sample)
+    best = next(iter(confidence), None)
+    if best in _UTF16:
         return best
+    if best is None or b"\0" in sample:
+        raise UnicodeError("not text")
     is_clear = confidence[best] > _CLEAR_FACTORS.get(best, 1) * confidence.get("cp1252", 0) + _CLEAR_MARGIN
     reads_otherwise = sample.decode(best, "replace") != sample.decode("cp1252", "replace")
     if is_clear and reads_otherwise and not _ONLY_SYMBOLS.fullmatch(sample):
         raise OtherEncodingError(best)
     return "Windows-1252"
+
+
+def _is_utf8(sample: bytes) -> bool:
+    return sample.decode(errors="ignore").encode() == sample
+
+
+def _confidence_by_encoding(sample: bytes) -> dict[str, float]:
+    """Return how likely chardet finds each encoding that is read or suggested, likeliest first."""
+    import chardet
+
+    confidence: dict[str, float] = {}
+    for guess in chardet.detect_all(sample, ignore_threshold=True):
+        name = _ENCODINGS.get(str(guess["encoding"]).lower())
+        if name:
+            confidence.setdefault(name, guess["confidence"])
+    return confidence
 
 
 def _encoding_sample(file: File) -> bytes:

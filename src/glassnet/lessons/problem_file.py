@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from glassnet.errors import GlassnetError, suggestion
+from glassnet.io.files import decode, detect_encoding
 from glassnet.lessons.parsing import KEYS
 from glassnet.serialization.destinations import as_path
 
@@ -40,8 +41,6 @@ def problem_text(name: str | Path) -> str:
             hint = "check its name and folder" if path.suffix else suggestion(name, built_in_names(), most=20)
             raise GlassnetError(f"there is no problem file {str(name)!r}; {hint}")
         return (_BUILT_IN / f"{name}.toml").read_text("utf-8")
-    from glassnet.io.files import decode, detect_encoding  # needs chardet, which a browser's Python lacks
-
     try:
         data = path.read_bytes()
         return decode(data, detect_encoding(data))

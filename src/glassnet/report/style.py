@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -37,7 +37,6 @@ COUNT_COLOURS = LinearSegmentedColormap.from_list("counts", _BLUES, 24).with_ext
 LEFT_TO_RIGHT = "\u200e"  # after a label, so that what follows keeps its place beside Arabic or Hebrew
 
 _PAGE_STYLE: Any = {
-    "backend": "svg",
     "svg.fonttype": "none",  # so that the browser sets the text, in any script
     "svg.hashsalt": "glassnet",
     "font.size": 8.5,
@@ -132,7 +131,8 @@ def _format_tick(value: float) -> str:
 def as_svg(plot: Plot, size: tuple[float, float]) -> str:
     """Return a plot as an <svg> element. `size` is in inches."""
     file = io.StringIO()
-    with matplotlib.rc_context({**matplotlib.rcParamsDefault, **_PAGE_STYLE}), warnings.catch_warnings():
+    # Unlike `rcParamsDefault`, a style leaves the backend alone, which a notebook needs for its own plots.
+    with matplotlib.style.context(["default", _PAGE_STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(size, layout="constrained")
         plot(figure.subplots())

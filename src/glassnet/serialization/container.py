@@ -23,6 +23,8 @@ from glassnet.errors import GlassnetError
 from glassnet.serialization.destinations import replacing
 
 _UNSIGNED = "0" * 64  # stands in for the checksum while it is worked out
+MOST_IN_METADATA = 40_000_000  # characters, which escaping may double; safetensors refuses a header of 100 MB
+_DOCUMENT = "document"  # the tensor that holds a longer one
 _GLANCE = 64  # bytes
 _AS_THEY_ARE = {str, int, bool, type(None)}
 # What taking apart a document of the wrong shape can raise.
@@ -40,7 +42,11 @@ class Container:
         head = {"sha256": _UNSIGNED, "format": self.format, "written_by": f"glassnet {__version__}"}
         # safetensors would silently scramble any other order.
         tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
-        data = safetensors.numpy.save(tensors, {self.key: dumps(head | document)})
+        text = dumps(head | document)
+        if len(text) > MOST_IN_METADATA:
+            tensors[_DOCUMENT] = np.frombuffer(text.encode(), np.uint8)
+            text = dumps(head)
+        data = safetensors.numpy.save(tensors, {self.key: text})
         before, after = _around(data, _UNSIGNED)
         with replacing(path) as file:
             file.writelines([before, hashlib.sha256(data).hexdigest().encode(), after])
@@ -65,6 +71,8 @@ class Container:
             if version <= self.format:
                 before, after = _around(data, document["sha256"])
                 tensors = safetensors.numpy.load(data)
+                if _DOCUMENT in tensors:
+                    document = loads(tensors.pop(_DOCUMENT).tobytes().decode()) | document
         except (safetensors.SafetensorError, *_MALFORMED):
             raise GlassnetError(f"{path} is not a glassnet {self.noun}, or is cut short; {self.cure}") from None
         if version > self.format:

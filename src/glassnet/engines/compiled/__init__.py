@@ -16,12 +16,16 @@ products, tiles                             matrix products, and their innermost
 elementary    exp, log, sigmoid and tanh on vectors
 machine       the vector type and pointers, as LLVM instructions
 jit           how Numba is called, and its cache
+versions      what to say if Numba's private parts have moved
 waiting       work on another thread, while this one listens for Ctrl-C
 
 perceptron    the perceptron's rule, which stands beside the engine
 shuffle       scikit-learn's row orders, sooner
 """
 
-from glassnet.engines.compiled.engine import CompiledEngine
+from glassnet.engines.compiled.versions import naming_versions
+
+with naming_versions():
+    from glassnet.engines.compiled.engine import CompiledEngine
 
 __all__ = ["CompiledEngine"]

@@ -15,6 +15,7 @@ import numpy as np
 from numba.core import event
 
 from glassnet.engines.compiled.disk_cache import enable_caching
+from glassnet.engines.compiled.versions import naming_versions
 from glassnet.engines.compiled.waiting import start, wait_for
 from glassnet.errors import GlassnetError
 
@@ -85,7 +86,8 @@ def _compile_aside(dispatcher: Any, signature: tuple[Any, ...]) -> None:
     # On another thread, because LLVM calls back into Python, where Ctrl-C would be lost or would wreck the build.
     compiled = start(ThreadPoolExecutor(1), partial(_compile, dispatcher, signature))
     wait_for([compiled])
-    compiled.result()
+    with naming_versions():
+        compiled.result()
 
 
 def _compile(dispatcher: Any, signature: tuple[Any, ...]) -> None:

@@ -28,9 +28,8 @@ def find_device(name: str) -> torch.device:
     try:
         torch.cuda.init()
     except RuntimeError as error:
-        reason = re.split(r"\.\s|\n", str(error))[0]
         raise GlassnetError(
-            f"device {name!r} needs an NVIDIA card and its driver, and PyTorch says: {reason};"
+            f"device {name!r} needs an NVIDIA card and its driver, and PyTorch says: {_first_sentence(error)};"
             " check nvidia-smi and CUDA_VISIBLE_DEVICES, or use the device 'cpu'"
         ) from error
     cards = torch.cuda.device_count()
@@ -39,7 +38,20 @@ def find_device(name: str) -> torch.device:
             f"there is no device {name!r}: PyTorch finds {counted(cards, 'card')}, numbered from 0; use 'cuda'"
             + f" or up to 'cuda:{cards - 1}'" * (cards > 1)
         )
-    return torch.device("cuda", int(match[1]) if match[1] else torch.cuda.current_device())
+    device = torch.device("cuda", int(match[1]) if match[1] else torch.cuda.current_device())
+    try:
+        with working_on(device):
+            torch.ones(1, device=device).item()  # `init` only warns of a card that the build has no kernels for
+    except RuntimeError as error:
+        raise GlassnetError(
+            f"PyTorch {torch.__version__} cannot run on device {name!r}, and says: {_first_sentence(error)};"
+            " install a build for that card as pytorch.org describes, or use the device 'cpu'"
+        ) from error
+    return device
+
+
+def _first_sentence(error: Exception) -> str:
+    return re.split(r"\.\s|\n", str(error))[0]
 
 
 @contextmanager
