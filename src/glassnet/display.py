@@ -1,9 +1,11 @@
 """How scores, users' text, tables and progress are shown, in a terminal, a notebook or the report."""
 
+import html
 import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -32,6 +34,7 @@ _LEADING_WITH_A_CLASS = {
 _IN_TARGET_UNITS = "pinball_loss", "poisson_deviance", "rmse", "mae"
 _JOINERS = "\u200c\u200d"  # which Persian, Indic scripts and emoji need
 _WIDEST_COLUMN = 60
+_SECONDS_BETWEEN_UPDATES = 0.2  # Jupyter drops output that comes too fast
 
 
 def printable(text: str) -> str:
@@ -102,9 +105,13 @@ def aligned(rows: Sequence[Sequence[str]], numbers: bool = False) -> str:
 def progress_bar(progress: bool | str, label: str = "Training") -> Iterator[Callable[..., None]]:
     """Yield a function that takes the share that is done, and perhaps a new label, and draws them on stderr.
 
-    If `progress` is "auto", only a terminal gets the bar, and it is removed at the end.
+    If `progress` is "auto", only a terminal or a notebook gets the bar, and it is removed at the end.
     """
     is_auto = progress == "auto"
+    if progress and _is_in_notebook():
+        with _notebook_bar(label, is_transient=is_auto) as draw:
+            yield draw
+        return
     if not progress or (is_auto and not (sys.stderr and sys.stderr.isatty())):
         yield lambda share, label=None: None
         return
@@ -116,6 +123,34 @@ def progress_bar(progress: bool | str, label: str = "Training") -> Iterator[Call
         task = bar.add_task(label, total=1)
         yield lambda share, label=None: bar.update(task, completed=share, description=label)
         bar.update(task, completed=1)
+
+
+def _is_in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+@contextmanager
+def _notebook_bar(label: str, is_transient: bool) -> Iterator[Callable[..., None]]:
+    """Rich's bar would need ipywidgets there."""
+    from IPython.display import display
+
+    def bar(percent: int, text: str) -> dict[str, str]:
+        page = f'{html.escape(text)} <progress value="{percent}" max="100"></progress> {percent}%'
+        return {"text/html": page, "text/plain": f"{text} {percent}%"}
+
+    handle = display(bar(0, label), raw=True, display_id=True)
+    shown_at = monotonic()
+
+    def draw(share: float, new_label: str | None = None) -> None:
+        nonlocal label, shown_at
+        label = new_label or label
+        if monotonic() - shown_at > _SECONDS_BETWEEN_UPDATES:
+            handle.update(bar(int(100 * share), label), raw=True)
+            shown_at = monotonic()
+
+    yield draw
+    handle.update({"text/plain": ""} if is_transient else bar(100, label), raw=True)
 
 
 def tracked(steps: Sequence[T], label: str, progress: bool | str) -> Iterator[T]:

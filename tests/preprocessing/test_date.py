@@ -29,7 +29,7 @@ ZONED_FORMS = {
     "text from Santiago": INSTANTS.dt.tz_convert("America/Santiago").astype(str),
     "text with Z": INSTANTS.dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
     "text from two places": NEW_YORK.astype(str).where(INSTANTS.index % 2 == 0, INSTANTS.astype(str)),
-    "objects": list(NEW_YORK.dt.to_pydatetime()),
+    "objects": [each.to_pydatetime() for each in NEW_YORK],
     "seconds": UNIX,
     "milliseconds as text": (UNIX * 1000).astype(str),
     "nanoseconds": UNIX * 10**9,

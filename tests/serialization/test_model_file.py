@@ -234,3 +234,18 @@ def test_a_failed_save_leaves_the_earlier_file(saved, monkeypatch):
 )
 def test_every_item_of_a_list_must_have_its_type(kind, value, expected):
     assert keys.is_of(kind, value) is expected
+
+
+def test_a_document_too_long_for_the_header_goes_in_a_tensor(saved, frame, monkeypatch):
+    model = glassnet.load(saved)
+    monkeypatch.setattr(container, "MOST_IN_METADATA", 1000)
+    model.save(saved)
+    assert len(safetensors.safe_open(saved, "numpy").metadata()["glassnet"]) < 200
+    assert_array_equal(glassnet.load(saved).predict_proba(frame), model.predict_proba(frame))
+
+
+def test_over_100_mb_of_text_is_saved(tmp_path):
+    document = {"text": '"' * 51_000_000}
+    model_file.MODEL.write(document, {}, tmp_path / "m")
+    found, tensors = model_file.MODEL.read(tmp_path / "m")
+    assert (found["text"] == document["text"], tensors) == (True, {})

@@ -1,5 +1,6 @@
 """`device="cuda"` through the estimators and the command. Without a card, the GPU engine gets CPU tensors."""
 
+import contextlib
 import pickle
 import subprocess
 import sys
@@ -132,3 +133,16 @@ def test_a_streamed_table_gives_the_model_that_the_cpu_trains(cuda, streamed, tm
 def test_a_card_that_is_not_there(torch, kind):
     with pytest.raises(GlassnetError, match=r"device 'cuda:99'.*; "):
         kind(device="cuda:99").fit(X, y)
+
+
+def test_a_card_that_the_build_has_no_kernels_for(torch, monkeypatch):
+    def no_kernel(*arguments, **options):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nCUDA kernel errors…")
+
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    monkeypatch.setattr(torch.cuda, "init", lambda: None)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "device", lambda device: contextlib.nullcontext())
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    with pytest.raises(GlassnetError, match=r"cannot run on device 'cuda:0', and says: .* on the device; install"):
+        MLPClassifier(device="cuda:0").fit(X, y)

@@ -72,7 +72,7 @@ class InputSchema:
             rows = table.take(np.arange(min(table.n_rows, CHECKED_ROWS)))
             given = [by_name[name].name for name in self.used]
             self.check_places(given, lambda name, other: unfamiliar_share(name, rows.column(other), rows))
-        if not _are_positions(known):
+        if not all(map(str.isdecimal, known)):
             notify(f"Columns are matched by position, since only {side} had names: {listed(known, 4)}.")
         return by_name
 

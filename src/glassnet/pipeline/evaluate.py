@@ -64,7 +64,7 @@ def evaluate(
     report : path, optional
         Write the HTML report here. `Result.report` gives it later, too.
     progress : bool or "auto"
-        Show a progress bar while a large table is read; with "auto", only in a terminal.
+        Show a progress bar while a large table is read; with "auto", only in a terminal or a notebook.
     **options
         Any option of `read_table` for reading the file, such as `sheet`.
 

@@ -35,7 +35,7 @@ def leaky_slope() -> Any:
 
 
 def progress() -> Any:
-    return option(False, BOOLEAN | among("auto"), 'Show a progress bar on stderr; with "auto", only in a terminal.')
+    return option(False, BOOLEAN | among("auto"), 'Show a progress bar; with "auto", only in a terminal or notebook.')
 
 
 def random_state(seed: Constraint = RANDOM_STATE_SEED) -> Any:

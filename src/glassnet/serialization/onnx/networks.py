@@ -87,7 +87,7 @@ def _logits(graph: Graph, network: Parameters, inputs: Inputs, dense_width: int)
 def _activated(values: Value, activation: Activation) -> Value:
     if activation.name == "silu":
         # ONNX Runtime before 1.31 fuses x * Sigmoid(x) into an operator that it lacks for float64.
-        return values / (values("Neg")("Exp") + 1)
+        return values("Div", values("Neg")("Exp") + 1)
     if activation.name == "relu":
         return values("Max", 0)
     if activation.name == "leaky_relu":
