@@ -1,4 +1,4 @@
-import importlib
+import importlib.metadata
 import os
 import shlex
 import shutil
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from packaging.version import Version
 
 from glassnet import cli
 from glassnet.engines.compiled import CompiledEngine
@@ -25,6 +26,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def extra(name):
     """In CI, a missing extra is a failure and not a skip."""
     return importlib.import_module(name) if os.environ.get("CI") else pytest.importorskip(name)
+
+
+def is_older(package, version):
+    return Version(importlib.metadata.version(package)) < Version(version)
 
 
 def program(*names):

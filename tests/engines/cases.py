@@ -88,7 +88,7 @@ def build(case, dtype=np.float64, rows=ROWS, seed=0):
 
     sparse_part = None
     if sparse_width:
-        csr = sparse.random_array((rows, sparse_width), density=0.15, format="csr", dtype=dtype, rng=random)
+        csr = sparse.random_array((rows, sparse_width), density=0.15, format="csr", dtype=dtype, random_state=random)
         sparse_part = SparseRows(csr.indptr.astype(np.int64), csr.indices.astype(np.int32), csr.data, sparse_width)
     dense = [random.normal(size=(rows, dense_width)), *(binned_number(rows, count, random) for count in bins)]
     inputs = Rows(np.hstack(dense).astype(dtype), sparse_part)

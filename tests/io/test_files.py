@@ -9,6 +9,7 @@ import pytest
 
 from glassnet import GlassnetError
 from tests.commands import QUICK
+from tests.conftest import is_older
 from tests.tables import PLAIN, as_command, cells, contents, read
 
 
@@ -55,6 +56,8 @@ def towns(words, n_before):
 )
 @as_command()
 def test_another_encoding_is_refused_and_suggested(words, encoding, n_before, tmp_path, streamed):
+    if is_older("chardet", "7") and encoding in ("cp1250", "cp1254", "cp932"):
+        pytest.skip("an older chardet knows no Central European or Turkish, and needs more Japanese")
     (path := tmp_path / "data").write_bytes(towns(words, n_before).encode(encoding))
     with pytest.raises(GlassnetError, match=f"--encoding {encoding}"):
         contents(path)

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import glassnet
 from glassnet import GlassnetError, TabularRegressor
 from tests.commands import QUICK
+from tests.conftest import is_older
 from tests.preprocessing.encoding import assert_read_alike, extracted, fitted, table_of
 from tests.tables import as_command, read
 
@@ -34,6 +35,8 @@ ZONED_FORMS = {
     "milliseconds as text": (UNIX * 1000).astype(str),
     "nanoseconds": UNIX * 10**9,
 }
+if is_older("pandas", "3"):  # which cannot list times in that zone with the newest dateutil
+    del ZONED_FORMS["dateutil"]
 
 
 @pytest.mark.parametrize("training", ZONED_FORMS.values(), ids=ZONED_FORMS)

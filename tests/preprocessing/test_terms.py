@@ -43,7 +43,7 @@ def test_each_fold_has_a_ridge_regression_of_the_other_rows(monkeypatch):
     monkeypatch.setattr(term_regression, "_PENALTIES", [3])
     monkeypatch.setattr(term_regression, "_TOLERANCE", 1e-12)
     random = np.random.default_rng(0)
-    matrix = sparse.random_array((300, 20), density=0.3, format="csr", dtype=np.float32, rng=random)
+    matrix = sparse.random_array((300, 20), density=0.3, format="csr", dtype=np.float32, random_state=random)
     wanted = matrix @ random.normal(size=(20, 5)) + random.normal(size=(300, 5))
     weights = random.random(300)
     folds = np.arange(300) % 5

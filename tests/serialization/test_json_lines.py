@@ -33,7 +33,13 @@ def test_labels_keep_their_type(run, labels):
 
 
 def test_kept_values_keep_theirs(run):
-    kept = {"id": [2**70, None], "code": ["007", "12"], "ok": [True, None], "*": [0.5, 2], "mixed": [2**60 + 1, 0.5]}
+    kept = {
+        "id": [2**63 + 1, None],
+        "code": ["007", "12"],
+        "ok": [True, None],
+        "*": [0.5, 2],
+        "mixed": [2**60 + 1, 0.5],
+    }
     birds = pl.read_csv("penguins.csv").head(2)
     rows = [
         bird | {name: values[index] for name, values in kept.items()} for index, bird in enumerate(birds.to_dicts())

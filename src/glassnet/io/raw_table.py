@@ -105,7 +105,7 @@ class RawTable:
         if present.is_in(["True", "False"]).all():
             return cells == "True"
         has_long_integers = present.str.contains(r"^-?[0-9]{16,}$").any()  # which floats would round
-        for dtype in [pl.Int128] if has_long_integers else [pl.Int64, pl.Float64]:
+        for dtype in [pl.Int64, pl.UInt64] if has_long_integers else [pl.Int64, pl.Float64]:
             numbers = cells.cast(dtype, strict=False)
             if numbers.null_count() == cells.null_count():
                 return numbers
