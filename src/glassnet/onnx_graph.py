@@ -111,7 +111,8 @@ class Value:
         self.graph.opsets["com.microsoft"] = 1
         texts = self.flat()("Concat", np.array([" "], object), axis=0)  # so that there is at least one character
         options = {"tokenexp": "(?s:.)", "mark": 0, "mincharnum": 1, "pad_value": ""}
-        return texts("Tokenizer", domain="com.microsoft", **options)[:-1]
+        # The cast states the type, without which an older onnx's checker crashes.
+        return texts("Tokenizer", domain="com.microsoft", **options).cast(object)[:-1]
 
     def take_from(self, table: Any) -> "Value":
         """Return the table's rows at these positions."""

@@ -35,7 +35,7 @@ ZONED_FORMS = {
     "milliseconds as text": (UNIX * 1000).astype(str),
     "nanoseconds": UNIX * 10**9,
 }
-if is_older("pandas", "3"):  # which cannot list times in that zone with the newest dateutil
+if is_older("pandas", "3"):  # which itself fails on that zone
     del ZONED_FORMS["dateutil"]
 
 
