@@ -68,6 +68,6 @@ def test_a_sample_tells_a_counter_from_a_measurement(tmp_path, streamed):
 def test_a_file_that_changes_is_refused(tmp_path, streamed):
     streamed(characters=1000)
     sample = sampled(tmp_path / "data", pl.read_csv(PLAIN.encode()))
-    (tmp_path / "data").write_text(PLAIN[: -len(PLAIN_ROWS[-1]) - 1])
+    (tmp_path / "data").write_bytes(PLAIN[: -len(PLAIN_ROWS[-1]) - 1].encode())
     with pytest.raises(GlassnetError, match="changed while it was being read"):
         read_again(*sample.partitions[-1])

@@ -112,7 +112,7 @@ def test_columns_are_in_the_order_of_the_fullest_record(table_in):
         (PLAIN + '{"a ":1}\n', "more than one column is named 'a'"),
         (PLAIN + '{"a":"\\ud83d"}\n', "line 101 has .*half of a character"),
         (PLAIN + "null\n", "line 101 has null where a record should be"),
-        (PLAIN + '{"a":' + "[" * 700 + "]" * 700 + "}", "line 101 is nested too deeply"),
+        (PLAIN + '{"a":' + "[" * 2000 + "]" * 2000 + "}", "line 101 is nested too deeply"),
         ("[" + PLAIN.replace("\n", ",\n"), "line 100 is cut short"),
         ("[" + PLAIN.replace("\n", ",\n") + '{"a":1}', "line 101 is cut short"),
         ("{'a': 1}\n{'a': 2}", "line 1 .*double quotes"),

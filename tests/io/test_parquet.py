@@ -1,5 +1,7 @@
 """Folders of Parquet files."""
 
+import os
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -47,6 +49,7 @@ def test_a_folder_that_is_not_one_table_is_refused(tmp_path, spoil, message):
         contents(tmp_path)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="making a link needs a privilege")
 def test_a_folder_that_is_linked_counts_once(tmp_path):
     for name, value in ("table/year=1", 1), ("elsewhere", 2):
         (tmp_path / name).mkdir(parents=True)

@@ -134,7 +134,7 @@ def test_any_text_gives_a_table_or_a_message(content):
 
 
 def test_streaming_begins_at_the_fixed_sizes(tmp_path, monkeypatch):
-    (tmp_path / "text").write_text(PLAIN)
+    (tmp_path / "text").write_bytes(PLAIN.encode())
     pl.read_csv(PLAIN.encode()).write_parquet(tmp_path / "typed")
     for name, limit, size in ("text", "STREAMED_BYTES", len(PLAIN)), ("typed", "STREAMED_CELLS", 1800):
         for most, is_whole in (size, True), (size - 1, False):

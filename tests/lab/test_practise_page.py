@@ -3,9 +3,11 @@
 import re
 
 import pytest
-from playwright.sync_api import expect
 
 from glassnet.lessons.quiz.topics import TOPICS, exercises
+from tests.conftest import extra
+
+expect = extra("playwright.sync_api").expect
 
 PRACTISE = "#page=practise&topics=backpropagation&seed=7"
 PATIENCE = 30_000  # milliseconds, for Python to start in the browser

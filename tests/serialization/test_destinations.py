@@ -40,8 +40,9 @@ def test_an_error_about_another_file_keeps_its_name(tmp_path):
 
 
 @windows_only
-def test_a_name_that_windows_forbids(run):
-    assert "cannot have any of" in run("train penguins.csv --target sex --out 'run 12:30.glassnet'").err
+@pytest.mark.parametrize("name", ["run 12:30.glassnet", "Aux.glassnet"])
+def test_a_name_that_windows_forbids(run, name):
+    assert "Windows does not allow" in run(f"train penguins.csv --target sex --out '{name}'").err
 
 
 @windows_only

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from glassnet.options import as_typed
 STANDARD = Path("-")  # input or output
 _SHARING_VIOLATION = 32  # Windows's error for a file that is open
 _IN_USE = "it is open in another program, such as Excel"
-_NOT_IN_NAMES = '<>:"|?*' if os.name == "nt" else ""
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]|^(aux|con|nul|prn|com[1-9]|lpt[1-9])\.', re.IGNORECASE)  # in a file's name
 _REPORT_MARK = b'<meta name="generator" content="glassnet report">'
 
 
@@ -47,6 +48,8 @@ def is_device(path: Path) -> bool:
 def check_destination(out: Path, inputs: list[Path], option: str = "out") -> None:
     """Find out now, and not after an hour's work, that a result has nowhere to go."""
     name = as_typed(option)
+    if os.name == "nt" and (forbidden := _NOT_ON_WINDOWS.search(out.name)):
+        raise GlassnetError(f"Windows does not allow {forbidden[0]!r} in a file's name; give {name} another name")
     if out.is_dir():
         raise GlassnetError(f"{out} is a folder; give {name} a file name")
     for source in inputs:
@@ -56,8 +59,6 @@ def check_destination(out: Path, inputs: list[Path], option: str = "out") -> Non
             raise GlassnetError(f"{out} would be a part of the table in {source}; give {name} another place")
     if is_device(out):
         return
-    if set(out.name) & set(_NOT_IN_NAMES):
-        raise GlassnetError(f"a file's name cannot have any of {_NOT_IN_NAMES} on Windows; give {name} another name")
     folder = out.resolve().parent
     if not folder.is_dir():
         raise GlassnetError(f"there is no folder {str(out.parent)!r}; make it, or give {name} another place")
