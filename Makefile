@@ -33,12 +33,12 @@ python-version:
 
 .venv-demo/installed: pyproject.toml | python-version
 	$(PYTHON) -m venv .venv-demo
-	$(DEMO)/python -m pip install --quiet --prefer-binary --editable .
+	$(DEMO)/python -m pip install --quiet --editable .
 	touch $@
 
 .venv-test/installed-%: pyproject.toml | python-version
 	$(PYTHON) -m venv .venv-test
-	$(TEST)/python -m pip install --quiet --prefer-binary --editable ".[$*]"
+	$(TEST)/python -m pip install --quiet --editable ".[$*]"
 	touch $@
 
 .venv-lowest/installed: pyproject.toml | python-version

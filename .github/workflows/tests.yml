@@ -30,8 +30,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      # Without this, pip would try to compile the newest Numba for an Intel Mac.
-      - run: python -m pip install --prefer-binary --editable ".[test]"
+      - run: python -m pip install --editable ".[test]"
       - run: glassnet train examples/penguins.csv --target species --out penguins.glassnet
       - run: glassnet predict penguins.glassnet examples/new-rows.csv
       # With CI set, the tests that need PyTorch, a browser or LaTeX would fail, and not skip.
