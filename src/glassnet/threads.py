@@ -57,15 +57,30 @@ def map_in_threads(function: Callable[[Block], Result], blocks: Sequence[Block],
 def one_blas_thread() -> Iterator[None]:
     """Hold BLAS to one thread. The limit is the whole process's, so the first caller sets it and the last lifts it."""
     blas, _ = _machine()
-    with _limiting:
+    with _changing_limits(blas):
         _holders.append(_holders[0] if _holders else blas.limit(limits=1))
     try:
         yield
     finally:
-        with _limiting:
+        with _changing_limits(blas):
             limit = _holders.pop()
             if not _holders:
                 limit.restore_original_limits()
+
+
+@contextmanager
+def _changing_limits(blas: Any) -> Iterator[None]:
+    """Take turns. A newer threadpoolctl ignores all but the first thread to set a limit, until that is cleared."""
+
+    def clear() -> None:
+        for library in blas.lib_controllers:
+            if hasattr(library, "clear_controlling_thread"):
+                library.clear_controlling_thread(force=True)
+
+    with _limiting:
+        clear()
+        yield
+        clear()
 
 
 @cache

@@ -13,7 +13,7 @@ ROWS = dict(re.findall(r"^\| (.+?) \|.* \| (`glassnet .+`) \|$", TOUR, re.MULTIL
 SIGNS = {
     "output": r"a = step\(n\)",
     "learning": r"w1 ← w1 \+ η·e·x1",
-    "stopping": r"check pass then find every example right",
+    "stopping": r"How many examples does the check pass get wrong",
     "net": r"z3 = x1·w13 \+ x2·w23 \+ θ3",
     "sigmoid": r"slope4 = o4·\(1 − o4\) = 0.3318·\(1 − 0.3318\) = 0.2217",
     "an output's delta": r"δ6 = \(t − o6\)·o6·\(1 − o6\)",
