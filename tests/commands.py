@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import shlex
 import subprocess
 import sys
 from typing import NamedTuple
@@ -28,6 +29,14 @@ class Output(NamedTuple):
     def rows(self):
         assert self.status == 0, self.err
         return list(csv.reader(io.StringIO(self.out)))
+
+
+def words_of(command):
+    """Split as a shell does, but leave the backslashes of a Windows path."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split = True
+    lexer.commenters = lexer.escape = ""
+    return list(lexer)
 
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")

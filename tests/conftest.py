@@ -1,6 +1,5 @@
 import importlib.metadata
 import os
-import shlex
 import shutil
 import signal
 import subprocess
@@ -14,7 +13,7 @@ from packaging.version import Version
 from glassnet import cli
 from glassnet.engines.compiled import CompiledEngine
 from glassnet.training.tabular import checkpointer
-from tests.commands import Output
+from tests.commands import Output, words_of
 from tests.orders import ROWS, orders
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -98,7 +97,7 @@ def run(tmp_path, monkeypatch, capsys, penguins_csv, trained):
 
     def run(command):
         capsys.readouterr()
-        return Output(cli.run(shlex.split(command)), *capsys.readouterr())
+        return Output(cli.run(words_of(command)), *capsys.readouterr())
 
     return run
 
