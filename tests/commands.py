@@ -15,6 +15,7 @@ SMALL = "--hidden 16 --epochs 10 --members 2"
 QUICK = f"{SMALL} --no-report"
 STREAMED = "--hidden 24 --epochs 4 --members 2 --no-report --out m.glassnet"
 GLASSNET = [sys.executable, "-m", "glassnet"]
+KILLED = 9 if os.name == "nt" else -9  # the exit status after `os.kill(pid, 9)`
 
 
 class Output(NamedTuple):

@@ -40,6 +40,11 @@ CATEGORIES = Limit(200_000, "categories that repeat", "merge some, or set the co
 PARAMETERS = Limit(250_000_000, "parameters in all", "choose smaller layers, fewer ensemble members or fewer columns")
 
 
+def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    """Windows removes no file that is still open or mapped, which is no reason to give up finished work."""
+    return tempfile.TemporaryDirectory(prefix="glassnet-", ignore_cleanup_errors=True)
+
+
 @contextmanager
 def temporary_space(needed_bytes: int = 0) -> Iterator[None]:
     """Say what to do if the temporary files that the block writes have too little room."""

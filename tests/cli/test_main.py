@@ -132,11 +132,12 @@ def test_redirected_streams_are_utf8_whatever_the_code_page(run):
 
 
 @windows_only
-@pytest.mark.parametrize("event", [1, 2], ids=["Ctrl-Break", "closing"])
+@pytest.mark.parametrize("event", [0, 1, 2], ids=["Ctrl-C", "Ctrl-Break", "closing"])
 def test_a_console_event_keeps_the_best_model_so_far(run, event):
     # Windows delivers an event by starting a thread at CtrlRoutine.
     prelude = f"""
 import ctypes, itertools, threading
+ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # a test runner may have turned Ctrl-C off
 calls, after_epoch = itertools.count(), checkpointer.Checkpointer.after_epoch
 def stopping(*arguments):
     after_epoch(*arguments)

@@ -11,7 +11,7 @@ import glassnet
 from glassnet.engines.compiled import CompiledEngine
 from glassnet.training.tabular import fit
 from glassnet.training.tabular.data import InMemoryData
-from tests.commands import QUICK, STREAMED, in_a_process, posix_only
+from tests.commands import KILLED, QUICK, STREAMED, in_a_process
 
 TRAIN = "--target species --out model.glassnet"
 
@@ -137,7 +137,6 @@ def test_a_run_outlives_a_full_disk(run, monkeypatch):
     assert Path("model.glassnet").read_bytes() == Path("whole").read_bytes()
 
 
-@posix_only
 def test_a_killed_run_resumes_from_its_checkpoint(run):
     prelude = """
 checkpointer.SECONDS_BETWEEN_SNAPSHOTS = checkpointer.SECONDS_BETWEEN_SAVES = 0
@@ -146,7 +145,7 @@ saves = iter(range(15))
 os.fsync = lambda descriptor: next(saves) < 14 or os.kill(os.getpid(), 9)
 """
     command = f"train penguins.csv --target sex {QUICK} --out"
-    assert in_a_process(prelude, f"{command} killed").returncode == -9
+    assert in_a_process(prelude, f"{command} killed").returncode == KILLED
     assert "Resuming from killed." in run(f"{command} killed --resume").err
     run(f"{command} whole")
     assert Path("killed").read_bytes() == Path("whole").read_bytes()

@@ -10,17 +10,16 @@ import pytest
 import glassnet
 from glassnet.pipeline import outputs
 from glassnet.report.report import Report
-from tests.commands import GLASSNET, QUICK, SMALL, in_a_process, posix_only
+from tests.commands import GLASSNET, KILLED, QUICK, SMALL, in_a_process, posix_only
 
 TRAIN = "--target species --out model.glassnet"
 
 
-@posix_only
 @pytest.mark.parametrize(
     ("prelude", "status"),
     [
-        ("os.fsync = lambda descriptor: os.kill(os.getpid(), 9)", -9),
-        ("resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))", 1),
+        ("os.fsync = lambda descriptor: os.kill(os.getpid(), 9)", KILLED),
+        pytest.param("resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))", 1, marks=posix_only),
     ],
 )
 def test_a_kill_or_a_refused_write_during_a_save_leaves_the_earlier_model(run, prelude, status):
@@ -29,7 +28,6 @@ def test_a_kill_or_a_refused_write_during_a_save_leaves_the_earlier_model(run, p
     assert Path("model.glassnet").read_bytes() == before
 
 
-@posix_only
 def test_standard_input_is_an_input_too(run):
     before = Path("penguins.csv").read_bytes()
     with Path("penguins.csv").open() as file:
@@ -111,7 +109,6 @@ def in_a_process_anywhere(command):
     return subprocess.run([*GLASSNET, *command.split()], capture_output=True)
 
 
-@posix_only
 @pytest.mark.parametrize(
     ("options", "names"), [("", ["m.html"]), ("--report r.html --predictions p.csv", ["r.html", "p.csv"])]
 )
@@ -124,7 +121,7 @@ from glassnet.pipeline import outputs
 save_model = outputs.save_model
 outputs.save_model = lambda *arguments: (save_model(*arguments), os.kill(os.getpid(), 9))
 """
-    assert in_a_process(prelude, f"{command} island").returncode == -9
+    assert in_a_process(prelude, f"{command} island").returncode == KILLED
     assert glassnet.load("m.glassnet").model_.targets[0].name == "island"
     assert not any(Path(name).exists() for name in names)
     assert run(f"{command} island").status == 0

@@ -1,6 +1,8 @@
 """Folders that may not be written, and files that are open elsewhere, show before the work and lose nothing."""
 
 import sys
+import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
@@ -84,3 +86,16 @@ def test_training_can_be_resumed_if_its_predictions_are_opened_meanwhile(run, mo
     assert (status, "--resume" in err, "p.csv: it is open in another program" in err) == (1, True, True)
     assert {name: Path(name).read_bytes() for name in before} == before
     assert "Resuming" in run(f"{command} island --resume").err
+
+
+@windows_only
+def test_parquet_is_written_though_a_temporary_file_is_still_open(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with ExitStack() as scanner:
+
+        def frames():
+            yield pl.DataFrame({"a": [1]})
+            scanner.enter_context(next(tmp_path.glob("glassnet-*/*")).open("rb"))
+
+        predictions.write(frames(), tmp_path / "p.parquet", pytest.fail)
+    assert pl.read_parquet(tmp_path / "p.parquet").rows() == [(1,)]

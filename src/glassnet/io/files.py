@@ -7,7 +7,6 @@ import codecs
 import gzip
 import io
 import re
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -80,7 +79,7 @@ def _copy(stream: IO[bytes] | gzip.GzipFile, lifetime: ExitStack, packed_bytes: 
             return head.getvalue()
         head.write(block)
 
-    folder = lifetime.enter_context(tempfile.TemporaryDirectory(prefix="glassnet-"))
+    folder = lifetime.enter_context(limits.temporary_folder())
     path = Path(folder, "table")
     with limits.temporary_space(), path.open("wb") as copy:
         block = head.getvalue()

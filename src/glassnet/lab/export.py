@@ -8,13 +8,13 @@ import hashlib
 import logging
 import re
 import shutil
-import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 from glassnet.errors import GlassnetError
 from glassnet.lab.runtime import download_runtime, read_runtime
 from glassnet.lab.site_files import Files, index_page, site_files
+from glassnet.limits import temporary_folder
 from glassnet.serialization.destinations import draft_in, may_write_in, replacing
 
 logger = logging.getLogger("glassnet")
@@ -26,7 +26,7 @@ def export_site(out: Path, runtime: Path | None) -> None:
     _check_destination(out)
     if runtime is None:
         logger.info("Getting Pyodide with npm, and NumPy with pip.")
-        with tempfile.TemporaryDirectory(prefix="glassnet-") as downloads:
+        with temporary_folder() as downloads:
             download_runtime(Path(downloads))
             files = site_files(read_runtime(Path(downloads)))
     else:

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import tempfile
 from pathlib import Path
 
 import polars as pl
@@ -15,6 +14,7 @@ from glassnet.lessons.quiz import sheets
 from glassnet.lessons.quiz.booklet import booklet
 from glassnet.lessons.quiz.exercise import Exercise
 from glassnet.lessons.quiz.variants import variants
+from glassnet.limits import temporary_folder
 from glassnet.options import as_typed
 from glassnet.pipeline.lessons import check_unchanged, key_path
 from glassnet.pipeline.roster import Roster, read_roster
@@ -97,7 +97,7 @@ def _answers_csv(roster: Roster, own_paths: list[Path], made: dict[str, list[Exe
     for student, path in zip(roster.students, own_paths, strict=True):
         rows.append({"file": path.name} | sheets.answers(made[student]))
     frame = predictions.with_columns(before, pl.DataFrame(rows), {})
-    with tempfile.TemporaryDirectory(prefix="glassnet-") as scratch:
+    with temporary_folder() as scratch:
         draft = Path(scratch, "answers.csv")
         predictions.write([frame], draft, logger.info)
         return draft.read_bytes().decode("utf-8-sig").encode("utf-8-sig")  # without the mark, Excel garbles accents

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
@@ -19,7 +18,7 @@ from glassnet.core import Array
 from glassnet.data.labels import plain_labels
 from glassnet.data.targets import ClassTarget
 from glassnet.errors import GlassnetError, Notify, listed
-from glassnet.limits import temporary_space
+from glassnet.limits import temporary_folder, temporary_space
 from glassnet.model import Model
 from glassnet.serialization.destinations import is_device, replacing
 
@@ -213,7 +212,7 @@ def _escape_formulas(cells: pl.Series) -> tuple[pl.Series, list[str]]:
 
 def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     """Polars cannot add to a file, so the frames wait in files of their own."""
-    with tempfile.TemporaryDirectory(prefix="glassnet-") as folder:
+    with temporary_folder() as folder:
         paths = []
         for index, frame in enumerate(frames):
             buffer = io.BytesIO()
