@@ -6,7 +6,9 @@ DEMO := .venv-demo/$(BIN)
 TEST := .venv-test/$(BIN)
 LOWEST := .venv-lowest/$(BIN)
 # Those that lean most on other libraries.
-LOWEST_TESTS ?= CORE
+LOWEST_TESTS ?= tests/io tests/data tests/preprocessing tests/serialization tests/estimators tests/prediction tests/report \
+	tests/cli tests/engines/test_parity.py tests/pipeline/test_new_rows_of_each_kind.py tests/test_privacy.py \
+	tests/training/tabular/test_target_encoding.py tests/test_notebook.py
 
 .PHONY: demo test test-lowest lint python-version
 

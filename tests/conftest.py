@@ -31,6 +31,11 @@ def is_older(package, version):
     return Version(importlib.metadata.version(package)) < Version(version)
 
 
+def needs_scikit_learn(version):
+    """Mark a test that compares with something that an older scikit-learn lacks, or gets wrong."""
+    return pytest.mark.skipif(is_older("scikit-learn", version), reason=f"compares with scikit-learn {version}")
+
+
 def program(*names):
     found = next(filter(None, map(shutil.which, names)), None)
     return found or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")

@@ -49,7 +49,9 @@ class Graph:
 
     def apply(self, operator: str, *arguments: Any, **attributes: Any) -> "Value":
         inputs = [self.constant(each).name for each in arguments]
-        self.nodes.append(helper.make_node(operator, inputs, [name := self._fresh_name()], **attributes))
+        name = self._fresh_name()
+        # ONNX Runtime 1.19 names a fused node after the old one, and then refuses two that had no name.
+        self.nodes.append(helper.make_node(operator, inputs, [name], name=name, **attributes))
         return Value(self, name)
 
     def joined(self, columns: "list[Value]") -> "Value":

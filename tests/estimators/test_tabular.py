@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 import glassnet
 from glassnet import DataWarning, DivergenceError, GlassnetError, TabularClassifier, TabularRegressor
 from glassnet.training.devices import engine_for
+from tests.conftest import is_older
 
 QUICK = {"hidden_layer_sizes": 16, "n_members": 2, "epochs": 10, "random_state": 0}
 
@@ -35,7 +36,10 @@ def model(penguins):
 def test_scikit_learns_checks(kind):
     results = check_estimator(kind(16, n_members=2), on_fail=None)
     assert len(results) > 40
-    assert [result["check_name"] for result in results if result["status"] == "failed"] == []
+    failed = {result["check_name"] for result in results if result["status"] == "failed"}
+    if is_older("scikit-learn", "1.6.1"):  # which gives sparse data to an estimator whose tags refuse it
+        failed.discard("check_sample_weight_equivalence_on_sparse_data")
+    assert failed == set()
 
 
 def test_a_raw_table_needs_no_tuning(penguins):

@@ -5,11 +5,13 @@ from sklearn import inspection
 
 import glassnet
 from glassnet import TabularRegressor
+from tests.conftest import needs_scikit_learn
 
 
 @pytest.mark.filterwarnings("ignore::glassnet.DataWarning")
 @pytest.mark.parametrize("is_weighted", [False, True])
 @pytest.mark.parametrize("column", ["b", "shop"])
+@needs_scikit_learn("1.7")
 def test_it_is_scikit_learns(shops, column, is_weighted):
     X, y = shops
     model = TabularRegressor(effort="fast", random_state=0).fit(X, y)

@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler, minmax_scale
 
 import glassnet
 from glassnet import GlassnetError, MLPClassifier, MLPRegressor
+from tests.conftest import needs_scikit_learn
 from tests.estimators.mlp.problems import few_epochs, model, problem, weights
 
 pytestmark = few_epochs
@@ -252,6 +253,7 @@ def test_the_weights_are_for_raw_data_and_may_be_changed(factor, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "poisson"])
+@needs_scikit_learn("1.7")
 def test_a_model_put_together_from_scikit_learns_attributes(kind, tmp_path):
     X, y = problem(kind)
     X, source, built = X * 12, model(kind, theirs), model(kind)

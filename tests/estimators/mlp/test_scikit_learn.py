@@ -18,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from glassnet import MLPClassifier, MLPRegressor, Perceptron, TabularClassifier, TabularRegressor
+from tests.conftest import needs_scikit_learn
 from tests.estimators.mlp.problems import KINDS, few_epochs, model, problem, weights
 
 pytestmark = few_epochs
@@ -56,6 +57,7 @@ def assert_alike(ours, expected, X, tolerance=1e-9):
 
 
 @pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor])
+@needs_scikit_learn("1.9")
 def test_the_signature_begins_with_theirs(kind):
     def described(function):
         return [(each.name, each.kind, each.default) for each in inspect.signature(function).parameters.values()]
@@ -68,6 +70,7 @@ def test_the_signature_begins_with_theirs(kind):
 
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
 @pytest.mark.parametrize("kind", KINDS)
+@needs_scikit_learn("1.9")
 def test_a_first_fit(kind, settings):
     X, y = problem(kind)
     assert_alike(model(kind, **settings).fit(X, y), model(kind, theirs, **settings).fit(X, y), X)
@@ -75,6 +78,7 @@ def test_a_first_fit(kind, settings):
 
 @pytest.mark.parametrize("container", [np.asfortranarray, sparse.csr_matrix, sparse.csc_array, sparse.coo_array])
 @pytest.mark.parametrize("kind", KINDS)
+@needs_scikit_learn("1.9")
 def test_sparse_input_and_sample_weights(kind, container):
     X, y = problem(kind)
     X, row_weights = container(X * (np.abs(X) > 0.5)), np.arange(len(y)) % 4
@@ -82,6 +86,7 @@ def test_sparse_input_and_sample_weights(kind, container):
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "multioutput"])
+@needs_scikit_learn("1.9")
 def test_lbfgs(kind):
     X, y = problem(kind)
     settings = {"solver": "lbfgs", "max_iter": 12, "activation": "tanh"}
@@ -96,6 +101,7 @@ def test_lbfgs_finds_the_least_squares_answer_for_several_targets():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@needs_scikit_learn("1.9")
 def test_partial_fit_without_shuffling(kind):
     X, y = problem(kind)
     classes = {"classes": model(kind).fit(X, y).classes_} if kind in KINDS[:3] else {}
@@ -107,6 +113,7 @@ def test_partial_fit_without_shuffling(kind):
 
 
 @pytest.mark.parametrize("kind", ["binary", "regression"])
+@needs_scikit_learn("1.9")
 def test_early_stopping_validates_on_the_same_rows(kind):
     X, y = problem(kind)
     ours, expected = (model(kind, module, early_stopping=True).fit(X, y) for module in (None, theirs))
@@ -184,6 +191,7 @@ def test_warnings(call):
         lambda new, X, y: new(solver="lbfgs").partial_fit,
     ],
 )
+@needs_scikit_learn("1.9")
 def test_errors(call):
     with pytest.raises((ValueError, AttributeError)) as expected:
         call(lambda **params: model("binary", theirs, **params), *problem("binary"))
