@@ -37,7 +37,7 @@ def test_scikit_learns_checks(kind):
     results = check_estimator(kind(16, n_members=2), on_fail=None)
     assert len(results) > 40
     failed = {result["check_name"] for result in results if result["status"] == "failed"}
-    if is_older("scikit-learn", "1.6.1"):  # which gives sparse data to an estimator whose tags refuse it
+    if is_older("scikit-learn", "1.7"):  # which gives sparse data to an estimator whose tags refuse it
         failed.discard("check_sample_weight_equivalence_on_sparse_data")
     assert failed == set()
 
