@@ -71,7 +71,8 @@ def test_predictions_are_lazy_and_fit_beside_the_dataframe():
 
 def test_missing_values_rare_labels_categories_groups_and_class_weights():
     labels = (TABLE["cost"] > 1300).astype("Int64").mask(TABLE.index % 100 == 0).mask(TABLE.index == 7001, 7)
-    frame = TABLE.assign(y=labels, kind=pd.Categorical(TABLE.index % 4), buyer=TABLE.index % 900).sort_values("y")
+    frame = TABLE.assign(y=labels, kind=pd.Categorical(TABLE.index % 4), buyer=TABLE.index % 900)
+    frame = frame.sort_values("y", kind="stable")
     X, y = (table := partitioned(frame))[[*INPUTS, "kind", "buyer"]], table["y"]
     with pytest.warns(DataWarning, match="Left out 120 rows with no value for 'y'"):
         plain, balanced = (
