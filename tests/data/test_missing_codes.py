@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from glassnet.data.missing_codes import as_option, find_codes, listed_codes
+from glassnet.options import as_command_line
 from tests.tables import as_command
 
 RANDOM = np.random.default_rng(0)
@@ -85,4 +86,4 @@ def test_the_option(option, numbers, words):
 def test_advice_has_every_code():
     assert as_option("my age", [-1.0, 99.0]) == "missing_values={'my age': [-1, 99]}"
     with as_command():
-        assert as_option("my age", [-1.0, 99.0]) == "--missing-values 'my age=-1,my age=99'"
+        assert as_option("my age", [-1.0, 99.0]) == as_command_line(["--missing-values", "my age=-1,my age=99"])
