@@ -60,7 +60,7 @@ def test_the_verdict_is_weighted_and_says_so(weighted):
 
 def test_precision_and_recall_are_weighted(weighted):
     report, actual, predicted, _, weights = weighted
-    scores = metrics.precision_recall_fscore_support(actual, predicted, sample_weight=weights)
+    scores = metrics.precision_recall_fscore_support(actual, predicted, average=None, sample_weight=weights)
     for name, precision, recall, _, weight in zip(["no", "yes"], *scores, strict=True):
         shares = [f"{each:.1%}" for each in (weight / weights.sum(), precision, recall)]
         assert cells(report, name) == [f"{(actual == name).sum():,}", *shares]
@@ -84,7 +84,8 @@ def test_the_roc_curve_is_weighted(weighted):
 
 def test_the_calibration_curve_is_that_of_rows_written_out(weighted):
     report, actual, _, probabilities, weights = weighted
-    y, x = calibration.calibration_curve(actual.repeat(weights) == "yes", probabilities.repeat(weights), n_bins=10)
+    written_out = actual.repeat(weights) == "yes", probabilities.repeat(weights)
+    y, x = calibration.calibration_curve(*written_out, n_bins=10, strategy="uniform")
     points = drawn(report, "calibration").lines[1].get_xydata()[:-1]  # the last takes in a bin of too few rows
     assert len(points) > 5
     assert_allclose(points, np.column_stack([x, y])[: len(points)])
