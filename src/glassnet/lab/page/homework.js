@@ -14,7 +14,7 @@ const EXAMPLES = {
     "&x2.0=1&x2.1=1&x2.2=0&t2.0=0&w1.0.0=0.3&w1.1.0=0.2&w1.2.0=0.4&b1.0=0.1",
   empty: "shape=2-2-1",
 };
-const HIDDEN = { sigmoid: "sigmoid", tanh: "tanh", relu: "ReLU", identity: "identity", step: "step, 0 or 1", sign: "sign, ±1" };
+const HIDDEN = { sigmoid: "sigmoid", tanh: "tanh", relu: "ReLU", identity: "identity", step: "step, 0/1", sign: "sign, ±1" };
 const OUTPUT = { ...HIDDEN, softmax: "softmax" };
 const LOSSES = { half_sse: "½Σ(t − o)²", sse: "Σ(t − o)²", cross_entropy: "cross-entropy", binary_cross_entropy: "binary cross-entropy" };
 const BATCHES = { "": "singly", sum: "summed", mean: "averaged" };
