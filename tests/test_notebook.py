@@ -8,6 +8,8 @@ import pytest
 from tests.conftest import extra
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+# nbclient's own event loop gets this warning on Windows.
+pytestmark = pytest.mark.filterwarnings("ignore:Proactor event loop:RuntimeWarning")
 
 
 @pytest.fixture(scope="module")

@@ -47,7 +47,7 @@ def test_importing_ahead_loads_every_call_with_only_what_a_site_has(exported):
     modules = subprocess.check_output([sys.executable, "-c", textwrap.dedent(script)], text=True).split()
     assert {"glassnet.lab.working", "glassnet.lab.uploads"} <= set(modules)
     packages = {module.partition(".")[0] for module in modules} & packages_distributions().keys()
-    assert packages - {"glassnet"} == {"chardet", "jinja2", "markupsafe", "numpy"}
+    assert packages - {"glassnet"} == {"jinja2", "markupsafe", "numpy"}
 
     [archive] = exported.glob("lab-*/packages.zip")
     with zipfile.ZipFile(archive) as files:

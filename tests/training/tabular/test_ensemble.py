@@ -17,5 +17,5 @@ def test_calibration_undoes_overconfidence_and_a_bias():
 def test_a_sigmoids_calibration_is_scikit_learns_logistic_regression():
     logits, weights = RANDOM(0).normal(size=(5000, 1)), RANDOM(1).random(5000)
     truth = 3 * logits - 1 + RANDOM(2).logistic(size=logits.shape) > 0
-    peer = LogisticRegression(C=1e6).fit(logits, truth[:, 0], weights)
+    peer = LogisticRegression().fit(logits, truth[:, 0], 1e6 * weights)  # beside which its penalty is nothing
     assert_allclose(calibrate(logits, truth * 1.0, weights, "sigmoid"), [peer.coef_[0], peer.intercept_], atol=0.02)
