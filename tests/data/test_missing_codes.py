@@ -1,10 +1,11 @@
 """Which numbers stand for a missing value."""
 
+import os
+
 import numpy as np
 import pytest
 
 from glassnet.data.missing_codes import as_option, find_codes, listed_codes
-from glassnet.options import as_command_line
 from tests.tables import as_command
 
 RANDOM = np.random.default_rng(0)
@@ -85,5 +86,6 @@ def test_the_option(option, numbers, words):
 
 def test_advice_has_every_code():
     assert as_option("my age", [-1.0, 99.0]) == "missing_values={'my age': [-1, 99]}"
+    quote = '"' if os.name == "nt" else "'"
     with as_command():
-        assert as_option("my age", [-1.0, 99.0]) == as_command_line(["--missing-values", "my age=-1,my age=99"])
+        assert as_option("my age", [-1.0, 99.0]) == f"--missing-values {quote}my age=-1,my age=99{quote}"

@@ -86,7 +86,7 @@ def test_missing_values_rare_labels_categories_groups_and_class_weights():
         assert_allclose(model.model_.targets[0].priors, counts / counts.sum())
     n_plain, n_balanced = ((model.predict(frame) == 1).sum() for model in (plain, balanced))
     assert n_plain == pytest.approx(counts[1], rel=0.1)
-    assert n_balanced > 1.15 * n_plain  # the classes overlap little, so nine times the odds moves few rows
+    assert n_balanced > 1.15 * n_plain  # the true probabilities of these rows give 1.21
 
 
 def test_a_small_table_gives_the_model_of_its_dataframe():
