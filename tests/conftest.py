@@ -76,7 +76,7 @@ def streamed(monkeypatch):
             "io.parquet.PARTITION_CELLS": characters // 6,
             "data.sampling.FEWEST_SAMPLED": 1,
             "data.sampling.MOST_SAMPLED": sampled,
-            "training.streaming.sharded_data.FEWEST_SHARD_ROWS": 1000,
+            "training.streaming.sharding.FEWEST_SHARD_ROWS": 1000,
             "training.streaming.sharded_data.FEWEST_FOR_ONE_FIT": 5000,
             "training.streaming.sharded_data.FEWEST_SPLIT_KEYS": 500,
         }

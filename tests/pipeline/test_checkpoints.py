@@ -86,7 +86,7 @@ def test_a_checkpoint_is_for_its_own_data_and_options(run, stop_at):
     stop_at(None)
     Path("other.csv").write_text(Path("penguins.csv").read_text().replace("39.1", "39.2"))
     for other in (f"{command} --seed 1", f"{command} --dropout 0", command.replace("penguins", "other")):
-        assert "other data, other options" in run(f"{other} --resume").err
+        assert "other data, options or number of workers" in run(f"{other} --resume").err
     assert run(f"{command} --seed 1").status == 0
     [path] = Path().glob("model.glassnet.*.checkpoint")
     whole = path.read_bytes()

@@ -47,6 +47,9 @@ class OptimiserState:
         velocity, squares = (parameters.map(lambda array: np.zeros(array.shape, array.dtype)) for _ in range(2))
         return cls(velocity, squares)
 
+    def copy(self) -> "OptimiserState":
+        return OptimiserState(self.velocity.map(np.copy), self.squares.map(np.copy), self.steps)
+
 
 def momentum_change(gradient: Array, velocity: Array, rate: float, momentum: float) -> Array:
     """Δw(t) = −η·g + μ·Δw(t − 1) (Rumelhart, Hinton and Williams, 1986). With μ = 0, plain gradient descent.

@@ -143,8 +143,8 @@ def _refuse_other_checkpoints(out: Path) -> None:
     other = next(out.parent.glob(f"{glob.escape(out.name)}.*.checkpoint"), None)
     if other:
         raise GlassnetError(
-            f"{other} is from a run with other data, other options or another glassnet; repeat that run, or leave out"
-            f" {as_typed('resume')} to start afresh"
+            f"{other} is from a run with other data, options or number of workers, or another glassnet; repeat that"
+            f" run, or leave out {as_typed('resume')} to start afresh"
         )
 
 

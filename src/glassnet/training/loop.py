@@ -28,6 +28,7 @@ class Run:
     is_finished: bool = False  # a callback sets this to stop the member
     cure: str = "try a rate ten times smaller"  # should it diverge
     epochs_at_a_rate: int = 1  # that the schedule counts as one
+    warm_up_steps: int = 0  # at the start of every epoch, over which the rate climbs to the schedule's
 
     @property
     def steps_per_epoch(self) -> int:
@@ -41,7 +42,10 @@ class Run:
     def next_rates(self) -> Array:
         """Return the learning rate for each step of the next epoch."""
         epoch = (self.epoch - self.schedule_start) // self.epochs_at_a_rate
-        return self.schedule.rates(epoch, self.steps_per_epoch) * self.rate_factor
+        rates = self.schedule.rates(epoch, self.steps_per_epoch) * self.rate_factor
+        if self.warm_up_steps:
+            rates *= np.minimum(1, np.arange(1, len(rates) + 1) / self.warm_up_steps)
+        return rates
 
     def diverged(self, sign: str, epoch: int | None = None) -> DivergenceError:
         """Return the error to raise. `sign` says how the divergence showed."""

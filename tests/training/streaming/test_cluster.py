@@ -3,20 +3,28 @@
 import os
 import signal
 import socket
+import time
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import log_loss
 
 import glassnet
 from glassnet import DataWarning, GlassnetError, TabularClassifier, cli
+from glassnet.errors import DivergenceError, Interrupted
 from glassnet.training.callbacks import TimeLimit
-from glassnet.training.streaming import sharded_data
+from glassnet.training.streaming import sharding
 from glassnet.training.streaming.backend import open_backend
 from glassnet.training.tabular.config import TabularConfig
+from tests.conftest import extra
 from tests.dask_tables import INPUTS, NEW, QUICK, TABLE, dask, distributed, partitioned
 from tests.orders import orders
+
+cluster_training = extra("glassnet.training.streaming.cluster_training")
+SHARED = QUICK | {"epochs": 4}  # which gives two replicas 16 rounds
 
 
 @pytest.fixture(autouse=True)
@@ -47,58 +55,149 @@ def chances(model):
     return model.predict_proba(NEW[INPUTS].head(500))
 
 
-def test_partitions_sorted_by_class_score_as_one_process_does(client):
-    params = QUICK | {"hidden_layer_sizes": (32, 32), "epochs": 12}
-    alone = TabularClassifier(**params).fit(TABLE[INPUTS], TABLE["late"]).score(NEW, NEW["late"])
-    table, new = partitioned(TABLE.sort_values("late")), partitioned(NEW)
-    assert table["late"].partitions[0].nunique().compute() == 1
-    assert TabularClassifier(**params).fit(table[INPUTS], table["late"]).score(new, new["late"]) > alone - 0.01 > 0.8
+def fitted(table=TABLE, **options):
+    table = partitioned(table)
+    return TabularClassifier(**options).fit(table[INPUTS], table["late"])
 
 
-def test_members_train_on_different_workers_and_only_weights_travel(client, monkeypatch):
-    table, train_round, received = partitioned(TABLE), sharded_data.train_round, []
+def task_names(stream):
+    return Counter(str(task["key"]).rpartition("-")[0].partition("-")[0] for task in stream.data)
 
-    def counting(*arguments):
-        losses = train_round(*arguments)
-        received.append(sum(client.run(lambda dask_worker: dask_worker.transfer_incoming_log.__len__()).values()))
-        return losses
 
-    monkeypatch.setattr(sharded_data, "train_round", counting)
+@pytest.fixture
+def replicas(monkeypatch):
+    """Makes a small table enough for the workers to share a member."""
+    monkeypatch.setattr(sharding, "FEWEST_WORKER_ROWS", 500)
+    monkeypatch.setattr(sharding, "FEWEST_REPLICA_STEPS", 1)
+    monkeypatch.setattr(sharding, "FEWEST_ROUNDS", 1)
+    monkeypatch.setattr(sharding, "FEWEST_ROUND_STEPS", 1)
+
+
+@pytest.fixture
+def before_each_round(monkeypatch):
+    """Takes a function, which is then called with the number of rounds that are done."""
+    train_round = cluster_training.ClusterTraining.__call__
+
+    def install(function):
+        def watched(training, engine, members):
+            function(members[0].run.epoch)
+            return train_round(training, engine, members)
+
+        monkeypatch.setattr(cluster_training.ClusterTraining, "__call__", watched)
+
+    return install
+
+
+@pytest.mark.parametrize("n_workers", [2, 4, 8])
+def test_replicas_learn_a_table_that_is_sorted_by_class_as_one_process_does(client, replicas, monkeypatch, n_workers):
+    monkeypatch.setattr("glassnet.training.streaming.cluster.ClusterBackend.count_workers", lambda _: n_workers)
+    options = QUICK | {"hidden_layer_sizes": (32, 32), "epochs": 32, "n_members": 1}
+    alone = TabularClassifier(**options).fit(TABLE[INPUTS], TABLE["late"])
+    together = fitted(TABLE.sort_values("late"), **options)
+    assert len(together.history_[0]["loss"]) == 32 * 8 // n_workers
+    losses = [log_loss(NEW["late"], model.predict_proba(NEW)) for model in (together, alone)]
+    assert losses[0] < 1.02 * losses[1] < 0.35
+
+
+def test_with_no_replicas_members_take_turns_on_the_workers_and_the_model_is_one_processs(client, monkeypatch):
+    monkeypatch.setattr(sharding, "FEWEST_WORKER_ROWS", 500)
     with distributed.get_task_stream(client) as stream:
-        on_cluster = TabularClassifier(**QUICK).fit(table[INPUTS], table["late"])
-    workers = [task["worker"] for task in stream.data if "train_on_shard" in str(task["key"])]
-    assert len(workers) == 32
-    assert all(first != second for first, second in zip(workers[::2], workers[1::2], strict=True))
-    assert received[8:] == received[8:9] * 8  # by then every shard has been used
+        on_cluster = fitted(**QUICK)
+    workers = Counter(task["worker"] for task in stream.data if "train_on_shard" in str(task["key"]))
+    assert (workers.total(), len(workers), task_names(stream)["combine"]) == (32, 2, 0)
     with dask.config.set(scheduler="sync"):
-        assert_array_equal(chances(on_cluster), chances(TabularClassifier(**QUICK).fit(table[INPUTS], table["late"])))
+        assert_array_equal(chances(on_cluster), chances(fitted(**QUICK)))
+
+
+def test_workers_share_each_member_and_combine_it_themselves(client, replicas):
+    with distributed.get_task_stream(client) as stream:
+        fitted(**SHARED)
+    names = task_names(stream)
+    assert (names["train_on_shard"], names["combine"], names["encode_shard"]) == (2 * 2 * 16, 2 * 16, 8)
+    assert names["receive"] == 3  # the encoder, and each member's first weights
+    workers = Counter(task["worker"] for task in stream.data if "train_on_shard" in str(task["key"]))
+    assert min(workers.values()) > 16 < len(workers) * 16  # an idle one may take a task from the other
+
+
+def test_a_fit_leaves_nothing_on_the_cluster(client, replicas):
+    fitted(**SHARED)
+    deadline = time.monotonic() + 30
+    while (left := client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))) and (
+        time.monotonic() < deadline
+    ):
+        time.sleep(0.05)
+    assert not left
+
+
+def slowing(self, runs):
+    runs[0].rate_factor = 0.5 if 3 <= runs[0].epoch < 6 else 1
 
 
 def test_a_slower_rate_and_a_grown_network_travel_too(client, monkeypatch):
-    def slowing(self, runs):
-        runs[0].rate_factor = 0.5 if 3 <= runs[0].epoch < 6 else 1
-
     monkeypatch.setattr(TimeLimit, "__call__", slowing)
-    table, params = partitioned(TABLE), QUICK | {"hidden_layer_sizes": 2, "grow_to": 4}
-    on_cluster = TabularClassifier(**params).fit(table[INPUTS], table["late"])
+    options = QUICK | {"hidden_layer_sizes": 2, "grow_to": 4}
+    on_cluster = fitted(**options)
     with dask.config.set(scheduler="sync"):
-        assert TabularClassifier(**params).fit(table[INPUTS], table["late"]).history_ == on_cluster.history_
+        assert fitted(**options).history_ == on_cluster.history_
     assert len(on_cluster.history_[0]["growth"]) == 2
 
 
+@pytest.mark.parametrize("options", [{}, {"hidden_layer_sizes": 2, "grow_to": 4, "schedule": "constant"}])
+def test_running_ahead_never_changes_the_model(client, replicas, monkeypatch, options):
+    monkeypatch.setattr(TimeLimit, "__call__", slowing)
+    ahead = fitted(**SHARED | options)
+    monkeypatch.setattr(cluster_training, "_may_run_ahead", lambda run: False)
+    with distributed.get_task_stream(client) as stream:
+        assert fitted(**SHARED | options).history_ == ahead.history_
+    assert task_names(stream)["receive"] == 1 + task_names(stream)["combine"]
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
-def test_a_killed_worker_costs_only_time(client, monkeypatch):
-    table, train_round, before = partitioned(TABLE), sharded_data.train_round, client.run(os.getpid)
-    expected = chances(TabularClassifier(**QUICK).fit(table[INPUTS], table["late"]))
+@pytest.mark.parametrize("killed", [[0], [1], [0, 1]], ids=["the one that combines", "the other", "both"])
+def test_a_killed_worker_costs_only_time(client, replicas, before_each_round, killed):
+    expected = chances(fitted(**SHARED))
+    processes = [process for _, process in sorted(client.run(os.getpid).items())]
+    before_each_round(lambda done: done == 5 and [os.kill(processes[each], signal.SIGKILL) for each in killed])
+    assert_array_equal(chances(fitted(**SHARED)), expected)
+    assert processes[killed[0]] not in client.run(os.getpid).values()
 
-    def killing(run_tasks, n_shards, engine, members):
-        if members[0].run.epoch == 5:
-            os.kill(min(before.values()), signal.SIGKILL)
-        return train_round(run_tasks, n_shards, engine, members)
 
-    monkeypatch.setattr(sharded_data, "train_round", killing)
-    assert_array_equal(chances(TabularClassifier(**QUICK).fit(table[INPUTS], table["late"])), expected)
-    assert min(before.values()) not in client.run(os.getpid).values()
+def test_a_task_that_ends_every_worker_is_an_error(client, replicas, monkeypatch):
+    monkeypatch.setattr(cluster_training, "_MOST_RESTARTS", 0)
+    monkeypatch.setattr(cluster_training, "train_on_shard", lambda *arguments: os._exit(1))
+    with pytest.raises(ConnectionError, match="give them more memory"):
+        fitted(**SHARED)
+
+
+def test_resuming_gives_the_unbroken_runs_model_and_needs_as_many_workers(
+    client, replicas, before_each_round, tmp_path, monkeypatch
+):
+    def train(out, **more):
+        options = {"hidden_layer_sizes": 16, "epochs": 4, "n_members": 2, "time": False, **more}
+        glassnet.train(partitioned(TABLE[[*INPUTS, "late"]]), "late", out=tmp_path / out, **options)
+        return (tmp_path / out).read_bytes()
+
+    def interrupt(done):
+        if done == 7:
+            raise KeyboardInterrupt
+
+    whole = train("whole")
+    before_each_round(interrupt)
+    with pytest.raises(Interrupted):
+        train("broken")
+    rounds = []
+    before_each_round(rounds.append)
+    with monkeypatch.context() as patch:
+        patch.setattr("glassnet.training.streaming.cluster.ClusterBackend.count_workers", lambda _: 1)
+        with pytest.raises(GlassnetError, match="number of workers"):
+            train("broken", resume=True)
+    assert train("broken", resume=True) == whole
+    assert rounds[0] > 0
+
+
+def test_replicas_that_diverge_say_so(client, replicas):
+    with pytest.raises(DivergenceError, match="ten times smaller"):
+        fitted(**SHARED, solver="sgd", learning_rate=1e6)
 
 
 @pytest.mark.parametrize("where", ["cluster", "here"])
@@ -127,7 +226,7 @@ def test_a_workers_errors_and_notices_reach_the_user(client):
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet", "small"])
-def test_the_command_gives_the_model_that_it_gives_alone(cluster, tmp_path, monkeypatch, capsys, kind):
+def test_with_no_replicas_the_command_gives_the_model_that_it_gives_alone(cluster, tmp_path, monkeypatch, capsys, kind):
     monkeypatch.chdir(tmp_path)
     table = orders(12_000).sort("late").drop("cost")
     table.write_parquet("data", partition_by="shop") if kind == "parquet" else table.write_csv("data")

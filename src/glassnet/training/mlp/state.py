@@ -116,11 +116,10 @@ class TrainingState:
 
     def copy(self) -> "TrainingState":
         """Return a copy that shares the curve, or a long stream would take quadratic time. See `rewind`."""
-        optimiser = self.optimiser
         return replace(
             self,
             latest=self.latest.map(np.copy),
-            optimiser=OptimiserState(optimiser.velocity.map(np.copy), optimiser.squares.map(np.copy), optimiser.steps),
+            optimiser=self.optimiser.copy(),
             shuffles=replace(self.shuffles),
             counters=replace(self.counters),
             best_scores=replace(self.best_scores),

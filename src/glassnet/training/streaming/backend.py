@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import IO, Any, Protocol, TypeAlias, TypeVar
+from typing import IO, Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -13,34 +13,40 @@ from glassnet import limits
 from glassnet.core import Array
 from glassnet.data.sampling import map_here
 from glassnet.display import tracked
-from glassnet.engines.contract import Engine
+from glassnet.engines.contract import Engine, Loss
 from glassnet.errors import GlassnetError, needing_extra, warn
 from glassnet.options import as_typed
-from glassnet.training.streaming.tasks import EncodedShard, ShardTask, TaskResult, train_on_shards
+from glassnet.training.streaming.sharding import Sharding
+from glassnet.training.streaming.tasks import EncodedShard, MemberState, ShardTask, train_on_shards, turn_of
 from glassnet.training.tabular.config import TabularConfig
+from glassnet.training.tabular.data import TrainEpoch
+from glassnet.training.tabular.members import EnsembleMember
 
 T = TypeVar("T")
-RunTasks: TypeAlias = Callable[[Engine, Sequence[ShardTask]], list[TaskResult]]  # the engine is this process's
 
 _FIELD_BYTES = 8
 
 
 class Shards(Protocol):
-    def __len__(self) -> int: ...
-
     def map(self, function: Callable[[Array], T]) -> Iterable[T]:
         """Call a function on each shard's records, in order."""
 
-    def training(self, encode: Callable[[Array], EncodedShard]) -> AbstractContextManager[RunTasks]:
-        """Give the function that runs a round's tasks, for as long as a fit lasts."""
+    def training(self, encode: Callable[[Array], EncodedShard]) -> AbstractContextManager[TrainEpoch]:
+        """Give the function that takes members through a round, for as long as a fit lasts."""
 
 
 class Backend(Protocol):
+    def count_workers(self) -> int: ...
+
     def map(self, function: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> Iterable[T]:
         """Do as `itertools.starmap` does."""
 
     def shuffle(
-        self, split: Callable[..., Array], arguments: Sequence[tuple[Any, ...]], shapes: Sequence[tuple[int, int, int]]
+        self,
+        split: Callable[..., Array],
+        arguments: Sequence[tuple[Any, ...]],
+        shapes: Sequence[tuple[int, int, int]],
+        sharding: Sharding,
     ) -> Shards:
         """Call `split` for each partition. It gives (shards, records, fields), and each shard gets its slice."""
 
@@ -64,7 +70,7 @@ def open_backend(
         client = lifetime.enter_context(cluster.connect(scheduler))
         if not client.nthreads():
             warn(f"{scheduler} has no workers yet. The work will wait for one.")
-    return cluster.ClusterBackend(client, config.n_jobs, config.progress, config.precision)
+    return cluster.ClusterBackend(client, config)
 
 
 class DiskBackend:
@@ -74,11 +80,18 @@ class DiskBackend:
         self._lifetime = lifetime
         self._progress = progress
 
+    def count_workers(self) -> int:
+        return 1
+
     def map(self, function: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> Iterable[T]:
         return map_here(function, arguments, self._progress)
 
     def shuffle(
-        self, split: Callable[..., Array], arguments: Sequence[tuple[Any, ...]], shapes: Sequence[tuple[int, int, int]]
+        self,
+        split: Callable[..., Array],
+        arguments: Sequence[tuple[Any, ...]],
+        shapes: Sequence[tuple[int, int, int]],
+        sharding: Sharding,
     ) -> "_DiskShards":
         n_shards, _, n_fields = shapes[0]
         n_records = sum(shape[1] for shape in shapes)  # in each shard
@@ -104,9 +117,6 @@ class _DiskShards:
         self._shape = shape
         self._reading = threading.Lock()
 
-    def __len__(self) -> int:
-        return self._count
-
     def _records(self, shard: int) -> Array:
         size = self._shape[0] * self._shape[1] * _FIELD_BYTES
         with self._reading:
@@ -117,7 +127,7 @@ class _DiskShards:
         return (function(self._records(shard)) for shard in range(self._count))
 
     @contextmanager
-    def training(self, encode: Callable[[Array], EncodedShard]) -> Iterator[RunTasks]:
+    def training(self, encode: Callable[[Array], EncodedShard]) -> Iterator[TrainEpoch]:
         """Memory holds this round's shards, and the next round's, which are encoded meanwhile."""
         loader = ThreadPoolExecutor(1, "glassnet-shards")
         loaded: dict[int, Future[EncodedShard]] = {}
@@ -125,15 +135,20 @@ class _DiskShards:
         def load(shard: int) -> EncodedShard:
             return encode(self._records(shard))
 
-        def run_tasks(engine: Engine, tasks: Sequence[ShardTask]) -> list[TaskResult]:
+        def train_round(engine: Engine, members: Sequence[EnsembleMember]) -> list[Loss]:
             nonlocal loaded
-            current = [task.shard for task in tasks]
+            current = [turn_of(member, member.run.epoch) % self._count for member in members]
             following = [(shard + 1) % self._count for shard in current]
             wanted = dict.fromkeys(current + following)
             loaded = {shard: loaded.get(shard) or loader.submit(load, shard) for shard in wanted}
-            return train_on_shards(engine, tasks, [loaded[shard].result() for shard in current])
+            runs = []
+            for member, shard in zip(members, current, strict=True):
+                task = ShardTask.of(member, member.run.epoch)
+                runs.append(task.run_on(loaded[shard].result(), MemberState.of(member.run)))
+            ends = train_on_shards(engine, runs)
+            return [end.apply_to(member.run) for member, end in zip(members, ends, strict=True)]
 
         try:
-            yield run_tasks
+            yield train_round
         finally:
             loader.shutdown(cancel_futures=True)

@@ -1,12 +1,11 @@
 """Shards on a Dask cluster's workers. Every task can be run again, so Dask's own retries make up for a lost worker."""
 
-import math
 import operator
 import pkgutil
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,17 +13,19 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from distributed import Client, KilledWorker, as_completed
+from distributed import Client, KilledWorker
 
 from glassnet import __version__
 from glassnet.core import Array
 from glassnet.display import tracked
-from glassnet.engines.contract import Engine
 from glassnet.errors import GlassnetError, Notify
 from glassnet.options import COMMAND
-from glassnet.training.devices import engine_for
-from glassnet.training.streaming.backend import RunTasks, T
-from glassnet.training.streaming.tasks import EncodedShard, ShardTask, TaskResult, train_on_shards
+from glassnet.training.streaming.backend import T
+from glassnet.training.streaming.cluster_training import ClusterTraining, workers_keep_dying
+from glassnet.training.streaming.sharding import Sharding
+from glassnet.training.streaming.tasks import EncodedShard
+from glassnet.training.tabular.config import TabularConfig
+from glassnet.training.tabular.data import TrainEpoch
 
 _SECONDS_TO_CONNECT = 15
 
@@ -54,41 +55,41 @@ def connect(address: str) -> Client:
 
 
 class ClusterBackend:
-    """With no `n_jobs`, the members that are on a worker at once share its threads."""
-
-    def __init__(self, client: Client, n_jobs: int | None, progress: bool | str, precision: str) -> None:
+    def __init__(self, client: Client, config: TabularConfig) -> None:
         self._client = client
-        self._n_jobs = n_jobs
-        self._progress = progress
-        self._precision = precision
+        self._config = config
         _check_releases(client)
+
+    def count_workers(self) -> int:
+        return len(self._client.nthreads())
 
     def map(self, function: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> Iterator[T]:
         with _translating_errors():
             futures = self._client.compute(_delayed_calls(function, arguments))
-            for _ in tracked(arguments, "Sampling", self._progress):
+            for _ in tracked(arguments, "Sampling", self._config.progress):
                 yield futures.pop(0).result()
 
     def shuffle(
-        self, split: Callable[..., Array], arguments: Sequence[tuple[Any, ...]], shapes: Sequence[tuple[int, int, int]]
+        self,
+        split: Callable[..., Array],
+        arguments: Sequence[tuple[Any, ...]],
+        shapes: Sequence[tuple[int, int, int]],
+        sharding: Sharding,
     ) -> "_ClusterShards":
         calls = _delayed_calls(split, arguments)
         slices = [da.from_delayed(call, shape, np.float64) for call, shape in zip(calls, shapes, strict=True)]
         with self._client.as_current(), _translating_errors():  # which lets Dask choose its peer-to-peer shuffle
             shards = da.concatenate(slices, axis=1).rechunk((1, -1, -1))
             futures = self._client.compute(shards.to_delayed().ravel().tolist())
-        return _ClusterShards(self._client, futures, self._n_jobs, self._precision)
+        return _ClusterShards(self._client, self._config, sharding, futures)
 
 
 class _ClusterShards:
-    def __init__(self, client: Client, futures: list[Any], n_jobs: int | None, precision: str) -> None:
+    def __init__(self, client: Client, config: TabularConfig, sharding: Sharding, futures: list[Any]) -> None:
         self._client = client
+        self._config = config
+        self._sharding = sharding
         self._futures = futures
-        self._n_jobs = n_jobs
-        self._precision = precision
-
-    def __len__(self) -> int:
-        return len(self._futures)
 
     def map(self, function: Callable[[Array], T]) -> Iterator[T]:
         with _translating_errors():
@@ -97,35 +98,13 @@ class _ClusterShards:
                 yield results.pop(0).result()
 
     @contextmanager
-    def training(self, encode: Callable[[Array], EncodedShard]) -> Iterator[RunTasks]:
-        """Members follow one another round the shards, so shards that are neighbours lie on different workers."""
-        client = self._client
-        encoded = [None] * len(self)
+    def training(self, encode: Callable[[Array], EncodedShard]) -> Iterator[TrainEpoch]:
         with _translating_errors():
-            threads = client.nthreads() or {None: 1}
-            for index, worker in enumerate(sorted(threads)[: len(self)]):
-                own = slice(index, None, len(threads))
-                where = {"workers": [worker], "allow_other_workers": True} if worker else {}
-                encoded[own] = client.map(partial(_on_records, encode), self._futures[own], pure=False, **where)
-
-        def run_tasks(_: Engine, tasks: Sequence[ShardTask]) -> list[TaskResult]:
-            tasks_per_worker = math.ceil(len(tasks) / min(len(threads), len(self)))
-            n_jobs = self._n_jobs or max(1, min(threads.values()) // tasks_per_worker)
-            with _translating_errors():
-                futures = [
-                    client.submit(
-                        partial(train_on_shard, task, n_jobs, self._precision), encoded[task.shard], pure=False
-                    )
-                    for task in tasks
-                ]
-                # Each is fetched as it ends, while the slower ones are still at work.
-                results = {future: future.result() for future in as_completed(futures, loop=client.loop)}
-            return [results[future] for future in futures]
-
-        try:
-            yield run_tasks
-        finally:
-            encoded.clear()  # which frees them
+            training = ClusterTraining(
+                self._client, self._config, self._sharding, self._futures, partial(_on_records, encode)
+            )
+            with closing(training):
+                yield training
 
 
 def _delayed_calls(function: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
@@ -151,11 +130,6 @@ def _on_records(function: Callable[[Array], T], chunk: Array) -> T:
     return function(chunk[0])
 
 
-def train_on_shard(task: ShardTask, n_jobs: int, precision: str, shard: EncodedShard) -> TaskResult:
-    [result] = train_on_shards(engine_for("cpu", n_jobs, precision=precision), [task], [shard])
-    return result
-
-
 def _check_releases(client: Client) -> None:
     """Refuse a cluster with another glassnet anywhere. The scheduler unpacks each task too."""
     ask = partial(pkgutil.resolve_name, "glassnet:__version__")
@@ -172,7 +146,7 @@ def _check_releases(client: Client) -> None:
 @contextmanager
 def _translating_errors() -> Iterator[None]:
     try:
-        with warnings.catch_warnings():  # weights are in the graph so that no worker's death can lose them
+        with warnings.catch_warnings():  # the first weights are in the graph, so that no worker's death loses them
             warnings.filterwarnings("ignore", "Sending large graph", UserWarning)
             yield
     except FileNotFoundError as error:
@@ -180,7 +154,7 @@ def _translating_errors() -> Iterator[None]:
             f"the workers cannot find {error.filename or error}; put the table, unpacked, where all have it at one path"
         ) from None
     except KilledWorker:
-        raise ConnectionError("one task has ended several workers in turn; give them more memory") from None
+        raise workers_keep_dying() from None
     except CancelledError as error:
         reason = getattr(error, "reason", error)
         raise ConnectionError(f"the cluster gave up the work ({reason}); see its logs") from None

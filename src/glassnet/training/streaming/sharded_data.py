@@ -2,8 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -14,8 +14,7 @@ from glassnet.core import Array
 from glassnet.data.dataset import Dataset, compute_class_weights
 from glassnet.data.sampling import Sample, read_again, table_changed
 from glassnet.data.table import Column, Table
-from glassnet.engines.contract import Engine, Loss
-from glassnet.errors import GlassnetError, ignore
+from glassnet.errors import ignore
 from glassnet.evaluation.duplicates import combine_hashes
 from glassnet.evaluation.grouping import Grouping
 from glassnet.evaluation.metrics import FoldPredictions, Part, usual_bounds
@@ -26,7 +25,7 @@ from glassnet.io.partitions import B, Partition
 from glassnet.model import Model
 from glassnet.preprocessing.base import N_CROSS_FITTING_FOLDS, ColumnEncoder, Extracted
 from glassnet.preprocessing.encoder import TableEncoder
-from glassnet.training.streaming.backend import Backend, RunTasks, Shards
+from glassnet.training.streaming.backend import Backend, Shards
 from glassnet.training.streaming.categories import find_categories
 from glassnet.training.streaming.records import (
     ROW_NUMBER,
@@ -37,18 +36,13 @@ from glassnet.training.streaming.records import (
     RowFilter,
     without_padding,
 )
-from glassnet.training.streaming.tasks import EncodedShard, ShardTask
-from glassnet.training.tabular.config import ResolvedConfig, TabularConfig
+from glassnet.training.streaming.sharding import Sharding, plan_sharding
+from glassnet.training.streaming.tasks import EncodedShard
+from glassnet.training.tabular.config import TabularConfig
 from glassnet.training.tabular.data import ReadPartition, TrainEpoch, TrainingData, ValidationPlan
 from glassnet.training.tabular.inputs import NetworkInputs
-from glassnet.training.tabular.members import EnsembleMember
 from glassnet.training.tabular.statistics import DatasetStats
 from glassnet.training.tabular.target_transform import TargetTransform
-
-FEWEST_SHARD_ROWS = 20_000
-MOST_SHARD_ROWS = 100_000
-MOST_SHARD_INPUTS = 20_000_000
-_USUAL_SHARDS = 8  # between those sizes
 
 FEWEST_FOR_ONE_FIT = 200_000  # rows, from which the model can do without its test rows, and so be scored itself
 ONE_FIT_TEST_SHARE = 0.05
@@ -62,6 +56,7 @@ class ShardedData(TrainingData[RowFilter]):
     encoder: TableEncoder
     sample_records: Array
     layout: RecordLayout
+    sharding: Sharding
     shards: Shards
     holdout: RowFilter = field(default_factory=RowFilter)
     class_weights: Array | None = None
@@ -90,19 +85,25 @@ class ShardedData(TrainingData[RowFilter]):
         layout = RecordLayout.for_sample(sample, encoder, categories, grouping.duplicates)
         if related:
             read = partial(_read_with_groups, read, related)
-        n_shards = _count_shards(sum(source.n_labelled), encoder.learn(sample).n_numeric_parts, config)
+        n_numeric = encoder.learn(sample).n_numeric_parts
+        sharding = plan_sharding(sum(source.n_labelled), n_numeric, config, backend.count_workers())
+        n_shards = sharding.n_shards
         arguments = []
         shapes = []
         for (partition, row_numbers), n_labelled in zip(source.partitions, source.n_labelled, strict=True):
             if n_labelled:
                 arguments.append((partition, row_numbers, n_labelled))
                 shapes.append((n_shards, math.ceil(n_labelled / n_shards), layout.n_fields))
-        shards = backend.shuffle(partial(_split_partition, read, layout, n_shards), arguments, shapes)
-        return cls(sample, encoder, layout.pack(sample), layout, shards)
+        shards = backend.shuffle(partial(_split_partition, read, layout, n_shards), arguments, shapes, sharding)
+        return cls(sample, encoder, layout.pack(sample), layout, sharding, shards)
 
     @property
     def n_shards(self) -> int:
-        return len(self.shards)
+        return self.sharding.n_shards
+
+    @property
+    def n_replicas(self) -> int:
+        return self.sharding.n_replicas
 
     @cached_property
     def statistics(self) -> DatasetStats:
@@ -140,11 +141,11 @@ class ShardedData(TrainingData[RowFilter]):
         shares = np.arange(1, N_CROSS_FITTING_FOLDS) / N_CROSS_FITTING_FOLDS
         return np.asarray(np.quantile(self.sample_records[:, TIME], shares))
 
-    @contextmanager
-    def epochs(self, sample: Dataset, validation_rows: list[Array], inputs: NetworkInputs) -> Iterator[TrainEpoch]:
+    def epochs(
+        self, sample: Dataset, validation_rows: list[Array], inputs: NetworkInputs
+    ) -> AbstractContextManager[TrainEpoch]:
         folds = [self._validation_filter(sample, rows) for rows in validation_rows]
-        with self.shards.training(ShardEncoder(self, folds, inputs)) as run_tasks:
-            yield partial(train_round, run_tasks, self.n_shards)
+        return self.shards.training(ShardEncoder(self, folds, inputs))
 
     def _validation_filter(self, sample: Dataset, rows: Array) -> RowFilter:
         """Return the filter for these rows of the sample, and all rows of the table that must go with them."""
@@ -210,7 +211,8 @@ class ShardedData(TrainingData[RowFilter]):
         return FoldPredictions.from_parts(model, list(filter(None, parts)), self.sample.take(np.flatnonzero(is_tested)))
 
     def digest(self) -> bytes:
-        return hashlib.sha256(b"".join([super().digest(), *self.shards.map(_digest)])).digest()
+        parts = [super().digest(), bytes([self.n_replicas]), *self.shards.map(_digest)]
+        return hashlib.sha256(b"".join(parts)).digest()
 
 
 def _read_with_groups(read: Callable[[B], Dataset], related: RelatedRows, block: B) -> Dataset:
@@ -222,17 +224,6 @@ def _cross_fitting_folds(records: Array, period_starts: Array | None) -> Array:
     if period_starts is not None:
         return np.asarray(period_starts.searchsorted(records[:, TIME]))
     return (records[:, SPLIT_KEY] % N_CROSS_FITTING_FOLDS).astype(np.intp)
-
-
-def _count_shards(n_rows: int, n_numeric: int, config: TabularConfig) -> int:
-    """Go by the table alone, so that the model is the same on any machine and any cluster."""
-    resolved = ResolvedConfig(config, n_rows, n_numeric, n_outputs=1, n_shards=1)
-    most_rows = min(MOST_SHARD_ROWS, MOST_SHARD_INPUTS // max(1, n_numeric * (resolved.n_bins + 2)))
-    shard_rows = min(most_rows, max(FEWEST_SHARD_ROWS, n_rows // _USUAL_SHARDS))
-    count = math.ceil(n_rows / max(1, shard_rows))
-    if count > 1 and config.batch_size is not None and resolved.batch_size > n_rows // count:
-        raise GlassnetError(f"this table is read {n_rows // count:,} rows at a time; choose a batch of at most that")
-    return count
 
 
 def _split_partition(
@@ -251,19 +242,6 @@ def _split_partition(
     order = np.random.default_rng(row_numbers.start).permutation(len(records))
     slices[(row_numbers.start + order) % n_shards, order // n_shards] = records
     return slices
-
-
-def train_round(run_tasks: RunTasks, n_shards: int, engine: Engine, members: Sequence[EnsembleMember]) -> list[Loss]:
-    """Take each member through one shard. Each is one shard ahead of the member before it."""
-    tasks = [
-        ShardTask.of(member.run, member.selected_inputs, member.fold, (member.run.epoch + member.number) % n_shards)
-        for member in members
-    ]
-    results = run_tasks(engine, tasks)
-    for member, result in zip(members, results, strict=True):
-        member.run.member.parameters = result.parameters
-        member.run.member.state = result.state
-    return [result.loss for result in results]
 
 
 class ShardEncoder:

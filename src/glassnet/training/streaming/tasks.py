@@ -1,8 +1,7 @@
-"""One member's round on one shard: all that travels to the shard, and all that returns."""
+"""One member's round on one shard: what to do, the weights to start from, and how they end."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +11,10 @@ from glassnet.core.updates import OptimiserState
 from glassnet.engines.contract import Engine, Examples, Loss
 from glassnet.rows import Rows
 from glassnet.training.loop import Run, train_epoch
+from glassnet.training.tabular.members import EnsembleMember
 
 _NO_EXAMPLES = Examples(Rows(np.empty((0, 0), np.float32)), np.empty(0, np.int32))
+_NO_WEIGHTS = Parameters([])
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,41 +44,64 @@ class EncodedShard:
 
 
 @dataclass(frozen=True, eq=False)
-class ShardTask:
-    run: Run  # with no rows
-    selected_inputs: Array
-    fold: int
-    shard: int
+class MemberState:
+    """A member between two rounds. Tasks never change one, so that they can be repeated."""
+
+    parameters: Parameters
+    optimiser: OptimiserState | None  # or else it is at rest
+    loss: Loss = Loss(0, 0)  # in the round before
 
     @classmethod
-    def of(cls, run: Run, selected_inputs: Array, fold: int, shard: int) -> "ShardTask":
-        member = replace(run.member, examples=_NO_EXAMPLES)
-        bare_run = replace(run, member=member, rows=run.rows[:0], shuffle=np.asarray, losses=[])
-        return cls(bare_run, selected_inputs, fold, shard)
+    def of(cls, run: Run) -> "MemberState":
+        return cls(run.member.parameters, run.member.state)
 
-    def run_on(self, shard: EncodedShard) -> Run:
+    def __sizeof__(self) -> int:
+        stacks = {self.parameters}
+        if self.optimiser:
+            stacks |= {self.optimiser.velocity, self.optimiser.squares}
+        return sum(array.nbytes for stack in stacks for array in stack.arrays())
+
+    def apply_to(self, run: Run) -> Loss:
+        """Give a run these weights, and return the loss."""
+        run.member.parameters = self.parameters
+        run.member.state = self.optimiser or OptimiserState.at_rest(self.parameters)
+        return self.loss
+
+
+@dataclass(frozen=True, eq=False)
+class ShardTask:
+    run: Run  # with no rows and no weights
+    selected_inputs: Array
+    fold: int
+
+    @classmethod
+    def of(cls, member: EnsembleMember, epoch: int) -> "ShardTask":
+        """Return the member's task for the round that follows so many."""
+        run = member.run
+        at_rest = OptimiserState.at_rest(_NO_WEIGHTS)
+        settings = replace(run.member, parameters=_NO_WEIGHTS, state=at_rest, examples=_NO_EXAMPLES)
+        bare_run = replace(run, member=settings, rows=run.rows[:0], shuffle=np.asarray, epoch=epoch, losses=[])
+        return cls(bare_run, member.selected_inputs, member.fold)
+
+    def run_on(self, shard: EncodedShard, start: MemberState) -> Run:
         """Return a run with copies of the weights and its own row order, so that a repeated task ends the same."""
-        member = self.run.member
-        state = self.run.member.state
         member = replace(
-            member,
-            parameters=member.parameters.map(np.copy),
-            state=OptimiserState(state.velocity.map(np.copy), state.squares.map(np.copy), state.steps),
+            self.run.member,
+            parameters=start.parameters.map(np.copy),
+            state=start.optimiser.copy() if start.optimiser else OptimiserState.at_rest(start.parameters),
             examples=shard.examples_with(self.selected_inputs),
         )
         shuffle = np.random.default_rng([member.seed, self.run.epoch]).permutation
         return replace(self.run, member=member, rows=shard.training_rows[self.fold], shuffle=shuffle)
 
 
-class TaskResult(NamedTuple):
-    parameters: Parameters
-    state: OptimiserState
-    loss: Loss
+def turn_of(member: EnsembleMember, epoch: int) -> int:
+    """Return how far round the shards a member is after so many rounds. Each is one ahead of the member before it."""
+    return epoch + member.number
 
 
-def train_on_shards(engine: Engine, tasks: Sequence[ShardTask], shards: Sequence[EncodedShard]) -> list[TaskResult]:
-    """Run tasks side by side, each on its own shard."""
-    runs = [task.run_on(shard) for task, shard in zip(tasks, shards, strict=True)]
+def train_on_shards(engine: Engine, runs: Sequence[Run]) -> list[MemberState]:
+    """Take runs side by side, each through its own shard, which may have no rows for it."""
     busy = [run for run in runs if len(run.rows)]
     losses = dict(zip(busy, train_epoch(engine, busy), strict=True)) if busy else {}
-    return [TaskResult(run.member.parameters, run.member.state, losses.get(run, Loss(0, 0))) for run in runs]
+    return [MemberState(run.member.parameters, run.member.state, losses.get(run, Loss(0, 0))) for run in runs]

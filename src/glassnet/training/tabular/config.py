@@ -39,6 +39,7 @@ _MOST_CELLS = 200_000_000  # that piecewise-linear encoding may bring the table 
 _MOST_ROWS_FOR_BINS = 1_000_000  # shards take no more memory for being many
 _MOST_VALIDATION_ROWS = 10_000
 _ROUND_ROWS = 40_000
+FEWEST_ROUND_STEPS = 50
 
 
 class Effort(NamedTuple):
@@ -232,6 +233,7 @@ class ResolvedConfig:
     n_outputs: int
     n_shards: int = 0  # none if the rows are in memory
     is_undated_regression: bool = False
+    n_replicas: int = 1  # of a member, which each take a shard in one round
 
     @property
     def effort(self) -> Effort:
@@ -266,6 +268,9 @@ class ResolvedConfig:
         given = self.given.batch_size
         if given is None:
             most = 32 * round(5 * max(1, self.n_rows / _LARGE) ** 0.3)
+            if self.n_replicas > 1:  # together they take a larger batch, and each needs enough steps of its own
+                most = min(most / self.n_replicas**0.5, self.n_rows / self.n_shards / FEWEST_ROUND_STEPS)
+                most = 16 * max(1, int(most) // 16)
             return min(most, self.n_rows, max(8, math.ceil(self.n_rows / 10)))
         return self.n_rows if isinstance(given, str) else min(self.n_rows, int(given))
 
@@ -278,10 +283,14 @@ class ResolvedConfig:
     @property
     def rounds_per_epoch(self) -> int:
         """A large table's epoch is cut into rounds, to be validated more often. The loop counts those as its epochs."""
-        return self.n_shards or max(1, self.n_rows // max(_ROUND_ROWS, 50 * self.batch_size))
+        if self.n_shards:
+            return round(self.n_shards / self.n_replicas)
+        return max(1, self.n_rows // max(_ROUND_ROWS, FEWEST_ROUND_STEPS * self.batch_size))
 
     @property
     def rounds(self) -> int:
+        if self.n_shards:
+            return math.ceil(self.epochs * self.n_shards / self.n_replicas)
         return self.epochs * self.rounds_per_epoch
 
     @property

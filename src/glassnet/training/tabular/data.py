@@ -70,8 +70,13 @@ class TrainingData(ABC, Generic[H]):
 
     @property
     def n_shards(self) -> int:
-        """How many rounds an epoch must be cut into, or 0 if it may be taken whole."""
+        """How many parts an epoch must be cut into, or 0 if it may be taken whole."""
         return 0
+
+    @property
+    def n_replicas(self) -> int:
+        """How many of those parts a member takes at once."""
+        return 1
 
     @property
     @abstractmethod

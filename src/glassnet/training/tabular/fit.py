@@ -102,7 +102,7 @@ class TabularFit:
         encoder = data.encoder.learn(sample, folds)
         sizes = statistics.n_rows, encoder.n_numeric_parts, self._targets.n_outputs, data.n_shards
         is_undated_regression = bool(statistics.numeric_targets) and sample.times is None
-        self._config = ResolvedConfig(config, *sizes, is_undated_regression)
+        self._config = ResolvedConfig(config, *sizes, is_undated_regression, data.n_replicas)
 
         originals, rows = _without_copies(sample)
         context = EncoderContext(

@@ -108,7 +108,8 @@ class EnsembleMember:
     def update_average(self) -> Parameters:
         """Take the latest weights into the average, which smooths away the steps' noise (Izmailov et al., 2018)."""
         latest = self.run.member.parameters
-        share = 1 / (1 + AVERAGED_SHARE * (self.run.epoch - self.run.schedule_start - 1))
+        reach = AVERAGED_SHARE / self._config.n_replicas**0.5  # their mean has less noise already
+        share = 1 / (1 + reach * (self.run.epoch - self.run.schedule_start - 1))
         self.average = self.average or latest.map(np.copy)
         for mean, array in zip(self.average.arrays(), latest.arrays(), strict=True):
             for start in range(0, len(mean), _AVERAGED_AT_ONCE):

@@ -1,0 +1,57 @@
+"""How many shards a table is cut into, and how many workers train one member at once.
+
+That follows from the table, the options and the number of workers alone, so that those give one model on any machine.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+from glassnet.errors import GlassnetError
+from glassnet.training.tabular.config import FEWEST_ROUND_STEPS, ResolvedConfig, TabularConfig
+
+FEWEST_SHARD_ROWS = 20_000
+MOST_SHARD_ROWS = 100_000
+MOST_SHARD_INPUTS = 20_000_000
+_USUAL_SHARDS = 8  # between those sizes
+
+FEWEST_WORKER_ROWS = 10_000  # with fewer, a task takes less time than sending it
+# With more replicas, or fewer steps or rounds for each, a member learns less than it would alone.
+MOST_REPLICAS = 32
+FEWEST_REPLICA_STEPS = 6000
+FEWEST_ROUNDS = 48
+
+
+class Sharding(NamedTuple):
+    n_shards: int
+    n_workers: int = 1  # that hold them, as many each
+    n_replicas: int = 1
+
+
+def plan_sharding(n_rows: int, n_numeric: int, config: TabularConfig, n_workers: int) -> Sharding:
+    """Return shards that fit in memory, with as many replicas as the workers and the length of training allow."""
+    alone = ResolvedConfig(config, n_rows, n_numeric, n_outputs=1, n_shards=1)
+    n_shards = _count_shards(alone)
+    n_workers = max(1, min(n_workers, n_rows // max(FEWEST_WORKER_ROWS, 2 * alone.batch_size)))
+    for members_at_once in range(1, n_workers // 2 + 1):
+        n_replicas = min(MOST_REPLICAS, n_workers // members_at_once)
+        for_rounds = math.ceil(FEWEST_ROUNDS * n_replicas / alone.epochs)
+        shared = replace(alone, n_shards=_round_up(max(n_shards, for_rounds), n_workers), n_replicas=n_replicas)
+        round_steps = n_rows // shared.n_shards // shared.batch_size
+        if round_steps >= FEWEST_ROUND_STEPS and round_steps * shared.rounds >= FEWEST_REPLICA_STEPS:
+            return Sharding(shared.n_shards, n_workers, n_replicas)
+    return Sharding(_round_up(n_shards, n_workers), n_workers)
+
+
+def _count_shards(config: ResolvedConfig) -> int:
+    n_rows = config.n_rows
+    most_rows = min(MOST_SHARD_ROWS, MOST_SHARD_INPUTS // max(1, config.n_numeric * (config.n_bins + 2)))
+    shard_rows = min(most_rows, max(FEWEST_SHARD_ROWS, n_rows // _USUAL_SHARDS))
+    count = math.ceil(n_rows / max(1, shard_rows))
+    if count > 1 and config.given.batch_size is not None and config.batch_size > n_rows // count:
+        raise GlassnetError(f"this table is read {n_rows // count:,} rows at a time; choose a batch of at most that")
+    return count
+
+
+def _round_up(count: int, step: int) -> int:
+    return math.ceil(count / step) * step
