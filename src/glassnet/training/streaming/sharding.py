@@ -17,9 +17,10 @@ _USUAL_SHARDS = 8  # between those sizes
 
 FEWEST_WORKER_ROWS = 10_000  # with fewer, a task takes less time than sending it
 # With more replicas, or fewer steps or rounds for each, a member learns less than it would alone.
-MOST_REPLICAS = 32
+USUAL_REPLICAS = 8  # there are more only once the members have workers of their own
+MOST_REPLICAS = 16
 FEWEST_REPLICA_STEPS = 6000
-FEWEST_ROUNDS = 48
+FEWEST_ROUNDS = 48  # for the usual replicas or fewer, and in proportion for more
 
 
 class Sharding(NamedTuple):
@@ -33,9 +34,11 @@ def plan_sharding(n_rows: int, n_numeric: int, config: TabularConfig, n_workers:
     alone = ResolvedConfig(config, n_rows, n_numeric, n_outputs=1, n_shards=1)
     n_shards = _count_shards(alone)
     n_workers = max(1, min(n_workers, n_rows // max(FEWEST_WORKER_ROWS, 2 * alone.batch_size)))
-    for members_at_once in range(1, n_workers // 2 + 1):
-        n_replicas = min(MOST_REPLICAS, n_workers // members_at_once)
-        for_rounds = math.ceil(FEWEST_ROUNDS * n_replicas / alone.epochs)
+    most_replicas = min(MOST_REPLICAS, max(USUAL_REPLICAS, n_workers // 2))
+    for n_teams in range(1, n_workers // 2 + 1):  # of workers, which each train one member at a time
+        n_replicas = min(most_replicas, n_workers // n_teams)
+        rounds = FEWEST_ROUNDS * max(1, n_replicas / USUAL_REPLICAS)
+        for_rounds = math.ceil(rounds * n_replicas / alone.epochs)
         shared = replace(alone, n_shards=_round_up(max(n_shards, for_rounds), n_workers), n_replicas=n_replicas)
         round_steps = n_rows // shared.n_shards // shared.batch_size
         if round_steps >= FEWEST_ROUND_STEPS and round_steps * shared.rounds >= FEWEST_REPLICA_STEPS:
