@@ -1,8 +1,8 @@
 """Fits on a Dask cluster: their speed, the critical path with more workers, and their loss beside one process's.
 
     pip install ".[benchmarks]"
-    python benchmarks/cluster.py [--rows N] [--repeats N]    # one worker and two, and then the critical path
-    python benchmarks/cluster.py --loss [--only NAME ...]    # four and eight workers
+    python benchmarks/cluster.py [--rows N] [--repeats N]               # one worker and two, and then the critical path
+    python benchmarks/cluster.py --loss [--only NAME ...] [--seed N]    # four and eight workers
 
 Workers are processes on this machine, with one thread each. It needs Linux. Exits 1 if a target is missed.
 """
@@ -229,16 +229,16 @@ TABLES = {
 }
 
 
-def losses(names):
+def losses(names, seed):
     print("| table | rows | one process | 4 workers | replicas | busy | 8 workers | replicas | busy |")
     print("|---" * 9 + "|")
     misses = []
     for name in names:
         with TABLES[name]() as (table, test):
-            alone = loss_of(TabularClassifier(random_state=0).fit(table.drop(columns="y"), table["y"]), test)
+            alone = loss_of(TabularClassifier(random_state=seed).fit(table.drop(columns="y"), table["y"]), test)
             cells = [name, f"{len(table):,}", f"{alone:.4f}"]
             for n_workers in 4, 8:
-                fit = measure(table, n_workers)
+                fit = measure(table, n_workers, seed=seed)
                 lost = loss_of(fit.model, test) / alone - 1
                 busy = fit.task_seconds().sum() / fit.seconds / n_workers
                 cells += [f"{lost:+.2%}", str(fit.n_replicas), f"{busy:.0%}"]
@@ -256,10 +256,11 @@ def main():
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--loss", action="store_true")
     parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     warm_up()
-    misses = losses(arguments.only) if arguments.loss else speed(arguments.rows, arguments.repeats)
+    misses = losses(arguments.only, arguments.seed) if arguments.loss else speed(arguments.rows, arguments.repeats)
     sys.exit("\n".join(f"missed: {each}" for each in misses) or None)
 
 

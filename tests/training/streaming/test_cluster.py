@@ -32,22 +32,26 @@ def _small_shards(streamed):
     streamed()
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    with distributed.LocalCluster(
+def two_workers():
+    return distributed.LocalCluster(
         n_workers=2,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    ) as cluster:
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with two_workers() as cluster:
         yield cluster
 
 
 @pytest.fixture
 def client(cluster):
     with distributed.Client(cluster) as client:
-        client.wait_for_workers(2)
+        client.wait_for_workers(2, timeout=120)
         yield client
 
 
@@ -67,8 +71,9 @@ def task_names(stream):
 @pytest.fixture
 def replicas(monkeypatch):
     """Makes a small table enough for the workers to share a member."""
-    monkeypatch.setattr(sharding, "FEWEST_WORKER_ROWS", 500)
+    monkeypatch.setattr(sharding, "FEWEST_TASK_ROWS", 500)
     monkeypatch.setattr(sharding, "FEWEST_REPLICA_STEPS", 1)
+    monkeypatch.setattr(sharding, "STEPS_PER_REPLICA", 0)
     monkeypatch.setattr(sharding, "FEWEST_ROUNDS", 1)
     monkeypatch.setattr(sharding, "FEWEST_ROUND_STEPS", 1)
 
@@ -100,7 +105,7 @@ def test_replicas_learn_a_table_that_is_sorted_by_class_as_one_process_does(clie
 
 
 def test_with_no_replicas_members_take_turns_on_the_workers_and_the_model_is_one_processs(client, monkeypatch):
-    monkeypatch.setattr(sharding, "FEWEST_WORKER_ROWS", 500)
+    monkeypatch.setattr(sharding, "FEWEST_TASK_ROWS", 500)
     with distributed.get_task_stream(client) as stream:
         on_cluster = fitted(**QUICK)
     workers = Counter(task["worker"] for task in stream.data if "train_on_shard" in str(task["key"]))
@@ -162,10 +167,35 @@ def test_a_killed_worker_costs_only_time(client, replicas, before_each_round, ki
     assert processes[killed[0]] not in client.run(os.getpid).values()
 
 
-def test_a_task_that_ends_every_worker_is_an_error(client, replicas, monkeypatch):
-    monkeypatch.setattr(cluster_training, "_MOST_RESTARTS", 0)
-    monkeypatch.setattr(cluster_training, "train_on_shard", lambda *arguments: os._exit(1))
-    with pytest.raises(ConnectionError, match="give them more memory"):
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+def test_workers_may_die_between_the_end_of_a_round_and_its_fetch(client, replicas, monkeypatch):
+    expected = chances(fitted(**SHARED))
+    processes = list(client.run(os.getpid).values())
+    result = distributed.Future.result
+
+    def killing_first(future):
+        if future.key.startswith("combine"):
+            future.exception()  # which waits
+            while processes:
+                os.kill(processes.pop(), signal.SIGKILL)
+        return result(future)
+
+    monkeypatch.setattr(distributed.Future, "result", killing_first)
+    assert_array_equal(chances(fitted(**SHARED)), expected)
+    assert not processes
+
+
+def test_a_worker_that_is_lost_before_the_shuffle_still_counts(client, monkeypatch):
+    backend = open_backend(TabularConfig(), ExitStack(), is_dask_collection=True)
+    monkeypatch.setattr(client, "nthreads", lambda: {"one": 1})
+    assert backend.count_workers() == 2
+
+
+def test_a_task_that_ends_every_worker_is_an_error(replicas, monkeypatch):
+    monkeypatch.setattr(cluster_training, "_MOST_DEATHS", 0)
+    monkeypatch.setattr(cluster_training, "train_on_shard", lambda *arguments: time.sleep(0.5) or os._exit(1))
+    # On a cluster of its own, since the workers may still be dying when the next test begins.
+    with two_workers() as cluster, distributed.Client(cluster), pytest.raises(ConnectionError, match="keep dying"):
         fitted(**SHARED)
 
 
@@ -238,7 +268,9 @@ def test_with_no_replicas_the_command_gives_the_model_that_it_gives_alone(cluste
     with distributed.Client(cluster, set_as_default=False) as client, distributed.get_task_stream(client) as stream:
         assert cli.run([*command, "--out", "together", "--scheduler", cluster.scheduler_address]) == 0
     assert sum("train_on_shard" in str(task["key"]) for task in stream.data) == 2 * 96  # and again, for later rows
-    assert float(capsys.readouterr().out.rpartition("accuracy")[2].split()[0]) > 0.8
+    printed = capsys.readouterr()
+    assert "The cluster has 2 workers. Each ensemble member trains on 1 at a time." in printed.err
+    assert float(printed.out.rpartition("accuracy")[2].split()[0]) > 0.8
     assert kind == "small" or Path("together").read_bytes() == Path("alone").read_bytes()
 
 

@@ -15,7 +15,9 @@ from glassnet.training.tabular.config import ResolvedConfig, TabularConfig
         (2_000_000, 2, {}, (20, 2, 2)),
         (2_000_000, 8, {}, (48, 8, 8)),
         (2_000_000, 7, {}, (42, 7, 7)),
-        (260_000, 8, {}, (16, 8, 4)),  # too few steps for eight replicas, so each member has half of the workers
+        (800_000, 8, {}, (24, 8, 4)),  # too few steps for eight replicas, so each member has half of the workers
+        (2_000_000, 32, {"effort": "fast"}, (32, 32, 1)),  # enough rounds would need tiny shards
+        (260_000, 8, {}, (16, 8, 4)),
         (15_000, 8, {}, (1, 1, 1)),
         (2_000_000, 8, {"epochs": 1}, (24, 8, 1)),
         (2_000_000, 8, {"batch_size": 20_000}, (24, 8, 1)),

@@ -1,5 +1,6 @@
-"""Shards on a Dask cluster's workers. Every task can be run again, so Dask's own retries make up for a lost worker."""
+"""Shards on a Dask cluster's workers. Every task can be run again, so a lost worker costs only time."""
 
+import logging
 import operator
 import pkgutil
 import warnings
@@ -18,7 +19,7 @@ from distributed import Client, KilledWorker
 from glassnet import __version__
 from glassnet.core import Array
 from glassnet.display import tracked
-from glassnet.errors import GlassnetError, Notify
+from glassnet.errors import GlassnetError, Notify, counted
 from glassnet.options import COMMAND
 from glassnet.training.streaming.backend import T
 from glassnet.training.streaming.cluster_training import ClusterTraining, workers_keep_dying
@@ -26,6 +27,8 @@ from glassnet.training.streaming.sharding import Sharding
 from glassnet.training.streaming.tasks import EncodedShard
 from glassnet.training.tabular.config import TabularConfig
 from glassnet.training.tabular.data import TrainEpoch
+
+logger = logging.getLogger("glassnet")
 
 _SECONDS_TO_CONNECT = 15
 
@@ -58,10 +61,12 @@ class ClusterBackend:
     def __init__(self, client: Client, config: TabularConfig) -> None:
         self._client = client
         self._config = config
+        self._n_workers_at_start = len(client.nthreads())
         _check_releases(client)
 
     def count_workers(self) -> int:
-        return len(self._client.nthreads())
+        """Count any that have died since the start too, so that a death does not change the model."""
+        return max(self._n_workers_at_start, len(self._client.nthreads()))
 
     def map(self, function: Callable[..., T], arguments: Sequence[tuple[Any, ...]]) -> Iterator[T]:
         with _translating_errors():
@@ -76,6 +81,8 @@ class ClusterBackend:
         shapes: Sequence[tuple[int, int, int]],
         sharding: Sharding,
     ) -> "_ClusterShards":
+        workers = counted(self.count_workers(), "worker")
+        logger.info(f"The cluster has {workers}. Each ensemble member trains on {sharding.n_replicas} at a time.")
         calls = _delayed_calls(split, arguments)
         slices = [da.from_delayed(call, shape, np.float64) for call, shape in zip(calls, shapes, strict=True)]
         with self._client.as_current(), _translating_errors():  # which lets Dask choose its peer-to-peer shuffle

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -21,7 +22,8 @@ from glassnet.training.tabular.config import TabularConfig
 from glassnet.training.tabular.members import EnsembleMember
 
 _SECONDS_BETWEEN_CHECKS = 1.0  # of which workers there are
-_MOST_RESTARTS = 3  # in one round, beyond one for each worker
+_MOST_DEATHS = 3  # in one round, beyond one for each worker
+_COMBINING_SLOT = 0
 _FIRST = 1  # as a priority; training tasks have 0 and less, in the order that they were submitted
 
 
@@ -52,25 +54,26 @@ class ClusterTraining:
         self._sharding = sharding
         self._records = records
         self._encode = client.submit(partial(receive, encode), pure=False)  # once, and not with each shard
-        self._workers: list[str | None] = [None] * sharding.n_workers  # which take turns; None leaves a turn to Dask
+        self._workers: list[str | None] = [None] * sharding.n_workers  # in each slot; Dask places an empty one's tasks
         self._threads = 1  # on each
         self._shards: dict[int, Future] = {}  # encoded
         self._ahead: dict[EnsembleMember, _Round] = {}
         self._priorities = count(0, -1)
+        self._fetcher = ThreadPoolExecutor(thread_name_prefix="glassnet-fetch")
 
     def __call__(self, engine: Engine, members: Sequence[EnsembleMember]) -> list[Loss]:
         self._update_workers()
         ends = self._submit_rounds(members)
         losses: list[Loss] = []
-        changes_left = 2 * (len(self._workers) + _MOST_RESTARTS)  # enough for each to go and be replaced
+        # Dask limits the deaths that one task may cause, but a round that is submitted again has new tasks.
+        changes_left = 2 * (len(self._workers) + _MOST_DEATHS)  # a worker goes, and another comes
         for member in members:
-            while not _is_done_soon(ends[member]):
-                if self._update_workers():
-                    changes_left -= 1
-                    if not changes_left:  # Dask counts the deaths for each task, and so misses these
-                        raise workers_keep_dying()
-                    ends = self._submit_rounds(members[len(losses) :])
-            losses.append(ends[member].result().apply_to(member.run))
+            while (state := self._fetch(ends[member])) is None:
+                changes_left -= 1
+                if not changes_left:
+                    raise workers_keep_dying()
+                ends = self._submit_rounds(members[len(losses) :])
+            losses.append(state.apply_to(member.run))
         return losses
 
     def close(self) -> None:
@@ -78,9 +81,23 @@ class ClusterTraining:
         self._ahead.clear()
         self._shards.clear()
         self._encode.release()
+        self._fetcher.shutdown(wait=False)
+
+    def _fetch(self, end: Future) -> MemberState | None:
+        """Return a round's result, or None if the workers change before it has arrived."""
+        fetching = self._fetcher.submit(end.result)
+        try:
+            while not wait([fetching], _SECONDS_BETWEEN_CHECKS).done:
+                if self._update_workers():
+                    return None
+            state: MemberState = fetching.result()
+            return state
+        finally:
+            if not fetching.done():
+                end.cancel()  # which frees the thread
 
     def _update_workers(self) -> bool:
-        """Give the turns of workers that have gone to any that have none, and return whether anything changed.
+        """Give the slots of workers that have gone to any that have none, and return whether anything changed.
 
         The rounds under way are then dropped, to be submitted again with this process's weights. Dask would repeat
         every round that led to lost ones. Nor does it give a new worker a task that waits for one that has gone.
@@ -89,12 +106,12 @@ class ClusterTraining:
         self._threads = min(threads.values(), default=1)
         spare = sorted(threads.keys() - set(self._workers), reverse=True)
         has_changed = False
-        for turn, worker in enumerate(self._workers):
+        for slot, worker in enumerate(self._workers):
             if worker in threads or (worker is None and not spare):
                 continue
-            self._workers[turn] = spare.pop() if spare else None
+            self._workers[slot] = spare.pop() if spare else None
             self._ahead.clear()
-            for shard in range(turn, len(self._records), len(self._workers)):
+            for shard in range(slot, len(self._records), len(self._workers)):
                 self._shards.pop(shard, None)
             has_changed = True
         return has_changed
@@ -109,7 +126,7 @@ class ClusterTraining:
             due = self._ahead.get(member)
             if not (due and due.position == _position(run, run.epoch)):
                 # As a task, and not as scattered data, which Dask could not make again.
-                start = self._submit(partial(receive, MemberState.of(run)), [], 0, _FIRST)
+                start = self._submit(partial(receive, MemberState.of(run)), [], _COMBINING_SLOT, _FIRST)
                 due = self._submit_round(member, run.epoch, n_jobs, start)
             ends[member] = due.end
         self._ahead = {
@@ -125,38 +142,32 @@ class ClusterTraining:
         priority = next(self._priorities)
         ends = []
         for replica in range(n_replicas):
-            turn = turn_of(member, epoch) * n_replicas + replica
+            shard = (turn_of(member, epoch) * n_replicas + replica) % len(self._records)
+            slot = shard % len(self._workers)
             train = partial(train_on_shard, task, replica if n_replicas > 1 else None, n_jobs, self._config.precision)
-            ends.append(self._submit(train, [self._shard(turn, priority), start], turn, priority))
-        # A worker cannot break off a task to combine. If it is always the same one, the others fall into step with it.
-        end = self._submit(local_sgd.combine, [start, *ends], 0, _FIRST) if n_replicas > 1 else ends[0]
+            ends.append(self._submit(train, [self._encoded(shard, slot, priority), start], slot, priority))
+        end = ends[0]
+        if n_replicas > 1:
+            # A worker cannot break off a task to combine. If it is always the same one, the others keep step with it.
+            end = self._submit(local_sgd.combine, [start, *ends], _COMBINING_SLOT, _FIRST)
         return _Round(_position(member.run, epoch), end)
 
-    def _shard(self, turn: int, priority: int) -> Future:
-        """Return the turn's shard, which is encoded when it is first needed."""
-        shard = turn % len(self._records)
+    def _encoded(self, shard: int, slot: int, priority: int) -> Future:
+        """Return a shard, which is encoded when it is first needed."""
         if shard not in self._shards:
-            self._shards[shard] = self._submit(encode_shard, [self._encode, self._records[shard]], turn, priority)
+            self._shards[shard] = self._submit(encode_shard, [self._encode, self._records[shard]], slot, priority)
         return self._shards[shard]
 
-    def _submit(self, function: Callable[..., Any], inputs: list[Future], turn: int, priority: int) -> Future:
-        """Submit a task, by preference to the worker whose turn it is. That is the one that holds the turn's shard."""
-        worker = self._workers[turn % len(self._workers)]
+    def _submit(self, function: Callable[..., Any], inputs: list[Future], slot: int, priority: int) -> Future:
+        """Submit a task, by preference to the worker in a slot."""
+        worker = self._workers[slot]
         where = {"workers": [worker], "allow_other_workers": True} if worker else {}
         future: Future = self._client.submit(function, *inputs, pure=False, priority=priority, **where)
         return future
 
 
 def workers_keep_dying() -> ConnectionError:
-    return ConnectionError("one task has ended several workers in turn; give them more memory")
-
-
-def _is_done_soon(future: Future) -> bool:
-    try:
-        future.exception(_SECONDS_BETWEEN_CHECKS)  # which waits, but does not fetch
-    except TimeoutError:
-        return False
-    return True
+    return ConnectionError("the workers keep dying; see their logs, and if it is for lack of memory, give them more")
 
 
 def _position(run: Run, epoch: int) -> tuple[int, int, float]:

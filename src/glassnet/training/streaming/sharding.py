@@ -1,6 +1,6 @@
 """How many shards a table is cut into, and how many workers train one member at once.
 
-That follows from the table, the options and the number of workers alone, so that those give one model on any machine.
+That follows from the table, the options and the number of workers alone, so that with a seed they give one model.
 """
 
 import math
@@ -15,11 +15,12 @@ MOST_SHARD_ROWS = 100_000
 MOST_SHARD_INPUTS = 20_000_000
 _USUAL_SHARDS = 8  # between those sizes
 
-FEWEST_WORKER_ROWS = 10_000  # with fewer, a task takes less time than sending it
+FEWEST_TASK_ROWS = 10_000  # with fewer, a task takes less time than sending it
 # With more replicas, or fewer steps or rounds for each, a member learns less than it would alone.
 USUAL_REPLICAS = 8  # there are more only once the members have workers of their own
 MOST_REPLICAS = 16
 FEWEST_REPLICA_STEPS = 6000
+STEPS_PER_REPLICA = 1000  # that each must take, if that is more
 FEWEST_ROUNDS = 48  # for the usual replicas or fewer, and in proportion for more
 
 
@@ -33,17 +34,27 @@ def plan_sharding(n_rows: int, n_numeric: int, config: TabularConfig, n_workers:
     """Return shards that fit in memory, with as many replicas as the workers and the length of training allow."""
     alone = ResolvedConfig(config, n_rows, n_numeric, n_outputs=1, n_shards=1)
     n_shards = _count_shards(alone)
-    n_workers = max(1, min(n_workers, n_rows // max(FEWEST_WORKER_ROWS, 2 * alone.batch_size)))
+    n_workers = max(1, min(n_workers, n_rows // max(FEWEST_TASK_ROWS, 2 * alone.batch_size)))
     most_replicas = min(MOST_REPLICAS, max(USUAL_REPLICAS, n_workers // 2))
     for n_teams in range(1, n_workers // 2 + 1):  # of workers, which each train one member at a time
         n_replicas = min(most_replicas, n_workers // n_teams)
         rounds = FEWEST_ROUNDS * max(1, n_replicas / USUAL_REPLICAS)
         for_rounds = math.ceil(rounds * n_replicas / alone.epochs)
         shared = replace(alone, n_shards=_round_up(max(n_shards, for_rounds), n_workers), n_replicas=n_replicas)
-        round_steps = n_rows // shared.n_shards // shared.batch_size
-        if round_steps >= FEWEST_ROUND_STEPS and round_steps * shared.rounds >= FEWEST_REPLICA_STEPS:
+        if _is_enough_for_replicas(shared):
             return Sharding(shared.n_shards, n_workers, n_replicas)
     return Sharding(_round_up(n_shards, n_workers), n_workers)
+
+
+def _is_enough_for_replicas(config: ResolvedConfig) -> bool:
+    shard_rows = config.n_rows // config.n_shards
+    round_steps = shard_rows // config.batch_size
+    fewest_steps = max(FEWEST_REPLICA_STEPS, STEPS_PER_REPLICA * config.n_replicas)
+    return (
+        shard_rows >= FEWEST_TASK_ROWS
+        and round_steps >= FEWEST_ROUND_STEPS
+        and round_steps * config.rounds >= fewest_steps
+    )
 
 
 def _count_shards(config: ResolvedConfig) -> int:
