@@ -9,6 +9,7 @@ Workers are processes on this machine, with one thread each. It needs Linux. Exi
 
 import argparse
 import logging
+import math
 import os
 import signal
 import sys
@@ -33,6 +34,7 @@ from sklearn.metrics import log_loss
 from glassnet import TabularClassifier
 from glassnet.training.streaming.cluster import ClusterBackend
 from glassnet.training.streaming.cluster_training import ClusterTraining
+from glassnet.training.tabular.config import ResolvedConfig
 
 LEAST_GAIN_OF_TWO, LEAST_GAIN_OF_EIGHT, MOST_LOST, LEAST_BUSY = 1.8, 6, 0.01, 0.75
 LINKS = {"10 Gbit/s": 1.25e9, "1 Gbit/s": 1.25e8}  # bytes a second, each way
@@ -119,6 +121,7 @@ def loss_of(model, test):
     return log_loss(test["y"], model.predict_proba(test))
 
 
+@patch.object(ResolvedConfig, "patience", math.inf)  # with no early stopping, all fits do the same work
 def speed(rows, repeats):
     """Print the measured times, and those that follow from them. Return the targets that are missed."""
     with noisy_table(rows) as (table, test):
@@ -253,7 +256,7 @@ def losses(names, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=2_000_000)
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--loss", action="store_true")
     parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES)
     parser.add_argument("--seed", type=int, default=0)
