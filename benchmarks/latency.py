@@ -79,7 +79,8 @@ def perceptron():
         X, y = make_data(rows, columns, classes, "float32", 1)
         settings = {"max_iter": 5, "shuffle": False}
         models = glassnet.Perceptron(**settings), linear_model.Perceptron(tol=None, **settings)
-        _, lead = against_peer(*(lambda m=model, X=X, y=y: m.fit(X, y) for model in models), repeats=4)
+        repeats = max(4, 20_000 // rows)  # the smallest takes under a millisecond
+        _, lead = against_peer(*(lambda m=model, X=X, y=y: m.fit(X, y) for model in models), repeats=repeats)
         yield f"Perceptron, five epochs of {rows:,} × {columns}, {classes} classes", lead, "× scikit-learn", 1, None
 
 
