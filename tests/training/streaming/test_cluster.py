@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
 
 import glassnet
-from glassnet import DataWarning, GlassnetError, TabularClassifier, cli
+from glassnet import DataWarning, GlassnetError, TabularClassifier, TabularRegressor, cli
 from glassnet.errors import DivergenceError, Interrupted
 from glassnet.training.callbacks import TimeLimit
 from glassnet.training.streaming import sharding
@@ -122,6 +122,13 @@ def test_workers_share_each_member_and_combine_it_themselves(client, replicas):
     assert names["receive"] == 3  # the encoder, and each member's first weights
     workers = Counter(task["worker"] for task in stream.data if "train_on_shard" in str(task["key"]))
     assert min(workers.values()) > 16 < len(workers) * 16  # an idle one may take a task from the other
+
+
+def test_the_first_round_does_not_overshoot(client, replicas):
+    table = partitioned(TABLE.assign(y=TABLE["a"] + TABLE["b"]).dropna())
+    options = {"epochs": 2, "n_members": 2, "batch_size": 16, "random_state": 0}
+    model = TabularRegressor(**options).fit(table[["a", "b"]], table["y"])
+    assert max(each["holdout_error"][0] for each in model.history_) < 0.2  # of the variance
 
 
 def test_a_fit_leaves_nothing_on_the_cluster(client, replicas):

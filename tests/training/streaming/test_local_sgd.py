@@ -40,6 +40,12 @@ def test_rounds_are_pytorchs_nesterov_steps_toward_the_replicas_mean(n_replicas,
             assert_allclose(ours, weights.numpy(), atol=1e-6)
 
 
+def test_the_first_round_is_the_plain_mean_and_leaves_no_momentum():
+    combined = combine(at_rest(), MemberState(network(1), None), MemberState(network(2), None), is_first_round=True)
+    assert_allclose(combined.parameters.weights[0], (network(1).weights[0] + network(2).weights[0]) / 2)
+    assert not any(array.any() for array in combined.optimiser.velocity.arrays())
+
+
 def test_combining_can_be_repeated_and_averages_the_loss():
     states = at_rest(), MemberState(network(1), None, Loss(1, 0)), MemberState(network(2), None, Loss(2, 1))
     first, second = combine(*states), combine(*states)

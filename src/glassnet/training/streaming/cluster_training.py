@@ -148,8 +148,9 @@ class ClusterTraining:
             ends.append(self._submit(train, [self._encoded(shard, slot, priority), start], slot, priority))
         end = ends[0]
         if n_replicas > 1:
+            combine = partial(local_sgd.combine, is_first_round=epoch == member.run.schedule_start)
             # A worker cannot break off a task to combine. If it is always the same one, the others keep step with it.
-            end = self._submit(local_sgd.combine, [start, *ends], _COMBINING_SLOT, _FIRST)
+            end = self._submit(combine, [start, *ends], _COMBINING_SLOT, _FIRST)
         return _Round(_position(member.run, epoch), end)
 
     def _encoded(self, shard: int, slot: int, priority: int) -> Future:

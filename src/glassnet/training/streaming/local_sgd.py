@@ -29,10 +29,11 @@ def train_replica(
 
 
 @np.errstate(over="ignore", invalid="ignore")  # the loop reports divergence
-def combine(start: MemberState, *replicas: MemberState) -> MemberState:
+def combine(start: MemberState, *replicas: MemberState, is_first_round: bool = False) -> MemberState:
     """Step from the start to the replicas' mean, with momentum.
 
     The mean has only the progress of one replica. The momentum makes up for the others', where rounds agree.
+    The first round has none, since its long step from random weights is not one to go further with.
     """
     assert start.optimiser
     momentum = min(MOST_MOMENTUM, len(replicas) / (len(replicas) + 1))
@@ -44,8 +45,8 @@ def combine(start: MemberState, *replicas: MemberState) -> MemberState:
         total = first.copy()
         for other in others:
             total += other
-        gradient = before - total / len(replicas)
-        arrays.append(before + nesterov_change(gradient, its_velocity, 1.0, momentum))
+        mean = total / len(replicas)
+        arrays.append(mean if is_first_round else before + nesterov_change(before - mean, its_velocity, 1.0, momentum))
     optimiser = OptimiserState(velocity, velocity)  # this rule reads no squares, and one array is sent only once
     loss = Loss(*np.mean([each.loss for each in replicas], axis=0).tolist())
     return MemberState(start.parameters.with_arrays(arrays), optimiser, loss)
